@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# Installs pinned tools into the user's cache, without root. Source this file.
+# Each function prints the folder that it made, and does its work only once.
+
+toolchain_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+cache_dir=${PCOMM_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/pcomm}
+
+die() {
+  echo "pcomm: $*" >&2
+  exit 1
+}
+
+# install_once FOLDER COMMAND...: runs `COMMAND... FOLDER` unless an earlier run finished.
+install_once() {
+  local folder=$1
+  shift
+  if [[ ! -e $folder.done ]]; then
+    mkdir -p "$cache_dir" || die "cannot create $cache_dir; set PCOMM_CACHE to a folder that you can write"
+    (
+      flock 9
+      [[ -e $folder.done ]] && exit
+      echo "pcomm: installing $folder (first run only)"
+      rm -rf "$folder"
+      "$@" "$folder" && touch "$folder.done"
+    ) 9>"$folder.lock" >&2 </dev/null || die "could not install $folder"
+  fi
+  echo "$folder"
+}
+
+create_conda_prefix() {
+  local lock=$1 prefix=$2 client packages
+  client=$(type -P micromamba mamba conda | head -n 1)
+  [[ -n $client ]] || die "no conda client found; put micromamba, mamba or conda on PATH"
+  mapfile -t packages < <(grep -v '^#' "$lock")
+  "$client" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}"
+}
+
+# conda_prefix NAME: the packages of NAME.lock.
+conda_prefix() {
+  local lock=$toolchain_dir/$1.lock
+  install_once "$cache_dir/$1-$(sha256sum <"$lock" | cut -c 1-12)" create_conda_prefix "$lock"
+}
+
+unpack_bazel_rules() {
+  local folder=$1 package
+  type -P apt-get dpkg-deb >/dev/null ||
+    die "apt-get is needed to fetch Bazel's C++ rules; on other systems use Bazelisk (docs/bazel.md)"
+  # Package lists of our own: the system's may be missing, and only root can update them.
+  local apt=(apt-get -qq -o "Dir::State::Lists=$folder/apt/lists" -o "Dir::Cache=$folder/apt"
+    -o "APT::Sandbox::User=$(id -un)" -o APT::Update::Post-Invoke::= -o Debug::NoLocking=true)
+  mkdir -p "$folder/apt/lists/partial" "$folder/rules_python/python" &&
+    (cd "$folder/apt" && "${apt[@]}" update && "${apt[@]}" download bazel-rules-cc bazel-skylib) || return
+  for package in "$folder"/apt/*.deb; do
+    dpkg-deb --extract "$package" "$folder" || return
+  done
+  rm -rf "$folder/apt"
+  # Bazel's own packages load these two names from rules_python, and use nothing else of it.
+  touch "$folder/rules_python/WORKSPACE" "$folder/rules_python/python/BUILD"
+  printf '%s = native.%s\n' py_binary py_binary py_test py_test >"$folder/rules_python/python/defs.bzl"
+  cat >"$folder/bazelrc" <<EOF
+common --noenable_bzlmod
+common --repository_disable_download
+common "--override_repository=rules_cc=$folder/usr/share/bazel/rules/cc"
+common "--override_repository=bazel_skylib=$folder/usr/share/bazel/tools/skylib"
+common "--override_repository=rules_python=$folder/rules_python"
+EOF
+}
+
+# bazel_rules: the rule sets that Bazel would otherwise download, and a bazelrc that selects them.
+bazel_rules() {
+  install_once "$cache_dir/bazel-rules-1" unpack_bazel_rules
+}
