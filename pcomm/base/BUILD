@@ -1,0 +1,101 @@
+# Knows errors, options, and the few system calls that every layer needs.
+
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//:internals"])
+
+cc_library(
+    name = "descriptor",
+    hdrs = ["descriptor.h"],
+    deps = [
+        ":errors",
+        "@com_google_absl//absl/status:statusor",
+    ],
+)
+
+cc_library(
+    name = "errors",
+    srcs = ["errors.cc"],
+    hdrs = ["errors.h"],
+    deps = [
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "fence",
+    srcs = ["fence.cc"],
+    hdrs = ["fence.h"],
+)
+
+cc_library(
+    name = "local_socket",
+    srcs = ["local_socket.cc"],
+    hdrs = ["local_socket.h"],
+    deps = [
+        ":descriptor",
+        ":status_macros",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings:str_format",
+    ],
+)
+
+cc_library(
+    name = "mutex",
+    hdrs = ["mutex.h"],
+    deps = ["@com_google_absl//absl/base:core_headers"],
+)
+
+cc_library(
+    name = "options",
+    hdrs = ["options.h"],
+    deps = [
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/time",
+    ],
+)
+
+cc_library(
+    name = "platform",
+    hdrs = ["platform.h"],
+)
+
+cc_library(
+    name = "record_socket",
+    srcs = ["record_socket.cc"],
+    hdrs = ["record_socket.h"],
+    deps = [
+        ":descriptor",
+        ":status_macros",
+        ":wire",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "status_macros",
+    hdrs = ["status_macros.h"],
+    deps = [
+        "@com_google_absl//absl/base:core_headers",
+        "@com_google_absl//absl/status",
+    ],
+)
+
+cc_library(
+    name = "system_limits",
+    srcs = ["system_limits.cc"],
+    hdrs = ["system_limits.h"],
+    deps = [
+        "@com_google_absl//absl/algorithm:container",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "wire",
+    hdrs = ["wire.h"],
+)

@@ -1,0 +1,26 @@
+#include "pcomm/base/fence.h"
+
+#include <linux/membarrier.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace pcomm::internal {
+namespace {
+
+bool Membarrier(int command) {
+  return syscall(SYS_membarrier, command, 0, 0) == 0;
+}
+
+}  // namespace
+
+bool EnableAsymmetricFences() {
+  return Membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED) &&
+         Membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED);
+}
+
+void HeavyFence() {
+  // Having worked once, it fails only while the kernel is out of memory.
+  while (!Membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED)) usleep(1000);
+}
+
+}  // namespace pcomm::internal

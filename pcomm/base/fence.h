@@ -1,0 +1,35 @@
+// Asymmetric fences. Two threads that each store and then load what the other
+// stored both need a full fence in between. Here the frequent side uses only
+// LightFence, and the rare side pays for both with HeavyFence.
+
+#ifndef PCOMM_BASE_FENCE_H_
+#define PCOMM_BASE_FENCE_H_
+
+#include <atomic>
+
+namespace pcomm::internal {
+
+// Makes this process a target of every HeavyFence on the machine. Returns false
+// where the kernel refuses; the fences must then not be used. Takes
+// milliseconds once the process has a second thread.
+bool EnableAsymmetricFences();
+
+inline void LightFence() {
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+}
+
+// Acts as a full fence in every running thread of every enabled process.
+void HeavyFence();
+
+// For the body of a spin loop.
+inline void CpuRelax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_BASE_FENCE_H_

@@ -1,0 +1,48 @@
+#ifndef PCOMM_BASE_PLATFORM_H_
+#define PCOMM_BASE_PLATFORM_H_
+
+#include <chrono>
+#include <span>
+
+namespace pcomm::internal {
+
+// A length of time, or a moment as the time since an arbitrary origin.
+using Nanos = std::chrono::nanoseconds;
+
+// Longer than any job, and short enough that sums do not overflow.
+inline constexpr Nanos kForever = std::chrono::hours(24 * 365 * 100);
+
+// How a wait passes its time, counted from its start.
+struct Pacing {
+  Nanos spin_until;   // It keeps the processor until then,
+  Nanos yield_until;  // offers it to others until then, and sleeps afterwards.
+};
+
+// The clock and the scheduler, as the engine sees them. With Carrier, this is
+// all that the simulator replaces. Thread-safe, but for Park.
+class Platform {
+ public:
+  virtual ~Platform() = default;
+
+  virtual Nanos Now() = 0;
+  virtual Pacing pacing() const = 0;
+
+  // Whether this rank and all that share memory with it can use base/fence.h.
+  virtual bool has_asymmetric_fences() const = 0;
+
+  // Marks the start of a call, where the simulator may run another rank.
+  virtual void Checkpoint() {}
+
+  virtual void Yield() = 0;
+
+  // Sleeps until one of `descriptors` is readable, `timeout` has passed or
+  // Unpark is called; or less. One thread at a time.
+  virtual void Park(std::span<const int> descriptors, Nanos timeout) = 0;
+
+  // Ends the current Park, or else the next one.
+  virtual void Unpark() = 0;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_BASE_PLATFORM_H_

@@ -1,0 +1,153 @@
+// The seam between the protocol and whatever moves bytes.
+//
+// A carrier gives the engine two things for each peer: an ordered, reliable
+// stream of small frames, and a way into memory that the peer has exposed.
+// Peers are named by their rank in the job. No call blocks: what cannot go yet
+// is queued and retried. A failure of a link is never a call's result; it
+// comes once, as an event, after all that the link had delivered. Calls are
+// made under the job's lock, but for NeedsPoll.
+
+#ifndef PCOMM_CARRIER_CARRIER_H_
+#define PCOMM_CARRIER_CARRIER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/base/platform.h"
+#include "pcomm/carrier/pool.h"
+#include "pcomm/ring/ring.h"
+
+namespace pcomm::internal {
+
+// Changes with anything that two ranks must agree on: frames, rings, records.
+inline constexpr uint32_t kProtocolVersion = 1;
+
+inline constexpr size_t kMaxFrameSize = 3 << 10;
+
+enum class Urgency {
+  kNow,
+  kAfterWrites,  // Also, it must not overtake an earlier Window::Write.
+  kDeferred,     // It may wait to share a packet, at most until a Poll::kFull.
+};
+
+enum class Departure {
+  kLeft,     // It said goodbye.
+  kFailed,   // It did not.
+  kUnknown,  // It was gone before the link was made.
+};
+
+enum class Poll {
+  kQuick,  // Only where there is a sign of news.
+  kFull,   // Everywhere, at the price of a system call.
+};
+
+// Keeps a block open to one peer.
+class Exposure {
+ public:
+  virtual ~Exposure() = default;
+
+  // Whether the peer's writes pass through this rank's carrier. If so, each is
+  // reported by OnWritten, and none lands once the exposure is gone.
+  virtual bool mediated() const = 0;
+};
+
+struct Exposed {
+  std::unique_ptr<Exposure> exposure;
+  std::string key;  // For the peer's Attach.
+};
+
+// A way into a peer's block.
+class Window {
+ public:
+  virtual ~Window() = default;
+
+  // The block itself on a carrier that shares memory, and null on the others.
+  virtual std::byte* mapped() const { return nullptr; }
+
+  // On the others: repeats `change` from `source` at the same offsets in the
+  // peer's block. The flag lands after the bytes, which must stay as they are
+  // until the peer has seen it.
+  virtual void Write(const std::shared_ptr<Block>& /*source*/,
+                     const Publication& /*change*/) {}
+};
+
+// Receives what Carrier::Advance finds. It may call back into the carrier.
+class CarrierEvents {
+ public:
+  virtual void OnFrame(int peer, std::string_view frame) = 0;
+  virtual void OnWritten(int peer, uint64_t token) = 0;
+  // `cause` is for Departure::kFailed and kUnknown.
+  virtual void OnLost(int peer, Departure departure,
+                      const absl::Status& cause) = 0;
+
+ protected:
+  ~CarrierEvents() = default;
+};
+
+// How the rank may sleep, as far as one carrier is concerned.
+struct SleepPlan {
+  int descriptor = -1;  // Turns readable when there is news.
+  Nanos longest = kForever;
+};
+
+class Carrier {
+ public:
+  virtual ~Carrier() = default;
+
+  virtual bool shares_memory() const = 0;
+
+  // As users see it: "shm", "ucx-put" or "ucx-chunked".
+  virtual std::string_view NameOfLink(int peer) = 0;
+
+  // Makes the link, so that the peer's end is noticed. Any other call that
+  // names a peer does so too.
+  virtual void Connect(int peer) = 0;
+
+  // Gives up a peer: nothing more is delivered, and OnLost reports `cause`.
+  virtual void Disconnect(int peer, absl::Status cause) = 0;
+
+  virtual void Post(int peer, std::string_view frame, Urgency urgency) = 0;
+  virtual size_t CountDeferred(int /*peer*/) { return 0; }
+  virtual void SendDeferred(int /*peer*/) {}
+
+  // Once IsFlushed holds for the mark that Flush returned, all that was posted
+  // or written before arrives even if this process ends.
+  virtual uint64_t Flush(int peer) = 0;
+  virtual bool IsFlushed(int peer, uint64_t mark) = 0;
+
+  // Blocks, exposures and windows must not outlive the carrier.
+  virtual absl::StatusOr<std::shared_ptr<Block>> Allocate(size_t size) = 0;
+  virtual absl::StatusOr<Exposed> Expose(int peer, const Block& block,
+                                         uint64_t token) = 0;
+  virtual absl::StatusOr<std::unique_ptr<Window>> Attach(int peer,
+                                                         std::string_view key,
+                                                         size_t size) = 0;
+
+  // Whether a Poll::kQuick may find something. Cheap, and needs no lock.
+  virtual bool NeedsPoll() const = 0;
+
+  // Moves queued work on and reports news. Returns whether anything happened.
+  virtual bool Advance(Poll poll, CarrierEvents& events) = 0;
+
+  // Call just before sleeping. Sends what was deferred.
+  virtual SleepPlan PrepareToSleep() = 0;
+
+  // Not OK while a shortage on this rank keeps new peers from reaching it.
+  virtual absl::Status health() const { return absl::OkStatus(); }
+
+  // Takes no more links, and tells each peer that this rank has left.
+  virtual void SayGoodbye() = 0;
+  virtual bool GoodbyesAreFlushed() = 0;
+
+  // Ends all links at once. Memory stays valid; nothing else may be called.
+  virtual void Stop() = 0;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_CARRIER_CARRIER_H_

@@ -1,0 +1,41 @@
+// What opening either end of a channel has in common.
+
+#ifndef PCOMM_ENGINE_CHANNEL_CHECKS_H_
+#define PCOMM_ENGINE_CHANNEL_CHECKS_H_
+
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "pcomm/base/errors.h"
+#include "pcomm/engine/engine.h"
+#include "pcomm/engine/handles.h"
+
+namespace pcomm::internal {
+
+inline absl::Status CheckGroup(const GroupState* group) {
+  if (group == nullptr) return MovedFromError("Group");
+  return group->engine->CheckNotInherited();
+}
+
+inline absl::Status CheckChannelName(std::string_view name) {
+  if (!name.empty() && name.size() <= kMaxNameSize) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("a channel's name must have 1 to ", kMaxNameSize,
+                   " bytes, but this one has ", name.size()));
+}
+
+// Call when a channel, a loan or a message lets go of `ring`, with the number
+// of loans or messages that are still `out`. The last to let go frees it.
+template <typename Ring, typename Table>
+void LetGo(Ring& ring, uint32_t out, Table& table, Call& call) {
+  if (ring.user().channel != nullptr || out > 0) return;
+  if (ring.user().engine != nullptr) {
+    call.Outlast(std::move(ring.user().engine));
+  }
+  table.Collect(ring);
+}
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_CHANNEL_CHECKS_H_

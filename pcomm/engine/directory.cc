@@ -1,0 +1,128 @@
+#include "pcomm/engine/directory.h"
+
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "pcomm/base/status_macros.h"
+
+namespace pcomm::internal {
+
+absl::Status Directory::Register(const ChannelName& name, Claim& claim) {
+  Entry& entry = entries_[name];
+  if (entry.claim != nullptr) {
+    return absl::AlreadyExistsError(
+        "the name is in use; close its receiver, or choose another");
+  }
+  entry.matched = !entry.waiting.empty();
+  if (entry.matched) {
+    InRing& ring = *entry.waiting.front().ring;
+    PCOMM_RETURN_IF_ERROR(CheckSameType(ring.type(), claim.type()));
+    entry.waiting.pop_front();
+    claim.OnMatched(ring);
+  }
+  entry.claim = &claim;
+  Tidy(name, entry);
+  return absl::OkStatus();
+}
+
+void Directory::Withdraw(const ChannelName& name, Ending ending) {
+  Entry& entry = entries_.at(name);
+  if (!entry.matched) entry.closed.push_back({entry.claim->type(), ending});
+  entry.claim = nullptr;
+  Tidy(name, entry);
+}
+
+std::optional<Ending> Directory::Offer(const ChannelName& name, InRing& ring) {
+  Entry& entry = entries_[name];
+  std::optional<Ending> ending;
+  // A receiver of another type never meets a sender, closed or not.
+  for (; !ending && !entry.closed.empty(); entry.closed.pop_front()) {
+    if (entry.closed.front().type == ring.type()) {
+      ending = entry.closed.front().ending;
+    }
+  }
+  bool waits = !ending;
+  if (waits && entry.claim != nullptr && !entry.matched) {
+    absl::Status same = CheckSameType(ring.type(), entry.claim->type());
+    if (same.ok()) {
+      entry.matched = true;
+      waits = false;
+      entry.claim->OnMatched(ring);
+    } else {
+      std::exchange(entry.claim, nullptr)->OnMismatched(std::move(same));
+    }
+  }
+  if (waits) entry.waiting.push_back({&ring, ++last_serial_});
+  Tidy(name, entry);
+  return ending;
+}
+
+void Directory::Tidy(const ChannelName& name, Entry& entry) {
+  if (entry.listed_as != 0) {
+    acceptable_.erase({name.group, name.name, entry.listed_as});
+    entry.listed_as = 0;
+  }
+  if (entry.claim != nullptr) return;
+  if (!entry.waiting.empty()) {
+    const auto [ring, serial] = entry.waiting.front();
+    acceptable_[{name.group, name.name, serial}] = ring;
+    entry.listed_as = serial;
+  } else if (entry.closed.empty()) {
+    entries_.erase(name);
+  }
+}
+
+std::optional<int> Directory::FindOffer(uint64_t group, std::string_view name,
+                                        const MessageType& type) const {
+  std::optional<int> oldest;
+  for (auto at = acceptable_.lower_bound({group, std::string(name), 0});
+       at != acceptable_.end() && std::get<0>(at->first) == group &&
+       std::get<1>(at->first) == name;
+       ++at) {
+    if (at->second->type() == type) return at->second->peer();
+    if (!oldest) oldest = at->second->peer();
+  }
+  return oldest;
+}
+
+uint64_t Directory::IssueTicket(Reservation reservation) {
+  tickets_.emplace(++last_serial_, std::move(reservation));
+  return last_serial_;
+}
+
+Directory::Reservation* Directory::FindTicket(uint64_t ticket) {
+  const auto found = tickets_.find(ticket);
+  return found == tickets_.end() ? nullptr : &found->second;
+}
+
+void Directory::OnPeerGone(int peer) {
+  // Sorted, because the table's order would make simulated runs differ.
+  absl::btree_map<ChannelName, Claim*> affected;
+  for (const auto& [name, entry] : entries_) {
+    if (name.peer == peer && entry.claim != nullptr && !entry.matched) {
+      affected[name] = entry.claim;
+    }
+  }
+  for (const auto& [name, claim] : affected) claim->OnPeerGone();
+  for (const auto& [ticket, reservation] : tickets_) {
+    reservation.claim->OnPeerGone();
+  }
+}
+
+std::list<InRing*> Directory::TakeOffers() {
+  std::vector<WaitingRing> waiting;
+  for (auto& [name, entry] : entries_) {
+    waiting.insert(waiting.end(), entry.waiting.begin(), entry.waiting.end());
+    entry.waiting.clear();
+    entry.listed_as = 0;
+  }
+  acceptable_.clear();
+  absl::c_sort(waiting, [](const WaitingRing& a, const WaitingRing& b) {
+    return a.serial < b.serial;
+  });
+  std::list<InRing*> rings;
+  for (const WaitingRing& offer : waiting) rings.push_back(offer.ring);
+  return rings;
+}
+
+}  // namespace pcomm::internal

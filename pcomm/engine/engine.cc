@@ -1,0 +1,173 @@
+#include "pcomm/engine/engine.h"
+
+#include <algorithm>
+#include <variant>
+
+#include "absl/functional/overload.h"
+#include "absl/strings/str_cat.h"
+#include "pcomm/base/errors.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/base/wire.h"
+
+namespace pcomm::internal {
+namespace {
+
+// A peer that misses the goodbye has all its data; it only takes this rank for
+// failed. That is not worth waiting long for a peer that is busy.
+constexpr absl::Duration kGoodbyeTimeout = absl::Seconds(1);
+
+}  // namespace
+
+std::shared_ptr<Engine> Engine::Create(EngineSetup setup) {
+  return {new Engine(std::move(setup)), [](Engine* engine) {
+            if (engine->inherited()) return;
+            engine->Abandon();
+            delete engine;
+          }};
+}
+
+Engine::Engine(EngineSetup setup)
+    : rank_(setup.rank),
+      size_(static_cast<int>(setup.routes.size())),
+      job_id_(setup.job_id),
+      platform_(std::move(setup.platform)),
+      links_(rank_, std::move(setup.carriers), std::move(setup.routes)),
+      budget_(rank_, setup.memory_budget),
+      liveness_(size_),
+      outbound_(links_, budget_),
+      inbound_(links_, budget_),
+      progress_(mutex_, *platform_, links_, *this, setup.default_timeout) {}
+
+absl::Status Engine::CheckNotInherited() const {
+  if (!inherited()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      "this handle belongs to the parent process; a forked child cannot use "
+      "it");
+}
+
+absl::Status Engine::CheckRank(int peer) const {
+  if (peer >= 0 && peer < size_) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      "there is no rank ", peer, "; the ranks are 0 to ", size_ - 1));
+}
+
+absl::Status Engine::PollOnce() {
+  PCOMM_RETURN_IF_ERROR(CheckNotInherited());
+  const Call call(*this);
+  progress_.Advance(Poll::kFull);
+  return status_;
+}
+
+absl::Status Engine::Leave(const WaitOptions& wait) {
+  PCOMM_RETURN_IF_ERROR(CheckNotInherited());
+  const Call call(*this);
+  PCOMM_RETURN_IF_ERROR(status_);
+  // Channels that have been asked for meet their receivers before those close.
+  progress_.Advance(Poll::kFull);
+  status_ = absl::FailedPreconditionError("this rank has left the job");
+  inbound_.StopAll(Ending::kClosed);
+  outbound_.EndAll(Ending::kClosed);
+  progress_.WakeSleepers();
+
+  Patience patience(wait);
+  absl::Status result = AwaitDelivery(patience);
+  result.Update(outbound_.ReportLosses());
+  SayGoodbye();
+  links_.Stop();
+  return InContext(absl::StrCat("rank ", rank_, ", leaving"), result);
+}
+
+absl::Status Engine::AwaitDelivery(Patience& patience) {
+  const OutRing* ungranted = nullptr;
+  const absl::Status granted = progress_.Await(
+      [&] {
+        mutex_.AssumeHeld();
+        ungranted = outbound_.FirstUngranted();
+        return ungranted == nullptr || links_.stopped();
+      },
+      patience);
+  if (!granted.ok()) {
+    return InContext(ungranted->label() + " is not yet accepted", granted);
+  }
+  if (links_.stopped()) return status_;
+
+  std::vector<std::pair<int, uint64_t>> marks;
+  for (const int peer : outbound_.Peers()) {
+    marks.emplace_back(peer, links_.CarrierTo(peer).Flush(peer));
+  }
+  for (const std::pair<int, uint64_t>& mark : marks) {
+    const int peer = mark.first;
+    PCOMM_RETURN_IF_ERROR(InContext(
+        absl::StrCat("messages to rank ", peer, " are not yet delivered"),
+        progress_.Await(
+            [&] {
+              mutex_.AssumeHeld();
+              return links_.stopped() || liveness_.IsGone(peer) ||
+                     links_.CarrierTo(peer).IsFlushed(peer, mark.second);
+            },
+            patience)));
+  }
+  return absl::OkStatus();
+}
+
+void Engine::SayGoodbye() {
+  if (links_.stopped()) return;
+  for (const auto& carrier : links_.carriers()) carrier->SayGoodbye();
+  const WaitOptions briefly = {.timeout = kGoodbyeTimeout};
+  Patience patience(briefly);
+  progress_
+      .Await(
+          [&] {
+            mutex_.AssumeHeld();
+            return links_.stopped() ||
+                   std::ranges::all_of(links_.carriers(), [](const auto& each) {
+                     return each->GoodbyesAreFlushed();
+                   });
+          },
+          patience)
+      .IgnoreError();
+}
+
+void Engine::Abandon() {
+  if (inherited()) return;
+  const MutexLock lock(mutex_);
+  links_.Stop();
+  if (status_.ok()) {
+    status_ = absl::FailedPreconditionError("this rank's Job was dropped");
+    inbound_.StopAll(Ending::kDropped);
+    outbound_.EndAll(Ending::kDropped);
+  }
+  progress_.WakeSleepers();
+}
+
+void Engine::OnFrame(int peer, std::string_view bytes) {
+  mutex_.AssumeHeld();
+  const std::optional<Frame> frame = FromWire<Frame>(bytes);
+  if (!frame) return links_.Reject(peer, "a malformed frame");
+  Inbound& inbound = inbound_;
+  Outbound& outbound = outbound_;
+  std::visit(
+      absl::Overload(
+          [&](const OpenFrame& open) { inbound.OnOpen(peer, open); },
+          [&](const EndFrame& end) { inbound.OnEnd(peer, end); },
+          [&](const MessageBellFrame& bell) {
+            inbound.OnMessage(peer, bell.ring);
+          },
+          [&](const auto& for_sender) { outbound.Dispatch(peer, for_sender); }),
+      *frame);
+}
+
+void Engine::OnWritten(int peer, uint64_t token) {
+  mutex_.AssumeHeld();
+  inbound_.OnMessage(peer, token);
+}
+
+void Engine::OnLost(int peer, Departure departure, const absl::Status& cause) {
+  mutex_.AssumeHeld();
+  liveness_.Record(peer, departure, cause);
+  const absl::Status status = liveness_.StatusOf(peer);
+  outbound_.OnLost(peer, status);
+  inbound_.OnLost(peer, status);
+}
+
+}  // namespace pcomm::internal

@@ -1,0 +1,125 @@
+// One rank's part of a job: the protocol's parts, wired together behind one
+// lock.
+
+#ifndef PCOMM_ENGINE_ENGINE_H_
+#define PCOMM_ENGINE_ENGINE_H_
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "pcomm/base/mutex.h"
+#include "pcomm/base/options.h"
+#include "pcomm/engine/budget.h"
+#include "pcomm/engine/inbound.h"
+#include "pcomm/engine/links.h"
+#include "pcomm/engine/liveness.h"
+#include "pcomm/engine/outbound.h"
+#include "pcomm/engine/progress.h"
+
+namespace pcomm::internal {
+
+struct EngineSetup {
+  int rank = 0;
+  uint64_t job_id = 0;
+  absl::Duration default_timeout = absl::InfiniteDuration();
+  size_t memory_budget = 0;
+  std::unique_ptr<Platform> platform;
+  std::vector<std::unique_ptr<Carrier>> carriers;
+  std::vector<uint8_t> routes;  // For each rank, an index into `carriers`.
+};
+
+class Engine final : private CarrierEvents {
+ public:
+  static std::shared_ptr<Engine> Create(EngineSetup setup);
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  uint64_t job_id() const { return job_id_; }
+  Platform& platform() const { return *platform_; }
+  Progress& progress() { return progress_; }
+
+  // In a forked child the engine is the parent's, and must not be touched.
+  bool inherited() const { return ForkDepth() != fork_depth_; }
+  absl::Status CheckNotInherited() const;
+
+  // InvalidArgument unless the job has such a rank.
+  absl::Status CheckRank(int peer) const;
+
+  Mutex& mutex() ABSL_LOCK_RETURNED(mutex_) { return mutex_; }
+  // OK until this rank starts to leave.
+  const absl::Status& status() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return status_;
+  }
+  Links& links() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return links_; }
+  Budget& budget() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return budget_; }
+  const Liveness& liveness() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return liveness_;
+  }
+  Outbound& outbound() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return outbound_;
+  }
+  Inbound& inbound() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return inbound_; }
+
+  // Job::Poll and Job::Leave.
+  absl::Status PollOnce() ABSL_LOCKS_EXCLUDED(mutex_);
+  absl::Status Leave(const WaitOptions& wait) ABSL_LOCKS_EXCLUDED(mutex_);
+
+  // Ends all links without a word, so that peers see this rank as failed.
+  void Abandon() ABSL_LOCKS_EXCLUDED(mutex_);
+
+ private:
+  explicit Engine(EngineSetup setup);
+
+  absl::Status AwaitDelivery(Patience& patience)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void SayGoodbye() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  void OnFrame(int peer, std::string_view bytes) override;
+  void OnWritten(int peer, uint64_t token) override;
+  void OnLost(int peer, Departure departure,
+              const absl::Status& cause) override;
+
+  const int rank_;
+  const int size_;
+  const uint64_t job_id_;
+  const uint64_t fork_depth_ = ForkDepth();
+  const std::unique_ptr<Platform> platform_;
+  Mutex mutex_;
+  absl::Status status_ ABSL_GUARDED_BY(mutex_);
+  Links links_ ABSL_GUARDED_BY(mutex_);
+  Budget budget_ ABSL_GUARDED_BY(mutex_);
+  Liveness liveness_ ABSL_GUARDED_BY(mutex_);
+  Outbound outbound_ ABSL_GUARDED_BY(mutex_);
+  Inbound inbound_ ABSL_GUARDED_BY(mutex_);
+  Progress progress_;
+};
+
+// Holds the job's lock for one call of the public API.
+class ABSL_SCOPED_LOCKABLE Call {
+ public:
+  explicit Call(Engine& engine) ABSL_EXCLUSIVE_LOCK_FUNCTION(engine.mutex())
+      : mutex_(engine.mutex()) {
+    engine.platform().Checkpoint();
+    engine.mutex().lock();
+  }
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() ABSL_UNLOCK_FUNCTION() { mutex_.unlock(); }
+
+  // Takes what may be the last reference to the engine, which has to outlive
+  // its own lock.
+  void Outlast(std::shared_ptr<Engine> engine) { engine_ = std::move(engine); }
+
+ private:
+  std::shared_ptr<Engine> engine_;
+  Mutex& mutex_;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_ENGINE_H_

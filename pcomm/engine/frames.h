@@ -1,0 +1,121 @@
+// The control frames of the channel protocol. Messages do not travel in frames,
+// but through rings. A ring's id is chosen by its sender and never used again,
+// so a late frame can only name a ring that is gone, and is then ignored.
+//
+//   sender                    receiver
+//   Open      ------------>
+//             <------------   Grant, or Refuse, which ends the ring
+//   messages  ============>
+//             <------------   credits
+//             <------------   Stop, if the receiver's end goes first
+//   End       ------------>
+//             <------------   Release; the memory may be used again
+
+#ifndef PCOMM_ENGINE_FRAMES_H_
+#define PCOMM_ENGINE_FRAMES_H_
+
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <variant>
+
+#include "pcomm/engine/message_type.h"
+
+namespace pcomm::internal {
+
+inline constexpr size_t kMaxNameSize = 255;
+
+enum class Purpose : uint8_t {
+  kNamed,   // For the receiver that claims `name`.
+  kTicket,  // For the receiver that issued `ticket`.
+  kSpare,   // To follow a ring that the sender has outgrown.
+};
+
+enum class Ending : uint8_t {
+  kClosed,
+  kDropped,
+  kOutgrown,   // In End only: the messages go on in the successor.
+  kUnclaimed,  // In Stop only: the rank left without ever opening its end.
+};
+
+struct OpenFrame {
+  uint64_t ring = 0;
+  Purpose purpose = Purpose::kNamed;
+  uint64_t group = 0;
+  std::string name = {};
+  uint64_t ticket = 0;
+  MessageType type = {};
+  uint64_t capacity = 0;
+  uint32_t depth = 0;
+  // A carrier that shares memory has one ring, which the sender provides; so it
+  // can send at once. On the others each end has its own, and Grant has the
+  // key.
+  std::string key = {};
+  static auto Fields(auto& s) {
+    return std::tie(s.ring, s.purpose, s.group, s.name, s.ticket, s.type,
+                    s.capacity, s.depth, s.key);
+  }
+};
+
+struct EndFrame {
+  uint64_t ring = 0;
+  Ending ending = Ending::kClosed;
+  uint64_t sent = 0;
+  uint64_t successor = 0;
+  static auto Fields(auto& s) {
+    return std::tie(s.ring, s.ending, s.sent, s.successor);
+  }
+};
+
+// Answers the reader's doorbell.
+struct MessageBellFrame {
+  uint64_t ring = 0;
+  static auto Fields(auto& s) { return std::tie(s.ring); }
+};
+
+struct GrantFrame {
+  uint64_t ring = 0;
+  std::string key = {};
+  static auto Fields(auto& s) { return std::tie(s.ring, s.key); }
+};
+
+struct RefuseFrame {
+  uint64_t ring = 0;
+  uint8_t code = 0;  // An absl::StatusCode.
+  std::string reason = {};
+  static auto Fields(auto& s) { return std::tie(s.ring, s.code, s.reason); }
+};
+
+// Stands for the credit word, where the ends share no memory.
+struct CreditFrame {
+  uint64_t ring = 0;
+  uint32_t slot = 0;
+  uint64_t sequence = 0;
+  static auto Fields(auto& s) { return std::tie(s.ring, s.slot, s.sequence); }
+};
+
+// Answers the writer's doorbell.
+struct CreditBellFrame {
+  uint64_t ring = 0;
+  static auto Fields(auto& s) { return std::tie(s.ring); }
+};
+
+struct StopFrame {
+  uint64_t ring = 0;
+  Ending ending = Ending::kClosed;
+  uint64_t received = 0;
+  static auto Fields(auto& s) { return std::tie(s.ring, s.ending, s.received); }
+};
+
+struct ReleaseFrame {
+  uint64_t ring = 0;
+  static auto Fields(auto& s) { return std::tie(s.ring); }
+};
+
+using Frame =
+    std::variant<OpenFrame, EndFrame, MessageBellFrame, GrantFrame, RefuseFrame,
+                 CreditFrame, CreditBellFrame, StopFrame, ReleaseFrame>;
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_FRAMES_H_

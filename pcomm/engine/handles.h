@@ -1,0 +1,124 @@
+// The cold, untyped half of the public handles. This header shows nothing of
+// the engine, so that users do not compile it.
+//
+// Each function takes the job's lock, accepts a null handle as "moved from",
+// and returns errors in their final wording. A null `wait` means: do not wait.
+
+#ifndef PCOMM_ENGINE_HANDLES_H_
+#define PCOMM_ENGINE_HANDLES_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/base/options.h"
+#include "pcomm/engine/message_type.h"
+#include "pcomm/ring/port.h"
+
+namespace pcomm::internal {
+
+class Engine;
+class ReceiveChannel;
+class Selector;
+class SendChannel;
+class Waitable;
+
+// What a Group stands for.
+struct GroupState {
+  std::shared_ptr<Engine> engine;
+  uint64_t id = 0;
+  size_t failures_reported = 0;  // By Accept. Guarded by the job's lock.
+};
+
+struct TicketState {
+  uint64_t job = 0;
+  uint64_t group = 0;
+  uint64_t serial = 0;
+  uint64_t capacity = 0;
+  int32_t depth = 0;
+  int32_t receiver = 0;
+};
+
+// Deletes under the job's lock. The other end of a channel sees a drop.
+struct HandleDeleter {
+  void operator()(SendChannel* channel) const;
+  void operator()(ReceiveChannel* channel) const;
+  void operator()(Selector* selector) const;
+};
+template <typename T>
+using Handle = std::unique_ptr<T, HandleDeleter>;
+
+// Sending.
+
+absl::StatusOr<Handle<SendChannel>> OpenSender(GroupState* group, int peer,
+                                               std::string_view name,
+                                               MessageType type,
+                                               const ChannelOptions& options);
+absl::StatusOr<Handle<SendChannel>> RedeemTicket(GroupState* group,
+                                                 const TicketState& ticket,
+                                                 MessageType type);
+// The ring in use, which only Grow changes.
+WriterPort* PortOf(const SendChannel* channel);
+int PeerOf(const SendChannel* channel);
+absl::StatusOr<std::optional<uint32_t>> Reserve(SendChannel* channel,
+                                                const WaitOptions* wait);
+absl::Status Grow(SendChannel* channel, size_t capacity,
+                  const WaitOptions& wait);
+absl::Status Flush(SendChannel* channel, const WaitOptions& wait);
+void FeedOtherThreads(SendChannel* channel);
+absl::Status Close(Handle<SendChannel> channel);
+
+absl::Status OverCapacityError(const WriterPort* port, size_t count);
+// Each of these three ends a loan.
+absl::Status SendLoan(WriterPort& port, uint32_t slot, size_t count);
+absl::Status FinishSend(WriterPort& port, uint64_t sequence);
+void ReturnLoan(WriterPort& port, uint32_t slot);
+
+// Receiving.
+
+absl::StatusOr<Handle<ReceiveChannel>> OpenReceiver(GroupState* group, int peer,
+                                                    std::string_view name,
+                                                    MessageType type);
+// Null if nothing waits and `wait` is null.
+absl::StatusOr<Handle<ReceiveChannel>> Accept(GroupState* group,
+                                              std::string_view name,
+                                              MessageType type,
+                                              const WaitOptions* wait);
+absl::StatusOr<Handle<ReceiveChannel>> IssueTicket(
+    GroupState* group, MessageType type, const ChannelOptions& options,
+    TicketState& ticket);
+std::optional<int> PeerOf(ReceiveChannel* channel);
+// Sets `port` to the ring in use, or null, also on an error. It stays valid
+// until the next such call.
+absl::StatusOr<std::optional<Delivery>> Receive(ReceiveChannel* channel,
+                                                const WaitOptions* wait,
+                                                ReaderPort*& port);
+void FeedOtherThreads(ReceiveChannel* channel);
+absl::Status Close(Handle<ReceiveChannel> channel);
+
+// Ends a message, after TryFree went as `handover` says.
+void ReturnMessage(const Delivery& delivery, Handover handover);
+
+// Wait sets.
+
+// An end of a channel; both null if moved from.
+struct Member {
+  const std::shared_ptr<Engine>* engine = nullptr;
+  Waitable* waitable = nullptr;
+};
+Member AsMember(SendChannel* channel);
+Member AsMember(ReceiveChannel* channel);
+
+// Makes the selector on first use.
+absl::Status AddMember(Handle<Selector>& selector, Member member, size_t key);
+absl::Status RemoveMember(Selector* selector, Member member);
+absl::StatusOr<std::optional<size_t>> Select(Selector* selector,
+                                             const WaitOptions* wait);
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_HANDLES_H_

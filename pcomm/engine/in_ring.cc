@@ -1,0 +1,199 @@
+#include "pcomm/engine/in_ring.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "absl/memory/memory.h"
+#include "absl/strings/str_cat.h"
+#include "pcomm/base/status_macros.h"
+
+namespace pcomm::internal {
+namespace {
+
+// Beside a slot this large, a packet for its credit costs less than the
+// sender's idle time.
+constexpr size_t kSlotWorthAPacket = 256 << 10;
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<InRing>> InRing::Grant(Links& links, int peer,
+                                                      const OpenFrame& request,
+                                                      const RingLayout& layout,
+                                                      Budget::Charge charge) {
+  Carrier& carrier = links.CarrierTo(peer);
+  auto ring = absl::WrapUnique(new InRing(links, peer, request));
+  ring->charge_ = std::move(charge);
+  GrantFrame grant = {.ring = request.ring};
+  if (carrier.shares_memory()) {
+    PCOMM_ASSIGN_OR_RETURN(ring->window_,
+                           carrier.Attach(peer, request.key, layout.size()));
+    ring->reader_ = RingReader(layout, ring->window_->mapped());
+    ring->mapped_ = true;
+  } else {
+    PCOMM_ASSIGN_OR_RETURN(ring->block_, carrier.Allocate(layout.size()));
+    PCOMM_ASSIGN_OR_RETURN(Exposed exposed,
+                           carrier.Expose(peer, *ring->block_, request.ring));
+    ring->reader_ = RingReader(layout, ring->block_->data());
+    ring->exposure_ = std::move(exposed.exposure);
+    grant.key = std::move(exposed.key);
+  }
+  links.Post(peer, std::move(grant));
+  return ring;
+}
+
+InRing::~InRing() {
+  Close();
+  if (mapped_) {
+    for (uint32_t slot = 0; slot < reader_.layout().depth; ++slot) {
+      SetPoisoned(reader_, slot, false);
+    }
+  }
+  // Only End proves that no put is still on its way.
+  if (exposure_ != nullptr && !exposure_->mediated() && !end_) {
+    block_->SetAside();
+  }
+}
+
+Attempt InRing::TryTakeAgain(Delivery& delivery) {
+  const Pass pass(*this);
+  if (!pass || held_ >= reader_.layout().depth) return Attempt::kNeedsLock;
+  const std::optional<Arrival> arrival = reader_.Peek();
+  if (!arrival) return Attempt::kAgain;
+  if (!IsSound(*arrival)) return Attempt::kNeedsLock;
+  delivery = Take(*arrival);
+  return Attempt::kDone;
+}
+
+bool InRing::HasMessage() {
+  Seize();
+  return reader_.Peek().has_value();
+}
+
+absl::StatusOr<std::optional<Delivery>> InRing::TakeNext() {
+  Seize();
+  const std::optional<Arrival> arrival = reader_.Peek();
+  if (!arrival) return std::nullopt;
+  if (!IsSound(*arrival)) {
+    const std::string offence =
+        absl::StrCat("a message of ", arrival->count,
+                     " elements in a slot for ", reader_.layout().capacity);
+    links_.Reject(peer_, offence);
+    return absl::DataLossError(absl::StrCat("rank ", peer_, " sent ", offence));
+  }
+  return Take(*arrival);
+}
+
+uint32_t InRing::held() {
+  Seize();
+  return held_;
+}
+
+uint32_t InRing::CountDeferredCredits() {
+  if (deferred_credits_ > 0 && !links_.stopped()) {
+    deferred_credits_ = std::min<size_t>(
+        deferred_credits_, links_.CarrierTo(peer_).CountDeferred(peer_));
+  }
+  return deferred_credits_;
+}
+
+void InRing::Return(uint32_t slot, uint64_t sequence, bool hurry) {
+  Seize();
+  if (mapped_) return Free(slot, sequence);
+  if (!wanted() || complete()) return;
+  // A credit can usually ride on the reply, for nothing. It may wait for that
+  // while the sender has at least half its slots, and one for certain.
+  const RingLayout& layout = reader_.layout();
+  const uint32_t deferred = CountDeferredCredits() + 1;
+  hurry = hurry || layout.stride >= kSlotWorthAPacket ||
+          2 * deferred > layout.depth || deferred + held_ > layout.depth;
+  deferred_credits_ = hurry ? 0 : deferred;
+  links_.Post(peer_, CreditFrame{id_, slot, sequence},
+              hurry ? Urgency::kNow : Urgency::kDeferred);
+}
+
+void InRing::RelieveSender() {
+  if (deferred_credits_ > 0 && !links_.stopped() &&
+      CountDeferredCredits() + held_ >= reader_.layout().depth) {
+    links_.CarrierTo(peer_).SendDeferred(peer_);
+    deferred_credits_ = 0;
+  }
+}
+
+void InRing::AnswerDoorbell() {
+  if (!mapped_) return;
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (reader_.writer_doorbell().load(std::memory_order_relaxed) != kSilent) {
+    reader_.writer_doorbell().store(kSilent);
+    links_.Post(peer_, CreditBellFrame{id_});
+  }
+}
+
+void InRing::Settle() {
+  Seize();
+  --held_;
+}
+
+absl::Status InRing::FinalStatus() const {
+  if (!end_) return loss_;
+  if (end_->sent != reader_.sequence()) {
+    return absl::DataLossError(absl::StrCat(
+        end_->sent, " messages were sent, but ", reader_.sequence(), " came"));
+  }
+  return end_->ending == Ending::kClosed
+             ? absl::OutOfRangeError("the sender has closed its end")
+             : absl::AbortedError("the sender was dropped without Close");
+}
+
+void InRing::OfferGate() {
+  if (mapped_ && wanted() && !complete()) Offer(Listing::kUnlisted);
+}
+
+Arming InRing::Arm() {
+  if (!mapped_) {
+    return exposure_->mediated() ? Arming::kArmed : Arming::kMustPoll;
+  }
+  reader_.reader_doorbell().store(kArmed, std::memory_order_relaxed);
+  return Arming::kNeedsFence;
+}
+
+void InRing::Disarm() {
+  if (mapped_ && wanted()) reader_.reader_doorbell().store(kSilent);
+}
+
+void InRing::Retire() {
+  Close();
+  role_ = Role::kRetired;
+  user_.Signal();
+}
+
+void InRing::Stop(Ending ending) {
+  Retire();
+  stop_reason_ = ending;
+  links_.Post(peer_, StopFrame{id_, ending, reader_.sequence()});
+  // After the frame, so that a sender which sees this finds the frame too.
+  if (mapped_) reader_.reader_doorbell().store(kStopped);
+}
+
+void InRing::PostRelease() {
+  if (end_) links_.Post(peer_, ReleaseFrame{id_}, Urgency::kDeferred);
+}
+
+void InRing::OnEnd(const EndFrame& frame, InRing* successor) {
+  Close();
+  end_ = frame;
+  if (successor == nullptr) return;
+  if (wanted()) {
+    successor_ = successor;
+    successor->role_ = Role::kWanted;
+    successor->user_.channel = user_.channel;
+  } else {
+    successor->Stop(stop_reason_);
+  }
+}
+
+void InRing::OnLost(const absl::Status& status) {
+  Close();
+  loss_ = status;
+}
+
+}  // namespace pcomm::internal

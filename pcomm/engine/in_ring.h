@@ -1,0 +1,107 @@
+#ifndef PCOMM_ENGINE_IN_RING_H_
+#define PCOMM_ENGINE_IN_RING_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "pcomm/engine/budget.h"
+#include "pcomm/engine/frames.h"
+#include "pcomm/engine/links.h"
+#include "pcomm/engine/progress.h"
+#include "pcomm/engine/ring_user.h"
+#include "pcomm/ring/port.h"
+
+namespace pcomm::internal {
+
+// The receiver's side of one ring, from Grant to Release (see frames.h). The
+// rings of a channel that has grown form a chain. All calls need the job's
+// lock, but for TryTakeAgain.
+class InRing : public ReaderPort {
+ public:
+  // Posts the grant.
+  static absl::StatusOr<std::unique_ptr<InRing>> Grant(Links& links, int peer,
+                                                       const OpenFrame& request,
+                                                       const RingLayout& layout,
+                                                       Budget::Charge charge);
+  ~InRing();
+
+  uint64_t id() const { return id_; }
+  int peer() const { return peer_; }
+  const MessageType& type() const { return type_; }
+  RingUser& user() { return user_; }
+  InRing* successor() const { return successor_; }
+  bool is_spare() const { return role_ == Role::kSpare; }
+  bool ended() const { return end_.has_value(); }
+
+  // Taking. A message counts as held until Settle, also after Return.
+  Attempt TryTakeAgain(Delivery& delivery);
+  bool HasMessage();
+  // Empty if there is no message; DataLoss if it is malformed.
+  absl::StatusOr<std::optional<Delivery>> TakeNext();
+  uint32_t held();
+  // With `hurry`, the credit does not wait for other traffic.
+  void Return(uint32_t slot, uint64_t sequence, bool hurry);
+  void AnswerDoorbell();
+  void Settle();
+
+  // Sends deferred credits if the sender has no slot without them.
+  void RelieveSender();
+
+  // Whether all that will ever come has come.
+  bool complete() const { return end_.has_value() || !loss_.ok(); }
+  // What follows the last message of a complete ring with no successor.
+  absl::Status FinalStatus() const;
+
+  // Opens the gate if receiving needs nothing but the ring.
+  void OfferGate();
+  Arming Arm();
+  void Disarm();
+
+  // No more is taken: because all was, or because the receiver stops.
+  void Retire();
+  void Stop(Ending ending);
+  bool wanted() const { return role_ == Role::kWanted; }
+
+  // Whether the memory is no longer needed, held messages aside.
+  bool concluded() const { return complete() && !wanted(); }
+  void PostRelease();
+
+  // `successor` is the spare ring that the frame names, if it names one.
+  void OnEnd(const EndFrame& frame, InRing* successor);
+  void OnLost(const absl::Status& status);
+
+ private:
+  enum class Role : uint8_t { kSpare, kWanted, kRetired };
+
+  InRing(Links& links, int peer, const OpenFrame& request)
+      : links_(links),
+        peer_(peer),
+        id_(request.ring),
+        type_(request.type),
+        role_(request.purpose == Purpose::kSpare ? Role::kSpare
+                                                 : Role::kWanted) {}
+
+  uint32_t CountDeferredCredits();
+
+  Links& links_;
+  int peer_;
+  uint64_t id_;
+  MessageType type_;
+  Role role_;
+  Ending stop_reason_ = Ending::kClosed;
+  uint32_t deferred_credits_ = 0;
+  RingUser user_;
+  Budget::Charge charge_;
+  std::unique_ptr<Window> window_;      // If mapped.
+  std::shared_ptr<Block> block_;        // If not.
+  std::unique_ptr<Exposure> exposure_;  // Likewise.
+  std::optional<EndFrame> end_;
+  absl::Status loss_;
+  InRing* successor_ = nullptr;  // Valid while this ring is wanted.
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_IN_RING_H_

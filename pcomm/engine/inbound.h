@@ -1,0 +1,51 @@
+#ifndef PCOMM_ENGINE_INBOUND_H_
+#define PCOMM_ENGINE_INBOUND_H_
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "absl/container/btree_map.h"
+#include "pcomm/engine/directory.h"
+#include "pcomm/engine/in_ring.h"
+
+namespace pcomm::internal {
+
+// Owns the rings that this rank receives on, and answers requests for more.
+class Inbound {
+ public:
+  Inbound(Links& links, Budget& budget) : links_(links), budget_(budget) {}
+
+  Directory& directory() { return directory_; }
+
+  // Destroys `ring` if neither the program nor the peer needs it.
+  void Collect(InRing& ring);
+
+  void OnOpen(int peer, const OpenFrame& request);
+  void OnEnd(int peer, const EndFrame& frame);
+  void OnMessage(int peer, uint64_t ring);
+  void OnLost(int peer, const absl::Status& status);
+
+  // Stops every ring, and refuses new ones.
+  void StopAll(Ending ending);
+
+ private:
+  absl::Status Admit(int peer, const OpenFrame& request,
+                     const RingLayout& layout);
+  absl::Status Redeem(int peer, const OpenFrame& request,
+                      const RingLayout& layout);
+  absl::StatusOr<InRing*> Grant(int peer, const OpenFrame& request,
+                                const RingLayout& layout,
+                                Budget::Charge charge);
+  InRing* Find(int peer, uint64_t ring);
+
+  Links& links_;
+  Budget& budget_;
+  Directory directory_;
+  absl::btree_map<std::pair<int, uint64_t>, std::unique_ptr<InRing>> rings_;
+  bool stopped_ = false;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_INBOUND_H_

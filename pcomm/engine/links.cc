@@ -1,0 +1,36 @@
+#include "pcomm/engine/links.h"
+
+#include <utility>
+
+#include "pcomm/base/wire.h"
+
+namespace pcomm::internal {
+
+Links::Links(int rank, std::vector<std::unique_ptr<Carrier>> carriers,
+             std::vector<uint8_t> routes)
+    : rank_(rank), carriers_(std::move(carriers)), routes_(std::move(routes)) {}
+
+void Links::Post(int peer, const Frame& frame, Urgency urgency) {
+  if (stopped_) return;
+  encoded_.clear();
+  WireWriter(encoded_).Write(frame);
+  CarrierTo(peer).Post(peer, encoded_, urgency);
+}
+
+void Links::ConnectToAll() {
+  if (stopped_ || std::exchange(connected_to_all_, true)) return;
+  for (int peer = 0; peer < size(); ++peer) {
+    if (peer != rank_) CarrierTo(peer).Connect(peer);
+  }
+}
+
+void Links::Reject(int peer, std::string_view offence) {
+  if (!stopped_) CarrierTo(peer).Disconnect(peer, absl::DataLossError(offence));
+}
+
+void Links::Stop() {
+  if (std::exchange(stopped_, true)) return;
+  for (const auto& carrier : carriers_) carrier->Stop();
+}
+
+}  // namespace pcomm::internal

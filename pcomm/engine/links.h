@@ -1,0 +1,53 @@
+#ifndef PCOMM_ENGINE_LINKS_H_
+#define PCOMM_ENGINE_LINKS_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pcomm/carrier/carrier.h"
+#include "pcomm/engine/frames.h"
+
+namespace pcomm::internal {
+
+// Which carrier reaches which peer.
+class Links {
+ public:
+  // `routes` has an index into `carriers` for each rank of the job.
+  Links(int rank, std::vector<std::unique_ptr<Carrier>> carriers,
+        std::vector<uint8_t> routes);
+
+  // These four need no lock.
+  int rank() const { return rank_; }
+  int size() const { return static_cast<int>(routes_.size()); }
+  Carrier& CarrierTo(int peer) const { return *carriers_[routes_[peer]]; }
+  const std::vector<std::unique_ptr<Carrier>>& carriers() const {
+    return carriers_;
+  }
+
+  // Does nothing after Stop.
+  void Post(int peer, const Frame& frame, Urgency urgency = Urgency::kNow);
+
+  // Makes a link to every peer, so that the end of any is noticed.
+  void ConnectToAll();
+
+  // Gives up a peer that broke the protocol.
+  void Reject(int peer, std::string_view offence);
+
+  void Stop();
+  bool stopped() const { return stopped_; }
+
+ private:
+  int rank_;
+  std::vector<std::unique_ptr<Carrier>> carriers_;
+  std::vector<uint8_t> routes_;
+  std::string encoded_;
+  bool connected_to_all_ = false;
+  bool stopped_ = false;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_LINKS_H_

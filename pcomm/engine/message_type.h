@@ -1,0 +1,67 @@
+// What a channel's messages are made of, in a form that two ranks can compare.
+
+#ifndef PCOMM_ENGINE_MESSAGE_TYPE_H_
+#define PCOMM_ENGINE_MESSAGE_TYPE_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/base/options.h"
+#include "pcomm/ring/layout.h"
+
+namespace pcomm::internal {
+
+struct TypeShape {
+  std::string name;
+  uint32_t size = 0;  // 0 for no header.
+  uint32_t alignment = 1;
+
+  Extent extent() const { return {size, alignment}; }
+  bool operator==(const TypeShape&) const = default;
+  static auto Fields(auto& s) { return std::tie(s.name, s.size, s.alignment); }
+};
+
+struct MessageType {
+  TypeShape element;
+  TypeShape header;
+
+  bool operator==(const MessageType&) const = default;
+  static auto Fields(auto& s) { return std::tie(s.element, s.header); }
+};
+
+// The type that `signature`, a __PRETTY_FUNCTION__, gives for T, in a spelling
+// that g++ and clang mostly share.
+std::string TypeNameIn(std::string_view signature);
+
+template <typename T>
+TypeShape ShapeOf() {
+  const std::string bits = std::to_string(8 * sizeof(T));
+  TypeShape shape = {.name = "", .size = sizeof(T), .alignment = alignof(T)};
+  // Numbers go by their representation: `long` and `long long` are one type.
+  if constexpr (std::is_floating_point_v<T>) {
+    shape.name = "float" + bits;
+  } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool> &&
+                       !std::is_same_v<T, char>) {
+    shape.name = (std::is_signed_v<T> ? "int" : "uint") + bits;
+  } else {
+    shape.name = TypeNameIn(__PRETTY_FUNCTION__);
+  }
+  return shape;
+}
+
+// InvalidArgument, naming both, unless the types are equal.
+absl::Status CheckSameType(const MessageType& sent,
+                           const MessageType& expected);
+
+// InvalidArgument or ResourceExhausted for options that no ring can have.
+absl::StatusOr<RingLayout> LayoutOf(const MessageType& type,
+                                    const ChannelOptions& options);
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_MESSAGE_TYPE_H_

@@ -1,0 +1,211 @@
+#include "pcomm/engine/out_ring.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "absl/memory/memory.h"
+#include "absl/strings/str_cat.h"
+#include "pcomm/base/errors.h"
+#include "pcomm/base/status_macros.h"
+
+namespace pcomm::internal {
+
+absl::StatusOr<std::unique_ptr<OutRing>> OutRing::Open(
+    Links& links, Budget& budget, int peer, std::string label,
+    OpenFrame request, const RingLayout& layout) {
+  Carrier& carrier = links.CarrierTo(peer);
+  auto ring = absl::WrapUnique(
+      new OutRing(links, peer, request.ring, std::move(label)));
+  PCOMM_ASSIGN_OR_RETURN(ring->charge_, budget.ChargeFor(layout));
+  PCOMM_ASSIGN_OR_RETURN(ring->block_, carrier.Allocate(layout.size()));
+  ring->writer_ = RingWriter(layout, ring->block_->data());
+  if (carrier.shares_memory()) {
+    PCOMM_ASSIGN_OR_RETURN(Exposed exposed,
+                           carrier.Expose(peer, *ring->block_, request.ring));
+    ring->exposure_ = std::move(exposed.exposure);
+    ring->mapped_ = true;
+    request.key = std::move(exposed.key);
+  }
+  request.capacity = layout.capacity;
+  request.depth = layout.depth;
+  links.Post(peer, std::move(request));
+  return ring;
+}
+
+OutRing::~OutRing() {
+  Close();
+  if (!mapped_) return;
+  for (uint32_t slot = 0; slot < writer_.layout().depth; ++slot) {
+    SetPoisoned(writer_, slot, false);
+  }
+  // Even a rank that has left may hold a message.
+  if (!released_) block_->SetAside();
+}
+
+absl::Status OutRing::ReportFailure() {
+  reported_ = true;
+  return InContext(label_, failure_);
+}
+
+Attempt OutRing::TryLendAny(bool search, uint32_t& slot) {
+  const Pass pass(*this);
+  if (!pass || loans_ == writer_.layout().depth) return Attempt::kNeedsLock;
+  const std::optional<uint32_t> free =
+      search ? writer_.AnyFree() : writer_.NextFree();
+  if (!free) return Attempt::kAgain;
+  Lend(slot = *free);
+  return Attempt::kDone;
+}
+
+std::optional<uint32_t> OutRing::FindFreeSlot() {
+  Seize();
+  return writer_.AnyFree();
+}
+
+uint32_t OutRing::loans() {
+  Seize();
+  return loans_;
+}
+
+void OutRing::TakeBack(uint32_t slot) {
+  Seize();
+  if (mapped_) SetPoisoned(writer_, slot, true);
+  writer_.TakeBack(slot);
+}
+
+uint64_t OutRing::Send(uint32_t slot, size_t count) {
+  Seize();
+  const Publication change = Publish(slot, count);
+  if (window_ != nullptr) {
+    window_->Write(block_, change);
+  } else if (!mapped_) {
+    staged_.push_back(change);
+  }
+  return writer_.sequence();
+}
+
+void OutRing::Settle() {
+  Seize();
+  --loans_;
+}
+
+bool OutRing::AnswerDoorbell() {
+  if (!mapped_) return true;
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  uint64_t doorbell = writer_.reader_doorbell().load(std::memory_order_acquire);
+  if (doorbell == kArmed &&
+      writer_.reader_doorbell().compare_exchange_strong(doorbell, kSilent)) {
+    links_.Post(peer_, MessageBellFrame{id_});
+  }
+  return doorbell != kStopped;
+}
+
+void OutRing::OfferGate() {
+  if (mapped_ && !ending()) Offer(Listing::kListed);
+}
+
+Arming OutRing::Arm() {
+  if (!mapped_) return Arming::kArmed;
+  writer_.writer_doorbell().store(kArmed, std::memory_order_relaxed);
+  return Arming::kNeedsFence;
+}
+
+void OutRing::Disarm() {
+  if (mapped_) writer_.writer_doorbell().store(kSilent);
+}
+
+void OutRing::End(Ending ending, uint64_t successor) {
+  if (end_) return;
+  Close();
+  end_ = EndFrame{id_, ending, writer_.sequence(), successor};
+  PostEndIfDue();
+  user_.Signal();
+}
+
+void OutRing::PostEndIfDue() {
+  if (end_ && AwaitsGrantToEnd() && (mapped_ || granted_)) {
+    links_.Post(peer_, *end_, Urgency::kAfterWrites);
+    end_posted_ = true;
+  }
+}
+
+bool OutRing::HasLostMessages() const {
+  return !failure_.ok() && !AllWereReceived() && !turned_down_;
+}
+
+void OutRing::Fail(const absl::Status& cause, uint64_t received) {
+  if (!failure_.ok()) return;
+  End(Ending::kDropped);
+  received_ = std::min(received, writer_.sequence());
+  failure_ = cause;
+  if (!AllWereReceived()) {
+    failure_ = absl::Status(
+        cause.code(),
+        absl::StrCat(cause.message(), "; ", writer_.sequence() - received_,
+                     " of the messages sent did not reach the receiver"));
+  }
+}
+
+void OutRing::On(const GrantFrame& frame) {
+  if (granted_ || concluded()) return links_.Reject(peer_, "a second grant");
+  granted_ = true;
+  if (!mapped_) {
+    absl::StatusOr<std::unique_ptr<Window>> window =
+        links_.CarrierTo(peer_).Attach(peer_, frame.key,
+                                       writer_.layout().size());
+    if (window.ok()) {
+      window_ = *std::move(window);
+      for (const Publication& change : std::exchange(staged_, {})) {
+        window_->Write(block_, change);
+      }
+    } else {
+      Fail(window.status(), 0);
+    }
+  }
+  PostEndIfDue();
+}
+
+void OutRing::On(const RefuseFrame& frame) {
+  if (granted_ || frame.code == 0) {
+    return links_.Reject(peer_, "a refusal that makes no sense");
+  }
+  released_ = true;
+  Fail(absl::Status(static_cast<absl::StatusCode>(frame.code),
+                    absl::StrCat("rank ", peer_, " refused: ", frame.reason)),
+       0);
+}
+
+void OutRing::On(const CreditFrame& frame) {
+  if (mapped_ || frame.slot >= writer_.layout().depth) {
+    return links_.Reject(peer_, "a credit for no slot");
+  }
+  writer_.credit(frame.slot).store(frame.sequence, std::memory_order_relaxed);
+}
+
+void OutRing::On(const StopFrame& frame) {
+  absl::Status cause;
+  if (frame.ending == Ending::kClosed) {
+    cause = absl::OutOfRangeError("the receiver has closed its end");
+  } else if (frame.ending == Ending::kDropped) {
+    cause = absl::AbortedError("the receiver was dropped without Close");
+  } else {
+    cause = absl::UnavailableError(
+        absl::StrCat("rank ", peer_, " left the job without opening its end"));
+  }
+  turned_down_ = !absl::IsUnavailable(cause);
+  Fail(cause, frame.received);
+}
+
+void OutRing::On(const ReleaseFrame& /*frame*/) {
+  if (!end_posted_) return links_.Reject(peer_, "a release before the end");
+  released_ = true;
+}
+
+void OutRing::OnLost(const absl::Status& status) {
+  if (concluded()) return;
+  lost_ = true;
+  Close();
+  Fail(status, writer_.sequence() - writer_.CountUnfreed());
+}
+
+}  // namespace pcomm::internal

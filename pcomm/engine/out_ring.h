@@ -1,0 +1,113 @@
+#ifndef PCOMM_ENGINE_OUT_RING_H_
+#define PCOMM_ENGINE_OUT_RING_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "pcomm/engine/budget.h"
+#include "pcomm/engine/frames.h"
+#include "pcomm/engine/links.h"
+#include "pcomm/engine/progress.h"
+#include "pcomm/engine/ring_user.h"
+#include "pcomm/ring/port.h"
+
+namespace pcomm::internal {
+
+// The sender's side of one ring, from Open to Release (see frames.h). Where the
+// carrier shares no memory it fills a copy of the ring, which also holds what
+// is sent before the grant. All calls need the job's lock, but for TryLendAny.
+class OutRing : public WriterPort {
+ public:
+  // Posts `request`, completed with the layout. `label` names the channel in
+  // errors.
+  static absl::StatusOr<std::unique_ptr<OutRing>> Open(
+      Links& links, Budget& budget, int peer, std::string label,
+      OpenFrame request, const RingLayout& layout);
+  ~OutRing();
+
+  uint64_t id() const { return id_; }
+  int peer() const { return peer_; }
+  const std::string& label() const { return label_; }
+  RingUser& user() { return user_; }
+  bool granted() const { return granted_; }
+  bool ending() const { return end_.has_value(); }
+
+  // Why no more can be sent, or OK. ReportFailure is for telling the user.
+  const absl::Status& failure() const { return failure_; }
+  absl::Status ReportFailure();
+
+  // Lending. A loan counts until Settle, also after it was sent.
+  Attempt TryLendAny(bool search, uint32_t& slot);
+  std::optional<uint32_t> FindFreeSlot();
+  uint32_t loans();
+  using WriterPort::Lend;
+  void TakeBack(uint32_t slot);
+  uint64_t Send(uint32_t slot, size_t count);
+  void Settle();
+
+  // Tells a reader that asked for it about what was just sent. Returns false if
+  // the reader says that it has stopped.
+  bool AnswerDoorbell();
+
+  // Opens the gate if sending needs nothing but the ring.
+  void OfferGate();
+  Arming Arm();
+  void Disarm();
+
+  // No more is sent. End follows the last message as soon as it can.
+  void End(Ending ending, uint64_t successor = 0);
+  bool AwaitsGrantToEnd() const { return !end_posted_ && !released_ && !lost_; }
+
+  // After a failure: whether the receiver got the message, or all of them.
+  bool WasReceived(uint64_t sequence) const { return sequence <= received_; }
+  bool AllWereReceived() const { return WasReceived(writer_.sequence()); }
+  // Whether messages were neither received nor turned down by a receiver.
+  bool HasLostMessages() const;
+  bool HasUnreportedLoss() const { return HasLostMessages() && !reported_; }
+
+  // Whether the protocol is over. The memory is then no longer needed.
+  bool concluded() const { return released_ || lost_; }
+
+  void On(const GrantFrame& frame);
+  void On(const RefuseFrame& frame);
+  void On(const CreditFrame& frame);
+  void On(const CreditBellFrame& /*frame*/) {}
+  void On(const StopFrame& frame);
+  void On(const ReleaseFrame& frame);
+  void OnLost(const absl::Status& status);
+
+ private:
+  OutRing(Links& links, int peer, uint64_t id, std::string label)
+      : links_(links), peer_(peer), id_(id), label_(std::move(label)) {}
+
+  void Fail(const absl::Status& cause, uint64_t received);
+  void PostEndIfDue();
+
+  Links& links_;
+  int peer_;
+  uint64_t id_;
+  std::string label_;
+  RingUser user_;
+  Budget::Charge charge_;
+  std::shared_ptr<Block> block_;
+  std::unique_ptr<Exposure> exposure_;  // If mapped.
+  std::unique_ptr<Window> window_;      // If not, from the grant on.
+  std::vector<Publication> staged_;
+  std::optional<EndFrame> end_;
+  absl::Status failure_;
+  uint64_t received_ = 0;
+  bool granted_ = false;
+  bool end_posted_ = false;
+  bool released_ = false;
+  bool lost_ = false;
+  bool turned_down_ = false;
+  bool reported_ = false;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_OUT_RING_H_

@@ -1,0 +1,78 @@
+#include "pcomm/engine/outbound.h"
+
+#include "absl/strings/str_cat.h"
+#include "pcomm/base/status_macros.h"
+
+namespace pcomm::internal {
+
+absl::StatusOr<OutRing*> Outbound::Open(int peer, std::string label,
+                                        OpenFrame request,
+                                        const RingLayout& layout) {
+  request.ring = ++last_id_;
+  PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<OutRing> ring,
+                         OutRing::Open(links_, budget_, peer, std::move(label),
+                                       std::move(request), layout));
+  return (rings_[{peer, last_id_}] = std::move(ring)).get();
+}
+
+void Outbound::Collect(OutRing& ring) {
+  if (ring.user().engine != nullptr || !ring.concluded()) return;
+  NoteLoss(ring);
+  rings_.erase({ring.peer(), ring.id()});
+}
+
+void Outbound::OnLost(int peer, const absl::Status& status) {
+  std::vector<OutRing*> affected;
+  for (auto at = rings_.lower_bound({peer, 0});
+       at != rings_.end() && at->first.first == peer; ++at) {
+    affected.push_back(at->second.get());
+  }
+  for (OutRing* ring : affected) {
+    ring->OnLost(status);
+    ring->user().Signal();
+    Collect(*ring);
+  }
+}
+
+void Outbound::EndAll(Ending ending) {
+  for (const auto& [key, ring] : rings_) ring->End(ending);
+}
+
+const OutRing* Outbound::FirstUngranted() {
+  for (auto at = rings_.lower_bound(granted_below_); at != rings_.end(); ++at) {
+    granted_below_ = at->first;
+    const OutRing& ring = *at->second;
+    // Nothing is at stake in a ring that is empty, and has told of its end.
+    if (!ring.granted() && !ring.concluded() &&
+        (ring.writer().sequence() > 0 || ring.AwaitsGrantToEnd())) {
+      return &ring;
+    }
+  }
+  return nullptr;
+}
+
+std::vector<int> Outbound::Peers() const {
+  std::vector<int> peers;
+  for (const auto& [key, ring] : rings_) {
+    if (!ring->concluded() && (peers.empty() || peers.back() != key.first)) {
+      peers.push_back(key.first);
+    }
+  }
+  return peers;
+}
+
+void Outbound::NoteLoss(OutRing& ring) {
+  if (!ring.HasUnreportedLoss()) return;
+  ++loss_count_;
+  first_loss_.Update(ring.ReportFailure());
+}
+
+absl::Status Outbound::ReportLosses() {
+  for (const auto& [key, ring] : rings_) NoteLoss(*ring);
+  if (loss_count_ == 0) return absl::OkStatus();
+  return absl::DataLossError(
+      absl::StrCat("messages were lost on ", loss_count_,
+                   " of this rank's channels; first: ", first_loss_.message()));
+}
+
+}  // namespace pcomm::internal

@@ -1,0 +1,70 @@
+#ifndef PCOMM_ENGINE_OUTBOUND_H_
+#define PCOMM_ENGINE_OUTBOUND_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/status/statusor.h"
+#include "pcomm/engine/channel_name.h"
+#include "pcomm/engine/out_ring.h"
+
+namespace pcomm::internal {
+
+// Owns the rings that this rank sends on, and the names that are in use.
+class Outbound {
+ public:
+  Outbound(Links& links, Budget& budget) : links_(links), budget_(budget) {}
+
+  // As OutRing::Open; gives the ring its id.
+  absl::StatusOr<OutRing*> Open(int peer, std::string label, OpenFrame request,
+                                const RingLayout& layout);
+
+  // Destroys `ring` if neither the program nor the peer needs it.
+  void Collect(OutRing& ring);
+
+  // False if the name is in use.
+  bool TakeName(const ChannelName& name) { return names_.insert(name).second; }
+  void FreeName(const ChannelName& name) { names_.erase(name); }
+
+  template <typename FrameForSender>
+  void Dispatch(int peer, const FrameForSender& frame) {
+    const auto found = rings_.find({peer, frame.ring});
+    if (found == rings_.end()) return;
+    OutRing& ring = *found->second;
+    ring.On(frame);
+    ring.user().Signal();
+    Collect(ring);
+  }
+  void OnLost(int peer, const absl::Status& status);
+
+  // Leaving: EndAll, wait while FirstUngranted finds one, and flush the Peers.
+  void EndAll(Ending ending);
+  const OutRing* FirstUngranted();
+  std::vector<int> Peers() const;
+
+  // DataLoss if messages were lost and no call has said so.
+  absl::Status ReportLosses();
+
+ private:
+  using Key = std::pair<int, uint64_t>;  // The peer and the ring.
+
+  void NoteLoss(OutRing& ring);
+
+  Links& links_;
+  Budget& budget_;
+  uint64_t last_id_ = 0;
+  absl::btree_map<Key, std::unique_ptr<OutRing>> rings_;
+  absl::flat_hash_set<ChannelName> names_;
+  Key granted_below_ = {0, 0};
+  absl::Status first_loss_;
+  size_t loss_count_ = 0;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_OUTBOUND_H_

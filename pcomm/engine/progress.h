@@ -1,0 +1,141 @@
+// Polls the carriers, and lets threads wait: spinning, then yielding, then
+// asleep. One thread sleeps on the carriers' descriptors; the others wait for
+// it to wake them, and one of them takes over when it leaves.
+
+#ifndef PCOMM_ENGINE_PROGRESS_H_
+#define PCOMM_ENGINE_PROGRESS_H_
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "pcomm/base/fence.h"
+#include "pcomm/base/mutex.h"
+#include "pcomm/base/options.h"
+#include "pcomm/base/platform.h"
+#include "pcomm/engine/links.h"
+#include "pcomm/engine/waitable.h"
+#include "pcomm/ring/port.h"
+
+namespace pcomm::internal {
+
+// How long one call has waited, and may wait. Its clock starts when it is first
+// read, so a call that does not have to wait never reads it.
+class Patience {
+ public:
+  explicit Patience(const WaitOptions& options) : options_(options) {}
+
+  const WaitOptions& options() const { return options_; }
+  Nanos Waited(Nanos now) {
+    if (!start_) start_ = now;
+    return now - *start_;
+  }
+
+ private:
+  const WaitOptions& options_;
+  std::optional<Nanos> start_;
+};
+
+// One try of a wait without the lock.
+enum class Attempt { kDone, kAgain, kNeedsLock };
+
+class Progress {
+ public:
+  // `mutex` is the job's lock, which guards `links` and all behind `events`.
+  Progress(Mutex& mutex, Platform& platform, Links& links,
+           CarrierEvents& events, absl::Duration default_timeout);
+
+  // These need the lock.
+
+  // Dispatches what has arrived.
+  void Advance(Poll poll);
+
+  // Polls quickly, and fully if that is overdue.
+  void Advance() { Advance(PollDueAt(platform_.Now(), Nanos::zero())); }
+
+  // Advances after a run of calls that did not have to wait.
+  void CountHit() {
+    if (++hits_ % kHitsPerTick == 0) Advance();
+  }
+
+  // Returns OK as soon as `awaited` is ready or stuck. Releases the lock
+  // meanwhile.
+  absl::Status Await(Waitable& awaited, Patience& patience);
+  absl::Status Await(absl::FunctionRef<bool()> ready, Patience& patience);
+
+  // Call after a change that may end another thread's wait.
+  void WakeSleepers() {
+    if (has_sleepers()) WakeFollowers();
+    if (parked_) platform_.Unpark();
+  }
+  bool has_sleepers() const { return sleepers_ > 0; }
+
+  // The fence that Arming::kNeedsFence asks for.
+  void FenceAfterArming();
+
+  // These must be called without the lock.
+
+  // Advances if there is a sign of news or a full poll is overdue, unless
+  // another thread has the lock.
+  void Tick() { Tick(platform_.Now(), Nanos::zero()); }
+
+  // Repeats `attempt(beat)` until it is done, and then returns true. Returns
+  // false when the wait has to go on in Await.
+  template <typename Function>
+  bool Spin(Patience& patience, Function attempt) {
+    constexpr uint32_t kBeatsPerPause = 32;
+    bool yielding = pacing_.spin_until == Nanos::zero();
+    for (uint32_t beat = 0;; ++beat) {
+      if (const Attempt result = attempt(beat); result != Attempt::kAgain) {
+        return result == Attempt::kDone;
+      }
+      if (yielding || beat % kBeatsPerPause == kBeatsPerPause - 1) {
+        if (!Pause(patience, yielding)) return false;
+      } else {
+        Idle();
+      }
+    }
+  }
+
+ private:
+  static void Idle() {
+    if (!WriterPort::PrepareRecentlyUsed()) CpuRelax();
+  }
+
+  Nanos TimeoutOf(const Patience& patience) const;
+  absl::Status CheckPatience(const Patience& patience, Nanos waited) const;
+  Poll PollDueAt(Nanos now, Nanos waited) const;
+  void Tick(Nanos now, Nanos waited);
+  bool Pause(Patience& patience, bool& yielding);
+  void StepAside(bool yielding);
+  void Sleep(Waitable& awaited, const WaitOptions& options, Nanos longest);
+  void WakeFollowers();
+
+  Mutex& mutex_;
+  Platform& platform_;
+  Links& links_;
+  CarrierEvents& events_;
+  const Pacing pacing_;
+  const Nanos default_timeout_;
+  std::atomic<Nanos> last_full_poll_;
+
+  // Guarded by `mutex_`.
+  uint64_t hits_ = 0;
+  int sleepers_ = 0;
+  bool parked_ = false;
+
+  // A lock of its own, so that a stop request can wake threads from anywhere.
+  std::mutex wake_mutex_;
+  std::condition_variable wake_signal_;
+  std::atomic<uint64_t> wake_count_ = 0;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_PROGRESS_H_

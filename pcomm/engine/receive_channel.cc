@@ -1,0 +1,417 @@
+// The receiving half of handles.h.
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "pcomm/base/errors.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/engine/channel_checks.h"
+#include "pcomm/engine/engine.h"
+#include "pcomm/engine/handles.h"
+
+namespace pcomm::internal {
+
+// Ready when Receive would not wait. Its methods need the job's lock.
+class ReceiveChannel final : public Waitable, private Claim {
+ public:
+  ReceiveChannel(std::shared_ptr<Engine> engine, MessageType type)
+      : engine_(std::move(engine)), type_(std::move(type)) {}
+
+  Engine& engine() const { return *engine_; }
+  const std::shared_ptr<Engine>& shared_engine() const { return engine_; }
+  InRing* ring() const { return ring_; }
+  std::optional<int> peer() const { return peer_; }
+
+  absl::Status ClaimName(ChannelName name);
+  absl::StatusOr<uint64_t> IssueTicket(const RingLayout& layout);
+  void FeedOtherThreads() { feeds_threads_ = true; }
+
+  bool Ready() override;
+  bool Stuck() override;
+  Arming Arm() override;
+  void Disarm() override;
+
+  absl::StatusOr<std::optional<Delivery>> Receive(Patience* patience,
+                                                  Call& call);
+  void End(Ending ending, Call& call);
+
+  absl::Status Error(const absl::Status& cause) const;
+
+ private:
+  const MessageType& type() const override { return type_; }
+  void OnMatched(InRing& ring) override;
+  void OnMismatched(absl::Status status) override;
+  void OnPeerGone() override { Signal(); }
+
+  bool running() const {
+    engine_->mutex().AssumeHeld();
+    return engine_->status().ok();
+  }
+  // The ring of the next message. It drops none, because a wait set may ask
+  // while the handle points at the first.
+  InRing& Front() const;
+  absl::Status UnmatchedStatus();
+  void Abandon(InRing& ring, Call& call);
+
+  std::shared_ptr<Engine> engine_;
+  MessageType type_;
+  std::optional<ChannelName> name_;
+  std::optional<int> peer_;
+  InRing* ring_ = nullptr;
+  absl::Status mismatch_;
+  uint64_t ticket_ = 0;
+  size_t failures_reported_ = 0;  // While the ticket is out.
+  bool holds_name_ = false;
+  bool feeds_threads_ = false;
+};
+
+namespace {
+
+absl::Status CheckReceiver(const ReceiveChannel* channel) {
+  if (channel == nullptr) return MovedFromError("Receiver");
+  return channel->engine().CheckNotInherited();
+}
+
+absl::StatusOr<Handle<ReceiveChannel>> Claimed(const GroupState& group,
+                                               int peer, std::string_view name,
+                                               MessageType type) {
+  auto channel =
+      std::make_unique<ReceiveChannel>(group.engine, std::move(type));
+  PCOMM_RETURN_IF_ERROR(
+      channel->Error(channel->ClaimName({group.id, std::string(name), peer})));
+  return Handle<ReceiveChannel>(channel.release());
+}
+
+// Ready when Accept would not wait.
+class AnyOffer final : public Waitable {
+ public:
+  AnyOffer(const GroupState& group, std::string_view name,
+           const MessageType& type)
+      : engine_(*group.engine), group_(group), name_(name), type_(type) {}
+
+  std::optional<int> Find() {
+    engine_.mutex().AssumeHeld();
+    return engine_.inbound().directory().FindOffer(group_.id, name_, type_);
+  }
+  bool Ready() override {
+    engine_.mutex().AssumeHeld();
+    return !engine_.status().ok() || Find().has_value() ||
+           engine_.liveness().HasNewsForAnyPeer(group_.failures_reported);
+  }
+  Arming Arm() override {
+    engine_.mutex().AssumeHeld();
+    engine_.links().ConnectToAll();
+    return Arming::kArmed;
+  }
+
+ private:
+  Engine& engine_;
+  const GroupState& group_;
+  std::string_view name_;
+  const MessageType& type_;
+};
+
+absl::StatusOr<std::optional<int>> AwaitOffer(GroupState& group,
+                                              std::string_view name,
+                                              const MessageType& type,
+                                              const WaitOptions* wait) {
+  Engine& engine = *group.engine;
+  engine.mutex().AssumeHeld();
+  AnyOffer offer(group, name, type);
+  if (!offer.Find()) engine.progress().Advance(Poll::kFull);
+  if (wait != nullptr) {
+    Patience patience(*wait);
+    PCOMM_RETURN_IF_ERROR(InContext("no rank has opened it",
+                                    engine.progress().Await(offer, patience)));
+  }
+  PCOMM_RETURN_IF_ERROR(engine.status());
+  const std::optional<int> peer = offer.Find();
+  if (!peer) {
+    PCOMM_RETURN_IF_ERROR(
+        engine.liveness().ReportForAnyPeer(group.failures_reported));
+  }
+  return peer;
+}
+
+absl::Status EndAndDelete(ReceiveChannel* channel, Ending ending) {
+  PCOMM_RETURN_IF_ERROR(CheckReceiver(channel));
+  Call call(channel->engine());
+  call.Outlast(channel->shared_engine());
+  channel->End(ending, call);
+  delete channel;
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ReceiveChannel::Error(const absl::Status& cause) const {
+  if (cause.ok()) return cause;
+  return InContext(
+      absl::StrCat("rank ", engine_->rank(), ", ",
+                   name_ ? "channel " + Quoted(name_->name) : "ticket channel",
+                   peer_ ? absl::StrCat(" from rank ", *peer_) : ""),
+      cause);
+}
+
+absl::Status ReceiveChannel::ClaimName(ChannelName name) {
+  engine_->mutex().AssumeHeld();
+  peer_ = name.peer;
+  name_ = std::move(name);
+  PCOMM_RETURN_IF_ERROR(engine_->CheckRank(*peer_));
+  PCOMM_RETURN_IF_ERROR(engine_->status());
+  PCOMM_RETURN_IF_ERROR(engine_->inbound().directory().Register(*name_, *this));
+  holds_name_ = true;
+  engine_->links().CarrierTo(*peer_).Connect(*peer_);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<uint64_t> ReceiveChannel::IssueTicket(const RingLayout& layout) {
+  engine_->mutex().AssumeHeld();
+  PCOMM_RETURN_IF_ERROR(engine_->status());
+  PCOMM_ASSIGN_OR_RETURN(Budget::Charge charge,
+                         engine_->budget().ChargeFor(layout));
+  failures_reported_ = engine_->liveness().failure_count();
+  return ticket_ = engine_->inbound().directory().IssueTicket(
+             {this, layout.size(), std::move(charge)});
+}
+
+void ReceiveChannel::OnMatched(InRing& ring) {
+  ring_ = &ring;
+  peer_ = ring.peer();
+  ring.user().engine = engine_;
+  for (InRing* link = &ring; link != nullptr; link = link->successor()) {
+    link->user().channel = this;
+  }
+  Signal();
+}
+
+void ReceiveChannel::OnMismatched(absl::Status status) {
+  mismatch_ = std::move(status);
+  holds_name_ = false;
+  Signal();
+}
+
+InRing& ReceiveChannel::Front() const {
+  InRing* ring = ring_;
+  while (ring->successor() != nullptr && !ring->HasMessage()) {
+    ring = ring->successor();
+  }
+  return *ring;
+}
+
+bool ReceiveChannel::Ready() {
+  engine_->mutex().AssumeHeld();
+  if (!running() || !mismatch_.ok()) return true;
+  if (ring_ == nullptr) {
+    return peer_ ? engine_->liveness().IsGone(*peer_)
+                 : engine_->liveness().HasNewsForAnyPeer(failures_reported_);
+  }
+  InRing& ring = Front();
+  if (ring.complete() || ring.HasMessage()) return true;
+  ring.RelieveSender();
+  return false;
+}
+
+bool ReceiveChannel::Stuck() {
+  if (feeds_threads_ || ring_ == nullptr || !running()) return false;
+  InRing& ring = Front();
+  return ring.held() >= ring.reader().layout().depth;
+}
+
+Arming ReceiveChannel::Arm() {
+  engine_->mutex().AssumeHeld();
+  if (!peer_) engine_->links().ConnectToAll();
+  return ring_ != nullptr && running() ? Front().Arm() : Arming::kArmed;
+}
+
+void ReceiveChannel::Disarm() {
+  if (ring_ != nullptr && running()) Front().Disarm();
+  Signal();
+}
+
+absl::Status ReceiveChannel::UnmatchedStatus() {
+  engine_->mutex().AssumeHeld();
+  PCOMM_RETURN_IF_ERROR(mismatch_);
+  return InContext(
+      "its sender was never opened",
+      peer_ ? engine_->liveness().StatusOf(*peer_)
+            : engine_->liveness().ReportForAnyPeer(failures_reported_));
+}
+
+absl::StatusOr<std::optional<Delivery>> ReceiveChannel::Receive(
+    Patience* patience, Call& call) {
+  engine_->mutex().AssumeHeld();
+  Progress& progress = engine_->progress();
+  // A peer's first contact shows in a full poll only.
+  if (ring_ == nullptr) progress.Advance(Poll::kFull);
+  if (patience != nullptr) {
+    const absl::Status waited = progress.Await(*this, *patience);
+    PCOMM_RETURN_IF_ERROR(InContext(
+        ring_ != nullptr ? "no message came" : "its sender has not been opened",
+        waited));
+  } else if (Ready()) {
+    progress.CountHit();
+  } else {
+    progress.Advance();
+  }
+  PCOMM_RETURN_IF_ERROR(engine_->status());
+  if (ring_ == nullptr) {
+    PCOMM_RETURN_IF_ERROR(UnmatchedStatus());
+    return std::nullopt;
+  }
+  for (InRing* const front = &Front(); ring_ != front;) {
+    InRing& outgrown = *std::exchange(ring_, ring_->successor());
+    ring_->user().engine = engine_;
+    outgrown.Retire();
+    Abandon(outgrown, call);
+  }
+  PCOMM_ASSIGN_OR_RETURN(const std::optional<Delivery> delivery,
+                         ring_->TakeNext());
+  if (!delivery && ring_->complete()) return ring_->FinalStatus();
+  if (!delivery && patience != nullptr) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "all ", ring_->held(),
+        " messages are held, so Receive would wait for ever; drop a Message, "
+        "raise the depth, or call FeedOtherThreads"));
+  }
+  if (engine_->platform().has_asymmetric_fences()) ring_->OfferGate();
+  return delivery;
+}
+
+void ReceiveChannel::End(Ending ending, Call& call) {
+  engine_->mutex().AssumeHeld();
+  Directory& directory = engine_->inbound().directory();
+  if (holds_name_) directory.Withdraw(*name_, ending);
+  if (ticket_ != 0) directory.SpendTicket(ticket_);
+  while (ring_ != nullptr) {
+    InRing& ring = *std::exchange(ring_, ring_->successor());
+    if (ring.wanted()) ring.Stop(ending);
+    Abandon(ring, call);
+  }
+}
+
+void ReceiveChannel::Abandon(InRing& ring, Call& call) {
+  engine_->mutex().AssumeHeld();
+  ring.user().channel = nullptr;
+  LetGo(ring, ring.held(), engine_->inbound(), call);
+}
+
+absl::StatusOr<Handle<ReceiveChannel>> OpenReceiver(GroupState* group, int peer,
+                                                    std::string_view name,
+                                                    MessageType type) {
+  PCOMM_RETURN_IF_ERROR(CheckGroup(group));
+  PCOMM_RETURN_IF_ERROR(CheckChannelName(name));
+  const Call call(*group->engine);
+  group->engine->progress().Advance();
+  return Claimed(*group, peer, name, std::move(type));
+}
+
+absl::StatusOr<Handle<ReceiveChannel>> Accept(GroupState* group,
+                                              std::string_view name,
+                                              MessageType type,
+                                              const WaitOptions* wait) {
+  PCOMM_RETURN_IF_ERROR(CheckGroup(group));
+  PCOMM_RETURN_IF_ERROR(CheckChannelName(name));
+  const Call call(*group->engine);
+  const absl::StatusOr<std::optional<int>> peer =
+      AwaitOffer(*group, name, type, wait);
+  if (!peer.ok()) {
+    return InContext(absl::StrCat("rank ", group->engine->rank(),
+                                  ", accepting channel ", Quoted(name)),
+                     peer.status());
+  }
+  if (!peer->has_value()) return Handle<ReceiveChannel>();
+  return Claimed(*group, **peer, name, std::move(type));
+}
+
+absl::StatusOr<Handle<ReceiveChannel>> IssueTicket(
+    GroupState* group, MessageType type, const ChannelOptions& options,
+    TicketState& ticket) {
+  PCOMM_RETURN_IF_ERROR(CheckGroup(group));
+  const absl::StatusOr<RingLayout> layout = LayoutOf(type, options);
+  const Call call(*group->engine);
+  auto channel =
+      std::make_unique<ReceiveChannel>(group->engine, std::move(type));
+  PCOMM_RETURN_IF_ERROR(channel->Error(layout.status()));
+  const absl::StatusOr<uint64_t> serial = channel->IssueTicket(*layout);
+  PCOMM_RETURN_IF_ERROR(channel->Error(serial.status()));
+  ticket = {.job = group->engine->job_id(),
+            .group = group->id,
+            .serial = *serial,
+            .capacity = options.capacity,
+            .depth = options.depth,
+            .receiver = group->engine->rank()};
+  return Handle<ReceiveChannel>(channel.release());
+}
+
+std::optional<int> PeerOf(ReceiveChannel* channel) {
+  if (!CheckReceiver(channel).ok()) return std::nullopt;
+  const Call call(channel->engine());
+  return channel->peer();
+}
+
+absl::StatusOr<std::optional<Delivery>> Receive(ReceiveChannel* channel,
+                                                const WaitOptions* wait,
+                                                ReaderPort*& port) {
+  std::optional<Patience> patience;
+  if (wait != nullptr) patience.emplace(*wait);
+  if (port != nullptr && port->open_to_this_thread()) {
+    // Every port that leaves this file is an InRing.
+    auto& ring = static_cast<InRing&>(*port);
+    Progress& progress = channel->engine().progress();
+    if (!patience || ring.tick_is_due()) progress.Tick();
+    Delivery delivery;
+    const auto attempt = [&](uint32_t) { return ring.TryTakeAgain(delivery); };
+    if (patience && progress.Spin(*patience, attempt)) return delivery;
+    if (!patience) {
+      const Attempt only = attempt(0);
+      if (only == Attempt::kDone) return delivery;
+      if (only == Attempt::kAgain) return std::nullopt;
+    }
+  }
+  PCOMM_RETURN_IF_ERROR(CheckReceiver(channel));
+  Call call(channel->engine());
+  absl::StatusOr<std::optional<Delivery>> delivery =
+      channel->Receive(patience ? &*patience : nullptr, call);
+  port = channel->ring();
+  PCOMM_RETURN_IF_ERROR(channel->Error(delivery.status()));
+  return delivery;
+}
+
+void FeedOtherThreads(ReceiveChannel* channel) {
+  if (!CheckReceiver(channel).ok()) return;
+  const Call call(channel->engine());
+  channel->FeedOtherThreads();
+}
+
+absl::Status Close(Handle<ReceiveChannel> channel) {
+  return EndAndDelete(channel.release(), Ending::kClosed);
+}
+
+void HandleDeleter::operator()(ReceiveChannel* channel) const {
+  EndAndDelete(channel, Ending::kDropped).IgnoreError();
+}
+
+Member AsMember(ReceiveChannel* channel) {
+  if (channel == nullptr) return {};
+  return {&channel->shared_engine(), channel};
+}
+
+void ReturnMessage(const Delivery& delivery, Handover handover) {
+  auto& ring = static_cast<InRing&>(*delivery.port);
+  Engine& engine = *ring.user().engine;
+  if (engine.inherited()) return;
+  Call call(engine);
+  if (handover == Handover::kGateClosed) {
+    // A thread that sleeps would not come round to sending a deferred credit.
+    ring.Return(delivery.slot, delivery.sequence,
+                /*hurry=*/engine.progress().has_sleepers());
+  }
+  ring.AnswerDoorbell();
+  ring.Settle();
+  LetGo(ring, ring.held(), engine.inbound(), call);
+}
+
+}  // namespace pcomm::internal

@@ -1,0 +1,27 @@
+#ifndef PCOMM_ENGINE_RING_USER_H_
+#define PCOMM_ENGINE_RING_USER_H_
+
+#include <memory>
+
+#include "pcomm/engine/waitable.h"
+
+namespace pcomm::internal {
+
+class Engine;
+
+// Ties a ring to the program's handles.
+struct RingUser {
+  // The channel that the ring serves now, or null.
+  Waitable* channel = nullptr;
+  // Set while a channel, a loan or a message points at the ring. So a loan or a
+  // message keeps the engine alive without a count of its own.
+  std::shared_ptr<Engine> engine;
+
+  void Signal() const {
+    if (channel != nullptr) channel->Signal();
+  }
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_RING_USER_H_

@@ -1,0 +1,37 @@
+# Knows how two ends share a ring of slots, as logic over memory that it is given.
+
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//pcomm:__subpackages__"])
+
+cc_library(
+    name = "gate",
+    srcs = ["gate.cc"],
+    hdrs = ["gate.h"],
+    deps = ["//pcomm/base:fence"],
+)
+
+cc_library(
+    name = "layout",
+    hdrs = ["layout.h"],
+)
+
+cc_library(
+    name = "port",
+    hdrs = ["port.h"],
+    deps = [
+        ":gate",
+        ":ring",
+        "@com_google_absl//absl/base:config",
+        "@com_google_absl//absl/base:core_headers",
+    ],
+)
+
+cc_library(
+    name = "ring",
+    hdrs = ["ring.h"],
+    deps = [
+        ":layout",
+        "@com_google_absl//absl/base:core_headers",
+    ],
+)

@@ -1,0 +1,167 @@
+// A ring's end behind a gate: all that the public handles inline. Each Try
+// function succeeds only if the gate is open to the calling thread and nothing
+// needs the engine; otherwise the handle makes a cold, out-of-line call.
+
+#ifndef PCOMM_RING_PORT_H_
+#define PCOMM_RING_PORT_H_
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "absl/base/config.h"
+#include "absl/base/optimization.h"
+#include "pcomm/ring/gate.h"
+#include "pcomm/ring/ring.h"
+
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#endif
+
+namespace pcomm::internal {
+
+// A run of hits is cut this often, so that the rank's other work advances.
+inline constexpr uint64_t kHitsPerTick = 64;
+
+// How giving a slot away went.
+enum class Handover {
+  kDone,
+  kRingDoorbell,  // Done, but the other end asks to be told. The slot still
+                  // counts as out, which keeps the port alive until then.
+  kGateClosed,    // Not done.
+};
+
+// Under AddressSanitizer, makes a span that outlives its handle a report. Only
+// for mapped rings: carriers access the others' slots while users do not.
+inline void SetPoisoned([[maybe_unused]] const RingEnd& end,
+                        [[maybe_unused]] uint32_t slot,
+                        [[maybe_unused]] bool poisoned) {
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+  const RingLayout& layout = end.layout();
+  (poisoned ? __asan_poison_memory_region : __asan_unpoison_memory_region)(
+      end.slot(slot) + layout.payload, layout.stride - layout.payload);
+#endif
+}
+
+class WriterPort : public Gate {
+ public:
+  const RingWriter& writer() const { return writer_; }
+  bool tick_is_due() const {
+    return writer_.sequence() % kHitsPerTick == kHitsPerTick - 1;
+  }
+
+  std::optional<uint32_t> TryLend() {
+    const Pass pass(*this);
+    if (ABSL_PREDICT_FALSE(!pass || tick_is_due())) return std::nullopt;
+    const std::optional<uint32_t> slot = writer_.NextFree();
+    if (ABSL_PREDICT_TRUE(slot.has_value())) Lend(*slot);
+    return slot;
+  }
+
+  // Sets `sequence` to the message's number, unless the gate is closed.
+  Handover TryPublish(uint32_t slot, size_t count, uint64_t& sequence) {
+    Pass pass(*this);
+    if (ABSL_PREDICT_FALSE(!pass)) return Handover::kGateClosed;
+    Publish(slot, count);
+    sequence = writer_.sequence();
+    pass.Mark(*this);
+    LightFence();
+    if (ABSL_PREDICT_FALSE(writer_.reader_doorbell().load(
+                               std::memory_order_relaxed) != kSilent)) {
+      return Handover::kRingDoorbell;
+    }
+    --loans_;
+    return Handover::kDone;
+  }
+
+  // Gives idle time to the ports on which this thread has sent lately. Returns
+  // whether there were any.
+  static bool PrepareRecentlyUsed() {
+    if (this_seat->marked == 0) return false;
+    // Only writer ports are listed.
+    VisitMarked([](Gate& gate) {
+      return static_cast<WriterPort&>(gate).writer_.PrepareNext();
+    });
+    return true;
+  }
+
+ protected:
+  // These need a pass, or the lock and a seized gate.
+  void Lend(uint32_t slot) {
+    writer_.Lend(slot);
+    ++loans_;
+    if (mapped_) SetPoisoned(writer_, slot, false);
+  }
+  Publication Publish(uint32_t slot, size_t count) {
+    if (mapped_) SetPoisoned(writer_, slot, true);
+    return writer_.Publish(slot, count);
+  }
+
+  RingWriter writer_;
+  uint32_t loans_ = 0;
+  bool mapped_ = false;  // The reader reads this very memory.
+};
+
+class ReaderPort;
+
+// A message that was taken, and whose slot is yet to be freed.
+struct Delivery {
+  ReaderPort* port = nullptr;
+  uint32_t slot = 0;
+  uint64_t sequence = 0;
+  size_t count = 0;
+};
+
+class ReaderPort : public Gate {
+ public:
+  const RingReader& reader() const { return reader_; }
+  bool tick_is_due() const {
+    return reader_.sequence() % kHitsPerTick == kHitsPerTick - 1;
+  }
+
+  std::optional<Delivery> TryTake() {
+    const Pass pass(*this);
+    if (ABSL_PREDICT_FALSE(!pass || tick_is_due())) return std::nullopt;
+    const std::optional<Arrival> arrival = reader_.Peek();
+    if (ABSL_PREDICT_FALSE(!arrival || !IsSound(*arrival))) return std::nullopt;
+    return Take(*arrival);
+  }
+
+  Handover TryFree(uint32_t slot, uint64_t sequence) {
+    const Pass pass(*this);
+    if (ABSL_PREDICT_FALSE(!pass)) return Handover::kGateClosed;
+    Free(slot, sequence);
+    LightFence();
+    if (ABSL_PREDICT_FALSE(reader_.writer_doorbell().load(
+                               std::memory_order_relaxed) != kSilent)) {
+      return Handover::kRingDoorbell;
+    }
+    --held_;
+    return Handover::kDone;
+  }
+
+ protected:
+  bool IsSound(const Arrival& arrival) const {
+    return arrival.count <= reader_.layout().capacity;
+  }
+
+  // These need a pass, or the lock and a seized gate.
+  Delivery Take(const Arrival& arrival) {
+    ++held_;
+    if (mapped_) SetPoisoned(reader_, arrival.slot, false);
+    return {this, arrival.slot, reader_.Take(arrival), arrival.count};
+  }
+  void Free(uint32_t slot, uint64_t sequence) {
+    if (mapped_) SetPoisoned(reader_, slot, true);
+    reader_.Free(slot, sequence);
+  }
+
+  RingReader reader_;
+  uint32_t held_ = 0;
+  bool mapped_ = false;  // The writer writes this very memory.
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_RING_PORT_H_

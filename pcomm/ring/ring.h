@@ -1,0 +1,203 @@
+// The two ends of a ring of slots, as logic over memory that they are given.
+//
+// The writer fills a free slot and publishes it with a release store of the
+// message's number. The reader takes messages in that order, and frees each
+// slot, in any order, with a release store of the same number into the slot's
+// credit word. Each end is used by one thread at a time, and trusts nothing
+// that it reads from the memory.
+
+#ifndef PCOMM_RING_RING_H_
+#define PCOMM_RING_RING_H_
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/base/attributes.h"
+#include "absl/base/optimization.h"
+#include "pcomm/ring/layout.h"
+
+namespace pcomm::internal {
+
+// What Publish changed, for a carrier that has to repeat it in the reader's
+// memory: first the bytes, then the flag.
+struct Publication {
+  size_t offset;
+  size_t size;
+  size_t flag_offset;
+  uint64_t flag;
+};
+
+// What both ends know.
+class RingEnd {
+ public:
+  RingEnd() = default;
+  RingEnd(const RingLayout& layout, std::byte* memory)
+      : layout_(layout), memory_(memory) {}
+
+  const RingLayout& layout() const { return layout_; }
+  std::byte* slot(uint32_t index) const {
+    return memory_ + layout_.SlotOffset(index);
+  }
+  std::atomic_ref<uint64_t> reader_doorbell() const {
+    return word(RingLayout::kReaderDoorbell);
+  }
+  std::atomic_ref<uint64_t> writer_doorbell() const {
+    return word(RingLayout::kWriterDoorbell);
+  }
+  std::atomic_ref<uint64_t> credit(uint32_t index) const {
+    return word(layout_.CreditOffset(index));
+  }
+
+  // How many messages this end has published or taken.
+  uint64_t sequence() const { return sequence_; }
+
+ protected:
+  std::atomic_ref<uint64_t> word(size_t offset) const {
+    return SharedWord(memory_ + offset);
+  }
+
+  RingLayout layout_;
+  std::byte* memory_ = nullptr;
+  uint64_t sequence_ = 0;
+  uint32_t expected_ = 0;  // Where the reader looks for the next message.
+};
+
+class RingWriter : public RingEnd {
+ public:
+  RingWriter() = default;
+  RingWriter(const RingLayout& layout, std::byte* memory)
+      : RingEnd(layout, memory), states_(layout.depth, kFree) {}
+
+  // The slot that keeps the reader on its usual way, if it is free.
+  std::optional<uint32_t> NextFree() {
+    if (ABSL_PREDICT_FALSE(!IsFree(expected_))) return std::nullopt;
+    return expected_;
+  }
+
+  // Any free slot, and NextFree's if possible. Takes time in proportion to the
+  // depth when there is none.
+  std::optional<uint32_t> AnyFree() {
+    uint32_t index = expected_;
+    do {
+      // A reader that frees slots in order has freed the expected one by now.
+      if (IsFree(index)) return NextFree().value_or(index);
+      index = layout_.After(index);
+    } while (index != expected_);
+    return std::nullopt;
+  }
+
+  // A free slot is lent, and then either taken back or published.
+  void Lend(uint32_t index) { states_[index] = kLent; }
+  void TakeBack(uint32_t index) { states_[index] = kFree; }
+
+  // `count` must be within the capacity.
+  Publication Publish(uint32_t index, size_t count) {
+    const uint64_t sequence = ++sequence_;
+    const size_t offset = layout_.SlotOffset(index);
+    Publication change = {
+        .offset = offset + kWord,
+        .size = layout_.payload - kWord + count * layout_.element_size,
+        .flag_offset = offset,
+        .flag = sequence};
+    if (ABSL_PREDICT_FALSE(index != expected_)) {
+      change.flag_offset = layout_.DetourOffset(sequence);
+      change.flag = layout_.DetourBase(sequence) + index;
+    }
+    states_[index] = sequence;
+    expected_ = layout_.After(index);
+    last_size_ = change.size;
+    claimed_ = kCacheLine;
+    word(offset + RingLayout::kCount).store(count, std::memory_order_relaxed);
+    word(change.flag_offset).store(change.flag, std::memory_order_release);
+    return change;
+  }
+
+  // How many published messages the reader has not freed.
+  size_t CountUnfreed() {
+    size_t unfreed = 0;
+    for (uint32_t index = 0; index < layout_.depth; ++index) {
+      if (!IsFree(index) && states_[index] != kLent) ++unfreed;
+    }
+    return unfreed;
+  }
+
+  // Spends a little idle time on the next message, and returns whether there is
+  // more to do. Filling a slot stalls on each line that the reader's cache
+  // still holds, so this claims as many lines as the last message had, by
+  // storing to them. The first line is left alone, because the reader polls it.
+  ABSL_ATTRIBUTE_NO_SANITIZE_ADDRESS bool PrepareNext() {
+    constexpr size_t kBytesPerCall = 16 * kCacheLine;
+    if (!IsFree(expected_)) return states_[expected_] != kLent;
+    volatile std::byte* const next = slot(expected_);
+    const size_t goal = kWord + last_size_;
+    const size_t end = std::min(goal, claimed_ + kBytesPerCall);
+    size_t at = claimed_;
+    for (; at < end; at += kCacheLine) next[at] = std::byte{0};
+    claimed_ = at;
+    return at < goal;
+  }
+
+ private:
+  // Any other state is the number of the message in the slot.
+  static constexpr uint64_t kFree = 0;
+  static constexpr uint64_t kLent = ~uint64_t{0};
+
+  bool IsFree(uint32_t index) {
+    uint64_t& state = states_[index];
+    if (state == kFree) return true;
+    if (state == kLent ||
+        credit(index).load(std::memory_order_acquire) != state) {
+      return false;
+    }
+    state = kFree;
+    return true;
+  }
+
+  std::vector<uint64_t> states_;
+  size_t last_size_ = 0;
+  size_t claimed_ = kCacheLine;
+};
+
+// A message in its slot.
+struct Arrival {
+  uint32_t slot;
+  uint64_t count;  // As the writer claims: compare it with the capacity.
+};
+
+class RingReader : public RingEnd {
+ public:
+  using RingEnd::RingEnd;
+
+  // The next message, if it has been published.
+  std::optional<Arrival> Peek() const {
+    const uint64_t next = sequence_ + 1;
+    uint64_t index = expected_;
+    if (word(layout_.SlotOffset(expected_)).load(std::memory_order_acquire) !=
+        next) {
+      index = word(layout_.DetourOffset(next)).load(std::memory_order_acquire) -
+              layout_.DetourBase(next);
+      if (index >= layout_.depth) return std::nullopt;
+    }
+    const auto found = static_cast<uint32_t>(index);
+    return Arrival{found, word(layout_.SlotOffset(found) + RingLayout::kCount)
+                              .load(std::memory_order_relaxed)};
+  }
+
+  // Moves past the message that Peek gave, and returns its number.
+  uint64_t Take(const Arrival& arrival) {
+    expected_ = layout_.After(arrival.slot);
+    return ++sequence_;
+  }
+
+  void Free(uint32_t index, uint64_t sequence) {
+    credit(index).store(sequence, std::memory_order_release);
+  }
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_RING_RING_H_

@@ -1,0 +1,48 @@
+// Memory that is shared by passing a descriptor. It has no name, so nothing is
+// left behind, and its size is sealed, so that no access can raise SIGBUS.
+
+#ifndef PCOMM_SHM_SHARED_FILE_H_
+#define PCOMM_SHM_SHARED_FILE_H_
+
+#include <cstddef>
+#include <span>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "pcomm/base/descriptor.h"
+
+namespace pcomm::internal {
+
+// Owns a mapping of a whole shared file, or nothing.
+class Mapping {
+ public:
+  // Refuses a file that could shrink.
+  static absl::StatusOr<Mapping> Of(const Descriptor& file);
+
+  Mapping() = default;
+  Mapping(Mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+  Mapping& operator=(Mapping other) noexcept {
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
+  ~Mapping();
+
+  std::span<std::byte> bytes() const { return bytes_; }
+
+ private:
+  explicit Mapping(std::span<std::byte> bytes) : bytes_(bytes) {}
+
+  std::span<std::byte> bytes_;
+};
+
+struct SharedFile {
+  // Zeroed, committed in full, and on huge pages where the system gives them.
+  static absl::StatusOr<SharedFile> Create(size_t size);
+
+  Descriptor descriptor;
+  Mapping mapping;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_SHM_SHARED_FILE_H_

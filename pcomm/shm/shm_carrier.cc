@@ -1,0 +1,219 @@
+#include "pcomm/shm/shm_carrier.h"
+
+#include <fcntl.h>
+
+#include <variant>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/functional/overload.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/base/wire.h"
+#include "pcomm/shm/shared_file.h"
+
+namespace pcomm::internal {
+namespace {
+
+struct EngineFrame {
+  std::string_view bytes;
+  static auto Fields(auto& s) { return std::tie(s.bytes); }
+};
+struct SegmentAdded {  // Comes with the segment's descriptor.
+  uint64_t segment;
+  static auto Fields(auto& s) { return std::tie(s.segment); }
+};
+struct SegmentRemoved {
+  uint64_t segment;
+  static auto Fields(auto& s) { return std::tie(s.segment); }
+};
+using Record = std::variant<EngineFrame, SegmentAdded, SegmentRemoved>;
+
+struct Key {
+  uint64_t segment;
+  uint64_t offset;
+  static auto Fields(auto& s) { return std::tie(s.segment, s.offset); }
+};
+
+class ShmSegment final : public Segment {
+ public:
+  // `board` becomes null when the carrier stops.
+  ShmSegment(uint64_t id, SharedFile file, Switchboard* const& board)
+      : id_(id), file_(std::move(file)), board_(board) {}
+
+  ~ShmSegment() override {
+    if (board_ == nullptr) return;
+    for (const int peer : holders_) {
+      board_->Post(peer, ToWire(Record(SegmentRemoved{id_})));
+    }
+  }
+
+  std::span<std::byte> bytes() const override { return file_.mapping.bytes(); }
+  uint64_t id() const { return id_; }
+
+  absl::Status ShareWith(int peer) {
+    if (holders_.contains(peer)) return absl::OkStatus();
+    PCOMM_ASSIGN_OR_RETURN(
+        Descriptor copy,
+        Descriptor::FromCall(fcntl(file_.descriptor.get(), F_DUPFD_CLOEXEC, 0),
+                             "pass shared memory on"));
+    board_->Post(peer, ToWire(Record(SegmentAdded{id_})), std::move(copy));
+    holders_.insert(peer);
+    return absl::OkStatus();
+  }
+
+ private:
+  uint64_t id_;
+  SharedFile file_;
+  Switchboard* const& board_;
+  absl::flat_hash_set<int> holders_;
+};
+
+class ShmExposure final : public Exposure {
+ public:
+  bool mediated() const override { return false; }
+};
+
+class ShmWindow final : public Window {
+ public:
+  ShmWindow(std::shared_ptr<const Mapping> mapping, size_t offset)
+      : mapping_(std::move(mapping)), offset_(offset) {}
+
+  std::byte* mapped() const override {
+    return mapping_->bytes().data() + offset_;
+  }
+
+ private:
+  std::shared_ptr<const Mapping> mapping_;
+  size_t offset_;
+};
+
+class ShmCarrier final : public Carrier, private Switchboard::Listener {
+ public:
+  explicit ShmCarrier(std::unique_ptr<Switchboard> board)
+      : board_(std::move(board)),
+        running_board_(board_.get()),
+        pool_([this](size_t size) { return NewSegment(size); }) {}
+
+  bool shares_memory() const override { return true; }
+  std::string_view NameOfLink(int /*peer*/) override { return "shm"; }
+  void Connect(int peer) override { board_->Connect(peer); }
+  void Disconnect(int peer, absl::Status cause) override {
+    board_->Disconnect(peer, std::move(cause));
+  }
+  void Post(int peer, std::string_view frame, Urgency /*urgency*/) override {
+    board_->Post(peer, ToWire(Record(EngineFrame{frame})));
+  }
+  uint64_t Flush(int peer) override { return board_->Flush(peer); }
+  bool IsFlushed(int peer, uint64_t mark) override {
+    return board_->IsFlushed(peer, mark);
+  }
+
+  absl::StatusOr<std::shared_ptr<Block>> Allocate(size_t size) override {
+    return pool_.Allocate(size);
+  }
+
+  absl::StatusOr<Exposed> Expose(int peer, const Block& block,
+                                 uint64_t /*token*/) override {
+    // Every block that reaches a carrier is from its own pool.
+    auto& segment = static_cast<ShmSegment&>(block.segment());
+    PCOMM_RETURN_IF_ERROR(segment.ShareWith(peer));
+    return Exposed{std::make_unique<ShmExposure>(),
+                   ToWire(Key{segment.id(), block.offset()})};
+  }
+
+  absl::StatusOr<std::unique_ptr<Window>> Attach(int peer,
+                                                 std::string_view key_bytes,
+                                                 size_t size) override {
+    const std::optional<Key> key = FromWire<Key>(key_bytes);
+    const PeerSegments& segments = mappings_[peer];
+    const auto found = key ? segments.find(key->segment) : segments.end();
+    if (found == segments.end()) {
+      return absl::DataLossError("its key names no shared memory");
+    }
+    PCOMM_ASSIGN_OR_RETURN(std::shared_ptr<const Mapping> mapping,
+                           found->second);
+    const size_t available = mapping->bytes().size();
+    if (key->offset % kCacheLine != 0 || key->offset > available ||
+        size > available - key->offset) {
+      return absl::DataLossError("its key points outside its shared memory");
+    }
+    return std::make_unique<ShmWindow>(std::move(mapping), key->offset);
+  }
+
+  bool NeedsPoll() const override { return board_->NeedsPoll(); }
+  bool Advance(Poll poll, CarrierEvents& events) override {
+    events_ = &events;
+    return board_->Advance(poll, *this);
+  }
+  SleepPlan PrepareToSleep() override { return board_->PrepareToSleep(); }
+  absl::Status health() const override { return board_->health(); }
+  void SayGoodbye() override { board_->SayGoodbye(); }
+  bool GoodbyesAreFlushed() override { return board_->GoodbyesAreFlushed(); }
+  void Stop() override {
+    running_board_ = nullptr;
+    board_->Stop();
+    mappings_.clear();
+  }
+
+ private:
+  // A segment that could not be mapped fails the channels in it, not the link.
+  using PeerSegments =
+      absl::flat_hash_map<uint64_t,
+                          absl::StatusOr<std::shared_ptr<const Mapping>>>;
+
+  absl::StatusOr<std::unique_ptr<Segment>> NewSegment(size_t size) {
+    PCOMM_ASSIGN_OR_RETURN(SharedFile file, SharedFile::Create(size));
+    return std::make_unique<ShmSegment>(++last_segment_id_, std::move(file),
+                                        running_board_);
+  }
+
+  static absl::StatusOr<std::shared_ptr<const Mapping>> Map(
+      const Descriptor& file) {
+    PCOMM_ASSIGN_OR_RETURN(Mapping mapping, Mapping::Of(file));
+    return std::make_shared<const Mapping>(std::move(mapping));
+  }
+
+  void OnRecord(int peer, std::string_view bytes,
+                Descriptor descriptor) override {
+    const std::optional<Record> record = FromWire<Record>(bytes);
+    if (!record) {
+      return Disconnect(peer,
+                        absl::DataLossError("it sent a malformed record"));
+    }
+    std::visit(absl::Overload(
+                   [&](const EngineFrame& frame) {
+                     events_->OnFrame(peer, frame.bytes);
+                   },
+                   [&](const SegmentAdded& added) {
+                     mappings_[peer][added.segment] = Map(descriptor);
+                   },
+                   [&](const SegmentRemoved& removed) {
+                     mappings_[peer].erase(removed.segment);
+                   }),
+               *record);
+  }
+
+  void OnLost(int peer, Departure departure,
+              const absl::Status& cause) override {
+    mappings_.erase(peer);
+    events_->OnLost(peer, departure, cause);
+  }
+
+  std::unique_ptr<Switchboard> board_;
+  Switchboard* running_board_;
+  CarrierEvents* events_ = nullptr;
+  uint64_t last_segment_id_ = 0;
+  Pool pool_;
+  absl::flat_hash_map<int, PeerSegments> mappings_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Carrier>> NewShmCarrier(
+    Neighbourhood neighbourhood) {
+  PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<Switchboard> board,
+                         Switchboard::Create(std::move(neighbourhood)));
+  return std::make_unique<ShmCarrier>(std::move(board));
+}
+
+}  // namespace pcomm::internal
