@@ -1,0 +1,29 @@
+# Knows how the ranks of `pcomm run` find each other through it.
+
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//:internals"])
+
+cc_library(
+    name = "client",
+    srcs = ["client.cc"],
+    hdrs = ["client.h"],
+    deps = [
+        ":protocol",
+        "//pcomm/base:errors",
+        "//pcomm/base:local_socket",
+        "//pcomm/base:options",
+        "//pcomm/base:record_socket",
+        "//pcomm/base:status_macros",
+        "//pcomm/base:wire",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/time",
+    ],
+)
+
+cc_library(
+    name = "protocol",
+    hdrs = ["protocol.h"],
+    deps = ["@com_google_absl//absl/status"],
+)
