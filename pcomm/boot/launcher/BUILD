@@ -27,3 +27,19 @@ cc_library(
     hdrs = ["protocol.h"],
     deps = ["@com_google_absl//absl/status"],
 )
+
+cc_library(
+    name = "server",
+    srcs = ["server.cc"],
+    hdrs = ["server.h"],
+    deps = [
+        ":protocol",
+        "//pcomm/base:descriptor",
+        "//pcomm/base:local_socket",
+        "//pcomm/base:record_socket",
+        "//pcomm/base:status_macros",
+        "//pcomm/base:wire",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/strings",
+    ],
+)

@@ -141,8 +141,8 @@ class Connection {
 
   absl::Status TimedOut(std::string_view reason) const {
     return absl::DeadlineExceededError(
-        absl::StrCat(reason, " after ", absl::FormatDuration(timeout_),
-                     "; PCOMM_JOIN_TIMEOUT sets this limit"));
+        absl::StrCat(reason, "; the limit is ", absl::FormatDuration(timeout_),
+                     " (PCOMM_JOIN_TIMEOUT)"));
   }
 
   RecordSocket records_;

@@ -1,0 +1,152 @@
+#include "tools/launch/launch.h"
+
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <string_view>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+#include "pcomm/base/descriptor.h"
+#include "pcomm/base/errors.h"
+#include "pcomm/base/status_macros.h"
+#include "tools/launch/rank_process.h"
+#include "tools/launch/report.h"
+#include "tools/launch/supervisor.h"
+
+namespace pcomm::launch {
+namespace {
+
+using internal::Descriptor;
+using internal::Quoted;
+using internal::SystemError;
+
+constexpr int kMaxRanks = 4096;
+constexpr int kMaxHosts = 250;
+constexpr int kMaxRails = 8;
+
+absl::Status CheckRange(std::string_view what, int value, int least, int most) {
+  if (value >= least && value <= most) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat("the number of ", what,
+                                                 " must be ", least, " to ",
+                                                 most, ", not ", value));
+}
+
+absl::Status Check(const Options& options) {
+  PCOMM_RETURN_IF_ERROR(CheckRange("ranks", options.ranks, 1, kMaxRanks));
+  PCOMM_RETURN_IF_ERROR(CheckRange("hosts", options.hosts, 0, kMaxHosts));
+  PCOMM_RETURN_IF_ERROR(CheckRange("rails", options.rails, 1, kMaxRails));
+  if (options.hosts > options.ranks) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(options.hosts, " hosts need at least as many ranks, not ",
+                     options.ranks));
+  }
+  for (const auto& [name, value] : options.environment) {
+    if (name.empty() || name.find('=') != std::string::npos) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(Quoted(name), " cannot name an environment variable"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Not those that this process ignores, as it does SIGHUP under nohup.
+sigset_t SignalsToPassOn() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
+    struct sigaction action{};
+    sigaction(signal, nullptr, &action);
+    if (action.sa_handler != SIG_IGN) sigaddset(&signals, signal);
+  }
+  return signals;
+}
+
+absl::StatusOr<Descriptor> WatchProcess(pid_t pid) {
+  return Descriptor::FromCall(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)),
+                              "watch a process, which takes Linux 5.3");
+}
+
+absl::Status PassSignalsUntilExit(const sigset_t& signals, pid_t supervisor) {
+  PCOMM_ASSIGN_OR_RETURN(
+      const Descriptor pending,
+      Descriptor::FromCall(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC),
+                           "wait for signals"));
+  PCOMM_ASSIGN_OR_RETURN(const Descriptor process, WatchProcess(supervisor));
+  pollfd watched[] = {{process.get(), POLLIN, 0}, {pending.get(), POLLIN, 0}};
+  while (watched[0].revents == 0) {
+    if (poll(watched, std::size(watched), -1) < 0 && errno != EINTR) {
+      return SystemError("wait for the job");
+    }
+    signalfd_siginfo signal{};
+    while (read(pending.get(), &signal, sizeof signal) > 0) {
+      syscall(SYS_pidfd_send_signal, process.get(), signal.ssi_signo, nullptr,
+              0);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Outcome> Launch(const Options& options, const Program& program) {
+  PCOMM_RETURN_IF_ERROR(Check(options));
+  PCOMM_ASSIGN_OR_RETURN(
+      const Descriptor report,
+      Descriptor::FromCall(memfd_create("pcomm-outcome", MFD_CLOEXEC),
+                           "create a memory file"));
+  PCOMM_ASSIGN_OR_RETURN(const Descriptor caller, WatchProcess(getpid()));
+
+  const Inheritance inheritance = Inheritance::OfThisThread();
+  const sigset_t signals = SignalsToPassOn();
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  const absl::Cleanup unblock = [&] {
+    pthread_sigmask(SIG_SETMASK, &inheritance.signal_mask, nullptr);
+  };
+
+  std::fflush(nullptr);  // Or each rank would print it again.
+  const pid_t supervisor = fork();
+  if (supervisor < 0) return SystemError("start a process");
+  if (supervisor == 0) {
+    WriteReport(Supervise(options, program, inheritance, signals, caller),
+                report);
+    _exit(0);
+  }
+  // The job runs whether or not this works, so its outcome is what counts.
+  PassSignalsUntilExit(signals, supervisor).IgnoreError();
+  while (waitpid(supervisor, nullptr, 0) < 0 && errno == EINTR) {
+  }
+  return ReadReport(report);
+}
+
+}  // namespace
+
+absl::StatusOr<Outcome> Run(const Options& options,
+                            const std::function<int(int rank)>& body) {
+  return Launch(options, body);
+}
+
+absl::StatusOr<Outcome> Execute(const Options& options,
+                                const std::vector<std::string>& command) {
+  if (command.empty()) return absl::InvalidArgumentError("no program to run");
+  std::vector<char*> argv;
+  argv.reserve(command.size() + 1);
+  for (const std::string& word : command) {
+    argv.push_back(const_cast<char*>(word.c_str()));  // execvp only reads.
+  }
+  argv.push_back(nullptr);
+  return Launch(options, [&](int) -> absl::StatusOr<int> {
+    execvp(argv[0], argv.data());
+    const bool missing = errno == ENOENT;
+    const absl::Status error =
+        SystemError(absl::StrCat("run ", Quoted(command[0])));
+    return missing ? error : absl::FailedPreconditionError(error.message());
+  });
+}
+
+}  // namespace pcomm::launch

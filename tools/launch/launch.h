@@ -1,0 +1,49 @@
+// Starts the ranks of a job on this machine, and sees them to their end.
+//
+//   absl::StatusOr<Outcome> outcome = Run({.ranks = 4, .hosts = 2}, [](int) {
+//     absl::StatusOr<Job> job = Job::Join();
+//     ...
+//     return 0;
+//   });
+//
+// Each rank is a process in a session of its own. Its output is forwarded by
+// whole lines, and rank 0 alone gets the standard input. SIGINT, SIGTERM,
+// SIGHUP and SIGQUIT go to all ranks instead of to the calling thread; a second
+// one starts `end_grace`.
+//
+// A rank fails by a signal, by an exit code other than 0, or by exiting without
+// joining while others wait for it. Failures are named on the standard error.
+//
+// No process of the job, however far descended, outlives the call or a caller
+// that is killed. The caller is left as it was, and gets no thread: the work is
+// done by one child, which is the parent of the ranks.
+//
+// An error means that the job could not be run. It is PermissionDenied if the
+// system forbids the namespaces that `hosts` needs.
+
+#ifndef PCOMM_TOOLS_LAUNCH_LAUNCH_H_
+#define PCOMM_TOOLS_LAUNCH_LAUNCH_H_
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tools/launch/options.h"
+
+namespace pcomm::launch {
+
+// Runs `body` in forked copies of this process. It returns its rank's exit
+// code. C streams are then flushed, but no exit handler runs, so neither does
+// LeakSanitizer unless `body` calls it or `exit`.
+absl::StatusOr<Outcome> Run(const Options& options,
+                            const std::function<int(int rank)>& body);
+
+// Executes `command`, whose first word is looked up as a shell does. NotFound
+// or FailedPrecondition if that cannot be executed.
+absl::StatusOr<Outcome> Execute(const Options& options,
+                                const std::vector<std::string>& command);
+
+}  // namespace pcomm::launch
+
+#endif  // PCOMM_TOOLS_LAUNCH_LAUNCH_H_
