@@ -1,0 +1,38 @@
+# Knows the command line of the `pcomm` program.
+
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+
+cc_library(
+    name = "main",
+    srcs = [
+        "help.cc",
+        "help.h",
+        "main.cc",
+        "run.cc",
+        "subcommand.h",
+    ],
+    visibility = ["//tools:__pkg__"],
+    deps = [
+        "//pcomm/base:errors",
+        "//pcomm/base:status_macros",
+        "//tools/launch",
+        "@com_google_absl//absl/flags:flag",
+        "@com_google_absl//absl/flags:parse",
+        "@com_google_absl//absl/flags:reflection",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/strings:str_format",
+    ],
+)
+
+cc_test(
+    name = "cli_test",
+    size = "small",
+    srcs = ["cli_test.cc"],
+    data = ["//tools:pcomm"],
+    deps = [
+        "//tools/launch:subprocess",
+        "@com_google_googletest//:gtest",
+        "@com_google_googletest//:gtest_main",
+    ],
+)

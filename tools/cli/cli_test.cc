@@ -1,0 +1,109 @@
+#include <sys/stat.h>
+
+#include <fstream>
+#include <string>
+#include <vector>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "tools/launch/subprocess.h"
+
+namespace pcomm::cli {
+namespace {
+
+using launch::Lines;
+using launch::Subprocess;
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::UnorderedElementsAre;
+
+Subprocess::Result Pcomm(std::vector<std::string> words,
+                         const std::vector<std::string>& environment = {}) {
+  words.insert(words.begin(), "tools/pcomm");
+  return Subprocess(words, environment).Finish();
+}
+
+TEST(PcommTest, HelpListsTheCommandsAndEachOnesFlags) {
+  const auto overview = Pcomm({"--help"});
+  EXPECT_EQ(overview.exit_code, 0);
+  EXPECT_THAT(overview.out, HasSubstr("  run     Start the ranks"));
+  const auto run = Pcomm({"run", "--help"});
+  EXPECT_EQ(run.exit_code, 0);
+  EXPECT_THAT(run.out, AllOf(HasSubstr("  --keep-going\n"), HasSubstr("  -n\n"),
+                             Not(HasSubstr("flagfile"))));
+}
+
+TEST(PcommTest, BadUsageNamesTheCause) {
+  const struct {
+    std::vector<std::string> words;
+    std::string message;
+    int exit_code;
+  } cases[] = {
+      {{}, "Usage: pcomm COMMAND", 2},
+      {{"walk"}, "no command 'walk'", 2},
+      {{"run", "--host=2"}, "no flag '--host'", 2},
+      {{"run", "--", "true"}, "give the number of ranks", 2},
+      {{"run", "-n", "2"}, "name the program after --", 2},
+      {{"run", "-n", "2", "true"}, "name the program after --", 2},
+      {{"run", "-n", "-1", "--", "true"}, "must be 1 to 4096, not -1", 2},
+      {{"run", "-n", "two", "--", "true"}, "'two'", 1},
+      {{"run", "-n=2", "--hosts=3", "--", "true"}, "3 hosts need", 2},
+      {{"run", "-n", "2", "--", "./absent"}, "cannot run './absent'", 127},
+      {{"run", "-n", "2", "--", "/"}, "cannot run '/'", 126},
+  };
+  for (const auto& [words, message, exit_code] : cases) {
+    const auto result = Pcomm(words);
+    EXPECT_THAT(result.error, HasSubstr(message));
+    EXPECT_EQ(result.exit_code, exit_code) << message;
+  }
+}
+
+TEST(PcommRunTest, PassesTheProgramsArgumentsUntouched) {
+  const auto result = Pcomm({"run", "-n", "2", "--", "sh", "-c",
+                             R"(echo "$PCOMM_RANK/$PCOMM_SIZE|$1|$2|$3")", "sh",
+                             "--help", "a  *", "--"});
+  EXPECT_EQ(result.exit_code, 0);
+  EXPECT_THAT(Lines(result.out),
+              UnorderedElementsAre("0/2|--help|a  *|--", "1/2|--help|a  *|--"));
+}
+
+TEST(PcommRunTest, ReturnsTheFirstFailure) {
+  const auto result = Pcomm({"run", "-n", "3", "--", "sh", "-c",
+                             "[ $PCOMM_RANK = 1 ] && exit 7; sleep 1000"});
+  EXPECT_EQ(result.exit_code, 7);
+  EXPECT_EQ(result.error,
+            "pcomm: rank 1 exited with code 7; ending the other ranks\n");
+}
+
+TEST(PcommRunTest, KeepGoingNamesEveryFailure) {
+  const auto result =
+      Pcomm({"run", "-n", "2", "--keep-going", "--", "sh", "-c", "exit 3"});
+  EXPECT_EQ(result.exit_code, 3);
+  EXPECT_THAT(Lines(result.error),
+              UnorderedElementsAre("pcomm: rank 0 exited with code 3",
+                                   "pcomm: rank 1 exited with code 3"));
+}
+
+TEST(PcommRunTest, HostsAreSeparateNetworks) {
+  const auto result = Pcomm({"run", "-n", "2", "--hosts", "2", "--", "readlink",
+                             "/proc/self/ns/net"});
+  if (result.error.find("not to be had here") != std::string::npos) {
+    GTEST_SKIP() << result.error;
+  }
+  const std::vector<std::string> networks = Lines(result.out);
+  ASSERT_EQ(networks.size(), 2) << result.error;
+  EXPECT_NE(networks[0], networks[1]);
+}
+
+TEST(PcommRunTest, PathsUnderBazelRunAreRelativeToTheUsersFolder) {
+  const std::string folder = ::testing::TempDir();
+  std::ofstream(folder + "/greet") << "#!/bin/sh\necho hello\n";
+  ASSERT_EQ(chmod((folder + "/greet").c_str(), 0700), 0);
+  const auto result = Pcomm({"run", "-n", "1", "--", "./greet"},
+                            {"BUILD_WORKING_DIRECTORY=" + folder});
+  EXPECT_EQ(result.out, "hello\n") << result.error;
+}
+
+}  // namespace
+}  // namespace pcomm::cli

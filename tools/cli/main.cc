@@ -1,0 +1,122 @@
+// The `pcomm` program: picks a subcommand and parses its flags.
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "absl/flags/parse.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "pcomm/base/errors.h"
+#include "pcomm/base/status_macros.h"
+#include "tools/cli/help.h"
+#include "tools/cli/subcommand.h"
+
+namespace pcomm::cli {
+namespace {
+
+constexpr int kUsageError = 2;
+
+std::vector<Subcommand> Subcommands() { return {RunSubcommand()}; }
+
+bool AsksForHelp(std::string_view word) {
+  return word == "--help" || word == "-h";
+}
+
+// `bazel run` starts a program among its runfiles, but the user's paths are
+// relative to where they typed the command.
+absl::Status ReturnToUsersFolder() {
+  const char* folder = std::getenv("BUILD_WORKING_DIRECTORY");
+  std::error_code ignored;
+  if (folder == nullptr ||
+      !absl::StrContains(std::filesystem::current_path(ignored).string(),
+                         ".runfiles/")) {
+    return absl::OkStatus();
+  }
+  if (chdir(folder) != 0) {
+    return internal::SystemError("return to the folder of `bazel run`");
+  }
+  setenv("PWD", folder, /*replace=*/1);
+  return absl::OkStatus();
+}
+
+// Abseil has one set of flags for a whole program, and spells them with _.
+absl::Status AdaptIfFlag(const Subcommand& subcommand, std::string& word) {
+  const size_t start = word.find_first_not_of('-');
+  if (start == 0 || start > 2 || !absl::ascii_isalpha(word[start])) {
+    return absl::OkStatus();
+  }
+  const std::string typed = word.substr(0, word.find('='));
+  std::string name = typed.substr(start);
+  std::ranges::replace(name, '-', '_');
+  if (std::ranges::count(subcommand.flags, name) == 0) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("there is no flag ", internal::Quoted(typed),
+                     "; see `pcomm ", subcommand.name, " --help`"));
+  }
+  word.replace(start, name.size(), name);
+  return absl::OkStatus();
+}
+
+// `words` start with the subcommand's name.
+absl::StatusOr<int> Invoke(const Subcommand& subcommand,
+                           std::vector<std::string> words) {
+  Arguments arguments;
+  if (const auto end = std::ranges::find(words, "--"); end != words.end()) {
+    arguments.rest.assign(end + 1, words.end());
+    words.erase(end, words.end());
+  }
+  if (std::ranges::any_of(words, AsksForHelp)) {
+    absl::PrintF("%s", Help(subcommand));
+    return 0;
+  }
+  std::vector<char*> argv;
+  for (std::string& word : words) {
+    PCOMM_RETURN_IF_ERROR(AdaptIfFlag(subcommand, word));
+    argv.push_back(word.data());
+  }
+  const std::vector<char*> operands =
+      absl::ParseCommandLine(static_cast<int>(argv.size()), argv.data());
+  arguments.operands.assign(operands.begin() + 1, operands.end());
+  PCOMM_RETURN_IF_ERROR(ReturnToUsersFolder());
+  return subcommand.run(arguments);
+}
+
+int Main(const std::vector<std::string>& words) {
+  const std::vector<Subcommand> subcommands = Subcommands();
+  if (words.empty()) {
+    absl::FPrintF(stderr, "%s", Overview(subcommands));
+    return kUsageError;
+  }
+  if (AsksForHelp(words[0]) || words[0] == "help") {
+    absl::PrintF("%s", Overview(subcommands));
+    return 0;
+  }
+  const auto found =
+      std::ranges::find(subcommands, words[0], &Subcommand::name);
+  if (found == subcommands.end()) {
+    absl::FPrintF(stderr, "pcomm: there is no command %s\n\n%s",
+                  internal::Quoted(words[0]), Overview(subcommands));
+    return kUsageError;
+  }
+  const absl::StatusOr<int> code = Invoke(*found, words);
+  if (code.ok()) return *code;
+  absl::FPrintF(stderr, "pcomm %s: %s\n", found->name, code.status().message());
+  return absl::IsInvalidArgument(code.status()) ? kUsageError : 1;
+}
+
+}  // namespace
+}  // namespace pcomm::cli
+
+int main(int argc, char** argv) {
+  return pcomm::cli::Main({argv + 1, argv + argc});
+}

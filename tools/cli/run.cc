@@ -1,0 +1,62 @@
+// `pcomm run`.
+
+#include <cstdio>
+
+#include "absl/flags/flag.h"
+#include "absl/strings/str_format.h"
+#include "tools/cli/subcommand.h"
+#include "tools/launch/launch.h"
+
+ABSL_FLAG(int, n, 0, "The number of ranks.");
+ABSL_FLAG(int, hosts, 0,
+          "Spreads the ranks over this many network namespaces, so that "
+          "traffic between them crosses UCX. Needs no root.");
+ABSL_FLAG(bool, keep_going, false,
+          "Lets the other ranks go on after one has failed.");
+
+namespace pcomm::cli {
+namespace {
+
+// As in a shell.
+constexpr int kCannotExecute = 126;
+constexpr int kNotFound = 127;
+
+absl::StatusOr<int> Run(const Arguments& arguments) {
+  if (!arguments.operands.empty() || arguments.rest.empty()) {
+    return absl::InvalidArgumentError(
+        "name the program after --, as in `pcomm run -n 4 -- ./solver`");
+  }
+  const launch::Options options = {
+      .ranks = absl::GetFlag(FLAGS_n),
+      .hosts = absl::GetFlag(FLAGS_hosts),
+      .keep_going = absl::GetFlag(FLAGS_keep_going)};
+  if (options.ranks == 0) {
+    return absl::InvalidArgumentError("give the number of ranks, as in `-n 4`");
+  }
+  const auto outcome = launch::Execute(options, arguments.rest);
+  if (outcome.ok()) return outcome->exit_code();
+  const bool missing = absl::IsNotFound(outcome.status());
+  if (!missing && !absl::IsFailedPrecondition(outcome.status())) {
+    return outcome.status();
+  }
+  absl::FPrintF(stderr, "pcomm run: %s\n", outcome.status().message());
+  return missing ? kNotFound : kCannotExecute;
+}
+
+}  // namespace
+
+Subcommand RunSubcommand() {
+  return {
+      .name = "run",
+      .summary = "Start the ranks of a job on this machine",
+      .synopsis = "-n RANKS [--hosts HOSTS] [--keep-going] -- PROGRAM [ARGS]",
+      .description =
+          "Starts PROGRAM once for each rank. Output is forwarded by whole "
+          "lines, Ctrl-C goes to all ranks, and rank 0 gets the standard "
+          "input. When a rank fails, the others are ended. The exit code is "
+          "that of the first failure, or 128 plus its signal.",
+      .flags = {"n", "hosts", "keep_going"},
+      .run = Run};
+}
+
+}  // namespace pcomm::cli
