@@ -99,3 +99,8 @@ cc_library(
     name = "wire",
     hdrs = ["wire.h"],
 )
+
+cc_library(
+    name = "rank",
+    hdrs = ["rank.h"],
+)

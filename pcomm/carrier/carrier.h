@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -39,6 +40,11 @@ enum class Departure {
   kLeft,     // It said goodbye.
   kFailed,   // It did not.
   kUnknown,  // It was gone before the link was made.
+};
+
+enum class Safety {
+  kOnItsWay,   // It arrives without this rank's help, while the process lives.
+  kDelivered,  // It arrives even if the process ends.
 };
 
 enum class Poll {
@@ -70,10 +76,13 @@ class Window {
   virtual std::byte* mapped() const { return nullptr; }
 
   // On the others: repeats `change` from `source` at the same offsets in the
-  // peer's block. The flag lands after the bytes, which must stay as they are
-  // until the peer has seen it.
+  // peer's block. The bytes must stay as they are until the peer has seen the
+  // flag, which lands after them and after every earlier Put to that peer.
   virtual void Write(const std::shared_ptr<Block>& /*source*/,
                      const Publication& /*change*/) {}
+
+  // Likewise, with no flag: a later Write tells the peer.
+  virtual void Put(const Slice& /*source*/, size_t /*offset*/) {}
 };
 
 // Receives what Carrier::Advance finds. It may call back into the carrier.
@@ -116,13 +125,19 @@ class Carrier {
   virtual void SendDeferred(int /*peer*/) {}
 
   // Once IsFlushed holds for the mark that Flush returned, all that was posted
-  // or written before arrives even if this process ends.
-  virtual uint64_t Flush(int peer) = 0;
+  // or written before is as `safe` as was asked.
+  virtual uint64_t Flush(int peer, Safety safe) = 0;
   virtual bool IsFlushed(int peer, uint64_t mark) = 0;
 
   // Blocks, exposures and windows must not outlive the carrier.
   virtual absl::StatusOr<std::shared_ptr<Block>> Allocate(size_t size) = 0;
-  virtual absl::StatusOr<Exposed> Expose(int peer, const Block& block,
+  // A block over memory from elsewhere, which `owner` keeps alive. Null on a
+  // carrier that shares memory.
+  virtual absl::StatusOr<std::shared_ptr<Block>> Adopt(
+      std::span<std::byte> /*bytes*/, const std::shared_ptr<void>& /*owner*/) {
+    return nullptr;
+  }
+  virtual absl::StatusOr<Exposed> Expose(int peer, const Slice& slice,
                                          uint64_t token) = 0;
   virtual absl::StatusOr<std::unique_ptr<Window>> Attach(int peer,
                                                          std::string_view key,

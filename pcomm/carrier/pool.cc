@@ -39,6 +39,21 @@ absl::StatusOr<std::shared_ptr<Block>> Pool::Allocate(size_t size) {
                                  place.segment, place.offset, size);
 }
 
+std::shared_ptr<Block> Pool::Wrap(std::unique_ptr<Segment> segment) {
+  struct Wrapped {
+    Wrapped(Pool& pool, uint64_t id, std::unique_ptr<Segment> owned)
+        : segment(std::move(owned)),
+          block(pool, *segment, id, 0, segment->bytes().size()) {
+      block.SetAside();
+    }
+    std::unique_ptr<Segment> segment;
+    Block block;
+  };
+  const auto wrapped =
+      std::make_shared<Wrapped>(*this, ++last_segment_id_, std::move(segment));
+  return {wrapped, &wrapped->block};
+}
+
 absl::Status Pool::AddSegment(size_t least_size) {
   // Growing by an eighth keeps both the segments and the waste few.
   size_t size = std::max({least_size, kLeastSegment, segment_bytes_ / 8});

@@ -46,6 +46,7 @@ class Block {
   std::byte* data() const { return segment_.bytes().data() + offset_; }
   size_t size() const { return size_; }
   Segment& segment() const { return segment_; }
+  uint64_t segment_id() const { return segment_id_; }
   size_t offset() const { return offset_; }
 
   // For memory that a peer may still read or write: it stays as it is, and is
@@ -63,6 +64,20 @@ class Block {
   bool set_aside_ = false;
 };
 
+// Part of a block, which it keeps alive.
+struct Slice {
+  static Slice Of(std::shared_ptr<Block> block) {
+    const size_t size = block->size();
+    return {std::move(block), 0, size};
+  }
+
+  std::span<std::byte> bytes() const { return {block->data() + offset, size}; }
+
+  std::shared_ptr<Block> block;
+  size_t offset = 0;
+  size_t size = 0;
+};
+
 class Pool {
  public:
   static constexpr size_t kHugePage = 2 << 20;
@@ -75,6 +90,9 @@ class Pool {
 
   // Blocks are shared because a carrier holds one while it reads from it.
   absl::StatusOr<std::shared_ptr<Block>> Allocate(size_t size);
+
+  // One block of all of a segment that is not the pool's, and goes with it.
+  std::shared_ptr<Block> Wrap(std::unique_ptr<Segment> segment);
 
   size_t segment_bytes() const { return segment_bytes_; }
 

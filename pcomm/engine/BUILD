@@ -39,8 +39,10 @@ cc_library(
     name = "engine",
     srcs = ["engine.cc"],
     hdrs = ["engine.h"],
+    visibility = ["//:internals"],
     deps = [
         ":budget",
+        ":engine_setup",
         ":inbound",
         ":links",
         ":liveness",
@@ -123,6 +125,7 @@ cc_library(
     name = "message_type",
     srcs = ["message_type.cc"],
     hdrs = ["message_type.h"],
+    visibility = ["//pcomm:__pkg__"],
     deps = [
         "//pcomm/base:errors",
         "//pcomm/base:options",
@@ -211,6 +214,7 @@ cc_library(
     name = "handles",
     srcs = [
         "channel_checks.h",
+        "group_state.cc",
         "receive_channel.cc",
         "selector.cc",
         "send_channel.cc",
@@ -228,5 +232,16 @@ cc_library(
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "engine_setup",
+    hdrs = ["engine_setup.h"],
+    visibility = ["//:internals"],
+    deps = [
+        "//pcomm/base:platform",
+        "//pcomm/carrier",
+        "@com_google_absl//absl/time",
     ],
 )

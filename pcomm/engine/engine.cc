@@ -93,7 +93,8 @@ absl::Status Engine::AwaitDelivery(Patience& patience) {
 
   std::vector<std::pair<int, uint64_t>> marks;
   for (const int peer : outbound_.Peers()) {
-    marks.emplace_back(peer, links_.CarrierTo(peer).Flush(peer));
+    marks.emplace_back(peer,
+                       links_.CarrierTo(peer).Flush(peer, Safety::kDelivered));
   }
   for (const std::pair<int, uint64_t>& mark : marks) {
     const int peer = mark.first;

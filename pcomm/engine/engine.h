@@ -15,6 +15,7 @@
 #include "pcomm/base/mutex.h"
 #include "pcomm/base/options.h"
 #include "pcomm/engine/budget.h"
+#include "pcomm/engine/engine_setup.h"
 #include "pcomm/engine/inbound.h"
 #include "pcomm/engine/links.h"
 #include "pcomm/engine/liveness.h"
@@ -22,16 +23,6 @@
 #include "pcomm/engine/progress.h"
 
 namespace pcomm::internal {
-
-struct EngineSetup {
-  int rank = 0;
-  uint64_t job_id = 0;
-  absl::Duration default_timeout = absl::InfiniteDuration();
-  size_t memory_budget = 0;
-  std::unique_ptr<Platform> platform;
-  std::vector<std::unique_ptr<Carrier>> carriers;
-  std::vector<uint8_t> routes;  // For each rank, an index into `carriers`.
-};
 
 class Engine final : private CarrierEvents {
  public:

@@ -31,6 +31,8 @@ class Waitable;
 struct GroupState {
   std::shared_ptr<Engine> engine;
   uint64_t id = 0;
+  int rank = 0;
+  int size = 0;
   size_t failures_reported = 0;  // By Accept. Guarded by the job's lock.
 };
 
@@ -51,6 +53,12 @@ struct HandleDeleter {
 };
 template <typename T>
 using Handle = std::unique_ptr<T, HandleDeleter>;
+
+// Groups.
+
+std::unique_ptr<GroupState> NewWorld(std::shared_ptr<Engine> engine);
+absl::StatusOr<std::string_view> NameOfCarrier(const GroupState* group,
+                                               int peer);
 
 // Sending.
 
@@ -101,7 +109,8 @@ void FeedOtherThreads(ReceiveChannel* channel);
 absl::Status Close(Handle<ReceiveChannel> channel);
 
 // Ends a message, after TryFree went as `handover` says.
-void ReturnMessage(const Delivery& delivery, Handover handover);
+void ReturnMessage(ReaderPort& port, uint32_t slot, uint64_t sequence,
+                   Handover handover);
 
 // Wait sets.
 

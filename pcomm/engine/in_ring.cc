@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 
 #include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
@@ -27,12 +28,16 @@ absl::StatusOr<std::unique_ptr<InRing>> InRing::Grant(Links& links, int peer,
   if (carrier.shares_memory()) {
     PCOMM_ASSIGN_OR_RETURN(ring->window_,
                            carrier.Attach(peer, request.key, layout.size()));
+    if (std::bit_cast<uintptr_t>(ring->window_->mapped()) % kCacheLine != 0) {
+      return absl::DataLossError("its ring is not aligned");
+    }
     ring->reader_ = RingReader(layout, ring->window_->mapped());
     ring->mapped_ = true;
   } else {
     PCOMM_ASSIGN_OR_RETURN(ring->block_, carrier.Allocate(layout.size()));
-    PCOMM_ASSIGN_OR_RETURN(Exposed exposed,
-                           carrier.Expose(peer, *ring->block_, request.ring));
+    PCOMM_ASSIGN_OR_RETURN(
+        Exposed exposed,
+        carrier.Expose(peer, Slice::Of(ring->block_), request.ring));
     ring->reader_ = RingReader(layout, ring->block_->data());
     ring->exposure_ = std::move(exposed.exposure);
     grant.key = std::move(exposed.key);

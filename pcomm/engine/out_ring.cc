@@ -20,8 +20,9 @@ absl::StatusOr<std::unique_ptr<OutRing>> OutRing::Open(
   PCOMM_ASSIGN_OR_RETURN(ring->block_, carrier.Allocate(layout.size()));
   ring->writer_ = RingWriter(layout, ring->block_->data());
   if (carrier.shares_memory()) {
-    PCOMM_ASSIGN_OR_RETURN(Exposed exposed,
-                           carrier.Expose(peer, *ring->block_, request.ring));
+    PCOMM_ASSIGN_OR_RETURN(
+        Exposed exposed,
+        carrier.Expose(peer, Slice::Of(ring->block_), request.ring));
     ring->exposure_ = std::move(exposed.exposure);
     ring->mapped_ = true;
     request.key = std::move(exposed.key);

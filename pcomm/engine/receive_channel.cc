@@ -399,14 +399,15 @@ Member AsMember(ReceiveChannel* channel) {
   return {&channel->shared_engine(), channel};
 }
 
-void ReturnMessage(const Delivery& delivery, Handover handover) {
-  auto& ring = static_cast<InRing&>(*delivery.port);
+void ReturnMessage(ReaderPort& port, uint32_t slot, uint64_t sequence,
+                   Handover handover) {
+  auto& ring = static_cast<InRing&>(port);
   Engine& engine = *ring.user().engine;
   if (engine.inherited()) return;
   Call call(engine);
   if (handover == Handover::kGateClosed) {
     // A thread that sleeps would not come round to sending a deferred credit.
-    ring.Return(delivery.slot, delivery.sequence,
+    ring.Return(slot, sequence,
                 /*hurry=*/engine.progress().has_sleepers());
   }
   ring.AnswerDoorbell();

@@ -248,7 +248,7 @@ absl::Status SendChannel::Flush(Patience& patience) {
       [&] {
         if (ring_->ending()) return true;
         if (!ring_->granted()) return false;
-        if (!mark) mark = carrier.Flush(peer);
+        if (!mark) mark = carrier.Flush(peer, Safety::kOnItsWay);
         return carrier.IsFlushed(peer, *mark);
       },
       patience);

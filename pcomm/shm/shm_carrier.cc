@@ -103,7 +103,9 @@ class ShmCarrier final : public Carrier, private Switchboard::Listener {
   void Post(int peer, std::string_view frame, Urgency /*urgency*/) override {
     board_->Post(peer, ToWire(Record(EngineFrame{frame})));
   }
-  uint64_t Flush(int peer) override { return board_->Flush(peer); }
+  uint64_t Flush(int peer, Safety /*safe*/) override {
+    return board_->Flush(peer);
+  }
   bool IsFlushed(int peer, uint64_t mark) override {
     return board_->IsFlushed(peer, mark);
   }
@@ -112,13 +114,14 @@ class ShmCarrier final : public Carrier, private Switchboard::Listener {
     return pool_.Allocate(size);
   }
 
-  absl::StatusOr<Exposed> Expose(int peer, const Block& block,
+  absl::StatusOr<Exposed> Expose(int peer, const Slice& slice,
                                  uint64_t /*token*/) override {
+    const Block& block = *slice.block;
     // Every block that reaches a carrier is from its own pool.
     auto& segment = static_cast<ShmSegment&>(block.segment());
     PCOMM_RETURN_IF_ERROR(segment.ShareWith(peer));
     return Exposed{std::make_unique<ShmExposure>(),
-                   ToWire(Key{segment.id(), block.offset()})};
+                   ToWire(Key{segment.id(), block.offset() + slice.offset})};
   }
 
   absl::StatusOr<std::unique_ptr<Window>> Attach(int peer,
@@ -133,8 +136,7 @@ class ShmCarrier final : public Carrier, private Switchboard::Listener {
     PCOMM_ASSIGN_OR_RETURN(std::shared_ptr<const Mapping> mapping,
                            found->second);
     const size_t available = mapping->bytes().size();
-    if (key->offset % kCacheLine != 0 || key->offset > available ||
-        size > available - key->offset) {
+    if (key->offset > available || size > available - key->offset) {
       return absl::DataLossError("its key points outside its shared memory");
     }
     return std::make_unique<ShmWindow>(std::move(mapping), key->offset);

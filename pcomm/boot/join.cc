@@ -1,0 +1,145 @@
+#include "pcomm/boot/join.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "pcomm/base/errors.h"
+#include "pcomm/base/local_socket.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/base/wire.h"
+#include "pcomm/boot/card.h"
+#include "pcomm/boot/exchange.h"
+#include "pcomm/boot/launcher/client.h"
+#include "pcomm/boot/linux_platform.h"
+#include "pcomm/boot/settings.h"
+#include "pcomm/net/ucx_carrier.h"
+#include "pcomm/shm/shm_carrier.h"
+
+namespace pcomm::internal {
+namespace {
+
+constexpr uint8_t kShmRoute = 0;
+constexpr uint8_t kUcxRoute = 1;
+
+absl::StatusOr<Bootstrap> FindBootstrap(const JobOptions& options,
+                                        absl::Duration timeout) {
+  if (const std::optional<Bootstrap>& given = options.bootstrap) {
+    if (given->rank < 0 || given->rank >= given->size || !given->all_gather) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "a Bootstrap needs an all_gather and a rank below its size; this one "
+          "has rank ",
+          given->rank, " and size ", given->size));
+    }
+    return *given;
+  }
+  PCOMM_ASSIGN_OR_RETURN(std::optional<Bootstrap> launched,
+                         BootstrapFromLauncher(timeout));
+  if (launched) return *std::move(launched);
+  return Bootstrap{.rank = 0, .size = 1, .all_gather = [](auto mine, auto all) {
+                     std::ranges::copy(mine, all.begin());
+                     return absl::OkStatus();
+                   }};
+}
+
+// Two exchanges: cards, and then UCX addresses. Each step's failure goes into
+// the next exchange, so that no rank is left waiting.
+class Joining {
+ public:
+  explicit Joining(Bootstrap bootstrap) : bootstrap_(std::move(bootstrap)) {}
+
+  absl::StatusOr<EngineSetup> Run(const absl::StatusOr<Settings>& settings) {
+    PCOMM_ASSIGN_OR_RETURN(const std::vector<std::string> texts,
+                           Exchange(bootstrap_, Introduce(settings)));
+    PCOMM_ASSIGN_OR_RETURN(const std::vector<Card> cards,
+                           ReadCards(texts, bootstrap_.rank));
+    PCOMM_ASSIGN_OR_RETURN(std::vector<std::string> addresses,
+                           Exchange(bootstrap_, Prepare(*settings, cards)));
+    if (ucx_ != nullptr) {
+      PCOMM_RETURN_IF_ERROR(ucx_->Meet(std::move(addresses)));
+      setup_.carriers.push_back(std::move(ucx_));
+    }
+    return std::move(setup_);
+  }
+
+ private:
+  absl::StatusOr<std::string> Introduce(
+      const absl::StatusOr<Settings>& settings) {
+    PCOMM_RETURN_IF_ERROR(settings.status());
+    const Card card = OwnCard(settings->transport, UniqueSocketName());
+    PCOMM_ASSIGN_OR_RETURN(listener_, ListenOn(card.socket_name));
+    return ToWire(card);
+  }
+
+  // Returns this rank's UCX address, or nothing if it needs none.
+  absl::StatusOr<std::string> Prepare(const Settings& settings,
+                                      const std::vector<Card>& cards) {
+    const int rank = bootstrap_.rank;
+    PCOMM_ASSIGN_OR_RETURN(std::vector<int> neighbours,
+                           FindNeighbours(cards, rank));
+    const bool one_host = neighbours.size() == cards.size();
+    if (settings.transport == Transport::kShm && !one_host) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the transport is shm, but only ", neighbours.size(),
+                       " of the ", cards.size(), " ranks are on this host"));
+    }
+    if (settings.transport >= Transport::kUcx) neighbours = {rank};
+
+    setup_.rank = rank;
+    setup_.job_id = cards[0].nonce;
+    setup_.default_timeout = settings.timeout;
+    setup_.memory_budget = settings.memory_budget;
+    PCOMM_RETURN_IF_ERROR(PrepareHost(cards, neighbours));
+    if (neighbours.size() == cards.size()) return "";
+    PCOMM_ASSIGN_OR_RETURN(
+        ucx_,
+        UcxCarrier::Create({settings.ucx_library, settings.transport, one_host},
+                           rank, bootstrap_.size, setup_.job_id));
+    return ucx_->Introduction();
+  }
+
+  absl::Status PrepareHost(const std::vector<Card>& cards,
+                           const std::vector<int>& neighbours) {
+    Surroundings surroundings = {.crowded = IsCrowded(cards, setup_.rank),
+                                 .has_asymmetric_fences = true};
+    Neighbourhood host = {setup_.rank, setup_.job_id, std::move(listener_), {}};
+    setup_.routes.assign(cards.size(), kUcxRoute);
+    for (const int neighbour : neighbours) {
+      setup_.routes[neighbour] = kShmRoute;
+      host.socket_names[neighbour] = cards[neighbour].socket_name;
+      surroundings.has_asymmetric_fences &=
+          cards[neighbour].has_asymmetric_fences != 0;
+    }
+    PCOMM_ASSIGN_OR_RETURN(setup_.platform, NewLinuxPlatform(surroundings));
+    PCOMM_ASSIGN_OR_RETURN(setup_.carriers.emplace_back(),
+                           NewShmCarrier(std::move(host)));
+    return absl::OkStatus();
+  }
+
+  Bootstrap bootstrap_;
+  Descriptor listener_;
+  EngineSetup setup_;
+  std::unique_ptr<UcxCarrier> ucx_;
+};
+
+}  // namespace
+
+absl::StatusOr<EngineSetup> Join(const JobOptions& options) {
+  const absl::StatusOr<Settings> settings = ResolveSettings(options, environ);
+  PCOMM_ASSIGN_OR_RETURN(
+      Bootstrap bootstrap,
+      FindBootstrap(options, settings.value_or(Settings()).join_timeout));
+  const std::string context =
+      absl::StrCat("rank ", bootstrap.rank, ", joining");
+  absl::StatusOr<EngineSetup> setup =
+      Joining(std::move(bootstrap)).Run(settings);
+  PCOMM_RETURN_IF_ERROR(InContext(context, setup.status()));
+  return setup;
+}
+
+}  // namespace pcomm::internal

@@ -1,0 +1,159 @@
+#include "pcomm/boot/settings.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <span>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "pcomm/base/errors.h"
+#include "pcomm/base/status_macros.h"
+
+namespace pcomm::internal {
+namespace {
+
+constexpr std::array<std::string_view, 5> kTransportNames = {
+    "auto", "shm", "ucx", "ucx-put", "ucx-chunked"};
+
+// In lower case, without spaces, and with '-' for '_'.
+std::string Plain(std::string_view text) {
+  std::string plain = absl::AsciiStrToLower(text);
+  std::erase_if(plain, absl::ascii_isspace);
+  std::ranges::replace(plain, '_', '-');
+  return plain;
+}
+
+template <typename Enum>
+absl::Status ParseChoice(std::string_view text,
+                         std::span<const std::string_view> names, Enum& value) {
+  const auto found = std::ranges::find(names, Plain(text));
+  if (found == names.end()) {
+    return absl::InvalidArgumentError("choose one of " +
+                                      absl::StrJoin(names, ", "));
+  }
+  value = static_cast<Enum>(found - names.begin());
+  return absl::OkStatus();
+}
+
+absl::Status Parse(std::string_view text, Transport& value) {
+  return ParseChoice(text, kTransportNames, value);
+}
+
+absl::Status Parse(std::string_view text, absl::Duration& value) {
+  std::string plain = Plain(text);
+  if (plain == "none") plain = "inf";
+  if (absl::ascii_isdigit(plain.back())) plain += "s";
+  if (!absl::ParseDuration(plain, &value) || value <= absl::ZeroDuration()) {
+    return absl::InvalidArgumentError(
+        "give a time above zero, such as 30s, 500ms or 2m, or none");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Parse(std::string_view text, size_t& bytes) {
+  const std::string plain = Plain(text);
+  std::string_view number = plain;
+  if (!absl::ConsumeSuffix(&number, "ib")) absl::ConsumeSuffix(&number, "b");
+  int shift = 0;
+  if (const size_t unit =
+          std::string_view("kmgt").find(number.empty() ? ' ' : number.back());
+      unit != std::string_view::npos) {
+    shift = 10 * (static_cast<int>(unit) + 1);
+    number.remove_suffix(1);
+  }
+  double value = 0;
+  const bool parsed = absl::SimpleAtod(number, &value);
+  value = std::ldexp(value, shift);
+  if (!parsed || !(value >= 1 && value < 0x1p63)) {
+    return absl::InvalidArgumentError("give a size such as 512MiB or 8G");
+  }
+  bytes = static_cast<size_t>(value);
+  return absl::OkStatus();
+}
+
+absl::Status Parse(std::string_view text, std::string& value) {
+  value = text;
+  return absl::OkStatus();
+}
+
+struct Variable {
+  std::string_view name;
+  absl::Status (*parse)(std::string_view, Settings&);
+};
+
+template <auto kField>
+absl::Status ParseInto(std::string_view text, Settings& settings) {
+  return Parse(text, settings.*kField);
+}
+
+constexpr Variable kVariables[] = {
+    {"PCOMM_JOIN_TIMEOUT", ParseInto<&Settings::join_timeout>},
+    {"PCOMM_MEMORY_BUDGET", ParseInto<&Settings::memory_budget>},
+    {"PCOMM_TIMEOUT", ParseInto<&Settings::timeout>},
+    {"PCOMM_TRANSPORT", ParseInto<&Settings::transport>},
+    {"PCOMM_UCX_LIBRARY", ParseInto<&Settings::ucx_library>},
+};
+
+// The launcher, the build and the test rule read these.
+bool IsForAnotherReader(std::string_view name) {
+  constexpr std::string_view kNames[] = {"PCOMM_CACHE",      "PCOMM_LAUNCHER",
+                                         "PCOMM_MPI_PREFIX", "PCOMM_PREFIX",
+                                         "PCOMM_RANK",       "PCOMM_SIZE"};
+  return std::ranges::find(kNames, name) != std::end(kNames) ||
+         absl::StartsWith(name, "PCOMM_TEST_");
+}
+
+absl::Status Apply(std::string_view assignment, Settings& settings) {
+  const std::pair<std::string_view, std::string_view> parts =
+      absl::StrSplit(assignment, absl::MaxSplits('=', 1));
+  const std::string name = absl::AsciiStrToUpper(parts.first);
+  const std::string_view value = absl::StripAsciiWhitespace(parts.second);
+  if (IsForAnotherReader(name)) return absl::OkStatus();
+  const auto* const variable =
+      std::ranges::find(kVariables, name, &Variable::name);
+  if (variable == std::end(kVariables)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "there is no setting ", Quoted(parts.first), "; the settings are ",
+        absl::StrJoin(kVariables, ", ", [](std::string* out, const auto& each) {
+          out->append(each.name);
+        })));
+  }
+  if (value.empty()) return absl::OkStatus();
+  return InContext(absl::StrCat(name, " cannot be ", Quoted(value)),
+                   variable->parse(value, settings));
+}
+
+}  // namespace
+
+absl::StatusOr<Settings> ResolveSettings(const JobOptions& options,
+                                         const char* const* environment) {
+  Settings settings;
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    if (absl::StartsWithIgnoreCase(*environment, "PCOMM_")) {
+      PCOMM_RETURN_IF_ERROR(Apply(*environment, settings));
+    }
+  }
+  settings.transport = options.transport.value_or(settings.transport);
+  settings.timeout = options.timeout.value_or(settings.timeout);
+  settings.join_timeout = options.join_timeout.value_or(settings.join_timeout);
+  settings.memory_budget =
+      options.memory_budget.value_or(settings.memory_budget);
+  if (NameOf(settings.transport).empty()) {
+    return absl::InvalidArgumentError("JobOptions::transport is no Transport");
+  }
+  return settings;
+}
+
+std::string_view NameOf(Transport transport) {
+  const auto index = static_cast<size_t>(transport);
+  return index < kTransportNames.size() ? kTransportNames[index] : "";
+}
+
+}  // namespace pcomm::internal

@@ -1,0 +1,35 @@
+// A job's options, completed from the environment.
+
+#ifndef PCOMM_BOOT_SETTINGS_H_
+#define PCOMM_BOOT_SETTINGS_H_
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "pcomm/base/options.h"
+
+namespace pcomm::internal {
+
+struct Settings {
+  Transport transport = Transport::kAuto;
+  absl::Duration timeout = absl::InfiniteDuration();
+  absl::Duration join_timeout = absl::Minutes(5);
+  size_t memory_budget = size_t{4} << 30;
+  std::string ucx_library = "libucp.so.0";
+};
+
+// `environment` is laid out as `environ`. Case and spaces in a value do not
+// matter, and an empty one counts as unset. An unknown PCOMM_ variable is an
+// error, because it is most likely a misspelt one.
+absl::StatusOr<Settings> ResolveSettings(const JobOptions& options,
+                                         const char* const* environment);
+
+// As PCOMM_TRANSPORT spells it.
+std::string_view NameOf(Transport transport);
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_BOOT_SETTINGS_H_

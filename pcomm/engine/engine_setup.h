@@ -1,0 +1,28 @@
+#ifndef PCOMM_ENGINE_ENGINE_SETUP_H_
+#define PCOMM_ENGINE_ENGINE_SETUP_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "pcomm/base/platform.h"
+#include "pcomm/carrier/carrier.h"
+
+namespace pcomm::internal {
+
+// What joining produces, and an engine is made of.
+struct EngineSetup {
+  int rank = 0;
+  uint64_t job_id = 0;
+  absl::Duration default_timeout = absl::InfiniteDuration();
+  size_t memory_budget = 0;
+  std::unique_ptr<Platform> platform;
+  std::vector<std::unique_ptr<Carrier>> carriers;
+  std::vector<uint8_t> routes;  // For each rank, an index into `carriers`.
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_ENGINE_SETUP_H_

@@ -1,0 +1,54 @@
+#include "pcomm/job.h"
+
+#include <utility>
+
+#include "pcomm/base/errors.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/boot/join.h"
+#include "pcomm/engine/engine.h"
+
+namespace pcomm {
+
+using internal::Access;
+
+absl::StatusOr<Job> Job::Join(const JobOptions& options) {
+  PCOMM_ASSIGN_OR_RETURN(internal::EngineSetup setup, internal::Join(options));
+  return Job(internal::Engine::Create(std::move(setup)));
+}
+
+Job::Job(std::shared_ptr<internal::Engine> engine)
+    : state_(std::move(engine)),
+      world_(std::make_unique<Group>(
+          Access::Make<Group>(internal::NewWorld(state_)))) {}
+
+Job::Job(Job&&) noexcept = default;
+
+Job& Job::operator=(Job other) noexcept {
+  std::swap(state_, other.state_);
+  std::swap(world_, other.world_);
+  return *this;
+}
+
+Job::~Job() {
+  if (state_ != nullptr) state_->Abandon();
+}
+
+Group& Job::world() & {
+  if (world_ == nullptr) {
+    world_ = std::make_unique<Group>(Access::Make<Group>(nullptr));
+  }
+  return *world_;
+}
+
+absl::Status Job::Poll() {
+  if (state_ == nullptr) return internal::MovedFromError("Job");
+  return state_->PollOnce();
+}
+
+absl::Status Job::Leave(const WaitOptions& wait) && {
+  // The engine stays, because other threads may be polling or using the world.
+  if (state_ == nullptr) return internal::MovedFromError("Job");
+  return state_->Leave(wait);
+}
+
+}  // namespace pcomm

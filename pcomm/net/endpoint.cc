@@ -1,0 +1,176 @@
+#include "pcomm/net/endpoint.h"
+
+#include <array>
+#include <utility>
+
+#include "pcomm/base/status_macros.h"
+#include "pcomm/net/packet.h"
+
+namespace pcomm::internal {
+namespace {
+
+constexpr size_t kMaxInFlight = 64;
+
+bool IsOneSided(std::string_view transport) {
+  return transport == "rc_mlx5" || transport == "rc_verbs" ||
+         transport == "dc_mlx5";
+}
+
+}  // namespace
+
+Endpoint::Endpoint(const UcxLibrary& ucx, ucp_worker_h worker,
+                   std::string_view address,
+                   std::function<void(absl::Status)> on_failure)
+    : ucx_(ucx), worker_(worker), on_failure_(std::move(on_failure)) {
+  ucp_ep_params_t params = {};
+  params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
+                      UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
+                      UCP_EP_PARAM_FIELD_ERR_HANDLER;
+  // The type is opaque; these are the bytes that the peer's worker gave.
+  params.address = reinterpret_cast<const ucp_address_t*>(address.data());
+  params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
+  params.err_handler.arg = this;
+  params.err_handler.cb = [](void* self, ucp_ep_h, ucs_status_t status) {
+    static_cast<Endpoint*>(self)->Fail(status, "keep the connection");
+  };
+  const ucs_status_t status = ucx_.ucp_ep_create(worker_, &params, &endpoint_);
+  if (status == UCS_OK) {
+    ClassifyTransports();
+  } else {
+    endpoint_ = nullptr;
+    Fail(status, "connect; if the peer runs, check UCX_NET_DEVICES");
+  }
+}
+
+Endpoint::~Endpoint() {
+  for (const Operation& operation : operations_) {
+    if (operation.request != nullptr) ucx_.ucp_request_free(operation.request);
+  }
+}
+
+void Endpoint::ClassifyTransports() {
+  std::array<ucp_transport_entry_t, 16> entries = {};
+  ucp_ep_attr_t attributes = {};
+  attributes.field_mask = UCP_EP_ATTR_FIELD_TRANSPORTS;
+  attributes.transports = {entries.data(), entries.size(), sizeof entries[0]};
+  if (ucx_.ucp_ep_query(endpoint_, &attributes) != UCS_OK) return;
+  over_tcp_ = true;
+  for (const ucp_transport_entry_t& entry :
+       std::span(entries).first(attributes.transports.num_entries)) {
+    one_sided_ |= IsOneSided(entry.transport_name);
+    over_tcp_ &= entry.transport_name == std::string_view("tcp");
+  }
+}
+
+absl::StatusOr<std::shared_ptr<RemoteKey>> Endpoint::Unpack(
+    uint64_t id, std::string_view packed) {
+  if (const auto found = keys_.find(id); found != keys_.end()) {
+    if (std::shared_ptr<RemoteKey> known = found->second.lock()) return known;
+  }
+  if (keys_.size() == keys_.capacity() / 2) {
+    absl::erase_if(keys_, [](const auto& key) { return key.second.expired(); });
+  }
+  ucp_rkey_h unpacked = nullptr;
+  if (!failed_) {
+    PCOMM_RETURN_IF_ERROR(
+        ucx_.Check(ucx_.ucp_ep_rkey_unpack(endpoint_, packed.data(), &unpacked),
+                   "use the peer's key"));
+  }
+  auto key = std::make_shared<RemoteKey>(unpacked, ucx_.ucp_rkey_destroy);
+  keys_[id] = key;
+  return key;
+}
+
+uint64_t Endpoint::Start(Operation operation) {
+  // It then never ends, and the failure ends the wait for it.
+  if (failed_) return ~uint64_t{0};
+  operations_.push_back(std::move(operation));
+  const uint64_t mark = ended_ + operations_.size();
+  Pump();
+  return mark;
+}
+
+bool Endpoint::Pump() {
+  for (bool moved = false;; moved = true) {
+    if (in_flight_ > 0 && HasEnded(operations_.front())) {
+      operations_.pop_front();
+      --in_flight_;
+      if (!failed_) ++ended_;
+    } else if (!failed_ && in_flight_ < operations_.size() &&
+               in_flight_ < kMaxInFlight &&
+               (in_flight_ == 0 ||
+                operations_[in_flight_ - 1].kind != Operation::kBarrier)) {
+      Operation& next = operations_[in_flight_++];
+      void* const request = Issue(next);
+      if (UCS_PTR_IS_ERR(request)) {
+        Fail(UCS_PTR_STATUS(request), "send");
+      } else {
+        next.request = request;
+      }
+    } else {
+      return moved;
+    }
+  }
+}
+
+void* Endpoint::Issue(Operation& operation) {
+  ucp_request_param_t params = {};
+  if (operation.registration != nullptr) {
+    params.op_attr_mask = UCP_OP_ATTR_FIELD_MEMH;
+    params.memh = operation.registration;
+  }
+  switch (operation.kind) {
+    case Operation::kMessage:
+      params.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+      params.flags = UCP_AM_SEND_FLAG_EAGER;
+      return ucx_.ucp_am_send_nbx(
+          endpoint_, kPacketMessageId, operation.header.data(),
+          operation.header.size(), operation.bytes.data(),
+          operation.bytes.size(), &params);
+    case Operation::kFlag:
+      ucx_.ucp_worker_fence(worker_);
+      operation.bytes = std::as_bytes(std::span(&operation.word, 1));
+      [[fallthrough]];
+    case Operation::kPut:
+      return ucx_.ucp_put_nbx(endpoint_, operation.bytes.data(),
+                              operation.bytes.size(), operation.address,
+                              operation.key->get(), &params);
+    case Operation::kFlush:
+    case Operation::kBarrier:
+      break;
+  }
+  return ucx_.ucp_ep_flush_nbx(endpoint_, &params);
+}
+
+bool Endpoint::HasEnded(Operation& operation) {
+  if (operation.request == nullptr) return true;
+  const ucs_status_t status = ucx_.ucp_request_check_status(operation.request);
+  if (status == UCS_INPROGRESS) return false;
+  ucx_.ucp_request_free(std::exchange(operation.request, nullptr));
+  if (status != UCS_OK) Fail(status, "send");
+  return true;
+}
+
+void Endpoint::Fail(ucs_status_t status, std::string_view action) {
+  if (!std::exchange(failed_, true)) on_failure_(ucx_.Check(status, action));
+}
+
+void Endpoint::Close() {
+  failed_ = true;
+  if (endpoint_ == nullptr) return;
+  operations_.resize(in_flight_);
+  ucp_request_param_t params = {};
+  params.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
+  params.flags = UCP_EP_CLOSE_FLAG_FORCE;
+  void* const request =
+      ucx_.ucp_ep_close_nbx(std::exchange(endpoint_, nullptr), &params);
+  if (UCS_PTR_IS_PTR(request)) {
+    operations_.push_back({.kind = Operation::kFlush, .request = request});
+    ++in_flight_;
+  }
+  for (const auto& [id, weak] : std::exchange(keys_, {})) {
+    if (const std::shared_ptr<RemoteKey> key = weak.lock()) key->reset();
+  }
+}
+
+}  // namespace pcomm::internal

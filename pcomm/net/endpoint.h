@@ -1,0 +1,98 @@
+// A connection to one peer's worker, and the queue of what goes over it.
+
+#ifndef PCOMM_NET_ENDPOINT_H_
+#define PCOMM_NET_ENDPOINT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/net/ucx_library.h"
+
+namespace pcomm::internal {
+
+// The right to put into one of a peer's segments. Null once its endpoint is
+// gone.
+using RemoteKey = std::unique_ptr<ucp_rkey, void (*)(ucp_rkey_h)>;
+
+struct Operation {
+  enum Kind {
+    kMessage,  // An active message of `header` and `bytes`.
+    kPut,      // Of `bytes`.
+    kFlag,     // A put of `word`, fenced behind all earlier puts.
+    kFlush,    // Ends when all before it has arrived.
+    kBarrier,  // A flush before whose end nothing else starts.
+  };
+
+  Kind kind;
+  std::string header = {};
+  std::span<const std::byte> bytes = {};
+  ucp_mem_h registration = nullptr;             // Of `bytes`, if it has one.
+  std::shared_ptr<const void> owner = nullptr;  // Keeps `bytes` alive.
+  std::shared_ptr<RemoteKey> key = nullptr;
+  uint64_t address = 0;
+  uint64_t word = 0;
+  void* request = nullptr;  // While UCX works on it.
+};
+
+// Operations start in order. UCX would queue without bound when it runs out of
+// resources, so only a few are handed to it; the rest wait here for Pump.
+class Endpoint {
+ public:
+  // `on_failure` is called once at most, possibly from within UCX or this
+  // constructor. The worker must outlive the endpoint.
+  Endpoint(const UcxLibrary& ucx, ucp_worker_h worker, std::string_view address,
+           std::function<void(absl::Status)> on_failure);
+  Endpoint(const Endpoint&) = delete;
+  Endpoint& operator=(const Endpoint&) = delete;
+  ~Endpoint();
+
+  bool one_sided() const { return one_sided_; }
+  bool over_tcp() const { return over_tcp_; }
+
+  // Keys with the same `id` are unpacked once.
+  absl::StatusOr<std::shared_ptr<RemoteKey>> Unpack(uint64_t id,
+                                                    std::string_view packed);
+
+  // Returns the value that ended() has once the operation is over.
+  uint64_t Start(Operation operation);
+
+  // Retires what has ended and starts what can. Returns whether it did either.
+  bool Pump();
+
+  uint64_t ended() const { return ended_; }
+  bool idle() const { return operations_.empty(); }
+
+  // Drops the connection at once. Pump until idle before destruction.
+  void Close();
+
+ private:
+  void ClassifyTransports();
+  void* Issue(Operation& operation);
+  bool HasEnded(Operation& operation);
+  void Fail(ucs_status_t status, std::string_view action);
+
+  const UcxLibrary& ucx_;
+  ucp_worker_h worker_;
+  std::function<void(absl::Status)> on_failure_;
+  ucp_ep_h endpoint_ = nullptr;
+  bool failed_ = false;
+  bool one_sided_ = false;
+  bool over_tcp_ = false;
+  absl::flat_hash_map<uint64_t, std::weak_ptr<RemoteKey>> keys_;
+  std::deque<Operation> operations_;  // Those in flight come first.
+  size_t in_flight_ = 0;
+  uint64_t ended_ = 0;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_NET_ENDPOINT_H_

@@ -1,0 +1,294 @@
+#include "pcomm/net/ucx_carrier.h"
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "pcomm/base/errors.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/base/wire.h"
+#include "pcomm/net/inbox.h"
+#include "pcomm/net/ucx_context.h"
+#include "pcomm/net/ucx_link.h"
+#include "pcomm/net/ucx_worker.h"
+
+namespace pcomm::internal {
+namespace {
+
+using std::chrono::microseconds;
+using std::chrono::milliseconds;
+
+constexpr int kMostRoundsPerPoll = 64;
+constexpr int kMostRoundsToDrain = 1 << 16;
+// A put wakes nobody, and its hint may overtake it. So while puts can come, or
+// operations are queued, a sleep is bounded; the bound doubles while all is
+// quiet.
+constexpr Nanos kShortestNap = microseconds(50);
+constexpr Nanos kLongestNap = milliseconds(10);
+
+struct Card {
+  std::string_view settings;
+  std::string_view address;
+  static auto Fields(auto& s) { return std::tie(s.settings, s.address); }
+};
+
+class ChunkedExposure final : public Exposure {
+ public:
+  ChunkedExposure(Inbox& inbox, uint64_t id) : inbox_(inbox), id_(id) {}
+  ~ChunkedExposure() override { inbox_.Withdraw(id_); }
+  bool mediated() const override { return true; }
+
+ private:
+  Inbox& inbox_;
+  uint64_t id_;
+};
+
+class PutExposure final : public Exposure {
+ public:
+  explicit PutExposure(size_t& count) : count_(count) { ++count_; }
+  ~PutExposure() override { --count_; }
+  bool mediated() const override { return false; }
+
+ private:
+  size_t& count_;
+};
+
+class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
+ public:
+  UcxCarrierImpl(std::unique_ptr<UcxContext> context, Transport transport,
+                 int rank, int job_size, uint64_t job_secret)
+      : context_(std::move(context)),
+        transport_(transport),
+        head_{.job_secret = job_secret, .rank = rank},
+        pool_([this](size_t size) -> absl::StatusOr<std::unique_ptr<Segment>> {
+          return UcxSegment::Allocate(*context_, size);
+        }),
+        inbox_(job_secret, job_size) {}
+
+  ~UcxCarrierImpl() override { Stop(); }
+
+  absl::Status Start() {
+    PCOMM_ASSIGN_OR_RETURN(worker_, UcxWorker::Create(*context_, inbox_));
+    return absl::OkStatus();
+  }
+
+  std::string Introduction() const override {
+    return ToWire(Card{UcxContext::SharedSettings(), worker_->address()});
+  }
+
+  absl::Status Meet(std::vector<std::string> introductions) override {
+    const std::string settings = UcxContext::SharedSettings();
+    for (std::string& introduction : introductions) {
+      const std::optional<Card> card = FromWire<Card>(introduction);
+      if (!card) return absl::DataLossError("a UCX address is malformed");
+      if (card->settings != settings) {
+        return absl::InvalidArgumentError(absl::StrCat(
+            "all ranks need the same UCX segment sizes, but rank ", head_.rank,
+            " has ", settings, " and rank ",
+            &introduction - introductions.data(), " has ", card->settings));
+      }
+      introduction = std::string(card->address);
+    }
+    addresses_ = std::move(introductions);
+    return absl::OkStatus();
+  }
+
+  bool shares_memory() const override { return false; }
+  std::string_view NameOfLink(int peer) override {
+    return UsesPuts(LinkTo(peer)) ? "ucx-put" : "ucx-chunked";
+  }
+  void Connect(int peer) override { LinkTo(peer); }
+  void Disconnect(int peer, absl::Status cause) override {
+    inbox_.Mute(peer);
+    LinkTo(peer).Doom(std::move(cause));
+  }
+  void Post(int peer, std::string_view frame, Urgency urgency) override {
+    LinkTo(peer).outbox().Post(frame, urgency);
+  }
+  size_t CountDeferred(int peer) override {
+    return LinkTo(peer).outbox().CountDeferred();
+  }
+  void SendDeferred(int peer) override { LinkTo(peer).outbox().SendDeferred(); }
+  uint64_t Flush(int peer, Safety safe) override {
+    return LinkTo(peer).outbox().Flush(safe);
+  }
+  bool IsFlushed(int peer, uint64_t mark) override {
+    return LinkTo(peer).endpoint().ended() >= mark;
+  }
+
+  absl::StatusOr<std::shared_ptr<Block>> Allocate(size_t size) override {
+    return pool_.Allocate(size);
+  }
+
+  absl::StatusOr<std::shared_ptr<Block>> Adopt(
+      std::span<std::byte> bytes, const std::shared_ptr<void>& owner) override {
+    PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<UcxSegment> segment,
+                           UcxSegment::Register(*context_, bytes, owner));
+    return pool_.Wrap(std::move(segment));
+  }
+
+  absl::StatusOr<Exposed> Expose(int peer, const Slice& slice,
+                                 uint64_t token) override {
+    if (!UsesPuts(LinkTo(peer))) {
+      const uint64_t id = inbox_.Expose(peer, slice.bytes(), token);
+      return Exposed{std::make_unique<ChunkedExposure>(inbox_, id),
+                     ChunkedKey(id)};
+    }
+    PCOMM_ASSIGN_OR_RETURN(std::string key, PutKey(slice));
+    return Exposed{std::make_unique<PutExposure>(put_exposures_),
+                   std::move(key)};
+  }
+
+  absl::StatusOr<std::unique_ptr<Window>> Attach(int peer, std::string_view key,
+                                                 size_t size) override {
+    return LinkTo(peer).Attach(key, size);
+  }
+
+  bool NeedsPoll() const override { return true; }
+
+  bool Advance(Poll poll, CarrierEvents& events) override {
+    events_ = &events;
+    if (poll == Poll::kFull) SendAllDeferred();
+    bool changed = Progress(poll == Poll::kFull ? kMostRoundsPerPoll : 1);
+    changed |= inbox_.has_news();
+    inbox_.Report(*this);
+    if (!attention_.busy.empty()) changed |= PumpBusyLinks();
+    while (!attention_.doomed.empty()) {
+      BuryDoomed();
+      changed = true;
+    }
+    if (changed) nap_ = kShortestNap;
+    return changed;
+  }
+
+  SleepPlan PrepareToSleep() override {
+    SendAllDeferred();
+    SleepPlan plan = {.descriptor = worker_->descriptor()};
+    if (PumpBusyLinks() || inbox_.has_news() || !attention_.doomed.empty() ||
+        !worker_->Arm()) {
+      plan.longest = Nanos::zero();
+    } else if (put_exposures_ > 0 || !attention_.busy.empty()) {
+      plan.longest = std::exchange(nap_, std::min(2 * nap_, kLongestNap));
+    }
+    return plan;
+  }
+
+  void SayGoodbye() override {
+    Progress(kMostRoundsPerPoll);
+    leaving_ = true;
+    for (const auto& [peer, link] : links_) link->SayGoodbye();
+  }
+  bool GoodbyesAreFlushed() override {
+    return std::ranges::all_of(links_, [](const auto& entry) {
+      return entry.second->goodbye_is_flushed();
+    });
+  }
+
+  void Stop() override {
+    if (worker_ == nullptr) return;
+    // Not every transport has a connection whose end the peer would see.
+    if (!leaving_) {
+      for (const auto& [peer, link] : links_) {
+        link->outbox().Bid(Farewell::kDropped);
+      }
+    }
+    for (const auto& [peer, link] : links_) link->endpoint().Close();
+    for (int round = 0; round < kMostRoundsToDrain && !attention_.busy.empty();
+         ++round) {
+      worker_->Progress();
+      PumpBusyLinks();
+    }
+    attention_ = {};
+    links_.clear();
+    worker_.reset();
+  }
+
+ private:
+  UcxLink& LinkTo(int peer) {
+    std::unique_ptr<UcxLink>& link = links_[peer];
+    if (link == nullptr) {
+      link = std::make_unique<UcxLink>(peer, *context_, *worker_,
+                                       addresses_[peer], head_, attention_);
+      if (leaving_) link->SayGoodbye();
+    }
+    return *link;
+  }
+
+  bool UsesPuts(const UcxLink& link) const {
+    return transport_ == Transport::kUcxPut ||
+           (transport_ != Transport::kUcxChunked && link.one_sided());
+  }
+
+  bool Progress(int most_rounds) {
+    int rounds = 0;
+    while (rounds < most_rounds && worker_->Progress()) ++rounds;
+    return rounds > 0;
+  }
+
+  bool PumpBusyLinks() {
+    bool moved = false;
+    std::erase_if(attention_.busy,
+                  [&](UcxLink* link) { return !link->Pump(moved); });
+    return moved;
+  }
+
+  void SendAllDeferred() {
+    for (UcxLink* link : attention_.busy) link->outbox().SendDeferred();
+  }
+
+  void BuryDoomed() {
+    // A peer's last packets may be waiting behind the news of its end.
+    Progress(kMostRoundsToDrain);
+    inbox_.Report(*this);
+    for (UcxLink* link : std::exchange(attention_.doomed, {})) {
+      inbox_.Mute(link->peer());
+      link->endpoint().Close();
+      events_->OnLost(link->peer(), link->departure(), link->cause());
+    }
+  }
+
+  void OnFirstContact(int peer) override { LinkTo(peer).NoteSignOfLife(); }
+  void OnWritten(int peer, uint64_t token) override {
+    events_->OnWritten(peer, token);
+  }
+  void OnFrame(int peer, std::string_view frame) override {
+    events_->OnFrame(peer, frame);
+  }
+  void OnFarewell(int peer, Farewell farewell) override {
+    LinkTo(peer).NoteFarewell(farewell);
+  }
+  void OnOffence(int peer, std::string_view offence) override {
+    Disconnect(peer, absl::DataLossError(offence));
+  }
+
+  std::unique_ptr<UcxContext> context_;
+  Transport transport_;
+  PacketHead head_;
+  Pool pool_;
+  Inbox inbox_;
+  std::unique_ptr<UcxWorker> worker_;
+  std::vector<std::string> addresses_;
+  UcxLink::Attention attention_;
+  absl::flat_hash_map<int, std::unique_ptr<UcxLink>> links_;
+  CarrierEvents* events_ = nullptr;
+  size_t put_exposures_ = 0;
+  Nanos nap_ = kShortestNap;
+  bool leaving_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<UcxCarrier>> UcxCarrier::Create(
+    const UcxOptions& options, int rank, int job_size, uint64_t job_secret) {
+  PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<UcxContext> context,
+                         UcxContext::Create(options));
+  auto carrier = std::make_unique<UcxCarrierImpl>(
+      std::move(context), options.transport, rank, job_size, job_secret);
+  PCOMM_RETURN_IF_ERROR(carrier->Start());
+  return carrier;
+}
+
+}  // namespace pcomm::internal

@@ -1,0 +1,156 @@
+#include "pcomm/net/ucx_context.h"
+
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/memory/memory.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/base/system_limits.h"
+
+namespace pcomm::internal {
+namespace {
+
+// Room for a chunk and its header, so that UCX never cuts one up.
+constexpr char kTcpSegmentSize[] = "256k";
+
+const char* UsersChoice(const char* name) {
+  return getenv(absl::StrCat("UCX_", name).c_str());
+}
+
+std::vector<std::pair<const char*, const char*>> Settings(
+    const UcxOptions& options) {
+  std::vector<std::pair<const char*, const char*>> settings = {
+      // pcomm's own shared memory serves a host.
+      {"TLS", "^sm,self"},
+      {"MAX_RMA_RAILS", "1"},
+      {"TCP_TX_SEG_SIZE", kTcpSegmentSize},
+      {"TCP_RX_SEG_SIZE", kTcpSegmentSize},
+      // Finds a dead peer on transports that have no connection to break.
+      {"KEEPALIVE_INTERVAL", "400ms"},
+  };
+  if (options.transport != Transport::kUcxPut) {
+    settings.emplace_back("TCP_PUT_ENABLE", "n");
+  }
+  if (options.one_host) settings.emplace_back("NET_DEVICES", "lo");
+  std::erase_if(settings, [](const auto& setting) {
+    return UsersChoice(setting.first) != nullptr;
+  });
+  // The other modes either block the worker or are wrong on two rails.
+  settings.emplace_back("FENCE_MODE", "ep_based");
+  return settings;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<UcxContext>> UcxContext::Create(
+    const UcxOptions& options) {
+  PCOMM_ASSIGN_OR_RETURN(const UcxLibrary ucx,
+                         UcxLibrary::Load(options.library));
+  ucp_config_t* config = nullptr;
+  PCOMM_RETURN_IF_ERROR(
+      ucx.Check(ucx.ucp_config_read(nullptr, nullptr, &config),
+                "read its UCX_ settings"));
+  const absl::Cleanup release = [&] { ucx.ucp_config_release(config); };
+  for (const auto& [name, value] : Settings(options)) {
+    PCOMM_RETURN_IF_ERROR(ucx.Check(ucx.ucp_config_modify(config, name, value),
+                                    absl::StrCat("set ", name)));
+  }
+  ucp_params_t params = {};
+  params.field_mask = UCP_PARAM_FIELD_FEATURES;
+  params.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
+  if (options.transport != Transport::kUcxChunked) {
+    params.features |= UCP_FEATURE_RMA;
+  }
+  auto context = absl::WrapUnique(new UcxContext(ucx));
+  PCOMM_RETURN_IF_ERROR(
+      ucx.Check(ucx.ucp_init_version(UCP_API_MAJOR, kOldestUcxMinor, &params,
+                                     config, &context->context_),
+                "start (check UCX_TLS and UCX_NET_DEVICES)"));
+  return context;
+}
+
+UcxContext::~UcxContext() {
+  if (context_ != nullptr) ucx_.ucp_cleanup(context_);
+}
+
+std::string UcxContext::SharedSettings() {
+  std::string settings;
+  for (const char* name : {"TCP_TX_SEG_SIZE", "TCP_RX_SEG_SIZE"}) {
+    const char* const chosen = UsersChoice(name);
+    absl::StrAppend(&settings, settings.empty() ? "" : " ", "UCX_", name, "=",
+                    absl::AsciiStrToLower(chosen ? chosen : kTcpSegmentSize));
+  }
+  return settings;
+}
+
+bool UcxContext::FenceOrdersPuts() {
+  const char* const rails = UsersChoice("MAX_RMA_RAILS");
+  return rails == nullptr || std::strcmp(rails, "1") == 0;
+}
+
+absl::StatusOr<std::unique_ptr<UcxSegment>> UcxSegment::Allocate(
+    const UcxContext& context, size_t size) {
+  PCOMM_RETURN_IF_ERROR(CheckMemoryHeadroom(size));
+  auto segment = absl::WrapUnique(new UcxSegment(context));
+  PCOMM_RETURN_IF_ERROR(segment->Map(nullptr, size));
+  std::memset(segment->bytes_.data(), 0, size);
+  return segment;
+}
+
+absl::StatusOr<std::unique_ptr<UcxSegment>> UcxSegment::Register(
+    const UcxContext& context, std::span<std::byte> bytes,
+    std::shared_ptr<void> owner) {
+  auto segment = absl::WrapUnique(new UcxSegment(context));
+  segment->owner_ = std::move(owner);
+  PCOMM_RETURN_IF_ERROR(segment->Map(bytes.data(), bytes.size()));
+  return segment;
+}
+
+absl::Status UcxSegment::Map(void* address, size_t size) {
+  const UcxLibrary& ucx = context_.ucx();
+  ucp_mem_map_params_t params = {};
+  params.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
+                      UCP_MEM_MAP_PARAM_FIELD_LENGTH |
+                      UCP_MEM_MAP_PARAM_FIELD_FLAGS;
+  params.address = address;
+  params.length = size;
+  if (address == nullptr) params.flags = UCP_MEM_MAP_ALLOCATE;
+  const absl::Status mapped =
+      ucx.Check(ucx.ucp_mem_map(context_.get(), &params, &registration_),
+                absl::StrCat("register ", size, " bytes (check `ulimit -l`)"));
+  if (!mapped.ok()) return absl::ResourceExhaustedError(mapped.message());
+  if (address == nullptr) {
+    ucp_mem_attr_t attributes = {};
+    attributes.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS;
+    PCOMM_RETURN_IF_ERROR(ucx.Check(
+        ucx.ucp_mem_query(registration_, &attributes), "find memory"));
+    address = attributes.address;
+  }
+  bytes_ = {static_cast<std::byte*>(address), size};
+  return absl::OkStatus();
+}
+
+UcxSegment::~UcxSegment() {
+  if (registration_ != nullptr) {
+    context_.ucx().ucp_mem_unmap(context_.get(), registration_);
+  }
+}
+
+absl::StatusOr<std::string> UcxSegment::PackKey() const {
+  const UcxLibrary& ucx = context_.ucx();
+  void* packed = nullptr;
+  size_t size = 0;
+  PCOMM_RETURN_IF_ERROR(ucx.Check(
+      ucx.ucp_rkey_pack(context_.get(), registration_, &packed, &size),
+      "pack a key"));
+  std::string key(static_cast<const char*>(packed), size);
+  ucx.ucp_rkey_buffer_release(packed);
+  return key;
+}
+
+}  // namespace pcomm::internal

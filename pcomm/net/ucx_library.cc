@@ -1,0 +1,89 @@
+#include "pcomm/net/ucx_library.h"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "pcomm/base/errors.h"
+#include "pcomm/base/status_macros.h"
+
+namespace pcomm::internal {
+namespace {
+
+constexpr std::pair<unsigned, unsigned> kOldestVersion = {1, kOldestUcxMinor};
+
+// UCX reads these while it loads, from the environment alone.
+constexpr std::pair<const char*, const char*> kGuestManners[] = {
+    {"UCX_MEM_EVENTS", "n"},
+    {"UCX_DEBUG_SIGNO", "0"},
+    {"UCX_HANDLE_ERRORS", "none"},
+};
+
+absl::StatusOr<void*> Open(const std::string& file) {
+  static std::mutex environment_mutex;
+  const std::lock_guard lock(environment_mutex);
+  // Changing the environment is unsafe beside threads that read it; do it once.
+  if (void* const loaded = dlopen(file.c_str(), RTLD_NOW | RTLD_NOLOAD)) {
+    return loaded;
+  }
+  std::vector<const char*> added;
+  for (const auto& [name, value] : kGuestManners) {
+    if (getenv(name) == nullptr && setenv(name, value, 0) == 0) {
+      added.push_back(name);
+    }
+  }
+  void* const library = dlopen(file.c_str(), RTLD_NOW);
+  for (const char* name : added) unsetenv(name);
+  if (library != nullptr) return library;
+  return absl::FailedPreconditionError(
+      absl::StrCat("UCX is needed but cannot be loaded (", dlerror(),
+                   "); install UCX 1.19 or later, or set PCOMM_UCX_LIBRARY to "
+                   "its libucp.so.0"));
+}
+
+template <typename Function>
+void Resolve(void* library, const char* name, Function*& function,
+             const char*& missing) {
+  // The name and the type come from one declaration in UCX's header.
+  function = reinterpret_cast<Function*>(dlsym(library, name));
+  if (function == nullptr) missing = name;
+}
+
+}  // namespace
+
+absl::StatusOr<UcxLibrary> UcxLibrary::Load(const std::string& file) {
+  PCOMM_ASSIGN_OR_RETURN(void* const library, Open(file));
+  UcxLibrary ucx;
+  const char* missing = nullptr;
+#define PCOMM_RESOLVE(name) Resolve(library, #name, ucx.name, missing);
+  PCOMM_UCX_FUNCTIONS(PCOMM_RESOLVE)
+#undef PCOMM_RESOLVE
+  std::pair<unsigned, unsigned> version = kOldestVersion;
+  if (unsigned release = 0; ucx.ucp_get_version != nullptr) {
+    ucx.ucp_get_version(&version.first, &version.second, &release);
+  }
+  if (version >= kOldestVersion && missing == nullptr) return ucx;
+  return absl::FailedPreconditionError(absl::StrCat(
+      Quoted(file),
+      version < kOldestVersion
+          ? absl::StrCat(" is UCX ", version.first, ".", version.second)
+          : absl::StrCat(" lacks ", missing),
+      "; set PCOMM_UCX_LIBRARY to the libucp.so.0 of UCX 1.19 or later"));
+}
+
+absl::Status UcxLibrary::Check(ucs_status_t status,
+                               std::string_view action) const {
+  if (status == UCS_OK) return absl::OkStatus();
+  const bool shortage =
+      status == UCS_ERR_NO_MEMORY || status == UCS_ERR_EXCEEDS_LIMIT;
+  return absl::Status(
+      shortage ? absl::StatusCode::kResourceExhausted
+               : absl::StatusCode::kUnavailable,
+      absl::StrCat("UCX cannot ", action, ": ", ucs_status_string(status)));
+}
+
+}  // namespace pcomm::internal

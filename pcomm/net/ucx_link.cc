@@ -1,0 +1,162 @@
+#include "pcomm/net/ucx_link.h"
+
+#include <chrono>
+#include <optional>
+#include <utility>
+#include <variant>
+
+#include "pcomm/base/status_macros.h"
+#include "pcomm/base/wire.h"
+
+namespace pcomm::internal {
+namespace {
+
+// Shorter than any wait lasts before it sleeps, so a reader that may be asleep
+// always gets a hint, and one in a steady stream never does.
+constexpr auto kQuietBeforeHint = std::chrono::microseconds(500);
+
+struct ChunkedTarget {
+  uint64_t exposure;
+  static auto Fields(auto& s) { return std::tie(s.exposure); }
+};
+struct PutTarget {
+  uint64_t segment;
+  std::string_view packed_key;
+  uint64_t address;
+  uint64_t size;
+  static auto Fields(auto& s) {
+    return std::tie(s.segment, s.packed_key, s.address, s.size);
+  }
+};
+using Key = std::variant<ChunkedTarget, PutTarget>;
+
+// Every block that reaches a carrier is from its own pool.
+const UcxSegment& SegmentOf(const Block& block) {
+  return static_cast<const UcxSegment&>(block.segment());
+}
+
+Cargo CargoOf(const Slice& source) {
+  return {source.bytes(), source.block,
+          SegmentOf(*source.block).registration()};
+}
+
+class ChunkedWindow final : public Window {
+ public:
+  ChunkedWindow(UcxLink& link, uint64_t exposure)
+      : link_(link), exposure_(exposure) {}
+
+  void Write(const std::shared_ptr<Block>& source,
+             const Publication& change) override {
+    link_.outbox().SendChunks(
+        CargoOf({source, change.offset, change.size}),
+        {exposure_, change.offset, change.flag_offset, change.flag});
+  }
+  void Put(const Slice& source, size_t offset) override {
+    link_.outbox().SendChunks(CargoOf(source), {exposure_, offset});
+  }
+
+ private:
+  UcxLink& link_;
+  uint64_t exposure_;
+};
+
+class PutWindow final : public Window {
+ public:
+  PutWindow(UcxLink& link, std::shared_ptr<RemoteKey> key, uint64_t address)
+      : link_(link), key_(std::move(key)), address_(address) {}
+
+  void Write(const std::shared_ptr<Block>& source,
+             const Publication& change) override {
+    Outbox& outbox = link_.outbox();
+    Put({source, change.offset, change.size}, change.offset);
+    outbox.PutFlag(change.flag, key_, address_ + change.flag_offset);
+    const auto now = std::chrono::steady_clock::now();
+    if (now - std::exchange(last_write_, now) > kQuietBeforeHint)
+      outbox.Nudge();
+  }
+  void Put(const Slice& source, size_t offset) override {
+    link_.outbox().Put(CargoOf(source), key_, address_ + offset);
+  }
+
+ private:
+  UcxLink& link_;
+  std::shared_ptr<RemoteKey> key_;
+  uint64_t address_;
+  std::chrono::steady_clock::time_point last_write_;
+};
+
+}  // namespace
+
+std::string ChunkedKey(uint64_t exposure) {
+  return ToWire(Key(ChunkedTarget{exposure}));
+}
+
+absl::StatusOr<std::string> PutKey(const Slice& slice) {
+  const Block& block = *slice.block;
+  PCOMM_ASSIGN_OR_RETURN(const std::string packed, SegmentOf(block).PackKey());
+  // UCX names remote memory by its address.
+  return ToWire(Key(PutTarget{block.segment_id(), packed,
+                              reinterpret_cast<uintptr_t>(slice.bytes().data()),
+                              slice.size}));
+}
+
+UcxLink::UcxLink(int peer, const UcxContext& context, const UcxWorker& worker,
+                 std::string_view address, const PacketHead& head,
+                 Attention& attention)
+    : peer_(peer),
+      attention_(attention),
+      endpoint_(context.ucx(), worker.get(), address,
+                [this](absl::Status cause) { Doom(std::move(cause)); }),
+      outbox_(endpoint_, head, UcxContext::FenceOrdersPuts()) {
+  // The peer then links back, and so will say goodbye.
+  outbox().Nudge();
+}
+
+Endpoint& UcxLink::endpoint() {
+  if (!std::exchange(busy_, true)) attention_.busy.push_back(this);
+  return endpoint_;
+}
+
+Outbox& UcxLink::outbox() {
+  endpoint();
+  return outbox_;
+}
+
+bool UcxLink::Pump(bool& moved) {
+  moved |= endpoint_.Pump();
+  return busy_ = !endpoint_.idle() || outbox_.CountDeferred() > 0;
+}
+
+absl::StatusOr<std::unique_ptr<Window>> UcxLink::Attach(
+    std::string_view key_bytes, size_t size) {
+  const std::optional<Key> key = FromWire<Key>(key_bytes);
+  if (!key) return absl::DataLossError("its key is malformed");
+  if (const auto* chunked = std::get_if<ChunkedTarget>(&*key)) {
+    return std::make_unique<ChunkedWindow>(*this, chunked->exposure);
+  }
+  const auto& target = std::get<PutTarget>(*key);
+  if (target.size < size || target.packed_key.empty()) {
+    return absl::DataLossError("its key is for too little memory");
+  }
+  PCOMM_ASSIGN_OR_RETURN(std::shared_ptr<RemoteKey> remote,
+                         endpoint_.Unpack(target.segment, target.packed_key));
+  return std::make_unique<PutWindow>(*this, std::move(remote), target.address);
+}
+
+void UcxLink::SayGoodbye() {
+  outbox().Bid(Farewell::kLeft);
+  goodbye_mark_ = outbox().Flush(Safety::kDelivered);
+}
+
+void UcxLink::NoteFarewell(Farewell farewell) {
+  if (farewell == Farewell::kLeft) departure_ = Departure::kLeft;
+  Doom(absl::UnavailableError("its Job was dropped"));
+}
+
+void UcxLink::Doom(absl::Status cause) {
+  if (!cause_.ok()) return;
+  cause_ = std::move(cause);
+  attention_.doomed.push_back(this);
+}
+
+}  // namespace pcomm::internal

@@ -1,0 +1,79 @@
+// All that the carrier keeps for one peer, and the windows into that peer's
+// memory.
+
+#ifndef PCOMM_NET_UCX_LINK_H_
+#define PCOMM_NET_UCX_LINK_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/carrier/carrier.h"
+#include "pcomm/net/endpoint.h"
+#include "pcomm/net/outbox.h"
+#include "pcomm/net/ucx_context.h"
+#include "pcomm/net/ucx_worker.h"
+
+namespace pcomm::internal {
+
+// Keys for a peer's Attach: to an exposure of the Inbox, and to a block.
+std::string ChunkedKey(uint64_t exposure);
+absl::StatusOr<std::string> PutKey(const Slice& slice);
+
+class UcxLink {
+ public:
+  // Where links put themselves, so that a poll need not visit them all.
+  struct Attention {
+    std::vector<UcxLink*> busy;    // They may have work queued or deferred.
+    std::vector<UcxLink*> doomed;  // Their end is yet to be reported.
+  };
+
+  UcxLink(int peer, const UcxContext& context, const UcxWorker& worker,
+          std::string_view address, const PacketHead& head,
+          Attention& attention);
+
+  int peer() const { return peer_; }
+  bool one_sided() const { return endpoint_.one_sided(); }
+
+  // Both make the link busy.
+  Outbox& outbox();
+  Endpoint& endpoint();
+
+  // Sets `moved` if it did anything. Once it returns false, the caller takes
+  // the link off the busy list.
+  bool Pump(bool& moved);
+
+  // The window must not write once the link is destroyed.
+  absl::StatusOr<std::unique_ptr<Window>> Attach(std::string_view key,
+                                                 size_t size);
+
+  void SayGoodbye();
+  bool goodbye_is_flushed() const {
+    return !cause_.ok() || endpoint_.ended() >= goodbye_mark_;
+  }
+
+  void NoteSignOfLife() { departure_ = Departure::kFailed; }
+  void NoteFarewell(Farewell farewell);
+  void Doom(absl::Status cause);
+  Departure departure() const { return departure_; }
+  const absl::Status& cause() const { return cause_; }
+
+ private:
+  int peer_;
+  Attention& attention_;
+  bool busy_ = false;
+  Departure departure_ = Departure::kUnknown;
+  absl::Status cause_;
+  uint64_t goodbye_mark_ = 0;
+  Endpoint endpoint_;
+  Outbox outbox_;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_NET_UCX_LINK_H_

@@ -1,0 +1,20 @@
+// All of pcomm but the codec. Start reading at job.h, group.h and sender.h.
+
+#ifndef PCOMM_PCOMM_H_
+#define PCOMM_PCOMM_H_
+
+// IWYU pragma: begin_exports
+#include "pcomm/base/options.h"
+#include "pcomm/base/rank.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/group.h"
+#include "pcomm/job.h"
+#include "pcomm/message.h"
+#include "pcomm/plain_data.h"
+#include "pcomm/receiver.h"
+#include "pcomm/sender.h"
+#include "pcomm/ticket.h"
+#include "pcomm/wait_set.h"
+// IWYU pragma: end_exports
+
+#endif  // PCOMM_PCOMM_H_

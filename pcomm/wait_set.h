@@ -1,0 +1,68 @@
+// Waits for whichever of many things is ready first.
+//
+//   pcomm::WaitSet ready;
+//   for (size_t i = 0; i < inputs.size(); ++i) {
+//     PCOMM_RETURN_IF_ERROR(ready.Add(inputs[i], i));
+//   }
+//   PCOMM_ASSIGN_OR_RETURN(const size_t i, ready.Wait());
+//   PCOMM_ASSIGN_OR_RETURN(auto message, inputs[i].Receive());  // At once.
+
+#ifndef PCOMM_WAIT_SET_H_
+#define PCOMM_WAIT_SET_H_
+
+#include <cstddef>
+#include <optional>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/access.h"
+#include "pcomm/base/options.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/engine/handles.h"
+
+namespace pcomm {
+
+// A member is ready when its next call would not wait, also if that call would
+// fail: a Receiver's Receive, or a Sender's Reserve. Ready members take turns,
+// and idle ones cost nothing.
+//
+// Members belong to one Job, and to one set at a time. They may be moved, and
+// leave the set when they are closed or dropped. A set and its members are used
+// by one thread at a time.
+class [[nodiscard]] WaitSet {
+ public:
+  // `key` is what Wait returns for this member.
+  template <typename Handle>
+  absl::Status Add(Handle& member, size_t key) {
+    return internal::AddMember(state_, MemberOf(member), key);
+  }
+
+  template <typename Handle>
+  absl::Status Remove(Handle& member) {
+    return internal::RemoveMember(state_.get(), MemberOf(member));
+  }
+
+  // Fails with FailedPrecondition if the set is empty.
+  absl::StatusOr<size_t> Wait(const WaitOptions& wait = {}) {
+    PCOMM_ASSIGN_OR_RETURN(const std::optional<size_t> key,
+                           internal::Select(state_.get(), &wait));
+    return *key;
+  }
+
+  // Empty if no member is ready.
+  absl::StatusOr<std::optional<size_t>> TryWait() {
+    return internal::Select(state_.get(), nullptr);
+  }
+
+ private:
+  template <typename Handle>
+  static internal::Member MemberOf(Handle& member) {
+    return internal::AsMember(internal::Access::StateOf(member).get());
+  }
+
+  internal::Handle<internal::Selector> state_;
+};
+
+}  // namespace pcomm
+
+#endif  // PCOMM_WAIT_SET_H_
