@@ -1,0 +1,62 @@
+#include "testing/self_launch.h"
+
+#include <sys/auxv.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
+#include "pcomm/boot/launcher/protocol.h"
+#include "tools/launch/launch.h"
+
+namespace pcomm::internal {
+namespace {
+
+std::string_view Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+bool IsSet(const char* name) { return !Variable(name).empty(); }
+
+// As it was executed, not resolved, so that the ranks find their runfiles by
+// it.
+std::string OwnPath() {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes it so.
+  const std::string path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  return absl::StrContains(path, '/') ? path : "./" + path;
+}
+
+}  // namespace
+
+bool IsRank() {
+  return IsSet(launcher::kSocketVariable) || IsSet("PMIX_RANK") ||
+         IsSet("PMI_RANK") || (IsSet("RANK") && IsSet("WORLD_SIZE"));
+}
+
+absl::StatusOr<launch::Outcome> LaunchSelf(launch::Options options,
+                                           std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), OwnPath());
+  options.ranks = kDeclaredRanks;
+  options.hosts = kDeclaredHosts == 1 ? 0 : kDeclaredHosts;
+  auto outcome = launch::Execute(options, arguments);
+  if (options.hosts == 0 || !absl::IsPermissionDenied(outcome.status())) {
+    return outcome;
+  }
+  absl::FPrintF(stderr,
+                "pcomm: %s\npcomm: running on one host instead, through UCX "
+                "over loopback\n",
+                outcome.status().message());
+  options.hosts = 0;
+  options.environment.emplace_back("UCX_NET_DEVICES", "lo");
+  if (!absl::StartsWithIgnoreCase(
+          absl::StripAsciiWhitespace(Variable("PCOMM_TRANSPORT")), "ucx")) {
+    options.environment.emplace_back("PCOMM_TRANSPORT", "ucx");
+  }
+  return launch::Execute(options, arguments);
+}
+
+}  // namespace pcomm::internal

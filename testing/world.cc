@@ -1,0 +1,21 @@
+#include "pcomm/testing/world.h"
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "testing/current_job.h"
+
+namespace pcomm::testing {
+
+Group& World() {
+  if (internal::current_test_job == nullptr) {
+    std::fputs(
+        "pcomm: World() exists only during a TEST of a pcomm_test; a cc_test "
+        "can use JoinInProcess\n",
+        stderr);
+    std::abort();
+  }
+  return internal::current_test_job->world();
+}
+
+}  // namespace pcomm::testing
