@@ -12,8 +12,8 @@
 #ifndef PCOMM_GROUP_H_
 #define PCOMM_GROUP_H_
 
-#include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -34,8 +34,27 @@ namespace pcomm {
 class [[nodiscard]] Group {
  public:
   // Rank(-1) and 0 once moved from.
-  Rank rank() const { return Rank(state_ == nullptr ? -1 : state_->rank); }
-  int size() const { return state_ == nullptr ? 0 : state_->size; }
+  Rank rank() const { return Rank(internal::RankIn(state_.get())); }
+  int size() const { return internal::SizeOf(state_.get()); }
+
+  // A group of these ranks, in this order. Its traffic never mixes with that of
+  // another group, even one of the same ranks. Each member, and no other rank,
+  // calls it with the same list; it does not wait. Error messages go on naming
+  // ranks as the job does.
+  absl::StatusOr<Group> Subgroup(std::span<const Rank> members) {
+    return Wrap<Group>(internal::NewSubgroup(state_.get(), members));
+  }
+
+  // Likewise, of the members that share this rank's host.
+  absl::StatusOr<Group> OnThisHost() {
+    return Wrap<Group>(internal::NewHostGroup(state_.get()));
+  }
+
+  // A number that two ranks have in common if they share a host. Where the
+  // transport is forced to UCX, each rank is a host of its own.
+  absl::StatusOr<int> HostOf(Rank member) const {
+    return internal::HostOf(state_.get(), member.value());
+  }
 
   // How this rank reaches `peer`: "shm", "ucx-put" or "ucx-chunked".
   absl::StatusOr<std::string_view> CarrierTo(Rank peer) const {
@@ -110,7 +129,7 @@ class [[nodiscard]] Group {
 
  private:
   friend struct internal::Access;
-  explicit Group(std::unique_ptr<internal::GroupState> state)
+  explicit Group(internal::Handle<internal::GroupState> state)
       : state_(std::move(state)) {}
 
   template <typename Handle, typename State>
@@ -119,7 +138,7 @@ class [[nodiscard]] Group {
     return internal::Access::Make<Handle>(*std::move(state));
   }
 
-  std::unique_ptr<internal::GroupState> state_;
+  internal::Handle<internal::GroupState> state_;
 };
 
 }  // namespace pcomm

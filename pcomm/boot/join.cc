@@ -60,6 +60,12 @@ class Joining {
                            ReadCards(texts, bootstrap_.rank));
     PCOMM_ASSIGN_OR_RETURN(std::vector<std::string> addresses,
                            Exchange(bootstrap_, Prepare(*settings, cards)));
+    for (std::string& address : addresses) {
+      if (!WireReader(address).Read(setup_.hosts.emplace_back())) {
+        return absl::DataLossError("a rank's address is malformed");
+      }
+      address.erase(0, sizeof setup_.hosts.back());
+    }
     if (ucx_ != nullptr) {
       PCOMM_RETURN_IF_ERROR(ucx_->Meet(std::move(addresses)));
       setup_.carriers.push_back(std::move(ucx_));
@@ -76,7 +82,7 @@ class Joining {
     return ToWire(card);
   }
 
-  // Returns this rank's UCX address, or nothing if it needs none.
+  // Returns this rank's host, and then its UCX address if it needs one.
   absl::StatusOr<std::string> Prepare(const Settings& settings,
                                       const std::vector<Card>& cards) {
     const int rank = bootstrap_.rank;
@@ -95,12 +101,13 @@ class Joining {
     setup_.default_timeout = settings.timeout;
     setup_.memory_budget = settings.memory_budget;
     PCOMM_RETURN_IF_ERROR(PrepareHost(cards, neighbours));
-    if (neighbours.size() == cards.size()) return "";
+    const std::string host = ToWire(neighbours.front());
+    if (neighbours.size() == cards.size()) return host;
     PCOMM_ASSIGN_OR_RETURN(
         ucx_,
         UcxCarrier::Create({settings.ucx_library, settings.transport, one_host},
                            rank, bootstrap_.size, setup_.job_id));
-    return ucx_->Introduction();
+    return host + ucx_->Introduction();
   }
 
   absl::Status PrepareHost(const std::vector<Card>& cards,

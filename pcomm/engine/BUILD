@@ -28,9 +28,7 @@ cc_library(
         ":channel_name",
         ":in_ring",
         "//pcomm/base:status_macros",
-        "@com_google_absl//absl/algorithm:container",
         "@com_google_absl//absl/container:btree",
-        "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/status:statusor",
     ],
 )
@@ -64,7 +62,10 @@ cc_library(
 cc_library(
     name = "frames",
     hdrs = ["frames.h"],
-    deps = [":message_type"],
+    deps = [
+        ":message_type",
+        "@com_google_absl//absl/status",
+    ],
 )
 
 cc_library(
@@ -103,6 +104,7 @@ cc_library(
     hdrs = ["links.h"],
     deps = [
         ":frames",
+        ":roster",
         "//pcomm/base:wire",
         "//pcomm/carrier",
     ],
@@ -113,6 +115,7 @@ cc_library(
     srcs = ["liveness.cc"],
     hdrs = ["liveness.h"],
     deps = [
+        ":roster",
         "//pcomm/base:errors",
         "//pcomm/carrier",
         "@com_google_absl//absl/container:flat_hash_map",
@@ -215,6 +218,7 @@ cc_library(
     srcs = [
         "channel_checks.h",
         "group_state.cc",
+        "group_state.h",
         "receive_channel.cc",
         "selector.cc",
         "send_channel.cc",
@@ -225,10 +229,14 @@ cc_library(
         ":engine",
         ":message_type",
         ":ready_list",
+        ":roster",
         "//pcomm/base:errors",
         "//pcomm/base:options",
+        "//pcomm/base:rank",
         "//pcomm/base:status_macros",
         "//pcomm/ring:port",
+        "@com_google_absl//absl/container:flat_hash_map",
+        "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
@@ -243,5 +251,18 @@ cc_library(
         "//pcomm/base:platform",
         "//pcomm/carrier",
         "@com_google_absl//absl/time",
+    ],
+)
+
+cc_library(
+    name = "roster",
+    srcs = ["roster.cc"],
+    hdrs = ["roster.h"],
+    deps = [
+        "//pcomm/base:status_macros",
+        "//pcomm/base:wire",
+        "@com_google_absl//absl/container:flat_hash_map",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
     ],
 )

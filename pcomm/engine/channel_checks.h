@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/engine/engine.h"
+#include "pcomm/engine/group_state.h"
 #include "pcomm/engine/handles.h"
 
 namespace pcomm::internal {

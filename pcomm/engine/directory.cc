@@ -1,8 +1,7 @@
 #include "pcomm/engine/directory.h"
 
-#include <vector>
+#include <utility>
 
-#include "absl/algorithm/container.h"
 #include "pcomm/base/status_macros.h"
 
 namespace pcomm::internal {
@@ -95,33 +94,28 @@ Directory::Reservation* Directory::FindTicket(uint64_t ticket) {
   return found == tickets_.end() ? nullptr : &found->second;
 }
 
-void Directory::OnPeerGone(int peer) {
-  // Sorted, because the table's order would make simulated runs differ.
-  absl::btree_map<ChannelName, Claim*> affected;
+void Directory::SignalUnmatched(std::optional<int> peer) {
   for (const auto& [name, entry] : entries_) {
-    if (name.peer == peer && entry.claim != nullptr && !entry.matched) {
-      affected[name] = entry.claim;
+    if (name.peer == peer.value_or(name.peer) && entry.claim != nullptr &&
+        !entry.matched) {
+      entry.claim->OnDoubt();
     }
   }
-  for (const auto& [name, claim] : affected) claim->OnPeerGone();
-  for (const auto& [ticket, reservation] : tickets_) {
-    reservation.claim->OnPeerGone();
-  }
+  for (const auto& [ticket, reservation] : tickets_)
+    reservation.claim->OnDoubt();
 }
 
-std::list<InRing*> Directory::TakeOffers() {
-  std::vector<WaitingRing> waiting;
-  for (auto& [name, entry] : entries_) {
-    waiting.insert(waiting.end(), entry.waiting.begin(), entry.waiting.end());
-    entry.waiting.clear();
-    entry.listed_as = 0;
-  }
-  acceptable_.clear();
-  absl::c_sort(waiting, [](const WaitingRing& a, const WaitingRing& b) {
-    return a.serial < b.serial;
-  });
+std::list<InRing*> Directory::TakeOffers(std::optional<uint64_t> group) {
   std::list<InRing*> rings;
-  for (const WaitingRing& offer : waiting) rings.push_back(offer.ring);
+  for (auto next = entries_.lower_bound({group.value_or(0), "", 0});
+       next != entries_.end() &&
+       next->first.group == group.value_or(next->first.group);) {
+    auto& [name, entry] = *next++;
+    for (const WaitingRing& offer : std::exchange(entry.waiting, {})) {
+      rings.push_back(offer.ring);
+    }
+    Tidy(ChannelName(name), entry);
+  }
   return rings;
 }
 

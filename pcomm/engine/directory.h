@@ -7,13 +7,13 @@
 
 #include <cstdint>
 #include <list>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
 
 #include "absl/container/btree_map.h"
-#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "pcomm/engine/budget.h"
 #include "pcomm/engine/channel_name.h"
@@ -28,8 +28,8 @@ class Claim {
   virtual void OnMatched(InRing& ring) = 0;
   // The claim is void, and no longer holds its name.
   virtual void OnMismatched(absl::Status status) = 0;
-  // A rank that could have been its sender is gone.
-  virtual void OnPeerGone() = 0;
+  // Its sender may never come.
+  virtual void OnDoubt() = 0;
 
  protected:
   ~Claim() = default;
@@ -63,10 +63,11 @@ class Directory {
   Reservation* FindTicket(uint64_t ticket);
   void SpendTicket(uint64_t ticket) { tickets_.erase(ticket); }
 
-  void OnPeerGone(int peer);
+  // Signals the claims that `peer`, or any peer, could still match.
+  void SignalUnmatched(std::optional<int> peer);
 
-  // Empties the list of waiting rings, and returns it.
-  std::list<InRing*> TakeOffers();
+  // Empties the list of waiting rings, of one group or of all, and returns it.
+  std::list<InRing*> TakeOffers(std::optional<uint64_t> group);
 
  private:
   struct ClosedClaim {
@@ -88,7 +89,7 @@ class Directory {
   // Brings `acceptable_` up to date, and drops the entry if it is empty.
   void Tidy(const ChannelName& name, Entry& entry);
 
-  absl::flat_hash_map<ChannelName, Entry> entries_;
+  std::map<ChannelName, Entry> entries_;
   // By group, name and serial: the first waiting ring of each name not in use.
   absl::btree_map<std::tuple<uint64_t, std::string, uint64_t>, InRing*>
       acceptable_;

@@ -30,10 +30,10 @@ Engine::Engine(EngineSetup setup)
     : rank_(setup.rank),
       size_(static_cast<int>(setup.routes.size())),
       job_id_(setup.job_id),
+      hosts_(std::move(setup.hosts)),
       platform_(std::move(setup.platform)),
       links_(rank_, std::move(setup.carriers), std::move(setup.routes)),
       budget_(rank_, setup.memory_budget),
-      liveness_(size_),
       outbound_(links_, budget_),
       inbound_(links_, budget_),
       progress_(mutex_, *platform_, links_, *this, setup.default_timeout) {}
@@ -45,10 +45,26 @@ absl::Status Engine::CheckNotInherited() const {
       "it");
 }
 
-absl::Status Engine::CheckRank(int peer) const {
-  if (peer >= 0 && peer < size_) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(
-      "there is no rank ", peer, "; the ranks are 0 to ", size_ - 1));
+absl::Status Engine::Revoke(const Roster& group, const absl::Status& cause) {
+  // Another rank's cause may be on its way, and this one only its consequence.
+  progress_.Advance(Poll::kFull);
+  if (OnRevoked(group.id(), cause)) {
+    for (int place = 0; place < group.size(); ++place) {
+      if (const int peer = group.RankAt(place); peer != rank_) {
+        links_.Post(peer, RevokeFrame{group.id(), StatusOnWire::Of(cause)});
+      }
+    }
+    progress_.WakeSleepers();
+  }
+  return liveness_.StatusOfGroup(group.id());
+}
+
+bool Engine::OnRevoked(uint64_t group, const absl::Status& cause) {
+  mutex_.AssumeHeld();
+  if (!liveness_.RecordRevocation(group, cause)) return false;
+  outbound_.OnRevoked(group);
+  inbound_.SignalAll();
+  return true;
 }
 
 absl::Status Engine::PollOnce() {
@@ -153,6 +169,9 @@ void Engine::OnFrame(int peer, std::string_view bytes) {
           [&](const EndFrame& end) { inbound.OnEnd(peer, end); },
           [&](const MessageBellFrame& bell) {
             inbound.OnMessage(peer, bell.ring);
+          },
+          [&](const RevokeFrame& revoke) {
+            OnRevoked(revoke.group, revoke.cause.ToError());
           },
           [&](const auto& for_sender) { outbound.Dispatch(peer, for_sender); }),
       *frame);

@@ -31,15 +31,13 @@ class Engine final : private CarrierEvents {
   int rank() const { return rank_; }
   int size() const { return size_; }
   uint64_t job_id() const { return job_id_; }
+  int HostOf(int rank) const { return hosts_[rank]; }
   Platform& platform() const { return *platform_; }
   Progress& progress() { return progress_; }
 
   // In a forked child the engine is the parent's, and must not be touched.
   bool inherited() const { return ForkDepth() != fork_depth_; }
   absl::Status CheckNotInherited() const;
-
-  // InvalidArgument unless the job has such a rank.
-  absl::Status CheckRank(int peer) const;
 
   Mutex& mutex() ABSL_LOCK_RETURNED(mutex_) { return mutex_; }
   // OK until this rank starts to leave.
@@ -56,6 +54,10 @@ class Engine final : private CarrierEvents {
   }
   Inbound& inbound() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return inbound_; }
 
+  // As in handles.h.
+  absl::Status Revoke(const Roster& group, const absl::Status& cause)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
   // Job::Poll and Job::Leave.
   absl::Status PollOnce() ABSL_LOCKS_EXCLUDED(mutex_);
   absl::Status Leave(const WaitOptions& wait) ABSL_LOCKS_EXCLUDED(mutex_);
@@ -70,6 +72,9 @@ class Engine final : private CarrierEvents {
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void SayGoodbye() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
+  // Returns whether that is news.
+  bool OnRevoked(uint64_t group, const absl::Status& cause);
+
   void OnFrame(int peer, std::string_view bytes) override;
   void OnWritten(int peer, uint64_t token) override;
   void OnLost(int peer, Departure departure,
@@ -78,6 +83,7 @@ class Engine final : private CarrierEvents {
   const int rank_;
   const int size_;
   const uint64_t job_id_;
+  const std::vector<int> hosts_;
   const uint64_t fork_depth_ = ForkDepth();
   const std::unique_ptr<Platform> platform_;
   Mutex mutex_;

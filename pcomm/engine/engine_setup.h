@@ -21,6 +21,8 @@ struct EngineSetup {
   std::unique_ptr<Platform> platform;
   std::vector<std::unique_ptr<Carrier>> carriers;
   std::vector<uint8_t> routes;  // For each rank, an index into `carriers`.
+  // For each rank, the lowest rank with which it shares memory.
+  std::vector<int> hosts;
 };
 
 }  // namespace pcomm::internal

@@ -19,6 +19,7 @@
 #include <tuple>
 #include <variant>
 
+#include "absl/status/status.h"
 #include "pcomm/engine/message_type.h"
 
 namespace pcomm::internal {
@@ -35,7 +36,27 @@ enum class Ending : uint8_t {
   kClosed,
   kDropped,
   kOutgrown,   // In End only: the messages go on in the successor.
-  kUnclaimed,  // In Stop only: the rank left without ever opening its end.
+  kUnclaimed,  // In Stop only: the receiver can no longer be opened.
+};
+
+// An error, cut to fit a frame.
+struct StatusOnWire {
+  static StatusOnWire Of(const absl::Status& error) {
+    return {static_cast<uint8_t>(error.code()),
+            std::string(error.message().substr(0, 2000))};
+  }
+
+  // Never OK, whatever a peer sent.
+  absl::Status ToError() const {
+    const auto known = static_cast<absl::StatusCode>(code);
+    const bool is_error =
+        code != 0 && known <= absl::StatusCode::kUnauthenticated;
+    return {is_error ? known : absl::StatusCode::kUnknown, message};
+  }
+
+  uint8_t code = 0;
+  std::string message = {};
+  static auto Fields(auto& s) { return std::tie(s.code, s.message); }
 };
 
 struct OpenFrame {
@@ -81,9 +102,8 @@ struct GrantFrame {
 
 struct RefuseFrame {
   uint64_t ring = 0;
-  uint8_t code = 0;  // An absl::StatusCode.
-  std::string reason = {};
-  static auto Fields(auto& s) { return std::tie(s.ring, s.code, s.reason); }
+  StatusOnWire cause = {};
+  static auto Fields(auto& s) { return std::tie(s.ring, s.cause); }
 };
 
 // Stands for the credit word, where the ends share no memory.
@@ -112,9 +132,16 @@ struct ReleaseFrame {
   static auto Fields(auto& s) { return std::tie(s.ring); }
 };
 
-using Frame =
-    std::variant<OpenFrame, EndFrame, MessageBellFrame, GrantFrame, RefuseFrame,
-                 CreditFrame, CreditBellFrame, StopFrame, ReleaseFrame>;
+// Says that a group's waits are to fail.
+struct RevokeFrame {
+  uint64_t group = 0;
+  StatusOnWire cause = {};
+  static auto Fields(auto& s) { return std::tie(s.group, s.cause); }
+};
+
+using Frame = std::variant<OpenFrame, EndFrame, MessageBellFrame, GrantFrame,
+                           RefuseFrame, CreditFrame, CreditBellFrame, StopFrame,
+                           ReleaseFrame, RevokeFrame>;
 
 }  // namespace pcomm::internal
 

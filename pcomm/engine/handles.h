@@ -3,6 +3,7 @@
 //
 // Each function takes the job's lock, accepts a null handle as "moved from",
 // and returns errors in their final wording. A null `wait` means: do not wait.
+// A peer is a place in the group; errors name its rank in the job.
 
 #ifndef PCOMM_ENGINE_HANDLES_H_
 #define PCOMM_ENGINE_HANDLES_H_
@@ -11,30 +12,25 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "pcomm/base/options.h"
+#include "pcomm/base/rank.h"
 #include "pcomm/engine/message_type.h"
 #include "pcomm/ring/port.h"
 
 namespace pcomm::internal {
 
+struct GroupState;
 class Engine;
 class ReceiveChannel;
 class Selector;
 class SendChannel;
 class Waitable;
-
-// What a Group stands for.
-struct GroupState {
-  std::shared_ptr<Engine> engine;
-  uint64_t id = 0;
-  int rank = 0;
-  int size = 0;
-  size_t failures_reported = 0;  // By Accept. Guarded by the job's lock.
-};
 
 struct TicketState {
   uint64_t job = 0;
@@ -47,6 +43,7 @@ struct TicketState {
 
 // Deletes under the job's lock. The other end of a channel sees a drop.
 struct HandleDeleter {
+  void operator()(GroupState* group) const;
   void operator()(SendChannel* channel) const;
   void operator()(ReceiveChannel* channel) const;
   void operator()(Selector* selector) const;
@@ -56,9 +53,28 @@ using Handle = std::unique_ptr<T, HandleDeleter>;
 
 // Groups.
 
-std::unique_ptr<GroupState> NewWorld(std::shared_ptr<Engine> engine);
+Handle<GroupState> NewWorld(std::shared_ptr<Engine> engine);
+absl::StatusOr<Handle<GroupState>> NewSubgroup(GroupState* parent,
+                                               std::span<const Rank> members);
+absl::StatusOr<Handle<GroupState>> NewHostGroup(GroupState* parent);
+// The same members and a name space of its own, for a layer above the handles.
+// Each member's n-th twin for a `purpose` is the same group.
+absl::StatusOr<Handle<GroupState>> NewTwin(GroupState* parent,
+                                           std::string_view purpose);
+int RankIn(const GroupState* group);
+int SizeOf(const GroupState* group);
+absl::StatusOr<int> HostOf(const GroupState* group, int place);
 absl::StatusOr<std::string_view> NameOfCarrier(const GroupState* group,
-                                               int peer);
+                                               int place);
+
+// From now on, on every member, a call on one of the group's channels that
+// would wait fails with `cause`, and so does opening one. Returns the cause
+// that holds on this rank, which is an earlier one if there was any.
+absl::Status Revoke(GroupState& group, const absl::Status& cause);
+
+// An object that the collectives keep with a group, made on first use.
+void* AttachmentOf(GroupState& group,
+                   absl::FunctionRef<std::shared_ptr<void>()> make);
 
 // Sending.
 

@@ -5,11 +5,6 @@
 #include "pcomm/base/status_macros.h"
 
 namespace pcomm::internal {
-namespace {
-
-constexpr size_t kMaxReasonSize = 2000;
-
-}  // namespace
 
 InRing* Inbound::Find(int peer, uint64_t ring) {
   const auto found = rings_.find({peer, ring});
@@ -32,10 +27,7 @@ void Inbound::OnOpen(int peer, const OpenFrame& request) {
   }
   const absl::Status admitted = Admit(peer, request, *layout);
   if (admitted.ok()) return;
-  links_.Post(
-      peer,
-      RefuseFrame{request.ring, static_cast<uint8_t>(admitted.code()),
-                  std::string(admitted.message().substr(0, kMaxReasonSize))});
+  links_.Post(peer, RefuseFrame{request.ring, StatusOnWire::Of(admitted)});
 }
 
 absl::Status Inbound::Admit(int peer, const OpenFrame& request,
@@ -119,16 +111,27 @@ void Inbound::OnLost(int peer, const absl::Status& status) {
     ring->user().Signal();
     Collect(*ring);
   }
-  directory_.OnPeerGone(peer);
+  directory_.SignalUnmatched(peer);
+}
+
+void Inbound::DropOffers(std::optional<uint64_t> group) {
+  for (InRing* ring : directory_.TakeOffers(group)) {
+    while (ring != nullptr) {
+      InRing& unclaimed = *std::exchange(ring, ring->successor());
+      unclaimed.Stop(Ending::kUnclaimed);
+      Collect(unclaimed);
+    }
+  }
+}
+
+void Inbound::SignalAll() {
+  for (const auto& [key, ring] : rings_) ring->user().Signal();
+  directory_.SignalUnmatched(std::nullopt);
 }
 
 void Inbound::StopAll(Ending ending) {
   stopped_ = true;
-  for (InRing* first : directory_.TakeOffers()) {
-    for (InRing* ring = first; ring != nullptr; ring = ring->successor()) {
-      ring->Stop(Ending::kUnclaimed);
-    }
-  }
+  DropOffers(std::nullopt);
   for (const auto& [key, ring] : rings_) {
     if (ring->wanted()) ring->Stop(ending);
   }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "absl/container/btree_map.h"
@@ -25,6 +26,11 @@ class Inbound {
   void OnEnd(int peer, const EndFrame& frame);
   void OnMessage(int peer, uint64_t ring);
   void OnLost(int peer, const absl::Status& status);
+
+  // Turns down the rings that no receiver has claimed: in one group, or in all.
+  void DropOffers(std::optional<uint64_t> group);
+
+  void SignalAll();
 
   // Stops every ring, and refuses new ones.
   void StopAll(Ending ending);

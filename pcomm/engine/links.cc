@@ -17,9 +17,13 @@ void Links::Post(int peer, const Frame& frame, Urgency urgency) {
   CarrierTo(peer).Post(peer, encoded_, urgency);
 }
 
-void Links::ConnectToAll() {
-  if (stopped_ || std::exchange(connected_to_all_, true)) return;
-  for (int peer = 0; peer < size(); ++peer) {
+void Links::ConnectToAll(const Roster& members) {
+  if (stopped_ ||
+      std::exchange(connected_group_, members.id()) == members.id()) {
+    return;
+  }
+  for (int place = 0; place < members.size(); ++place) {
+    const int peer = members.RankAt(place);
     if (peer != rank_) CarrierTo(peer).Connect(peer);
   }
 }

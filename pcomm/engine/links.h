@@ -3,12 +3,14 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "pcomm/carrier/carrier.h"
 #include "pcomm/engine/frames.h"
+#include "pcomm/engine/roster.h"
 
 namespace pcomm::internal {
 
@@ -30,8 +32,8 @@ class Links {
   // Does nothing after Stop.
   void Post(int peer, const Frame& frame, Urgency urgency = Urgency::kNow);
 
-  // Makes a link to every peer, so that the end of any is noticed.
-  void ConnectToAll();
+  // Makes a link to every member, so that the end of any is noticed.
+  void ConnectToAll(const Roster& members);
 
   // Gives up a peer that broke the protocol.
   void Reject(int peer, std::string_view offence);
@@ -44,7 +46,7 @@ class Links {
   std::vector<std::unique_ptr<Carrier>> carriers_;
   std::vector<uint8_t> routes_;
   std::string encoded_;
-  bool connected_to_all_ = false;
+  std::optional<uint64_t> connected_group_;
   bool stopped_ = false;
 };
 

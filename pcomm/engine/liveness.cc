@@ -1,5 +1,7 @@
 #include "pcomm/engine/liveness.h"
 
+#include <utility>
+
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/errors.h"
 
@@ -35,17 +37,41 @@ absl::Status Liveness::StatusOf(int peer) const {
   return found == gone_.end() ? absl::OkStatus() : found->second;
 }
 
-bool Liveness::AllAreGone() const {
-  return !gone_.empty() && static_cast<int>(gone_.size()) >= job_size_ - 1;
+absl::Status Liveness::StatusOfGroup(uint64_t group) const {
+  const auto found = revoked_.find(group);
+  return found == revoked_.end() ? absl::OkStatus() : found->second;
 }
 
-bool Liveness::HasNewsForAnyPeer(size_t reported) const {
-  return reported < failed_.size() || AllAreGone();
+size_t Liveness::NextFailureAmong(const Roster& members,
+                                  size_t reported) const {
+  while (reported < failed_.size() && !members.PlaceOf(failed_[reported])) {
+    ++reported;
+  }
+  return reported;
 }
 
-absl::Status Liveness::ReportForAnyPeer(size_t& reported) const {
+bool Liveness::AllAreGone(const Roster& members) const {
+  if (members.size() == 1 || std::cmp_less(gone_.size(), members.size() - 1)) {
+    return false;
+  }
+  for (int place = 0; place < members.size(); ++place) {
+    if (place != members.own_place() && !IsGone(members.RankAt(place))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool Liveness::HasNewsOfAny(const Roster& members, size_t reported) const {
+  return NextFailureAmong(members, reported) < failed_.size() ||
+         AllAreGone(members);
+}
+
+absl::Status Liveness::ReportOfAny(const Roster& members,
+                                   size_t& reported) const {
+  reported = NextFailureAmong(members, reported);
   if (reported < failed_.size()) return StatusOf(failed_[reported++]);
-  if (AllAreGone()) {
+  if (AllAreGone(members)) {
     return absl::UnavailableError("every other rank has left or failed");
   }
   return absl::OkStatus();

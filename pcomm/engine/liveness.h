@@ -7,14 +7,13 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "pcomm/carrier/carrier.h"
+#include "pcomm/engine/roster.h"
 
 namespace pcomm::internal {
 
-// Which peers are known to be gone, and why.
+// Which peers are known to be gone and which groups revoked, and why.
 class Liveness {
  public:
-  explicit Liveness(int job_size) : job_size_(job_size) {}
-
   void Record(int peer, Departure departure, const absl::Status& cause);
 
   bool IsGone(int peer) const { return gone_.contains(peer); }
@@ -22,17 +21,26 @@ class Liveness {
   // OK, or what a wait on `peer` fails with.
   absl::Status StatusOf(int peer) const;
 
-  // A wait that any peer could end fails once for each peer that has failed, as
-  // that may have been the one; and for good when no peer is left. `reported`
-  // counts the failures that the waiter has heard of.
-  bool HasNewsForAnyPeer(size_t reported) const;
-  absl::Status ReportForAnyPeer(size_t& reported) const;
+  // A wait that any member could end fails once for each member that has
+  // failed,
+  // as that may have been the one; and for good when no other is left.
+  // `reported` counts the failures that the waiter has heard of.
+  bool HasNewsOfAny(const Roster& members, size_t reported) const;
+  absl::Status ReportOfAny(const Roster& members, size_t& reported) const;
   size_t failure_count() const { return failed_.size(); }
 
- private:
-  bool AllAreGone() const;
+  // Returns false if the group was revoked before.
+  bool RecordRevocation(uint64_t group, const absl::Status& cause) {
+    return revoked_.try_emplace(group, cause).second;
+  }
+  // OK, or why the group was revoked.
+  absl::Status StatusOfGroup(uint64_t group) const;
 
-  int job_size_;
+ private:
+  size_t NextFailureAmong(const Roster& members, size_t reported) const;
+  bool AllAreGone(const Roster& members) const;
+
+  absl::flat_hash_map<uint64_t, absl::Status> revoked_;
   absl::flat_hash_map<int, absl::Status> gone_;
   std::vector<int> failed_;
 };

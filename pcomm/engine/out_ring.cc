@@ -16,6 +16,7 @@ absl::StatusOr<std::unique_ptr<OutRing>> OutRing::Open(
   Carrier& carrier = links.CarrierTo(peer);
   auto ring = absl::WrapUnique(
       new OutRing(links, peer, request.ring, std::move(label)));
+  ring->group_ = request.group;
   PCOMM_ASSIGN_OR_RETURN(ring->charge_, budget.ChargeFor(layout));
   PCOMM_ASSIGN_OR_RETURN(ring->block_, carrier.Allocate(layout.size()));
   ring->writer_ = RingWriter(layout, ring->block_->data());
@@ -167,12 +168,12 @@ void OutRing::On(const GrantFrame& frame) {
 }
 
 void OutRing::On(const RefuseFrame& frame) {
-  if (granted_ || frame.code == 0) {
+  if (granted_) {
     return links_.Reject(peer_, "a refusal that makes no sense");
   }
   released_ = true;
-  Fail(absl::Status(static_cast<absl::StatusCode>(frame.code),
-                    absl::StrCat("rank ", peer_, " refused: ", frame.reason)),
+  Fail(InContext(absl::StrCat("rank ", peer_, " refused"),
+                 frame.cause.ToError()),
        0);
 }
 
@@ -190,8 +191,8 @@ void OutRing::On(const StopFrame& frame) {
   } else if (frame.ending == Ending::kDropped) {
     cause = absl::AbortedError("the receiver was dropped without Close");
   } else {
-    cause = absl::UnavailableError(
-        absl::StrCat("rank ", peer_, " left the job without opening its end"));
+    cause = absl::UnavailableError(absl::StrCat(
+        "rank ", peer_, " left the job or the group without opening its end"));
   }
   turned_down_ = !absl::IsUnavailable(cause);
   Fail(cause, frame.received);

@@ -30,6 +30,7 @@ class OutRing : public WriterPort {
   ~OutRing();
 
   uint64_t id() const { return id_; }
+  uint64_t group() const { return group_; }
   int peer() const { return peer_; }
   const std::string& label() const { return label_; }
   RingUser& user() { return user_; }
@@ -39,6 +40,8 @@ class OutRing : public WriterPort {
   // Why no more can be sent, or OK. ReportFailure is for telling the user.
   const absl::Status& failure() const { return failure_; }
   absl::Status ReportFailure();
+  // The user has been told in another way that messages may be lost.
+  void ExcuseLosses() { reported_ = true; }
 
   // Lending. A loan counts until Settle, also after it was sent.
   Attempt TryLendAny(bool search, uint32_t& slot);
@@ -90,6 +93,7 @@ class OutRing : public WriterPort {
   Links& links_;
   int peer_;
   uint64_t id_;
+  uint64_t group_ = 0;
   std::string label_;
   RingUser user_;
   Budget::Charge charge_;

@@ -34,6 +34,14 @@ void Outbound::OnLost(int peer, const absl::Status& status) {
   }
 }
 
+void Outbound::OnRevoked(uint64_t group) {
+  for (const auto& [key, ring] : rings_) {
+    if (ring->group() != group) continue;
+    ring->ExcuseLosses();
+    ring->user().Signal();
+  }
+}
+
 void Outbound::EndAll(Ending ending) {
   for (const auto& [key, ring] : rings_) ring->End(ending);
 }

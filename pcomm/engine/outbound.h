@@ -42,6 +42,8 @@ class Outbound {
   }
   void OnLost(int peer, const absl::Status& status);
 
+  void OnRevoked(uint64_t group);
+
   // Leaving: EndAll, wait while FirstUngranted finds one, and flush the Peers.
   void EndAll(Ending ending);
   const OutRing* FirstUngranted();

@@ -16,13 +16,15 @@ namespace pcomm::internal {
 // Ready when Receive would not wait. Its methods need the job's lock.
 class ReceiveChannel final : public Waitable, private Claim {
  public:
-  ReceiveChannel(std::shared_ptr<Engine> engine, MessageType type)
-      : engine_(std::move(engine)), type_(std::move(type)) {}
+  ReceiveChannel(const GroupState& group, MessageType type)
+      : engine_(group.engine), roster_(group.roster), type_(std::move(type)) {}
 
   Engine& engine() const { return *engine_; }
   const std::shared_ptr<Engine>& shared_engine() const { return engine_; }
   InRing* ring() const { return ring_; }
-  std::optional<int> peer() const { return peer_; }
+  std::optional<int> peer_place() const {
+    return peer_ ? roster_->PlaceOf(*peer_) : std::nullopt;
+  }
 
   absl::Status ClaimName(ChannelName name);
   absl::StatusOr<uint64_t> IssueTicket(const RingLayout& layout);
@@ -43,11 +45,15 @@ class ReceiveChannel final : public Waitable, private Claim {
   const MessageType& type() const override { return type_; }
   void OnMatched(InRing& ring) override;
   void OnMismatched(absl::Status status) override;
-  void OnPeerGone() override { Signal(); }
+  void OnDoubt() override { Signal(); }
 
   bool running() const {
     engine_->mutex().AssumeHeld();
     return engine_->status().ok();
+  }
+  absl::Status GroupStatus() const {
+    engine_->mutex().AssumeHeld();
+    return engine_->liveness().StatusOfGroup(roster_->id());
   }
   // The ring of the next message. It drops none, because a wait set may ask
   // while the handle points at the first.
@@ -56,6 +62,7 @@ class ReceiveChannel final : public Waitable, private Claim {
   void Abandon(InRing& ring, Call& call);
 
   std::shared_ptr<Engine> engine_;
+  std::shared_ptr<const Roster> roster_;
   MessageType type_;
   std::optional<ChannelName> name_;
   std::optional<int> peer_;
@@ -77,10 +84,9 @@ absl::Status CheckReceiver(const ReceiveChannel* channel) {
 absl::StatusOr<Handle<ReceiveChannel>> Claimed(const GroupState& group,
                                                int peer, std::string_view name,
                                                MessageType type) {
-  auto channel =
-      std::make_unique<ReceiveChannel>(group.engine, std::move(type));
-  PCOMM_RETURN_IF_ERROR(
-      channel->Error(channel->ClaimName({group.id, std::string(name), peer})));
+  auto channel = std::make_unique<ReceiveChannel>(group, std::move(type));
+  PCOMM_RETURN_IF_ERROR(channel->Error(
+      channel->ClaimName({group.roster->id(), std::string(name), peer})));
   return Handle<ReceiveChannel>(channel.release());
 }
 
@@ -93,16 +99,18 @@ class AnyOffer final : public Waitable {
 
   std::optional<int> Find() {
     engine_.mutex().AssumeHeld();
-    return engine_.inbound().directory().FindOffer(group_.id, name_, type_);
+    return engine_.inbound().directory().FindOffer(group_.roster->id(), name_,
+                                                   type_);
   }
   bool Ready() override {
     engine_.mutex().AssumeHeld();
     return !engine_.status().ok() || Find().has_value() ||
-           engine_.liveness().HasNewsForAnyPeer(group_.failures_reported);
+           engine_.liveness().HasNewsOfAny(*group_.roster,
+                                           group_.failures_reported);
   }
   Arming Arm() override {
     engine_.mutex().AssumeHeld();
-    engine_.links().ConnectToAll();
+    engine_.links().ConnectToAll(*group_.roster);
     return Arming::kArmed;
   }
 
@@ -130,7 +138,7 @@ absl::StatusOr<std::optional<int>> AwaitOffer(GroupState& group,
   const std::optional<int> peer = offer.Find();
   if (!peer) {
     PCOMM_RETURN_IF_ERROR(
-        engine.liveness().ReportForAnyPeer(group.failures_reported));
+        engine.liveness().ReportOfAny(*group.roster, group.failures_reported));
   }
   return peer;
 }
@@ -159,7 +167,6 @@ absl::Status ReceiveChannel::ClaimName(ChannelName name) {
   engine_->mutex().AssumeHeld();
   peer_ = name.peer;
   name_ = std::move(name);
-  PCOMM_RETURN_IF_ERROR(engine_->CheckRank(*peer_));
   PCOMM_RETURN_IF_ERROR(engine_->status());
   PCOMM_RETURN_IF_ERROR(engine_->inbound().directory().Register(*name_, *this));
   holds_name_ = true;
@@ -203,10 +210,11 @@ InRing& ReceiveChannel::Front() const {
 
 bool ReceiveChannel::Ready() {
   engine_->mutex().AssumeHeld();
-  if (!running() || !mismatch_.ok()) return true;
+  if (!running() || !mismatch_.ok() || !GroupStatus().ok()) return true;
   if (ring_ == nullptr) {
-    return peer_ ? engine_->liveness().IsGone(*peer_)
-                 : engine_->liveness().HasNewsForAnyPeer(failures_reported_);
+    return peer_
+               ? engine_->liveness().IsGone(*peer_)
+               : engine_->liveness().HasNewsOfAny(*roster_, failures_reported_);
   }
   InRing& ring = Front();
   if (ring.complete() || ring.HasMessage()) return true;
@@ -222,7 +230,7 @@ bool ReceiveChannel::Stuck() {
 
 Arming ReceiveChannel::Arm() {
   engine_->mutex().AssumeHeld();
-  if (!peer_) engine_->links().ConnectToAll();
+  if (!peer_) engine_->links().ConnectToAll(*roster_);
   return ring_ != nullptr && running() ? Front().Arm() : Arming::kArmed;
 }
 
@@ -234,10 +242,11 @@ void ReceiveChannel::Disarm() {
 absl::Status ReceiveChannel::UnmatchedStatus() {
   engine_->mutex().AssumeHeld();
   PCOMM_RETURN_IF_ERROR(mismatch_);
+  PCOMM_RETURN_IF_ERROR(GroupStatus());
   return InContext(
       "its sender was never opened",
       peer_ ? engine_->liveness().StatusOf(*peer_)
-            : engine_->liveness().ReportForAnyPeer(failures_reported_));
+            : engine_->liveness().ReportOfAny(*roster_, failures_reported_));
 }
 
 absl::StatusOr<std::optional<Delivery>> ReceiveChannel::Receive(
@@ -269,6 +278,7 @@ absl::StatusOr<std::optional<Delivery>> ReceiveChannel::Receive(
   }
   PCOMM_ASSIGN_OR_RETURN(const std::optional<Delivery> delivery,
                          ring_->TakeNext());
+  if (!delivery) PCOMM_RETURN_IF_ERROR(GroupStatus());
   if (!delivery && ring_->complete()) return ring_->FinalStatus();
   if (!delivery && patience != nullptr) {
     return absl::FailedPreconditionError(absl::StrCat(
@@ -298,11 +308,13 @@ void ReceiveChannel::Abandon(InRing& ring, Call& call) {
   LetGo(ring, ring.held(), engine_->inbound(), call);
 }
 
-absl::StatusOr<Handle<ReceiveChannel>> OpenReceiver(GroupState* group, int peer,
+absl::StatusOr<Handle<ReceiveChannel>> OpenReceiver(GroupState* group,
+                                                    int place,
                                                     std::string_view name,
                                                     MessageType type) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
   PCOMM_RETURN_IF_ERROR(CheckChannelName(name));
+  PCOMM_ASSIGN_OR_RETURN(const int peer, group->roster->CheckedRankAt(place));
   const Call call(*group->engine);
   group->engine->progress().Advance();
   return Claimed(*group, peer, name, std::move(type));
@@ -332,24 +344,23 @@ absl::StatusOr<Handle<ReceiveChannel>> IssueTicket(
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
   const absl::StatusOr<RingLayout> layout = LayoutOf(type, options);
   const Call call(*group->engine);
-  auto channel =
-      std::make_unique<ReceiveChannel>(group->engine, std::move(type));
+  auto channel = std::make_unique<ReceiveChannel>(*group, std::move(type));
   PCOMM_RETURN_IF_ERROR(channel->Error(layout.status()));
   const absl::StatusOr<uint64_t> serial = channel->IssueTicket(*layout);
   PCOMM_RETURN_IF_ERROR(channel->Error(serial.status()));
   ticket = {.job = group->engine->job_id(),
-            .group = group->id,
+            .group = group->roster->id(),
             .serial = *serial,
             .capacity = options.capacity,
             .depth = options.depth,
-            .receiver = group->engine->rank()};
+            .receiver = group->roster->own_place()};
   return Handle<ReceiveChannel>(channel.release());
 }
 
 std::optional<int> PeerOf(ReceiveChannel* channel) {
   if (!CheckReceiver(channel).ok()) return std::nullopt;
   const Call call(channel->engine());
-  return channel->peer();
+  return channel->peer_place();
 }
 
 absl::StatusOr<std::optional<Delivery>> Receive(ReceiveChannel* channel,

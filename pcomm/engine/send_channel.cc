@@ -16,20 +16,25 @@ namespace pcomm::internal {
 // Ready when Reserve would not wait. Its methods need the job's lock.
 class SendChannel final : public Waitable {
  public:
-  SendChannel(std::shared_ptr<Engine> engine, MessageType type, OutRing& ring)
-      : engine_(std::move(engine)), type_(std::move(type)), ring_(&ring) {
+  SendChannel(const GroupState& group, MessageType type, OutRing& ring)
+      : engine_(group.engine),
+        roster_(group.roster),
+        type_(std::move(type)),
+        ring_(&ring) {
     Adopt(ring);
   }
 
   Engine& engine() const { return *engine_; }
   const std::shared_ptr<Engine>& shared_engine() const { return engine_; }
   OutRing& ring() const { return *ring_; }
+  int peer_place() const { return *roster_->PlaceOf(ring_->peer()); }
 
   void HoldName(ChannelName name) { name_ = std::move(name); }
   void FeedOtherThreads() { feeds_threads_ = true; }
 
   bool Ready() override {
-    return ring_->ending() || ring_->FindFreeSlot().has_value();
+    return ring_->ending() || ring_->FindFreeSlot().has_value() ||
+           !GroupStatus().ok();
   }
   bool Stuck() override {
     return !feeds_threads_ && ring_->loans() == ring_->writer().layout().depth;
@@ -47,6 +52,10 @@ class SendChannel final : public Waitable {
 
  private:
   absl::Status CheckOpen();
+  absl::Status GroupStatus() const {
+    engine_->mutex().AssumeHeld();
+    return engine_->liveness().StatusOfGroup(roster_->id());
+  }
   absl::Status Error(const absl::Status& cause) const {
     return InContext(ring_->label(), cause);
   }
@@ -55,6 +64,7 @@ class SendChannel final : public Waitable {
   void AbandonSpare(Call& call);
 
   std::shared_ptr<Engine> engine_;
+  std::shared_ptr<const Roster> roster_;
   MessageType type_;
   std::optional<ChannelName> name_;
   OutRing* ring_;
@@ -87,12 +97,12 @@ absl::StatusOr<Handle<SendChannel>> Open(const GroupState& group, int peer,
                                          const OpenFrame& request,
                                          const ChannelOptions& options) {
   Engine& engine = *group.engine;
-  PCOMM_RETURN_IF_ERROR(engine.CheckRank(peer));
   PCOMM_ASSIGN_OR_RETURN(const RingLayout layout,
                          LayoutOf(request.type, options));
   const Call call(engine);
   PCOMM_RETURN_IF_ERROR(engine.status());
-  const ChannelName name = {group.id, request.name, peer};
+  PCOMM_RETURN_IF_ERROR(engine.liveness().StatusOfGroup(request.group));
+  const ChannelName name = {request.group, request.name, peer};
   const bool named = request.purpose == Purpose::kNamed;
   if (named && !engine.outbound().TakeName(name)) {
     return absl::AlreadyExistsError(
@@ -104,8 +114,7 @@ absl::StatusOr<Handle<SendChannel>> Open(const GroupState& group, int peer,
     engine.outbound().FreeName(name);
     return ring.status();
   }
-  Handle<SendChannel> channel(
-      new SendChannel(group.engine, request.type, **ring));
+  Handle<SendChannel> channel(new SendChannel(group, request.type, **ring));
   if (named) channel->HoldName(name);
   // Whether the peer went before or after this call must make no difference.
   if (engine.liveness().IsGone(peer)) {
@@ -116,10 +125,11 @@ absl::StatusOr<Handle<SendChannel>> Open(const GroupState& group, int peer,
   return channel;
 }
 
-absl::StatusOr<Handle<SendChannel>> OpenAs(const GroupState& group, int peer,
+absl::StatusOr<Handle<SendChannel>> OpenAs(const GroupState& group, int place,
                                            std::string_view title,
                                            const OpenFrame& request,
                                            const ChannelOptions& options) {
+  PCOMM_ASSIGN_OR_RETURN(const int peer, group.roster->CheckedRankAt(place));
   const std::string label = absl::StrCat("rank ", group.engine->rank(), ", ",
                                          title, " to rank ", peer);
   absl::StatusOr<Handle<SendChannel>> channel =
@@ -185,6 +195,8 @@ absl::StatusOr<std::optional<uint32_t>> SendChannel::Reserve(
   const std::optional<uint32_t> slot = ring_->FindFreeSlot();
   if (slot) {
     ring_->Lend(*slot);
+  } else if (absl::Status revoked = GroupStatus(); !revoked.ok()) {
+    return revoked;
   } else if (patience != nullptr) {
     return Error(absl::FailedPreconditionError(absl::StrCat(
         "all ", ring_->loans(),
@@ -216,7 +228,8 @@ absl::Status SendChannel::Grow(size_t capacity, Patience& patience,
     PCOMM_RETURN_IF_ERROR(InContext(growing, layout.status()));
     const absl::StatusOr<OutRing*> spare = engine_->outbound().Open(
         ring_->peer(), ring_->label(),
-        {.purpose = Purpose::kSpare, .type = type_}, *layout);
+        {.purpose = Purpose::kSpare, .group = roster_->id(), .type = type_},
+        *layout);
     PCOMM_RETURN_IF_ERROR(InContext(growing, spare.status()));
     Adopt(*(spare_ = *spare));
   }
@@ -224,10 +237,12 @@ absl::Status SendChannel::Grow(size_t capacity, Patience& patience,
       InContext(growing, engine_->progress().Await(
                              [&] {
                                return ring_->ending() || spare_->ending() ||
+                                      !GroupStatus().ok() ||
                                       (ring_->granted() && spare_->granted());
                              },
                              patience)));
-  absl::Status status = CheckOpen();
+  absl::Status status = GroupStatus();
+  status.Update(CheckOpen());
   status.Update(InContext(growing, spare_->failure()));
   if (!status.ok()) {
     AbandonSpare(call);
@@ -246,7 +261,7 @@ absl::Status SendChannel::Flush(Patience& patience) {
   engine_->progress().Advance();
   const absl::Status waited = engine_->progress().Await(
       [&] {
-        if (ring_->ending()) return true;
+        if (ring_->ending() || !GroupStatus().ok()) return true;
         if (!ring_->granted()) return false;
         if (!mark) mark = carrier.Flush(peer, Safety::kOnItsWay);
         return carrier.IsFlushed(peer, *mark);
@@ -257,6 +272,7 @@ absl::Status SendChannel::Flush(Patience& patience) {
                                 : "the peer has not yet accepted the channel",
                            waited));
   }
+  PCOMM_RETURN_IF_ERROR(GroupStatus());
   const bool done_before_failure =
       !ring_->failure().ok() && ring_->granted() && ring_->AllWereReceived();
   return done_before_failure ? absl::OkStatus() : CheckOpen();
@@ -292,23 +308,25 @@ absl::StatusOr<Handle<SendChannel>> OpenSender(GroupState* group, int peer,
                                                const ChannelOptions& options) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
   PCOMM_RETURN_IF_ERROR(CheckChannelName(name));
-  return OpenAs(
-      *group, peer, "channel " + Quoted(name),
-      {.group = group->id, .name = std::string(name), .type = std::move(type)},
-      options);
+  return OpenAs(*group, peer, "channel " + Quoted(name),
+                {.group = group->roster->id(),
+                 .name = std::string(name),
+                 .type = std::move(type)},
+                options);
 }
 
 absl::StatusOr<Handle<SendChannel>> RedeemTicket(GroupState* group,
                                                  const TicketState& ticket,
                                                  MessageType type) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
-  if (ticket.job != group->engine->job_id() || ticket.group != group->id) {
+  if (ticket.job != group->engine->job_id() ||
+      ticket.group != group->roster->id()) {
     return absl::InvalidArgumentError(
         "the ticket is blank, or from another job or group");
   }
   return OpenAs(*group, ticket.receiver, "ticket channel",
                 {.purpose = Purpose::kTicket,
-                 .group = group->id,
+                 .group = group->roster->id(),
                  .ticket = ticket.serial,
                  .type = std::move(type)},
                 {ticket.capacity, ticket.depth});
@@ -319,7 +337,7 @@ WriterPort* PortOf(const SendChannel* channel) {
 }
 
 int PeerOf(const SendChannel* channel) {
-  return channel == nullptr ? -1 : channel->ring().peer();
+  return channel == nullptr ? -1 : channel->peer_place();
 }
 
 absl::StatusOr<std::optional<uint32_t>> Reserve(SendChannel* channel,

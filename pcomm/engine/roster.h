@@ -1,0 +1,53 @@
+#ifndef PCOMM_ENGINE_ROSTER_H_
+#define PCOMM_ENGINE_ROSTER_H_
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+
+namespace pcomm::internal {
+
+// A group's identity, and which ranks of the job are its members. The engine
+// works in job ranks; only users see places in a group. Immutable.
+class Roster {
+ public:
+  static Roster OfJob(int rank, int size) { return Roster(0, rank, size); }
+
+  // The members at `places` of this roster, in that order. All who pass the
+  // same arguments get the same id, so making a group takes no message.
+  absl::StatusOr<Roster> Select(std::span<const int> places) const;
+  // The same members, with an id that `purpose` and `serial` tell apart.
+  Roster Derive(std::string_view purpose, uint64_t serial) const;
+
+  uint64_t id() const { return id_; }
+  int own_place() const { return own_place_; }
+  int size() const { return size_; }
+
+  // InvalidArgument unless there is such a place.
+  absl::StatusOr<int> CheckedRankAt(int place) const;
+  int RankAt(int place) const { return ranks_.empty() ? place : ranks_[place]; }
+  std::optional<int> PlaceOf(int rank) const;
+
+ private:
+  Roster(uint64_t id, int own_place, int size)
+      : id_(id), own_place_(own_place), size_(size) {}
+
+  uint64_t id_;
+  int own_place_;
+  int size_;
+  // Both are empty if the members are the whole job, in order.
+  std::vector<int> ranks_;
+  absl::flat_hash_map<int, int> places_;
+};
+
+// A new id that is the same on every rank.
+uint64_t DeriveId(uint64_t id, std::string_view text);
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_ROSTER_H_

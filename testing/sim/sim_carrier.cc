@@ -1,0 +1,323 @@
+#include "testing/sim/sim_carrier.h"
+
+#include <algorithm>
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/container/btree_map.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/base/wire.h"
+#include "testing/sim/sim_memory.h"
+
+namespace pcomm::internal {
+
+class SimCarrier final : public Carrier {
+ public:
+  SimCarrier(std::shared_ptr<Fabric> fabric, int rank, Platform& platform)
+      : fabric_(std::move(fabric)), rank_(rank), platform_(platform) {
+    fabric_->carriers[rank_] = this;
+  }
+  ~SimCarrier() override { Stop(); }
+
+  bool shares_memory() const override {
+    return fabric_->medium == Medium::kSharedMemory;
+  }
+  std::string_view NameOfLink(int /*peer*/) override {
+    if (shares_memory()) return "shm";
+    return fabric_->medium == Medium::kPuts ? "ucx-put" : "ucx-chunked";
+  }
+
+  void Connect(int peer) override { LinkTo(peer); }
+  void Disconnect(int peer, absl::Status cause) override {
+    Link& link = LinkTo(peer);
+    if (link.lost) return;
+    Lose(peer, Departure::kFailed, cause);
+    link.muted = true;
+    Sever(peer, link);
+  }
+
+  void Post(int peer, std::string_view frame, Urgency urgency) override {
+    Link& link = LinkTo(peer);
+    link.deferred.emplace_back(frame);
+    if (urgency == Urgency::kAfterWrites) link.frames = Latest(link);
+    if (urgency != Urgency::kDeferred || shares_memory()) SendDeferred(peer);
+  }
+  size_t CountDeferred(int peer) override {
+    return LinkTo(peer).deferred.size();
+  }
+  void SendDeferred(int peer) override {
+    Link& link = LinkTo(peer);
+    for (std::string& frame : std::exchange(link.deferred, {})) {
+      Transmit(peer, link.frames,
+               [from = rank_, frame = std::move(frame)](SimCarrier& to) {
+                 to.Tell(from, [from, frame](CarrierEvents& events) {
+                   events.OnFrame(from, frame);
+                 });
+               });
+    }
+  }
+
+  uint64_t Flush(int peer, Safety /*safe*/) override {
+    SendDeferred(peer);
+    const Nanos arrival = Latest(LinkTo(peer));
+    fabric_->scheduler->At(arrival, [fabric = fabric_.get(), rank = rank_] {
+      if (SimCarrier* const self = fabric->carriers[rank]) self->Stir();
+    });
+    return arrival.count();
+  }
+  bool IsFlushed(int /*peer*/, uint64_t mark) override {
+    return fabric_->scheduler->now() >= Nanos(mark);
+  }
+
+  absl::StatusOr<std::shared_ptr<Block>> Allocate(size_t size) override {
+    return pool_.Allocate(size);
+  }
+  absl::StatusOr<std::shared_ptr<Block>> Adopt(
+      std::span<std::byte> bytes, const std::shared_ptr<void>& owner) override {
+    if (shares_memory()) return nullptr;
+    return pool_.Wrap(std::make_unique<SimSegment>(bytes, owner));
+  }
+
+  absl::StatusOr<Exposed> Expose(int peer, const Slice& slice,
+                                 uint64_t token) override {
+    auto target = std::make_shared<SimTarget>(SimTarget::Of(slice, token));
+    const uint64_t id = ++last_exposure_;
+    // Ahead of the frame with the key, and with a share as a descriptor has.
+    Transmit(peer, LinkTo(peer).frames,
+             [from = rank_, id, target,
+              share = target->owner.lock()](SimCarrier& to) {
+               to.LinkTo(from).targets[id] = {
+                   target, to.shares_memory() ? share : nullptr};
+             });
+    return Exposed{std::make_unique<SimExposure>(
+                       target, fabric_->medium == Medium::kChunks),
+                   ToWire(id)};
+  }
+
+  absl::StatusOr<std::unique_ptr<Window>> Attach(int peer, std::string_view key,
+                                                 size_t size) override {
+    auto& targets = LinkTo(peer).targets;
+    const auto found = targets.find(FromWire<uint64_t>(key).value_or(0));
+    if (found == targets.end() || found->second.target->bytes.size() < size) {
+      return absl::DataLossError("its key names no such memory");
+    }
+    return std::make_unique<SimWindow>(*this, peer, found->second);
+  }
+
+  bool NeedsPoll() const override { return stirred_; }
+  bool Advance(Poll poll, CarrierEvents& events) override {
+    if (poll == Poll::kFull) SendAllDeferred();
+    for (; !news_.empty(); news_.pop_front()) {
+      const News& news = news_.front();
+      if (news.is_loss || !LinkTo(news.peer).muted) news.report(events);
+    }
+    return std::exchange(stirred_, false);
+  }
+  SleepPlan PrepareToSleep() override {
+    SendAllDeferred();
+    return {.longest = stirred_ ? Nanos::zero() : kForever};
+  }
+
+  void SayGoodbye() override {
+    departure_ = Departure::kLeft;
+    for (const auto& [peer, link] : links_) {
+      goodbye_mark_ = std::max(goodbye_mark_, Flush(peer, Safety::kDelivered));
+    }
+  }
+  bool GoodbyesAreFlushed() override { return IsFlushed(rank_, goodbye_mark_); }
+
+  void Stop() override {
+    if (fabric_->carriers[rank_] != this) return;
+    for (auto& [peer, link] : links_) {
+      if (!link.lost) Sever(peer, link);
+    }
+    fabric_->carriers[rank_] = nullptr;
+  }
+
+ private:
+  struct KnownTarget {
+    std::shared_ptr<SimTarget> target;
+    std::shared_ptr<void> share;
+  };
+  struct Link {
+    // When the last frame and the last write arrive.
+    Nanos frames = Nanos::zero();
+    Nanos writes = Nanos::zero();
+    // What would arrive later is lost, because the sender has ended.
+    std::shared_ptr<Nanos> cut = std::make_shared<Nanos>(kForever);
+    std::vector<std::string> deferred;
+    absl::btree_map<uint64_t, KnownTarget> targets;
+    bool lost = false;
+    bool muted = false;
+  };
+  struct News {
+    int peer;
+    bool is_loss;
+    std::function<void(CarrierEvents&)> report;
+  };
+
+  class SimExposure final : public Exposure {
+   public:
+    SimExposure(std::shared_ptr<SimTarget> target, bool mediated)
+        : target_(std::move(target)), mediated_(mediated) {}
+    ~SimExposure() override { target_->withdrawn = mediated_; }
+    bool mediated() const override { return mediated_; }
+
+   private:
+    std::shared_ptr<SimTarget> target_;
+    bool mediated_;
+  };
+
+  class SimWindow final : public Window {
+   public:
+    SimWindow(SimCarrier& carrier, int peer, KnownTarget known)
+        : carrier_(carrier), peer_(peer), known_(std::move(known)) {}
+
+    std::byte* mapped() const override {
+      return carrier_.shares_memory() ? known_.target->bytes.data() : nullptr;
+    }
+    void Write(const std::shared_ptr<Block>& source,
+               const Publication& change) override {
+      Put({source, change.offset, change.size}, change.offset);
+      carrier_.Land(
+          peer_, known_.target,
+          [from = carrier_.rank_, change](SimCarrier& to,
+                                          const SimTarget& target) {
+            SharedWord(&target.bytes[change.flag_offset]).store(change.flag);
+            to.NoteWrite(from, target.token);
+          });
+    }
+    void Put(const Slice& source, size_t offset) override {
+      carrier_.fabric_->bytes_written[carrier_.rank_] += source.size;
+      // The bytes are read as late as can be, which shows a source reused
+      // early.
+      carrier_.Land(peer_, known_.target,
+                    [from = SimTarget::Of(source, 0), offset](
+                        SimCarrier&, const SimTarget& target) {
+                      if (from.owner.expired()) return;
+                      std::ranges::copy(from.bytes,
+                                        target.bytes.subspan(offset).begin());
+                    });
+    }
+
+   private:
+    SimCarrier& carrier_;
+    int peer_;
+    KnownTarget known_;
+  };
+
+  static Nanos Latest(const Link& link) {
+    return std::max(link.frames, link.writes);
+  }
+
+  Link& LinkTo(int peer) {
+    const auto [entry, is_new] = links_.try_emplace(peer);
+    if (is_new && peer != rank_) {
+      if (SimCarrier* const other = fabric_->carriers[peer]) {
+        other->LinkTo(rank_);
+      } else {
+        Lose(peer, Departure::kUnknown, absl::UnavailableError("it is gone"));
+      }
+    }
+    return links_.at(peer);
+  }
+
+  // `lane` is when the last arrival of its kind is due. On shared memory that
+  // is at once, as a socket takes no time that a ring could overtake it in.
+  void Transmit(int peer, Nanos& lane,
+                std::function<void(SimCarrier&)> arrive) {
+    Link& link = LinkTo(peer);
+    if (link.lost || fabric_->carriers[peer] == nullptr) return;
+    if (shares_memory()) return arrive(*fabric_->carriers[peer]);
+    Scheduler& scheduler = *fabric_->scheduler;
+    lane = std::max(lane, scheduler.now() + Delay());
+    scheduler.At(lane, [fabric = fabric_.get(), peer, cut = link.cut,
+                        arrive = std::move(arrive)] {
+      SimCarrier* const to = fabric->carriers[peer];
+      if (to != nullptr && fabric->scheduler->now() <= *cut) arrive(*to);
+    });
+  }
+
+  void Land(int peer, std::shared_ptr<SimTarget> target,
+            std::function<void(SimCarrier&, const SimTarget&)> write) {
+    Link& link = LinkTo(peer);
+    const bool chunks = fabric_->medium == Medium::kChunks;
+    if (chunks) SendDeferred(peer);
+    Transmit(
+        peer, chunks ? link.frames : link.writes,
+        [target = std::move(target), write = std::move(write)](SimCarrier& to) {
+          if (!target->withdrawn && !target->owner.expired()) {
+            write(to, *target);
+          }
+        });
+  }
+
+  Nanos Delay() {
+    return fabric_->jitter ? fabric_->scheduler->Jittered(fabric_->latency)
+                           : fabric_->latency;
+  }
+
+  // Drops what is still on its way, and has the peer learn of the end.
+  void Sever(int peer, Link& link) {
+    Scheduler& scheduler = *fabric_->scheduler;
+    *link.cut = scheduler.now();
+    scheduler.At(scheduler.now() + Delay(), [fabric = fabric_.get(), peer,
+                                             from = rank_, how = departure_] {
+      if (SimCarrier* const to = fabric->carriers[peer]) {
+        to->Lose(from, how, absl::UnavailableError("its process ended"));
+      }
+    });
+  }
+
+  void Lose(int peer, Departure departure, const absl::Status& cause) {
+    if (std::exchange(links_[peer].lost, true)) return;
+    news_.push_back({peer, true, [=](CarrierEvents& events) {
+                       events.OnLost(peer, departure, cause);
+                     }});
+    Stir();
+  }
+
+  void NoteWrite(int peer, uint64_t token) {
+    if (fabric_->medium == Medium::kPuts) return Stir();
+    Tell(peer, [=](CarrierEvents& events) { events.OnWritten(peer, token); });
+  }
+
+  void Tell(int peer, std::function<void(CarrierEvents&)> report) {
+    if (LinkTo(peer).lost) return;
+    news_.push_back({peer, false, std::move(report)});
+    Stir();
+  }
+
+  void Stir() {
+    stirred_ = true;
+    platform_.Unpark();
+  }
+
+  void SendAllDeferred() {
+    for (const auto& [peer, link] : links_) {
+      if (!link.deferred.empty()) SendDeferred(peer);
+    }
+  }
+
+  std::shared_ptr<Fabric> fabric_;
+  int rank_;
+  Platform& platform_;
+  Pool pool_{SimSegment::Allocate};
+  std::map<int, Link> links_;
+  std::deque<News> news_;
+  uint64_t last_exposure_ = 0;
+  uint64_t goodbye_mark_ = 0;
+  Departure departure_ = Departure::kFailed;
+  bool stirred_ = false;
+};
+
+std::unique_ptr<Carrier> NewSimCarrier(std::shared_ptr<Fabric> fabric, int rank,
+                                       Platform& platform) {
+  return std::make_unique<SimCarrier>(std::move(fabric), rank, platform);
+}
+
+}  // namespace pcomm::internal

@@ -1,0 +1,37 @@
+// Carriers within one process, which take every liberty that Carrier allows.
+
+#ifndef TESTING_SIM_SIM_CARRIER_H_
+#define TESTING_SIM_SIM_CARRIER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "pcomm/base/platform.h"
+#include "pcomm/carrier/carrier.h"
+#include "testing/sim/scheduler.h"
+
+namespace pcomm::internal {
+
+enum class Medium { kSharedMemory, kChunks, kPuts };
+
+class SimCarrier;
+
+// What the carriers of one kind share.
+struct Fabric {
+  std::shared_ptr<Scheduler> scheduler;
+  Medium medium;
+  Nanos latency;
+  bool jitter;
+  std::vector<SimCarrier*> carriers;    // By rank. Null once stopped.
+  std::vector<uint64_t> bytes_written;  // By rank.
+};
+
+// `platform` is woken by news. It must outlive the carrier's Stop.
+std::unique_ptr<Carrier> NewSimCarrier(std::shared_ptr<Fabric> fabric, int rank,
+                                       Platform& platform);
+
+}  // namespace pcomm::internal
+
+#endif  // TESTING_SIM_SIM_CARRIER_H_

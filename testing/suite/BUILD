@@ -1,0 +1,86 @@
+# The tests that run on every carrier and in the simulator, and their rig.
+
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+
+package(
+    default_testonly = True,
+    default_visibility = ["//:internals"],
+)
+
+cc_library(
+    name = "channel_ends",
+    srcs = ["channel_ends.cc"],
+    hdrs = ["channel_ends.h"],
+    deps = [
+        ":pattern",
+        ":rig",
+        "//pcomm",
+    ],
+)
+
+cc_library(
+    name = "matchers",
+    srcs = ["matchers.cc"],
+    hdrs = ["matchers.h"],
+    deps = [
+        "//pcomm/base:status_macros",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_googletest//:gtest",
+    ],
+)
+
+cc_library(
+    name = "pattern",
+    srcs = ["pattern.cc"],
+    hdrs = ["pattern.h"],
+    deps = [
+        "//pcomm",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "rig",
+    srcs = ["rig.cc"],
+    hdrs = ["rig.h"],
+    deps = [
+        ":matchers",
+        "//pcomm",
+        "//pcomm/engine",
+        "//testing/sim:simulator",
+        "//tools/launch",
+        "@com_google_absl//absl/base:config",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/time",
+        "@com_google_googletest//:gtest",
+    ],
+)
+
+cc_test(
+    name = "channels_test",
+    srcs = [
+        "channel_delivery_test.cc",
+        "channel_ending_test.cc",
+        "channel_opening_test.cc",
+        "group_test.cc",
+    ],
+    deps = [
+        ":channel_ends",
+        "@com_google_absl//absl/strings",
+        "@com_google_googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "threads_test",
+    srcs = ["channel_threads_test.cc"],
+    tags = ["tsan"],
+    deps = [
+        ":channel_ends",
+        "@com_google_absl//absl/strings",
+        "@com_google_googletest//:gtest_main",
+    ],
+)

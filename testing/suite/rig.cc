@@ -1,0 +1,219 @@
+#include "testing/suite/rig.h"
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <climits>
+#include <csignal>
+#include <cstdio>
+#include <memory>
+
+#include "absl/base/config.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "pcomm/engine/engine.h"
+#include "testing/sim/simulator.h"
+#include "tools/launch/launch.h"
+
+#ifdef ABSL_HAVE_LEAK_SANITIZER
+#include <sanitizer/lsan_interface.h>
+#endif
+
+namespace pcomm::suite {
+namespace {
+
+// No test waits this long unless it has failed.
+constexpr absl::Duration kPatience = absl::Seconds(60);
+constexpr int kGone = INT_MAX;
+
+// A counter for each rank, which forked ranks share.
+class Arrivals {
+ public:
+  explicit Arrivals(size_t ranks)
+      : counters_(static_cast<std::atomic<int>*>(
+                      mmap(nullptr, ranks * sizeof(int), PROT_READ | PROT_WRITE,
+                           MAP_SHARED | MAP_ANONYMOUS, -1, 0)),
+                  ranks) {}
+  Arrivals(const Arrivals&) = delete;
+  Arrivals& operator=(const Arrivals&) = delete;
+  ~Arrivals() { munmap(counters_.data(), counters_.size_bytes()); }
+
+  std::span<std::atomic<int>> get() const { return counters_; }
+
+ private:
+  std::span<std::atomic<int>> counters_;
+};
+
+void Play(Job& job, const Setup& setup, const Arrivals& arrivals,
+          const std::function<void(Rig&)>& body) {
+  Rig rig(job, setup, arrivals.get());
+  body(rig);
+  rig.Finish();
+}
+
+void RunSimulated(const Setup& setup, int ranks, const RunOptions& options,
+                  const std::function<void(Rig&)>& body) {
+  for (int seed = 0; seed < options.seeds; ++seed) {
+    SCOPED_TRACE(absl::StrCat("seed ", seed));
+    const Arrivals arrivals(ranks);
+    EXPECT_OK(testing::Simulate({.ranks = ranks,
+                                 .hosts = std::clamp(setup.hosts, 1, ranks),
+                                 .seed = static_cast<uint64_t>(seed),
+                                 .transport = setup.transport,
+                                 .memory_budget = options.memory_budget,
+                                 .time_limit = kPatience},
+                                [&](Job& job) {
+                                  Play(job, setup, arrivals, body);
+                                  return absl::OkStatus();
+                                }));
+    if (::testing::Test::HasFailure()) return;
+  }
+}
+
+int ExitCode() {
+#ifdef ABSL_HAVE_LEAK_SANITIZER
+  if (__lsan_do_recoverable_leak_check() != 0) return 1;
+#endif
+  return ::testing::Test::HasFailure() ? 1 : 0;
+}
+
+void RunReal(const Setup& setup, int ranks, const RunOptions& options,
+             const std::function<void(Rig&)>& body) {
+  const Arrivals arrivals(ranks);
+  launch::Options launching;
+  launching.ranks = ranks;
+  launching.hosts = std::min(setup.hosts, ranks);
+  launching.rails = setup.rails;
+  launching.keep_going = true;
+  launching.environment = setup.environment;
+  std::fflush(stdout);
+  ASSERT_OK_AND_ASSIGN(
+      const launch::Outcome outcome, launch::Run(launching, [&](int) {
+        absl::StatusOr<Job> job =
+            Job::Join({.transport = setup.transport,
+                       .timeout = kPatience,
+                       .memory_budget = options.memory_budget});
+        EXPECT_OK(job);
+        if (job.ok()) Play(*job, setup, arrivals, body);
+        job = absl::CancelledError();
+        return ExitCode();
+      }));
+  for (int rank = 0; rank < ranks; ++rank) {
+    const int status = outcome.wait_statuses[rank];
+    const bool died_on_purpose = WIFSIGNALED(status) &&
+                                 WTERMSIG(status) == SIGKILL &&
+                                 arrivals.get()[rank] == kGone;
+    EXPECT_TRUE(status == 0 || died_on_purpose) << "rank " << rank << " failed";
+  }
+}
+
+}  // namespace
+
+std::vector<Setup> RealSetups() {
+  return {
+      {.name = "Shm", .carrier = "shm"},
+      // With more than two ranks, some pairs share a host.
+      {.name = "TwoHosts", .hosts = 2, .carrier = "ucx-chunked"},
+      {.name = "PutsOnTcp",
+       .transport = Transport::kUcxPut,
+       .carrier = "ucx-put"},
+      // One-sided for real: a put lands with no help from its target.
+      {.name = "PutsOnPosix",
+       .transport = Transport::kUcxPut,
+       .environment = {{"UCX_TLS", "posix"},
+                       {"UCX_NET_DEVICES", "all"},
+                       {"UCX_MM_ERROR_HANDLING", "y"},
+                       {"UCX_PROTO_EMULATION_ENABLE", "n"}},
+       .carrier = "ucx-put"},
+      {.name = "PutsThatFramesOvertake",
+       .transport = Transport::kUcxPut,
+       .environment = {{"UCX_TLS", "posix,cma"},
+                       {"UCX_NET_DEVICES", "all"},
+                       {"UCX_MM_ERROR_HANDLING", "y"},
+                       {"UCX_RNDV_THRESH", "inf"}},
+       .carrier = "ucx-put"},
+      {.name = "PutsOnTwoRails",
+       .transport = Transport::kUcxPut,
+       .hosts = 2,
+       .rails = 2,
+       .environment = {{"UCX_MAX_RMA_RAILS", "2"}},
+       .carrier = "ucx-put"},
+  };
+}
+
+std::vector<Setup> AllSetups() {
+  std::vector<Setup> setups = RealSetups();
+  setups.push_back({.name = "SimShm", .simulated = true, .carrier = "shm"});
+  setups.push_back({.name = "SimChunks",
+                    .simulated = true,
+                    .transport = Transport::kUcxChunked,
+                    .carrier = "ucx-chunked"});
+  setups.push_back({.name = "SimPuts",
+                    .simulated = true,
+                    .transport = Transport::kUcxPut,
+                    .carrier = "ucx-put"});
+  return setups;
+}
+
+Rig::Rig(Job& job, const Setup& setup, std::span<std::atomic<int>> arrivals)
+    : job_(job),
+      setup_(setup),
+      arrivals_(arrivals),
+      engine_(setup.simulated ? internal::Access::StateOf(job) : nullptr),
+      rank_(job.world().rank().value()) {}
+
+void Rig::Await(bool polling) {
+  const int round = ++arrivals_[rank()];
+  while (std::ranges::any_of(
+      arrivals_, [&](const auto& count) { return count < round; })) {
+    if (polling) job_.Poll().IgnoreError();
+    Sleep(absl::Microseconds(20));
+  }
+}
+
+void Rig::Sleep(absl::Duration duration) {
+  if (!setup_.simulated) return absl::SleepFor(duration);
+  internal::Platform& platform = engine_->platform();
+  const internal::Nanos end =
+      platform.Now() + absl::ToChronoNanoseconds(duration);
+  while (platform.Now() < end) platform.Park({}, end - platform.Now());
+}
+
+void Rig::Retire() {
+  in_job_ = false;
+  arrivals_[rank()] = kGone;
+}
+
+void Rig::Die() {
+  std::fflush(stdout);
+  if (!setup_.simulated && ::testing::Test::HasFailure()) _exit(1);
+  Retire();
+  if (!setup_.simulated) raise(SIGKILL);
+  engine_->Abandon();
+}
+
+void Rig::DropJob() {
+  in_job_ = false;
+  const Job dropped = std::move(job_);
+}
+
+absl::Status Rig::Leave(const WaitOptions& wait) {
+  absl::Status status = std::move(job_).Leave(wait);
+  Retire();
+  return status;
+}
+
+void Rig::Finish() {
+  const bool must_leave = in_job_;
+  Retire();
+  if (must_leave) EXPECT_OK(Leave());
+}
+
+void SuiteTest::Run(int ranks, const RunOptions& options,
+                    const std::function<void(Rig&)>& body) {
+  (GetParam().simulated ? RunSimulated : RunReal)(GetParam(), ranks, options,
+                                                  body);
+}
+
+}  // namespace pcomm::suite

@@ -1,0 +1,49 @@
+// Times contestants against each other within the same processes.
+
+#ifndef TOOLS_BENCHMARKS_CONTEST_H_
+#define TOOLS_BENCHMARKS_CONTEST_H_
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/base/optimization.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+namespace pcomm::race {
+
+enum class Team { kPcomm, kMpi, kFloor };
+
+struct Contestant {
+  Team team;
+  // Does the work so many times. Every rank calls it; rank 0's time counts.
+  std::function<void(int)> run;
+};
+
+// Lets the contestants take turns in short batches. Rank 0 then prints a line
+// of tab-separated fields for each: "result", `row`, `name`, its team, and its
+// median batch in nanoseconds per piece of work, of which one repeat has
+// `pieces`.
+void Hold(std::string_view row, std::string_view name,
+          const std::vector<Contestant>& contestants, int pieces = 1);
+
+// "8 B", "64 KiB".
+std::string SizeName(size_t bytes);
+
+// End the race on an error.
+[[noreturn]] void Abort(const absl::Status& status);
+inline void Must(const absl::Status& status) {
+  if (ABSL_PREDICT_FALSE(!status.ok())) Abort(status);
+}
+template <typename T>
+T Must(absl::StatusOr<T>&& result) {
+  Must(result.status());
+  return *std::move(result);
+}
+
+}  // namespace pcomm::race
+
+#endif  // TOOLS_BENCHMARKS_CONTEST_H_

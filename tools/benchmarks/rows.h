@@ -1,0 +1,16 @@
+// The rows of the race. Each holds its contests on every rank.
+
+#ifndef TOOLS_BENCHMARKS_ROWS_H_
+#define TOOLS_BENCHMARKS_ROWS_H_
+
+#include "pcomm/pcomm.h"
+
+namespace pcomm::race {
+
+void LatencyRow(Group& world);
+void RateRow(Group& world);
+void TcpRow(Group& world);
+
+}  // namespace pcomm::race
+
+#endif  // TOOLS_BENCHMARKS_ROWS_H_
