@@ -1,6 +1,7 @@
 # Whole programs to learn from, which use only the public API.
 
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//testing:defs.bzl", "pcomm_binary")
 
 cc_library(
     name = "plate",
@@ -9,12 +10,12 @@ cc_library(
     visibility = ["//tools:__subpackages__"],
 )
 
-cc_binary(
+pcomm_binary(
     name = "heat",
     srcs = ["heat.cc"],
+    ranks = 4,
     deps = [
         ":plate",
-        "//pcomm",
         "@com_google_absl//absl/flags:flag",
         "@com_google_absl//absl/flags:parse",
         "@com_google_absl//absl/strings:str_format",

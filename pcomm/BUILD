@@ -3,21 +3,20 @@
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 cc_library(
-    name = "pcomm",
+    name = "handles",
     srcs = ["job.cc"],
     hdrs = [
         "access.h",
         "group.h",
         "job.h",
         "message.h",
-        "pcomm.h",
         "plain_data.h",
         "receiver.h",
         "sender.h",
         "ticket.h",
         "wait_set.h",
     ],
-    visibility = ["//visibility:public"],
+    visibility = ["//pcomm:__subpackages__"],
     deps = [
         "//pcomm/base:errors",
         "//pcomm/base:options",
@@ -32,5 +31,17 @@ cc_library(
         "@com_google_absl//absl/base:core_headers",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
+    ],
+)
+
+cc_library(
+    name = "pcomm",
+    hdrs = ["pcomm.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":handles",
+        "//pcomm/base:options",
+        "//pcomm/base:rank",
+        "//pcomm/base:status_macros",
     ],
 )

@@ -128,7 +128,7 @@ cc_library(
     name = "message_type",
     srcs = ["message_type.cc"],
     hdrs = ["message_type.h"],
-    visibility = ["//pcomm:__pkg__"],
+    visibility = ["//pcomm:__subpackages__"],
     deps = [
         "//pcomm/base:errors",
         "//pcomm/base:options",
@@ -224,7 +224,7 @@ cc_library(
         "send_channel.cc",
     ],
     hdrs = ["handles.h"],
-    visibility = ["//pcomm:__pkg__"],
+    visibility = ["//pcomm:__subpackages__"],
     deps = [
         ":engine",
         ":message_type",

@@ -96,7 +96,7 @@ bool Inbox::Land(const PacketHead& head, std::span<const std::byte> data) {
                            !Fits(chunk.flag_offset, kWord, target.bytes)))) {
     return false;
   }
-  std::ranges::copy(data, target.bytes.data() + chunk.offset);
+  std::copy_n(data.data(), data.size(), target.bytes.data() + chunk.offset);
   if (chunk.flag != 0) {
     SharedWord(&target.bytes[chunk.flag_offset])
         .store(chunk.flag, std::memory_order_release);
