@@ -5,6 +5,7 @@ load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 cc_library(
     name = "main",
     srcs = [
+        "codec.cc",
         "help.cc",
         "help.h",
         "main.cc",
@@ -15,6 +16,7 @@ cc_library(
     deps = [
         "//pcomm/base:errors",
         "//pcomm/base:status_macros",
+        "//tools/cli/codec",
         "//tools/launch",
         "@com_google_absl//absl/flags:flag",
         "@com_google_absl//absl/flags:parse",

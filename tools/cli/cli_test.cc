@@ -43,6 +43,8 @@ TEST(PcommTest, BadUsageNamesTheCause) {
       {{}, "Usage: pcomm COMMAND", 2},
       {{"walk"}, "no command 'walk'", 2},
       {{"run", "--host=2"}, "no flag '--host'", 2},
+      {{"run", "--json"}, "no flag '--json'", 2},
+      {{"codec", "--type=f64"}, "name one file", 2},
       {{"run", "--", "true"}, "give the number of ranks", 2},
       {{"run", "-n", "2"}, "name the program after --", 2},
       {{"run", "-n", "2", "true"}, "name the program after --", 2},
@@ -103,6 +105,17 @@ TEST(PcommRunTest, PathsUnderBazelRunAreRelativeToTheUsersFolder) {
   const auto result = Pcomm({"run", "-n", "1", "--", "./greet"},
                             {"BUILD_WORKING_DIRECTORY=" + folder});
   EXPECT_EQ(result.out, "hello\n") << result.error;
+}
+
+TEST(PcommCodecTest, ReportsOnAFile) {
+  const std::string path = ::testing::TempDir() + "frames";
+  std::ofstream(path) << std::string(4096, 'x');
+  const auto result = Pcomm(
+      {"codec", path, "--type", "f64", "--frame-bytes", "1024", "--json"});
+  EXPECT_EQ(result.exit_code, 0) << result.error;
+  EXPECT_THAT(result.out, HasSubstr("\"ratio\""));
+  EXPECT_THAT(Pcomm({"codec", path, "--type=f64", "--frame-bytes=1000"}).error,
+              HasSubstr("no multiple of the frame size, 1000 bytes"));
 }
 
 }  // namespace

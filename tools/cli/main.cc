@@ -26,7 +26,9 @@ namespace {
 
 constexpr int kUsageError = 2;
 
-std::vector<Subcommand> Subcommands() { return {RunSubcommand()}; }
+std::vector<Subcommand> Subcommands() {
+  return {RunSubcommand(), CodecSubcommand()};
+}
 
 bool AsksForHelp(std::string_view word) {
   return word == "--help" || word == "-h";

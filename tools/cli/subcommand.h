@@ -30,6 +30,7 @@ struct Subcommand {
   absl::StatusOr<int> (*run)(const Arguments& arguments);
 };
 
+Subcommand CodecSubcommand();
 Subcommand RunSubcommand();
 
 }  // namespace pcomm::cli
