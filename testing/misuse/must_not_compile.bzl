@@ -16,7 +16,7 @@ def _compile_command(ctx, toolchain, context):
         requested_features = ctx.features,
         unsupported_features = ctx.disabled_features,
     )
-    flags = ["-fsyntax-only", "-Werror=unused-result"]
+    flags = ["-fsyntax-only", "-fdiagnostics-color=never", "-Werror=unused-result"]
     if "clang" in toolchain.compiler:
         flags.append("-ferror-limit=0")
     variables = _cc_common.create_compile_variables(
