@@ -68,6 +68,8 @@ cc_library(
     name = "ucx_library",
     srcs = ["ucx_library.cc"],
     hdrs = ["ucx_library.h"],
+    # dlopen searches the run path of its caller, and only a program gets that of @ucx.
+    linkstatic = True,
     deps = [
         "//pcomm/base:errors",
         "//pcomm/base:status_macros",
