@@ -1,0 +1,56 @@
+"""Asks Bazel how each C++ source of this repository is compiled."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+
+# The one configuration in which every target exists, the fuzzers too.
+CONFIG = "--config=asan"
+FOLDER_FLAGS = ("-iquote", "-isystem", "-I")
+# These name one compilation's own files, and are followed by a value.
+FILE_FLAGS = ("-c", "-o", "-MF")
+
+
+@dataclass(frozen=True)
+class Flags:
+    options: tuple[str, ...]
+    folders: tuple[str, ...]  # Each is a flag joined to a path that works from the checkout.
+
+
+def bazel(*arguments: str) -> str:
+    command = ["tools/bazel", *arguments, CONFIG, "--ui_event_filters=-info", "--noshow_progress"]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def parse(arguments: list[str], roots: dict[str, str]) -> Flags:
+    options = []
+    folders = []
+    words = iter(arguments[1:])
+    for word in words:
+        if word in FILE_FLAGS:
+            next(words)
+        elif flag := next((each for each in FOLDER_FLAGS if word.startswith(each)), None):
+            path = word.removeprefix(flag) or next(words)
+            folders.append(flag + roots.get(path.split("/")[0], "") + path)
+        elif word != "-MD" and not word.startswith("-frandom-seed="):
+            options.append(word)
+    return Flags(tuple(options), tuple(folders))
+
+
+def flags_by_source() -> dict[str, Flags]:
+    """Covers targets that are tagged `manual` too."""
+    bazel("build", "//...", "--output_groups=compilation_prerequisites_INTERNAL_")
+    output_base = bazel("info", "output_base").strip()
+    execution_root = bazel("info", "execution_root").strip()
+    roots = {"external": output_base + "/", "bazel-out": execution_root + "/"}
+    graph = json.loads(
+        bazel(
+            "aquery",
+            "mnemonic(CppCompile, //...)",
+            "--build_manual_tests",
+            "--include_artifacts=false",
+            "--output=jsonproto",
+        )
+    )
+    commands = [action["arguments"] for action in graph["actions"]]
+    return {command[command.index("-c") + 1]: parse(command, roots) for command in commands}

@@ -1,0 +1,34 @@
+load("@pcomm//testing:defs.bzl", "pcomm_binary", "pcomm_test")
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+pcomm_test(
+    name = "two_hosts_test",
+    size = "small",
+    srcs = ["two_hosts_test.cc"],
+    hosts = 2,
+    ranks = 2,
+)
+
+pcomm_binary(
+    name = "hello",
+    srcs = ["hello.cc"],
+    ranks = 2,
+)
+
+# Never built. check_no_flag_leaks.sh compares their commands.
+[
+    cc_library(
+        name = name,
+        testonly = True,
+        srcs = ["hello.cc"],
+        tags = ["manual"],
+        deps = deps,
+    )
+    for name, deps in {
+        "with_pcomm": [
+            "@pcomm//pcomm",
+            "@pcomm//testing",
+        ],
+        "without_pcomm": [],
+    }.items()
+]

@@ -1,0 +1,114 @@
+"""Runs clang-tidy on every C++ source, or on those named. Call it from the checkout's root.
+
+Nearly all of clang-tidy's time goes to the headers of libraries, which are much the same for each
+file. So files are concatenated into batches. Those that clash with an earlier one move to another
+batch, and a batch with a finding is checked again file by file, for a true report.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from compile_flags import Flags, flags_by_source
+
+MAX_BATCH = 24
+TIDY = ["clang-tidy-19", "--quiet", "--config-file=.clang-tidy"]
+# No cc rule of this workspace compiles these, so they borrow the flags of a user of the public API.
+OUTSIDERS = (".ci/consumer/", "testing/misuse/")
+MODEL_USER = "testing/specimen_test.cc"
+# No compiler rejects this misuse, so clang-tidy must.
+CANARY = "testing/misuse/use_after_move.cc"
+CANARY_FINDING = "[bugprone-use-after-move"
+
+
+def run(command: list[str]) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        command, check=False, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+
+
+def must_stand_alone(source: str) -> bool:
+    """Whether other files could hide a finding in this one, or be changed by it."""
+    text = Path(source).read_text(encoding="utf-8")
+    used_names = re.findall(r"^ *using [\w:]*::(\w+);", text, re.MULTILINE)
+    has_unused = any(len(re.findall(rf"\b{name}\b", text)) == 1 for name in used_names)
+    return has_unused or re.search(r"^#(define|undef|pragma)", text, re.MULTILINE) is not None
+
+
+class Checker:
+    def __init__(self, flags: dict[str, Flags]) -> None:
+        self._flags = flags
+
+    def batches(self, sources: list[str]) -> list[list[str]]:
+        groups = defaultdict(list)
+        for source in sources:
+            alone = source if must_stand_alone(source) else ""
+            is_test = source.endswith("_test.cc")
+            groups[self._flags[source].options, is_test, alone].append(source)
+        return [
+            group[start : start + MAX_BATCH]
+            for group in groups.values()
+            for start in range(0, len(group), MAX_BATCH)
+        ]
+
+    def check(self, batch: list[str]) -> str:
+        """Returns the findings."""
+        if len(batch) <= 1:
+            return "".join(self._tidy(source, [source]) for source in batch)
+        with tempfile.NamedTemporaryFile("w", suffix=".cc", encoding="utf-8") as merged:
+            for source in batch:
+                merged.write(f'#line 1 "{source}"\n{Path(source).read_text(encoding="utf-8")}')
+            merged.flush()
+            if clashing := self._clashing(merged.name, batch):
+                others = [source for source in batch if source not in clashing]
+                return self.check(others) + self.check(clashing)
+            if not self._tidy(merged.name, batch):
+                return ""
+        return "".join(self.check([source]) for source in batch)
+
+    def _arguments(self, batch: list[str]) -> list[str]:
+        folders = dict.fromkeys(each for source in batch for each in self._flags[source].folders)
+        # The builds check the compiler's warnings, and files would shadow each other's names.
+        return [*self._flags[batch[0]].options, *folders, "-w"]
+
+    def _clashing(self, path: str, batch: list[str]) -> list[str]:
+        """Some but not all of the batch, or none if it compiles."""
+        result = run(["clang++-19", "-fsyntax-only", "-ferror-limit=0", *self._arguments(batch), path])
+        if result.returncode == 0:
+            return []
+        blamed = re.findall(r"^(\S+):\d+:\d+: error: ", result.stdout, re.MULTILINE)
+        return [source for source in batch[1:] if source in blamed] or batch[len(batch) // 2 :]
+
+    def _tidy(self, path: str, batch: list[str]) -> str:
+        result = run([*TIDY, path, "--", *self._arguments(batch)])
+        return "" if result.returncode == 0 else f"{result.stdout}clang-tidy failed on {path}\n"
+
+
+def main() -> int:
+    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "*.cc"]
+    sources = sys.argv[1:] or subprocess.check_output(listing, text=True).splitlines()
+    flags = flags_by_source()
+    flags.update({each: flags[MODEL_USER] for each in [*sources, CANARY] if each.startswith(OUTSIDERS)})
+    if orphans := [source for source in sources if source not in flags]:
+        print("no target compiles", *orphans)
+        return 1
+
+    checker = Checker(flags)
+    batches = checker.batches([source for source in sources if source != CANARY])
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        reports = pool.map(checker.check, sorted(batches, key=len, reverse=True))
+        canary = pool.submit(checker.check, [CANARY])
+    findings = "".join(reports)
+    if CANARY_FINDING not in canary.result():
+        findings += f"clang-tidy missed the misuse in {CANARY}\n{canary.result()}"
+    print(findings or f"clang-tidy found nothing in {len(sources)} files")
+    return 1 if findings else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
