@@ -32,11 +32,9 @@ class [[nodiscard]] Message {
   }
   ~Message() {
     if (state_.port == nullptr) return;
-    const internal::Handover handover =
-        state_.port->TryFree(state_.slot, state_.sequence);
+    const internal::Handover handover = state_.port->TryFree(state_.slot);
     if (ABSL_PREDICT_FALSE(handover != internal::Handover::kDone)) {
-      internal::ReturnMessage(*state_.port, state_.slot, state_.sequence,
-                              handover);
+      internal::ReturnMessage(*state_.port, state_.slot, handover);
     }
   }
 

@@ -54,23 +54,17 @@ class [[nodiscard]] Receiver {
   // if its rank is gone. Fails with FailedPrecondition if every slot is held as
   // a Message, since no wait could end that.
   absl::StatusOr<Message<T, Header>> Receive(const WaitOptions& wait = {}) {
-    std::optional<internal::Delivery> delivery = TryTake();
-    if (!delivery) {
-      PCOMM_ASSIGN_OR_RETURN(delivery,
-                             internal::Receive(state_.get(), &wait, port_));
-    }
-    return internal::Access::Make<Message<T, Header>>(*delivery);
+    internal::Delivery delivery;
+    if (!TryTake(delivery)) PCOMM_RETURN_IF_ERROR(Take(&wait, delivery));
+    return internal::Access::Make<Message<T, Header>>(delivery);
   }
 
   // Empty if no message has come.
   absl::StatusOr<std::optional<Message<T, Header>>> TryReceive() {
-    std::optional<internal::Delivery> delivery = TryTake();
-    if (!delivery) {
-      PCOMM_ASSIGN_OR_RETURN(delivery,
-                             internal::Receive(state_.get(), nullptr, port_));
-      if (!delivery) return std::nullopt;
-    }
-    return internal::Access::Make<Message<T, Header>>(*delivery);
+    internal::Delivery delivery;
+    if (!TryTake(delivery)) PCOMM_RETURN_IF_ERROR(Take(nullptr, delivery));
+    if (delivery.port == nullptr) return std::nullopt;
+    return internal::Access::Make<Message<T, Header>>(delivery);
   }
 
   // Says that other threads drop this channel's messages, so that Receive waits
@@ -89,9 +83,14 @@ class [[nodiscard]] Receiver {
   explicit Receiver(internal::Handle<internal::ReceiveChannel> state)
       : state_(std::move(state)) {}
 
-  std::optional<internal::Delivery> TryTake() {
-    if (ABSL_PREDICT_FALSE(port_ == nullptr)) return std::nullopt;
-    return port_->TryTake();
+  bool TryTake(internal::Delivery& delivery) {
+    return ABSL_PREDICT_TRUE(port_ != nullptr) && port_->TryTake(delivery);
+  }
+  absl::Status Take(const WaitOptions* wait, internal::Delivery& delivery) {
+    internal::Delivery taken;  // So that `delivery` can stay in registers.
+    absl::Status status = internal::Receive(state_.get(), wait, port_, taken);
+    delivery = taken;
+    return status;
   }
 
   internal::Handle<internal::ReceiveChannel> state_;

@@ -115,21 +115,17 @@ class [[nodiscard]] Sender {
   // OutOfRange once the receiver has closed, and with FailedPrecondition if
   // every slot is on loan, since no wait could end that.
   absl::StatusOr<Loan<T, Header>> Reserve(const WaitOptions& wait = {}) {
-    std::optional<uint32_t> slot = TryLend();
-    if (ABSL_PREDICT_FALSE(!slot)) {
-      PCOMM_ASSIGN_OR_RETURN(slot, internal::Reserve(state_.get(), &wait));
-    }
-    return MakeLoan(*slot);
+    uint32_t slot = 0;
+    if (!TryLend(slot)) PCOMM_RETURN_IF_ERROR(Lend(&wait, slot));
+    return MakeLoan(slot);
   }
 
   // Empty if no slot is free.
   absl::StatusOr<std::optional<Loan<T, Header>>> TryReserve() {
-    std::optional<uint32_t> slot = TryLend();
-    if (!slot) {
-      PCOMM_ASSIGN_OR_RETURN(slot, internal::Reserve(state_.get(), nullptr));
-      if (!slot) return std::nullopt;
-    }
-    return MakeLoan(*slot);
+    uint32_t slot = 0;
+    if (!TryLend(slot)) PCOMM_RETURN_IF_ERROR(Lend(nullptr, slot));
+    if (slot == kNoSlot) return std::nullopt;
+    return MakeLoan(slot);
   }
 
   // Reserves, copies and sends. TrySend returns false if no slot is free.
@@ -184,12 +180,19 @@ class [[nodiscard]] Sender {
 
  private:
   friend struct internal::Access;
+  static constexpr uint32_t kNoSlot = ~uint32_t{0};
+
   explicit Sender(internal::Handle<internal::SendChannel> state)
       : state_(std::move(state)), port_(internal::PortOf(state_.get())) {}
 
-  std::optional<uint32_t> TryLend() {
-    if (ABSL_PREDICT_FALSE(port_ == nullptr)) return std::nullopt;
-    return port_->TryLend();
+  bool TryLend(uint32_t& slot) {
+    return ABSL_PREDICT_TRUE(port_ != nullptr) && port_->TryLend(slot);
+  }
+  absl::Status Lend(const WaitOptions* wait, uint32_t& slot) {
+    uint32_t lent = kNoSlot;  // So that `slot` can stay in a register.
+    absl::Status status = internal::Reserve(state_.get(), wait, lent);
+    slot = lent;
+    return status;
   }
   Loan<T, Header> MakeLoan(uint32_t slot) {
     return internal::Access::Make<Loan<T, Header>>(port_, slot);
@@ -201,12 +204,10 @@ class [[nodiscard]] Sender {
     if (ABSL_PREDICT_FALSE(elements.size() > capacity())) {
       return internal::OverCapacityError(port_, elements.size());
     }
-    std::optional<uint32_t> slot = TryLend();
-    if (ABSL_PREDICT_FALSE(!slot)) {
-      PCOMM_ASSIGN_OR_RETURN(slot, internal::Reserve(state_.get(), wait));
-      if (!slot) return false;
-    }
-    Loan<T, Header> loan = MakeLoan(*slot);
+    uint32_t slot = 0;
+    if (!TryLend(slot)) PCOMM_RETURN_IF_ERROR(Lend(wait, slot));
+    if (slot == kNoSlot) return false;
+    Loan<T, Header> loan = MakeLoan(slot);
     if constexpr (internal::RealHeader<Header>) loan.header() = header;
     std::copy_n(elements.data(), elements.size(), loan.span().data());
     PCOMM_RETURN_IF_ERROR(std::move(loan).Send(elements.size()));

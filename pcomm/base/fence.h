@@ -21,6 +21,16 @@ inline void LightFence() {
 // Acts as a full fence in every running thread of every enabled process.
 void HeavyFence();
 
+// Asks for a cache line that is about to be written.
+inline void PrefetchForWriting(const void* address) {
+#if defined(__x86_64__)
+  // Compilers emit it only for a named processor; those without it ignore it.
+  asm("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 // For the body of a spin loop.
 inline void CpuRelax() {
 #if defined(__x86_64__)

@@ -88,8 +88,9 @@ absl::StatusOr<Handle<SendChannel>> RedeemTicket(GroupState* group,
 // The ring in use, which only Grow changes.
 WriterPort* PortOf(const SendChannel* channel);
 int PeerOf(const SendChannel* channel);
-absl::StatusOr<std::optional<uint32_t>> Reserve(SendChannel* channel,
-                                                const WaitOptions* wait);
+// Leaves `slot` as it is if none is free.
+absl::Status Reserve(SendChannel* channel, const WaitOptions* wait,
+                     uint32_t& slot);
 absl::Status Grow(SendChannel* channel, size_t capacity,
                   const WaitOptions& wait);
 absl::Status Flush(SendChannel* channel, const WaitOptions& wait);
@@ -117,16 +118,14 @@ absl::StatusOr<Handle<ReceiveChannel>> IssueTicket(
     TicketState& ticket);
 std::optional<int> PeerOf(ReceiveChannel* channel);
 // Sets `port` to the ring in use, or null, also on an error. It stays valid
-// until the next such call.
-absl::StatusOr<std::optional<Delivery>> Receive(ReceiveChannel* channel,
-                                                const WaitOptions* wait,
-                                                ReaderPort*& port);
+// until the next such call. Leaves `delivery` as it is if no message has come.
+absl::Status Receive(ReceiveChannel* channel, const WaitOptions* wait,
+                     ReaderPort*& port, Delivery& delivery);
 void FeedOtherThreads(ReceiveChannel* channel);
 absl::Status Close(Handle<ReceiveChannel> channel);
 
 // Ends a message, after TryFree went as `handover` says.
-void ReturnMessage(ReaderPort& port, uint32_t slot, uint64_t sequence,
-                   Handover handover);
+void ReturnMessage(ReaderPort& port, uint32_t slot, Handover handover);
 
 // Wait sets.
 

@@ -59,9 +59,14 @@ InRing::~InRing() {
   }
 }
 
-Attempt InRing::TryTakeAgain(Delivery& delivery) {
+Attempt InRing::TryTakeAgain(uint32_t beat, Delivery& delivery) {
   const Pass pass(*this);
   if (!pass || held_ >= reader_.layout().depth) return Attempt::kNeedsLock;
+  if (beat == 0) reader_.PrepareNext();
+  // Detours are rare unless a message is held.
+  if (held_ == 0 && !IsThorough(beat) && !reader_.NextHasCome()) {
+    return Attempt::kAgain;
+  }
   const std::optional<Arrival> arrival = reader_.Peek();
   if (!arrival) return Attempt::kAgain;
   if (!IsSound(*arrival)) return Attempt::kNeedsLock;
@@ -101,9 +106,9 @@ uint32_t InRing::CountDeferredCredits() {
   return deferred_credits_;
 }
 
-void InRing::Return(uint32_t slot, uint64_t sequence, bool hurry) {
+void InRing::Return(uint32_t slot, bool hurry) {
   Seize();
-  if (mapped_) return Free(slot, sequence);
+  if (mapped_) return Free(slot);
   if (!wanted() || complete()) return;
   // A credit can usually ride on the reply, for nothing. It may wait for that
   // while the sender has at least half its slots, and one for certain.
@@ -112,7 +117,7 @@ void InRing::Return(uint32_t slot, uint64_t sequence, bool hurry) {
   hurry = hurry || layout.stride >= kSlotWorthAPacket ||
           2 * deferred > layout.depth || deferred + held_ > layout.depth;
   deferred_credits_ = hurry ? 0 : deferred;
-  links_.Post(peer_, CreditFrame{id_, slot, sequence},
+  links_.Post(peer_, CreditFrame{id_, slot, reader_.NumberIn(slot)},
               hurry ? Urgency::kNow : Urgency::kDeferred);
 }
 

@@ -36,13 +36,13 @@ class InRing : public ReaderPort {
   bool ended() const { return end_.has_value(); }
 
   // Taking. A message counts as held until Settle, also after Return.
-  Attempt TryTakeAgain(Delivery& delivery);
+  Attempt TryTakeAgain(uint32_t beat, Delivery& delivery);
   bool HasMessage();
   // Empty if there is no message; DataLoss if it is malformed.
   absl::StatusOr<std::optional<Delivery>> TakeNext();
   uint32_t held();
   // With `hurry`, the credit does not wait for other traffic.
-  void Return(uint32_t slot, uint64_t sequence, bool hurry);
+  void Return(uint32_t slot, bool hurry);
   void AnswerDoorbell();
   void Settle();
 

@@ -49,13 +49,21 @@ absl::Status OutRing::ReportFailure() {
   return InContext(label_, failure_);
 }
 
-Attempt OutRing::TryLendAny(bool search, uint32_t& slot) {
+Attempt OutRing::TryLendAgain(uint32_t beat, uint32_t& slot) {
   const Pass pass(*this);
-  if (!pass || loans_ == writer_.layout().depth) return Attempt::kNeedsLock;
-  const std::optional<uint32_t> free =
-      search ? writer_.AnyFree() : writer_.NextFree();
-  if (!free) return Attempt::kAgain;
-  Lend(slot = *free);
+  const uint32_t depth = writer_.layout().depth;
+  if (!pass || loans_ == depth) return Attempt::kNeedsLock;
+  // Looking at many slots is slow, and disturbs the reader as it frees them.
+  if (depth <= 16 || IsThorough(beat)) {
+    const std::optional<uint32_t> free = writer_.AnyFree();
+    if (!free) return Attempt::kAgain;
+    slot = *free;
+  } else if (beat == 0 ? writer_.NextIsFree() : writer_.RunIsFree()) {
+    slot = writer_.next();
+  } else {
+    return Attempt::kAgain;
+  }
+  Lend(slot);
   return Attempt::kDone;
 }
 

@@ -19,7 +19,8 @@ namespace pcomm::internal {
 
 // The sender's side of one ring, from Open to Release (see frames.h). Where the
 // carrier shares no memory it fills a copy of the ring, which also holds what
-// is sent before the grant. All calls need the job's lock, but for TryLendAny.
+// is sent before the grant. All calls need the job's lock, but for
+// TryLendAgain.
 class OutRing : public WriterPort {
  public:
   // Posts `request`, completed with the layout. `label` names the channel in
@@ -44,7 +45,7 @@ class OutRing : public WriterPort {
   void ExcuseLosses() { reported_ = true; }
 
   // Lending. A loan counts until Settle, also after it was sent.
-  Attempt TryLendAny(bool search, uint32_t& slot);
+  Attempt TryLendAgain(uint32_t beat, uint32_t& slot);
   std::optional<uint32_t> FindFreeSlot();
   uint32_t loans();
   using WriterPort::Lend;

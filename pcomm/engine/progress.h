@@ -45,6 +45,13 @@ class Patience {
 // One try of a wait without the lock.
 enum class Attempt { kDone, kAgain, kNeedsLock };
 
+// Most beats of a spin look only in the usual place. A thorough one looks in
+// all.
+inline constexpr uint32_t kThoroughBeat = 127;
+constexpr bool IsThorough(uint32_t beat) {
+  return (beat & kThoroughBeat) == kThoroughBeat;
+}
+
 class Progress {
  public:
   // `mutex` is the job's lock, which guards `links` and all behind `events`.
@@ -92,7 +99,8 @@ class Progress {
     constexpr uint32_t kBeatsPerPause = 32;
     bool yielding = pacing_.spin_until == Nanos::zero();
     for (uint32_t beat = 0;; ++beat) {
-      if (const Attempt result = attempt(beat); result != Attempt::kAgain) {
+      if (const Attempt result = attempt(yielding ? kThoroughBeat : beat);
+          result != Attempt::kAgain) {
         return result == Attempt::kDone;
       }
       if (yielding || beat % kBeatsPerPause == kBeatsPerPause - 1) {

@@ -363,9 +363,8 @@ std::optional<int> PeerOf(ReceiveChannel* channel) {
   return channel->peer_place();
 }
 
-absl::StatusOr<std::optional<Delivery>> Receive(ReceiveChannel* channel,
-                                                const WaitOptions* wait,
-                                                ReaderPort*& port) {
+absl::Status Receive(ReceiveChannel* channel, const WaitOptions* wait,
+                     ReaderPort*& port, Delivery& delivery) {
   std::optional<Patience> patience;
   if (wait != nullptr) patience.emplace(*wait);
   if (port != nullptr && port->open_to_this_thread()) {
@@ -373,22 +372,21 @@ absl::StatusOr<std::optional<Delivery>> Receive(ReceiveChannel* channel,
     auto& ring = static_cast<InRing&>(*port);
     Progress& progress = channel->engine().progress();
     if (!patience || ring.tick_is_due()) progress.Tick();
-    Delivery delivery;
-    const auto attempt = [&](uint32_t) { return ring.TryTakeAgain(delivery); };
-    if (patience && progress.Spin(*patience, attempt)) return delivery;
-    if (!patience) {
-      const Attempt only = attempt(0);
-      if (only == Attempt::kDone) return delivery;
-      if (only == Attempt::kAgain) return std::nullopt;
+    const auto attempt = [&](uint32_t beat) {
+      return ring.TryTakeAgain(beat, delivery);
+    };
+    if (patience ? progress.Spin(*patience, attempt)
+                 : attempt(kThoroughBeat) != Attempt::kNeedsLock) {
+      return absl::OkStatus();
     }
   }
   PCOMM_RETURN_IF_ERROR(CheckReceiver(channel));
   Call call(channel->engine());
-  absl::StatusOr<std::optional<Delivery>> delivery =
+  const absl::StatusOr<std::optional<Delivery>> taken =
       channel->Receive(patience ? &*patience : nullptr, call);
   port = channel->ring();
-  PCOMM_RETURN_IF_ERROR(channel->Error(delivery.status()));
-  return delivery;
+  if (taken.ok() && taken->has_value()) delivery = **taken;
+  return channel->Error(taken.status());
 }
 
 void FeedOtherThreads(ReceiveChannel* channel) {
@@ -410,15 +408,14 @@ Member AsMember(ReceiveChannel* channel) {
   return {&channel->shared_engine(), channel};
 }
 
-void ReturnMessage(ReaderPort& port, uint32_t slot, uint64_t sequence,
-                   Handover handover) {
+void ReturnMessage(ReaderPort& port, uint32_t slot, Handover handover) {
   auto& ring = static_cast<InRing&>(port);
   Engine& engine = *ring.user().engine;
   if (engine.inherited()) return;
   Call call(engine);
   if (handover == Handover::kGateClosed) {
     // A thread that sleeps would not come round to sending a deferred credit.
-    ring.Return(slot, sequence,
+    ring.Return(slot,
                 /*hurry=*/engine.progress().has_sleepers());
   }
   ring.AnswerDoorbell();

@@ -340,30 +340,28 @@ int PeerOf(const SendChannel* channel) {
   return channel == nullptr ? -1 : channel->peer_place();
 }
 
-absl::StatusOr<std::optional<uint32_t>> Reserve(SendChannel* channel,
-                                                const WaitOptions* wait) {
+absl::Status Reserve(SendChannel* channel, const WaitOptions* wait,
+                     uint32_t& slot) {
   std::optional<Patience> patience;
   if (wait != nullptr) patience.emplace(*wait);
   if (channel != nullptr && channel->ring().open_to_this_thread()) {
     OutRing& ring = channel->ring();
     Progress& progress = channel->engine().progress();
-    progress.Tick();
-    // Looking at every slot is slow, and disturbs the reader as it frees them.
-    const uint32_t depth = ring.writer().layout().depth;
-    uint32_t slot = 0;
+    if (!patience || ring.tick_is_due()) progress.Tick();
     const auto attempt = [&](uint32_t beat) {
-      return ring.TryLendAny(depth <= 8 || beat % 256 == 255, slot);
+      return ring.TryLendAgain(beat, slot);
     };
-    if (patience && progress.Spin(*patience, attempt)) return slot;
-    if (!patience) {
-      const Attempt only = ring.TryLendAny(/*search=*/true, slot);
-      if (only == Attempt::kDone) return slot;
-      if (only == Attempt::kAgain) return std::nullopt;
+    if (patience ? progress.Spin(*patience, attempt)
+                 : attempt(kThoroughBeat) != Attempt::kNeedsLock) {
+      return absl::OkStatus();
     }
   }
   PCOMM_RETURN_IF_ERROR(CheckSender(channel));
   const Call call(channel->engine());
-  return channel->Reserve(patience ? &*patience : nullptr);
+  PCOMM_ASSIGN_OR_RETURN(const std::optional<uint32_t> lent,
+                         channel->Reserve(patience ? &*patience : nullptr));
+  slot = lent.value_or(slot);
+  return absl::OkStatus();
 }
 
 absl::Status Grow(SendChannel* channel, size_t capacity,

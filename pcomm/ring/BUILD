@@ -32,6 +32,7 @@ cc_library(
     hdrs = ["ring.h"],
     deps = [
         ":layout",
+        "//pcomm/base:fence",
         "@com_google_absl//absl/base:core_headers",
     ],
 )

@@ -74,12 +74,16 @@ struct RingLayout {
       payload = RoundUp(header_end, kCacheLine);
     }
     const size_t credits = RoundUp(kDetours + depth * kWord, kCacheLine);
+    // In a shallow ring each end would otherwise keep taking the line that the
+    // other is about to need.
+    const size_t credit_stride = depth <= 4 ? kCacheLine : kWord;
     const RingLayout layout = {
         .depth = depth,
         .element_size = element.size,
         .capacity = capacity,
         .credits = credits,
-        .slots = credits + RoundUp(depth * kWord, kCacheLine),
+        .credit_stride = credit_stride,
+        .slots = RoundUp(credits + depth * credit_stride, 2 * kCacheLine),
         .stride = RoundUp(payload + payload_size, kCacheLine),
         .payload = payload};
     if (layout.size() > kMaxRingBytes) return std::nullopt;
@@ -91,7 +95,7 @@ struct RingLayout {
     return slots + slot * stride;
   }
   constexpr size_t CreditOffset(uint32_t slot) const {
-    return credits + slot * kWord;
+    return credits + slot * credit_stride;
   }
   constexpr uint32_t After(uint32_t slot) const {
     return slot + 1 == depth ? 0 : slot + 1;
@@ -112,9 +116,10 @@ struct RingLayout {
   uint32_t element_size = 0;
   size_t capacity = 0;  // In elements.
   size_t credits = 0;   // From the start of the ring.
-  size_t slots = 0;     // Likewise.
-  size_t stride = 0;    // From one slot to the next.
-  size_t payload = 0;   // From the start of a slot.
+  size_t credit_stride = 0;
+  size_t slots = 0;    // From the start of the ring.
+  size_t stride = 0;   // From one slot to the next.
+  size_t payload = 0;  // From the start of a slot.
 };
 
 }  // namespace pcomm::internal

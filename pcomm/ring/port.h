@@ -8,7 +8,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <tuple>
 
 #include "absl/base/config.h"
 #include "absl/base/optimization.h"
@@ -51,12 +51,13 @@ class WriterPort : public Gate {
     return writer_.sequence() % kHitsPerTick == kHitsPerTick - 1;
   }
 
-  std::optional<uint32_t> TryLend() {
+  bool TryLend(uint32_t& slot) {
     const Pass pass(*this);
-    if (ABSL_PREDICT_FALSE(!pass || tick_is_due())) return std::nullopt;
-    const std::optional<uint32_t> slot = writer_.NextFree();
-    if (ABSL_PREDICT_TRUE(slot.has_value())) Lend(*slot);
-    return slot;
+    if (ABSL_PREDICT_FALSE(!pass || tick_is_due() || !writer_.NextIsFree())) {
+      return false;
+    }
+    Lend(slot = writer_.next());
+    return true;
   }
 
   // Sets `sequence` to the message's number, unless the gate is closed.
@@ -106,10 +107,25 @@ class WriterPort : public Gate {
 class ReaderPort;
 
 // A message that was taken, and whose slot is yet to be freed.
+//
+// The narrow field lies between the wide ones, and copies go field by field, so
+// that compilers do not move two fields at once. Such a load cannot be served
+// from the store buffer, and waits for every earlier store that missed the
+// cache.
 struct Delivery {
+  Delivery() = default;
+  Delivery(ReaderPort* from, uint32_t index, size_t elements)
+      : port(from), slot(index), count(elements) {}
+  Delivery(const Delivery& other)
+      : Delivery(other.port, other.slot, other.count) {}
+  Delivery& operator=(const Delivery& other) {
+    std::tie(port, slot, count) = std::tie(other.port, other.slot, other.count);
+    return *this;
+  }
+  ~Delivery() = default;
+
   ReaderPort* port = nullptr;
   uint32_t slot = 0;
-  uint64_t sequence = 0;
   size_t count = 0;
 };
 
@@ -120,18 +136,21 @@ class ReaderPort : public Gate {
     return reader_.sequence() % kHitsPerTick == kHitsPerTick - 1;
   }
 
-  std::optional<Delivery> TryTake() {
+  bool TryTake(Delivery& delivery) {
     const Pass pass(*this);
-    if (ABSL_PREDICT_FALSE(!pass || tick_is_due())) return std::nullopt;
-    const std::optional<Arrival> arrival = reader_.Peek();
-    if (ABSL_PREDICT_FALSE(!arrival || !IsSound(*arrival))) return std::nullopt;
-    return Take(*arrival);
+    if (ABSL_PREDICT_FALSE(!pass || tick_is_due() || !reader_.NextHasCome())) {
+      return false;
+    }
+    const Arrival arrival = reader_.Next();
+    if (ABSL_PREDICT_FALSE(!IsSound(arrival))) return false;
+    delivery = Take(arrival);
+    return true;
   }
 
-  Handover TryFree(uint32_t slot, uint64_t sequence) {
+  Handover TryFree(uint32_t slot) {
     const Pass pass(*this);
     if (ABSL_PREDICT_FALSE(!pass)) return Handover::kGateClosed;
-    Free(slot, sequence);
+    Free(slot);
     LightFence();
     if (ABSL_PREDICT_FALSE(reader_.writer_doorbell().load(
                                std::memory_order_relaxed) != kSilent)) {
@@ -150,11 +169,12 @@ class ReaderPort : public Gate {
   Delivery Take(const Arrival& arrival) {
     ++held_;
     if (mapped_) SetPoisoned(reader_, arrival.slot, false);
-    return {this, arrival.slot, reader_.Take(arrival), arrival.count};
+    reader_.Take(arrival);
+    return {this, arrival.slot, arrival.count};
   }
-  void Free(uint32_t slot, uint64_t sequence) {
+  void Free(uint32_t slot) {
     if (mapped_) SetPoisoned(reader_, slot, true);
-    reader_.Free(slot, sequence);
+    reader_.Free(slot);
   }
 
   RingReader reader_;

@@ -18,6 +18,7 @@
 
 #include "absl/base/attributes.h"
 #include "absl/base/optimization.h"
+#include "pcomm/base/fence.h"
 #include "pcomm/ring/layout.h"
 
 namespace pcomm::internal {
@@ -72,19 +73,26 @@ class RingWriter : public RingEnd {
   RingWriter(const RingLayout& layout, std::byte* memory)
       : RingEnd(layout, memory), states_(layout.depth, kFree) {}
 
-  // The slot that keeps the reader on its usual way, if it is free.
-  std::optional<uint32_t> NextFree() {
-    if (ABSL_PREDICT_FALSE(!IsFree(expected_))) return std::nullopt;
-    return expected_;
+  // The slot that keeps the reader on its usual way.
+  uint32_t next() const { return expected_; }
+  bool NextIsFree() { return IsFree(expected_); }
+
+  // Whether a run of slots from the next one on is free. A writer that has
+  // caught up waits for that, or both ends would fight over each line of
+  // credits.
+  bool RunIsFree() {
+    const uint32_t ahead = expected_ + layout_.depth / 4;
+    return IsFree(ahead < layout_.depth ? ahead : ahead - layout_.depth) &&
+           IsFree(expected_);
   }
 
-  // Any free slot, and NextFree's if possible. Takes time in proportion to the
+  // Any free slot, and the next if possible. Takes time in proportion to the
   // depth when there is none.
   std::optional<uint32_t> AnyFree() {
     uint32_t index = expected_;
     do {
       // A reader that frees slots in order has freed the expected one by now.
-      if (IsFree(index)) return NextFree().value_or(index);
+      if (IsFree(index)) return NextIsFree() ? expected_ : index;
       index = layout_.After(index);
     } while (index != expected_);
     return std::nullopt;
@@ -96,7 +104,7 @@ class RingWriter : public RingEnd {
 
   // `count` must be within the capacity.
   Publication Publish(uint32_t index, size_t count) {
-    const uint64_t sequence = ++sequence_;
+    const uint64_t sequence = sequence_ + 1;
     const size_t offset = layout_.SlotOffset(index);
     Publication change = {
         .offset = offset + kWord,
@@ -107,12 +115,15 @@ class RingWriter : public RingEnd {
       change.flag_offset = layout_.DetourOffset(sequence);
       change.flag = layout_.DetourBase(sequence) + index;
     }
+    std::byte* const memory = memory_;
+    SharedWord(memory + offset + RingLayout::kCount)
+        .store(count, std::memory_order_relaxed);
+    SharedWord(memory + change.flag_offset)
+        .store(change.flag, std::memory_order_release);
+    sequence_ = sequence;
     states_[index] = sequence;
     expected_ = layout_.After(index);
-    last_size_ = change.size;
-    claimed_ = kCacheLine;
-    word(offset + RingLayout::kCount).store(count, std::memory_order_relaxed);
-    word(change.flag_offset).store(change.flag, std::memory_order_release);
+    unclaimed_ = change.size;
     return change;
   }
 
@@ -133,12 +144,13 @@ class RingWriter : public RingEnd {
     constexpr size_t kBytesPerCall = 16 * kCacheLine;
     if (!IsFree(expected_)) return states_[expected_] != kLent;
     volatile std::byte* const next = slot(expected_);
-    const size_t goal = kWord + last_size_;
-    const size_t end = std::min(goal, claimed_ + kBytesPerCall);
-    size_t at = claimed_;
-    for (; at < end; at += kCacheLine) next[at] = std::byte{0};
-    claimed_ = at;
-    return at < goal;
+    // From the end, so that the lines which are filled first are the warmest.
+    size_t end = RoundUp(kWord + unclaimed_, kCacheLine);
+    const size_t stop =
+        std::max(end, kBytesPerCall + kCacheLine) - kBytesPerCall;
+    while (end > stop) next[end -= kCacheLine] = std::byte{0};
+    unclaimed_ = end - kWord;
+    return end > kCacheLine;
   }
 
  private:
@@ -158,8 +170,7 @@ class RingWriter : public RingEnd {
   }
 
   std::vector<uint64_t> states_;
-  size_t last_size_ = 0;
-  size_t claimed_ = kCacheLine;
+  size_t unclaimed_ = 0;  // Of the next slot, in bytes after its first word.
 };
 
 // A message in its slot.
@@ -170,32 +181,55 @@ struct Arrival {
 
 class RingReader : public RingEnd {
  public:
-  using RingEnd::RingEnd;
+  RingReader() = default;
+  RingReader(const RingLayout& layout, std::byte* memory)
+      : RingEnd(layout, memory), numbers_(layout.depth) {}
 
-  // The next message, if it has been published.
+  // Whether the next message has been published in the slot after the last
+  // one's.
+  bool NextHasCome() const {
+    return word(layout_.SlotOffset(expected_))
+               .load(std::memory_order_acquire) == sequence_ + 1;
+  }
+  Arrival Next() const { return ArrivalIn(expected_); }
+
+  // Spends idle time on the line of the next credit. Stores take effect in
+  // order, so a reply would wait behind it.
+  void PrepareNext() const {
+    PrefetchForWriting(memory_ + layout_.CreditOffset(expected_));
+  }
+
+  // The next message, wherever it has been published.
   std::optional<Arrival> Peek() const {
+    if (NextHasCome()) return Next();
     const uint64_t next = sequence_ + 1;
-    uint64_t index = expected_;
-    if (word(layout_.SlotOffset(expected_)).load(std::memory_order_acquire) !=
-        next) {
-      index = word(layout_.DetourOffset(next)).load(std::memory_order_acquire) -
-              layout_.DetourBase(next);
-      if (index >= layout_.depth) return std::nullopt;
-    }
-    const auto found = static_cast<uint32_t>(index);
-    return Arrival{found, word(layout_.SlotOffset(found) + RingLayout::kCount)
-                              .load(std::memory_order_relaxed)};
+    const uint64_t index =
+        word(layout_.DetourOffset(next)).load(std::memory_order_acquire) -
+        layout_.DetourBase(next);
+    if (index >= layout_.depth) return std::nullopt;
+    return ArrivalIn(static_cast<uint32_t>(index));
   }
 
-  // Moves past the message that Peek gave, and returns its number.
-  uint64_t Take(const Arrival& arrival) {
+  // Moves past the message that Peek gave.
+  void Take(const Arrival& arrival) {
     expected_ = layout_.After(arrival.slot);
-    return ++sequence_;
+    numbers_[arrival.slot] = ++sequence_;
   }
 
-  void Free(uint32_t index, uint64_t sequence) {
-    credit(index).store(sequence, std::memory_order_release);
+  // The number of the message that was last taken from a slot.
+  uint64_t NumberIn(uint32_t index) const { return numbers_[index]; }
+
+  void Free(uint32_t index) {
+    credit(index).store(numbers_[index], std::memory_order_release);
   }
+
+ private:
+  Arrival ArrivalIn(uint32_t index) const {
+    return {index, word(layout_.SlotOffset(index) + RingLayout::kCount)
+                       .load(std::memory_order_relaxed)};
+  }
+
+  std::vector<uint64_t> numbers_;
 };
 
 }  // namespace pcomm::internal
