@@ -32,7 +32,7 @@ def parse(arguments: list[str], roots: dict[str, str]) -> Flags:
         elif flag := next((each for each in FOLDER_FLAGS if word.startswith(each)), None):
             path = word.removeprefix(flag) or next(words)
             folders.append(flag + roots.get(path.split("/")[0], "") + path)
-        elif word != "-MD" and not word.startswith("-frandom-seed="):
+        elif word not in ("-MD", "-fcolor-diagnostics") and not word.startswith("-frandom-seed="):
             options.append(word)
     return Flags(tuple(options), tuple(folders))
 

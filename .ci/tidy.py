@@ -2,7 +2,7 @@
 
 Nearly all of clang-tidy's time goes to the headers of libraries, which are much the same for each
 file. So files are concatenated into batches. Those that clash with an earlier one move to another
-batch, and a batch with a finding is checked again file by file, for a true report.
+batch.
 """
 
 import os
@@ -21,9 +21,9 @@ TIDY = ["clang-tidy-19", "--quiet", "--config-file=.clang-tidy"]
 # No cc rule of this workspace compiles these, so they borrow the flags of a user of the public API.
 OUTSIDERS = (".ci/consumer/", "testing/misuse/")
 MODEL_USER = "testing/specimen_test.cc"
-# No compiler rejects this misuse, so clang-tidy must.
+# No compiler rejects this misuse, so clang-tidy must. That also shows that this check can fail.
 CANARY = "testing/misuse/use_after_move.cc"
-CANARY_FINDING = "[bugprone-use-after-move"
+CANARY_FINDING = rf"{CANARY}:\d+:\d+: error: .*\[bugprone-use-after-move"
 
 
 def run(command: list[str]) -> subprocess.CompletedProcess[str]:
@@ -58,18 +58,24 @@ class Checker:
 
     def check(self, batch: list[str]) -> str:
         """Returns the findings."""
-        if len(batch) <= 1:
-            return "".join(self._tidy(source, [source]) for source in batch)
+        text = ""
+        origins = []  # Of each line of the text.
+        for source in batch:
+            lines = [f'#line 1 "{source}"', *Path(source).read_text(encoding="utf-8").split("\n")]
+            text += "\n".join(lines) + "\n"
+            origins += [f"{source}:{number}" for number in range(len(lines))]
         with tempfile.NamedTemporaryFile("w", suffix=".cc", encoding="utf-8") as merged:
-            for source in batch:
-                merged.write(f'#line 1 "{source}"\n{Path(source).read_text(encoding="utf-8")}')
+            merged.write(text)
             merged.flush()
-            if clashing := self._clashing(merged.name, batch):
+            if len(batch) > 1 and (clashing := self._clashing(merged.name, batch)):
                 others = [source for source in batch if source not in clashing]
                 return self.check(others) + self.check(clashing)
-            if not self._tidy(merged.name, batch):
-                return ""
-        return "".join(self.check([source]) for source in batch)
+            result = run([*TIDY, merged.name, "--", *self._arguments(batch)])
+        if result.returncode == 0:
+            return ""
+        place = re.escape(merged.name) + r":(\d+)"
+        findings = re.sub(place, lambda found: origins[int(found[1]) - 1], result.stdout)
+        return findings or f"clang-tidy died on {batch}\n"
 
     def _arguments(self, batch: list[str]) -> list[str]:
         folders = dict.fromkeys(each for source in batch for each in self._flags[source].folders)
@@ -83,10 +89,6 @@ class Checker:
             return []
         blamed = re.findall(r"^(\S+):\d+:\d+: error: ", result.stdout, re.MULTILINE)
         return [source for source in batch[1:] if source in blamed] or batch[len(batch) // 2 :]
-
-    def _tidy(self, path: str, batch: list[str]) -> str:
-        result = run([*TIDY, path, "--", *self._arguments(batch)])
-        return "" if result.returncode == 0 else f"{result.stdout}clang-tidy failed on {path}\n"
 
 
 def main() -> int:
@@ -104,7 +106,7 @@ def main() -> int:
         reports = pool.map(checker.check, sorted(batches, key=len, reverse=True))
         canary = pool.submit(checker.check, [CANARY])
     findings = "".join(reports)
-    if CANARY_FINDING not in canary.result():
+    if not re.search(CANARY_FINDING, canary.result()):
         findings += f"clang-tidy missed the misuse in {CANARY}\n{canary.result()}"
     print(findings or f"clang-tidy found nothing in {len(sources)} files")
     return 1 if findings else 0
