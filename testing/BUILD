@@ -38,6 +38,7 @@ cc_library(
     deps = [
         ":self_launch",
         "//pcomm",
+        "//tools/launch:is_rank",
         "@com_google_absl//absl/strings:str_format",
     ],
     alwayslink = True,
@@ -67,6 +68,7 @@ cc_library(
         "//pcomm/base:status_macros",
         "//pcomm/boot/launcher:client",
         "//pcomm/boot/launcher:protocol",
+        "//tools/launch:is_rank",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/strings:str_format",
         "@com_google_googletest//:gtest",
@@ -109,7 +111,6 @@ cc_library(
     hdrs = ["self_launch.h"],
     linkstatic = True,
     deps = [
-        "//pcomm/boot/launcher:protocol",
         "//tools/launch",
         "//tools/launch:options",
         "@com_google_absl//absl/status:statusor",

@@ -9,7 +9,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
-#include "pcomm/boot/launcher/protocol.h"
 #include "tools/launch/launch.h"
 
 namespace pcomm::internal {
@@ -20,8 +19,6 @@ std::string_view Variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-bool IsSet(const char* name) { return !Variable(name).empty(); }
-
 // As it was executed, not resolved, so that the ranks find their runfiles by
 // it.
 std::string OwnPath() {
@@ -31,11 +28,6 @@ std::string OwnPath() {
 }
 
 }  // namespace
-
-bool IsRank() {
-  return IsSet(launcher::kSocketVariable) || IsSet("PMIX_RANK") ||
-         IsSet("PMI_RANK") || (IsSet("RANK") && IsSet("WORLD_SIZE"));
-}
 
 absl::StatusOr<launch::Outcome> LaunchSelf(launch::Options options,
                                            std::vector<std::string> arguments) {

@@ -16,9 +16,6 @@ namespace pcomm::internal {
 extern const int kDeclaredRanks;
 extern const int kDeclaredHosts;
 
-// Whether some launcher, ours or a cluster's, started this process as a rank.
-bool IsRank();
-
 // Runs this program on the declared ranks and hosts, with the `arguments` that
 // follow its name. Where the system forbids hosts, it says so, and has the
 // ranks use UCX over loopback.

@@ -30,6 +30,7 @@
 #include "testing/self_launch.h"
 #include "testing/test_rank.h"
 #include "testing/verdict.h"
+#include "tools/launch/is_rank.h"
 
 namespace pcomm::internal {
 namespace {
@@ -181,7 +182,7 @@ int main(int argc, char** argv) {
   std::vector<std::string> arguments(argv + 1, argv + argc);
   testing::InitGoogleMock(&argc, argv);
   if (GTEST_FLAG_GET(list_tests)) return RUN_ALL_TESTS();
-  return pcomm::internal::IsRank()
+  return pcomm::launch::IsRank()
              ? pcomm::internal::RunTestsAsRank()
              : pcomm::internal::RunTestsInRanks(std::move(arguments));
 }

@@ -158,3 +158,11 @@ cc_test(
         "@com_google_googletest//:gtest_main",
     ],
 )
+
+cc_library(
+    name = "is_rank",
+    srcs = ["is_rank.cc"],
+    hdrs = ["is_rank.h"],
+    visibility = ["//:internals"],
+    deps = ["//pcomm/boot/launcher:protocol"],
+)
