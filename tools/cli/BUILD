@@ -5,6 +5,7 @@ load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 cc_library(
     name = "main",
     srcs = [
+        "bench.cc",
         "codec.cc",
         "help.cc",
         "help.h",
@@ -14,10 +15,14 @@ cc_library(
     ],
     visibility = ["//tools:__pkg__"],
     deps = [
+        "//pcomm",
         "//pcomm/base:errors",
         "//pcomm/base:status_macros",
+        "//tools/cli/bench",
+        "//tools/cli/bench:frame_file",
         "//tools/cli/codec",
         "//tools/launch",
+        "//tools/launch:is_rank",
         "@com_google_absl//absl/flags:flag",
         "@com_google_absl//absl/flags:parse",
         "@com_google_absl//absl/flags:reflection",
@@ -30,10 +35,18 @@ cc_library(
 cc_test(
     name = "cli_test",
     size = "small",
-    srcs = ["cli_test.cc"],
+    srcs = [
+        "bench_test.cc",
+        "cli_test.cc",
+    ],
     data = ["//tools:pcomm"],
     deps = [
+        "//pcomm/base:descriptor",
+        "//testing",
+        "//testing/suite:matchers",
+        "//tools/cli/bench",
         "//tools/launch:subprocess",
+        "@com_google_absl//absl/strings",
         "@com_google_googletest//:gtest",
         "@com_google_googletest//:gtest_main",
     ],

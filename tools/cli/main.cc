@@ -27,7 +27,7 @@ namespace {
 constexpr int kUsageError = 2;
 
 std::vector<Subcommand> Subcommands() {
-  return {RunSubcommand(), CodecSubcommand()};
+  return {RunSubcommand(), BenchSubcommand(), CodecSubcommand()};
 }
 
 bool AsksForHelp(std::string_view word) {
@@ -111,12 +111,16 @@ int Main(const std::vector<std::string>& words) {
     return kUsageError;
   }
   const absl::StatusOr<int> code = Invoke(*found, words);
-  if (code.ok()) return *code;
-  absl::FPrintF(stderr, "pcomm %s: %s\n", found->name, code.status().message());
-  return absl::IsInvalidArgument(code.status()) ? kUsageError : 1;
+  return code.ok() ? *code : ReportFailure(found->name, code.status());
 }
 
 }  // namespace
+
+int ReportFailure(std::string_view subcommand, const absl::Status& error) {
+  absl::FPrintF(stderr, "pcomm %s: %s\n", subcommand, error.message());
+  return absl::IsInvalidArgument(error) ? kUsageError : 1;
+}
+
 }  // namespace pcomm::cli
 
 int main(int argc, char** argv) {

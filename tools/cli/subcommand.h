@@ -30,6 +30,10 @@ struct Subcommand {
   absl::StatusOr<int> (*run)(const Arguments& arguments);
 };
 
+// Prints an error as for `run`, and returns its exit code.
+int ReportFailure(std::string_view subcommand, const absl::Status& error);
+
+Subcommand BenchSubcommand();
 Subcommand CodecSubcommand();
 Subcommand RunSubcommand();
 

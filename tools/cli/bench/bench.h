@@ -1,0 +1,27 @@
+#ifndef TOOLS_CLI_BENCH_BENCH_H_
+#define TOOLS_CLI_BENCH_BENCH_H_
+
+#include <cstddef>
+#include <string>
+
+#include "absl/status/status.h"
+#include "pcomm/pcomm.h"
+
+namespace pcomm::cli {
+
+struct BenchOptions {
+  // The least time over which each figure is measured.
+  double seconds = 0;
+  // If not empty, this FrameFile is replayed. Only the first rank reads it.
+  std::string frames = {};
+  size_t frame_bytes = 0;
+  bool json = false;
+};
+
+// Every rank calls it. The first and the last measure, and the first prints to
+// the standard output, with its progress if that is a terminal.
+absl::Status RunBench(Group& world, const BenchOptions& options);
+
+}  // namespace pcomm::cli
+
+#endif  // TOOLS_CLI_BENCH_BENCH_H_

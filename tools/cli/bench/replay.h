@@ -1,0 +1,32 @@
+// Sends recorded frames through a channel. Each travels with its number and
+// its CRC-32C, so the receiver checks it without having the file.
+
+#ifndef TOOLS_CLI_BENCH_REPLAY_H_
+#define TOOLS_CLI_BENCH_REPLAY_H_
+
+#include <cstdint>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/pcomm.h"
+#include "tools/cli/bench/frame_file.h"
+
+namespace pcomm::cli {
+
+// The header in the channel 'frames'. An empty frame asks for a receipt.
+struct FrameLabel {
+  uint64_t number = 0;
+  uint32_t checksum = 0;
+};
+
+// Sends all of `file` again and again, for `seconds` at least. Returns the
+// seconds per frame, once the peer has confirmed that each came intact.
+absl::StatusOr<double> LeadReplay(Group& world, Rank peer,
+                                  const FrameFile& file, double seconds);
+
+// The peer's part. DataLoss names the first frame that is not intact.
+absl::Status FollowReplay(Group& world, Rank leader);
+
+}  // namespace pcomm::cli
+
+#endif  // TOOLS_CLI_BENCH_REPLAY_H_
