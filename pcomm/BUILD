@@ -1,6 +1,6 @@
 # The public handles. Each header is its own manual.
 
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_library")
 
 cc_library(
     name = "handles",
@@ -8,16 +8,24 @@ cc_library(
     hdrs = [
         "access.h",
         "group.h",
+        "handler.h",
         "job.h",
         "message.h",
+        "node_queue.h",
+        "pending.h",
         "plain_data.h",
         "receiver.h",
+        "region.h",
+        "remote.h",
         "sender.h",
+        "tagged.h",
         "ticket.h",
+        "view.h",
         "wait_set.h",
     ],
     visibility = ["//pcomm:__subpackages__"],
     deps = [
+        "//pcomm/base:envelope",
         "//pcomm/base:errors",
         "//pcomm/base:options",
         "//pcomm/base:rank",
@@ -26,9 +34,11 @@ cc_library(
         "//pcomm/engine",
         "//pcomm/engine:handles",
         "//pcomm/engine:message_type",
+        "//pcomm/engine/mail:bytes",
         "//pcomm/ring",
         "//pcomm/ring:port",
         "@com_google_absl//absl/base:core_headers",
+        "@com_google_absl//absl/functional:any_invocable",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
     ],
@@ -40,6 +50,7 @@ cc_library(
     visibility = ["//visibility:public"],
     deps = [
         ":handles",
+        "//pcomm/base:envelope",
         "//pcomm/base:options",
         "//pcomm/base:rank",
         "//pcomm/base:status_macros",

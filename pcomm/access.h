@@ -24,6 +24,11 @@ struct Access {
   static auto& StateOf(Handle& handle) {
     return handle.state_;
   }
+  // For a handle whose state has been taken.
+  template <typename Handle>
+  static void ForgetPort(Handle& handle) {
+    handle.port_ = nullptr;
+  }
 };
 
 template <typename Header>
@@ -35,6 +40,13 @@ MessageType TypeOf() {
   MessageType type = {.element = ShapeOf<T>(), .header = {}};
   if constexpr (RealHeader<Header>) type.header = ShapeOf<Header>();
   return type;
+}
+
+template <typename T>
+const ElementType& ElementTypeOf() {
+  static_assert(RequirePlainData<T>());
+  static const auto* const type = new ElementType(ShapeOf<T>());
+  return *type;
 }
 
 // Raw memory as objects. Sound because T is plain data, the memory was laid out

@@ -13,7 +13,10 @@ using internal::Access;
 
 absl::StatusOr<Job> Job::Join(const JobOptions& options) {
   PCOMM_ASSIGN_OR_RETURN(internal::EngineSetup setup, internal::Join(options));
-  return Job(internal::Engine::Create(std::move(setup)));
+  const bool with_thread = setup.progress_thread;
+  Job job(internal::Engine::Create(std::move(setup)));
+  if (with_thread) PCOMM_RETURN_IF_ERROR(job.state_->StartProgressThread());
+  return job;
 }
 
 Job::Job(std::shared_ptr<internal::Engine> engine)
@@ -30,7 +33,9 @@ Job& Job::operator=(Job other) noexcept {
 }
 
 Job::~Job() {
-  if (state_ != nullptr) state_->Abandon();
+  if (state_ == nullptr) return;
+  state_->Abandon();
+  state_->JoinProgressThread();
 }
 
 Group& Job::world() & {
@@ -38,6 +43,21 @@ Group& Job::world() & {
     world_ = std::make_unique<Group>(Access::Make<Group>(nullptr));
   }
   return *world_;
+}
+
+absl::Status Job::Flush(const WaitOptions& wait) {
+  if (state_ == nullptr) return internal::MovedFromError("Job");
+  return state_->Flush(wait);
+}
+
+absl::StatusOr<int> Job::ArmDescriptor(WaitSet* awaited) {
+  if (state_ == nullptr) return internal::MovedFromError("Job");
+  const internal::Member member = internal::AsMember(
+      awaited == nullptr ? nullptr : Access::StateOf(*awaited).get());
+  if (member.engine != nullptr && *member.engine != state_) {
+    return absl::InvalidArgumentError("the WaitSet belongs to another Job");
+  }
+  return state_->ArmDescriptor(member.waitable);
 }
 
 absl::Status Job::Poll() {

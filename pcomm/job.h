@@ -15,6 +15,7 @@
 #include "pcomm/access.h"
 #include "pcomm/base/options.h"
 #include "pcomm/group.h"
+#include "pcomm/wait_set.h"
 
 namespace pcomm {
 
@@ -34,8 +35,19 @@ class [[nodiscard]] Job {
   // All ranks. The reference follows the job when that is moved.
   Group& world() & ABSL_ATTRIBUTE_LIFETIME_BOUND;
 
-  // Advances this rank's work without waiting. Blocking calls do so by
-  // themselves.
+  // Returns once all that this rank has sent will arrive without its help; for
+  // a large tagged message, once that is received. Call it before blocking
+  // outside pcomm, unless the progress thread runs.
+  absl::Status Flush(const WaitOptions& wait = {});
+
+  // For a program that sleeps in its own epoll or poll. Call it just before
+  // each such sleep: the descriptor, which is always the same and stays the
+  // job's, then turns readable once Poll has work or a member of `awaited` may
+  // be ready.
+  absl::StatusOr<int> ArmDescriptor(WaitSet* awaited = nullptr);
+
+  // Runs handlers and advances this rank's work, without waiting. Blocking
+  // calls do so by themselves.
   absl::Status Poll();
 
   // Closes every channel of this rank, ends the waits of its other threads, and

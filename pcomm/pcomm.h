@@ -4,16 +4,24 @@
 #define PCOMM_PCOMM_H_
 
 // IWYU pragma: begin_exports
+#include "pcomm/base/envelope.h"
 #include "pcomm/base/options.h"
 #include "pcomm/base/rank.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/group.h"
+#include "pcomm/handler.h"
 #include "pcomm/job.h"
 #include "pcomm/message.h"
+#include "pcomm/node_queue.h"
+#include "pcomm/pending.h"
 #include "pcomm/plain_data.h"
 #include "pcomm/receiver.h"
+#include "pcomm/region.h"
+#include "pcomm/remote.h"
 #include "pcomm/sender.h"
+#include "pcomm/tagged.h"
 #include "pcomm/ticket.h"
+#include "pcomm/view.h"
 #include "pcomm/wait_set.h"
 // IWYU pragma: end_exports
 

@@ -19,12 +19,13 @@
 #include "pcomm/base/options.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/engine/handles.h"
+#include "pcomm/engine/mail_handles.h"
 
 namespace pcomm {
 
 // A member is ready when its next call would not wait, also if that call would
-// fail: a Receiver's Receive, or a Sender's Reserve. Ready members take turns,
-// and idle ones cost nothing.
+// fail: a Receiver's Receive, a Sender's Reserve, or a Pending's Wait. Ready
+// members take turns, and idle ones cost nothing.
 //
 // Members belong to one Job, and to one set at a time. They may be moved, and
 // leave the set when they are closed or dropped. A set and its members are used
@@ -55,6 +56,8 @@ class [[nodiscard]] WaitSet {
   }
 
  private:
+  friend struct internal::Access;
+
   template <typename Handle>
   static internal::Member MemberOf(Handle& member) {
     return internal::AsMember(internal::Access::StateOf(member).get());

@@ -43,8 +43,12 @@ cc_library(
 
 cc_library(
     name = "mutex",
+    srcs = ["mutex.cc"],
     hdrs = ["mutex.h"],
-    deps = ["@com_google_absl//absl/base:core_headers"],
+    deps = [
+        ":fence",
+        "@com_google_absl//absl/base:core_headers",
+    ],
 )
 
 cc_library(
@@ -59,6 +63,7 @@ cc_library(
 cc_library(
     name = "platform",
     hdrs = ["platform.h"],
+    deps = ["@com_google_absl//absl/status:statusor"],
 )
 
 cc_library(
@@ -103,4 +108,10 @@ cc_library(
 cc_library(
     name = "rank",
     hdrs = ["rank.h"],
+)
+
+cc_library(
+    name = "envelope",
+    hdrs = ["envelope.h"],
+    deps = [":rank"],
 )

@@ -18,6 +18,9 @@ inline void LightFence() {
   std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
+// For both sides, where the other two cannot be used.
+inline void FullFence() { std::atomic_thread_fence(std::memory_order_seq_cst); }
+
 // Acts as a full fence in every running thread of every enabled process.
 void HeavyFence();
 

@@ -68,8 +68,16 @@ struct JobOptions {
   // other ranks of a launcher.
   std::optional<absl::Duration> join_timeout = std::nullopt;
   // PCOMM_MEMORY_BUDGET; 4 GiB by default. The most bytes that this rank's
-  // channels may hold, those that it sends on and those that it receives on.
+  // channels may hold, those that it sends on and those that it receives on,
+  // together with its regions.
   std::optional<size_t> memory_budget = std::nullopt;
+  // PCOMM_UNEXPECTED_BUDGET; 256 MiB by default. The most bytes that this rank
+  // keeps of tagged messages which no receive has asked for. Past it, senders
+  // wait.
+  std::optional<size_t> unexpected_budget = std::nullopt;
+  // PCOMM_PROGRESS_THREAD; off by default. A thread that advances this rank's
+  // work while the program computes.
+  std::optional<bool> progress_thread = std::nullopt;
 };
 
 }  // namespace pcomm

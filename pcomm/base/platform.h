@@ -1,8 +1,13 @@
 #ifndef PCOMM_BASE_PLATFORM_H_
 #define PCOMM_BASE_PLATFORM_H_
 
+#include <atomic>
 #include <chrono>
+#include <cstdint>
+#include <functional>
 #include <span>
+
+#include "absl/status/statusor.h"
 
 namespace pcomm::internal {
 
@@ -41,6 +46,22 @@ class Platform {
 
   // Ends the current Park, or else the next one.
   virtual void Unpark() = 0;
+
+  // Sleeps while `word` is `seen`, for `timeout` at most; or less.
+  virtual void AwaitChange(const std::atomic<uint32_t>& word, uint32_t seen,
+                           Nanos timeout) = 0;
+  virtual void Change(std::atomic<uint32_t>& word) = 0;
+
+  // Always the same descriptor. It is readable when any of the first call's is,
+  // and from the latest `timeout` on. One thread at a time.
+  virtual absl::StatusOr<int> ArmDescriptor(std::span<const int> descriptors,
+                                            Nanos timeout) = 0;
+
+  // Starts a thread. Call the result once: it waits for the thread's end,
+  // unless that very thread calls it.
+  virtual absl::StatusOr<std::function<void()>> Spawn(
+      std::function<void()> body) = 0;
+  virtual const void* CurrentThread() = 0;
 };
 
 }  // namespace pcomm::internal

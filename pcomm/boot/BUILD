@@ -1,6 +1,6 @@
 # Knows how a rank finds its peers, and which carrier reaches each.
 
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_library")
 
 cc_library(
     name = "card",
@@ -39,6 +39,7 @@ cc_library(
     hdrs = ["linux_platform.h"],
     deps = [
         "//pcomm/base:descriptor",
+        "//pcomm/base:mutex",
         "//pcomm/base:platform",
         "//pcomm/base:status_macros",
         "@com_google_absl//absl/container:inlined_vector",

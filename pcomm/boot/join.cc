@@ -99,6 +99,8 @@ class Joining {
     setup_.rank = rank;
     setup_.job_id = cards[0].nonce;
     setup_.default_timeout = settings.timeout;
+    setup_.unexpected_budget = settings.unexpected_budget;
+    setup_.progress_thread = settings.progress_thread;
     setup_.memory_budget = settings.memory_budget;
     PCOMM_RETURN_IF_ERROR(PrepareHost(cards, neighbours));
     const std::string host = ToWire(neighbours.front());

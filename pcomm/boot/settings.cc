@@ -78,6 +78,13 @@ absl::Status Parse(std::string_view text, size_t& bytes) {
   return absl::OkStatus();
 }
 
+absl::Status Parse(std::string_view text, bool& value) {
+  std::string plain = Plain(text);
+  if (plain == "on" || plain == "off") plain = plain == "on" ? "1" : "0";
+  if (absl::SimpleAtob(plain, &value)) return absl::OkStatus();
+  return absl::InvalidArgumentError("choose on or off");
+}
+
 absl::Status Parse(std::string_view text, std::string& value) {
   value = text;
   return absl::OkStatus();
@@ -96,9 +103,11 @@ absl::Status ParseInto(std::string_view text, Settings& settings) {
 constexpr Variable kVariables[] = {
     {"PCOMM_JOIN_TIMEOUT", ParseInto<&Settings::join_timeout>},
     {"PCOMM_MEMORY_BUDGET", ParseInto<&Settings::memory_budget>},
+    {"PCOMM_PROGRESS_THREAD", ParseInto<&Settings::progress_thread>},
     {"PCOMM_TIMEOUT", ParseInto<&Settings::timeout>},
     {"PCOMM_TRANSPORT", ParseInto<&Settings::transport>},
     {"PCOMM_UCX_LIBRARY", ParseInto<&Settings::ucx_library>},
+    {"PCOMM_UNEXPECTED_BUDGET", ParseInto<&Settings::unexpected_budget>},
 };
 
 // The launcher, the build and the test rule read these.
@@ -145,6 +154,10 @@ absl::StatusOr<Settings> ResolveSettings(const JobOptions& options,
   settings.join_timeout = options.join_timeout.value_or(settings.join_timeout);
   settings.memory_budget =
       options.memory_budget.value_or(settings.memory_budget);
+  settings.unexpected_budget =
+      options.unexpected_budget.value_or(settings.unexpected_budget);
+  settings.progress_thread =
+      options.progress_thread.value_or(settings.progress_thread);
   if (NameOf(settings.transport).empty()) {
     return absl::InvalidArgumentError("JobOptions::transport is no Transport");
   }

@@ -18,6 +18,8 @@ struct Settings {
   absl::Duration timeout = absl::InfiniteDuration();
   absl::Duration join_timeout = absl::Minutes(5);
   size_t memory_budget = size_t{4} << 30;
+  size_t unexpected_budget = size_t{256} << 20;
+  bool progress_thread = false;
   std::string ucx_library = "libucp.so.0";
 };
 

@@ -2,7 +2,7 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
-package(default_visibility = ["//visibility:private"])
+package(default_visibility = [":__subpackages__"])
 
 cc_library(
     name = "budget",
@@ -51,6 +51,7 @@ cc_library(
         "//pcomm/base:options",
         "//pcomm/base:status_macros",
         "//pcomm/base:wire",
+        "//pcomm/engine/mail:post_office",
         "@com_google_absl//absl/base:core_headers",
         "@com_google_absl//absl/functional:overload",
         "@com_google_absl//absl/status",
@@ -105,6 +106,7 @@ cc_library(
     deps = [
         ":frames",
         ":roster",
+        "//pcomm/base:fence",
         "//pcomm/base:wire",
         "//pcomm/carrier",
     ],
@@ -132,7 +134,9 @@ cc_library(
     deps = [
         "//pcomm/base:errors",
         "//pcomm/base:options",
+        "//pcomm/base:wire",
         "//pcomm/ring:layout",
+        "@com_google_absl//absl/crc:crc32c",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
@@ -178,7 +182,9 @@ cc_library(
     srcs = ["progress.cc"],
     hdrs = ["progress.h"],
     deps = [
+        ":dispatcher",
         ":links",
+        ":services",
         ":waitable",
         "//pcomm/base:fence",
         "//pcomm/base:mutex",
@@ -186,10 +192,10 @@ cc_library(
         "//pcomm/base:platform",
         "//pcomm/base:status_macros",
         "//pcomm/ring:port",
-        "@com_google_absl//absl/base:core_headers",
         "@com_google_absl//absl/container:inlined_vector",
         "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/time",
     ],
@@ -216,26 +222,45 @@ cc_library(
 cc_library(
     name = "handles",
     srcs = [
-        "channel_checks.h",
         "group_state.cc",
         "group_state.h",
+        "handle_checks.h",
+        "operation.cc",
+        "operation.h",
+        "pending.cc",
+        "queue.cc",
         "receive_channel.cc",
+        "regions.cc",
+        "remote.cc",
         "selector.cc",
         "send_channel.cc",
+        "tagged.cc",
+        "watcher.cc",
     ],
-    hdrs = ["handles.h"],
+    hdrs = [
+        "handles.h",
+        "mail_handles.h",
+    ],
     visibility = ["//pcomm:__subpackages__"],
     deps = [
         ":engine",
         ":message_type",
         ":ready_list",
         ":roster",
+        "//pcomm/base:envelope",
         "//pcomm/base:errors",
         "//pcomm/base:options",
         "//pcomm/base:rank",
         "//pcomm/base:status_macros",
+        "//pcomm/engine/mail:bytes",
+        "//pcomm/engine/mail:direct",
+        "//pcomm/engine/mail:incoming",
+        "//pcomm/engine/mail:letter",
+        "//pcomm/engine/mail:outgoing",
+        "//pcomm/engine/mail:storage",
         "//pcomm/ring:port",
         "@com_google_absl//absl/container:flat_hash_map",
+        "@com_google_absl//absl/functional:any_invocable",
         "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
@@ -264,5 +289,26 @@ cc_library(
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "dispatcher",
+    srcs = ["dispatcher.cc"],
+    hdrs = ["dispatcher.h"],
+    deps = [
+        ":ready_list",
+        "//pcomm/base:mutex",
+        "//pcomm/base:platform",
+        "@com_google_absl//absl/functional:any_invocable",
+    ],
+)
+
+cc_library(
+    name = "services",
+    hdrs = ["services.h"],
+    deps = [
+        ":ready_list",
+        ":waitable",
     ],
 )

@@ -10,7 +10,7 @@
 
 namespace pcomm::internal {
 
-// Bounds the memory that a rank's channels hold.
+// Bounds the memory that a rank's channels and regions hold.
 class Budget {
  public:
   // Bytes that return to the budget, which must outlive them.
@@ -43,12 +43,14 @@ class Budget {
 
   absl::StatusOr<Charge> ChargeFor(const RingLayout& layout) {
     constexpr size_t kBookkeeping = 768;
-    const size_t bytes = layout.size() + kBookkeeping;
+    return ChargeFor(layout.size() + kBookkeeping);
+  }
+  absl::StatusOr<Charge> ChargeFor(size_t bytes) {
     if (bytes > limit_ - used_) {
       return absl::ResourceExhaustedError(absl::StrCat(
           "it needs ", bytes, " bytes, but rank ", rank_, " has only ",
           limit_ - used_, " left of its budget of ", limit_,
-          "; close other channels or raise PCOMM_MEMORY_BUDGET"));
+          "; drop other channels or regions, or raise PCOMM_MEMORY_BUDGET"));
     }
     used_ += bytes;
     return Charge(this, bytes);

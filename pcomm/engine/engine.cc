@@ -31,15 +31,20 @@ Engine::Engine(EngineSetup setup)
       size_(static_cast<int>(setup.routes.size())),
       job_id_(setup.job_id),
       hosts_(std::move(setup.hosts)),
+      shares_host_(std::ranges::count(hosts_, hosts_[rank_]) > 1),
       platform_(std::move(setup.platform)),
-      links_(rank_, std::move(setup.carriers), std::move(setup.routes)),
+      links_(rank_, std::move(setup.carriers), std::move(setup.routes),
+             platform_->has_asymmetric_fences()),
       budget_(rank_, setup.memory_budget),
       outbound_(links_, budget_),
       inbound_(links_, budget_),
-      progress_(mutex_, *platform_, links_, *this, setup.default_timeout) {}
+      progress_(mutex_, *platform_, links_, *this, setup.default_timeout),
+      mail_(links_, budget_, liveness_, outbound_, inbound_,
+            progress_.services(), setup.unexpected_budget) {
+  if (platform_->has_asymmetric_fences()) mutex_.FavourThisThread();
+}
 
-absl::Status Engine::CheckNotInherited() const {
-  if (!inherited()) return absl::OkStatus();
+absl::Status Engine::InheritedError() {
   return absl::FailedPreconditionError(
       "this handle belongs to the parent process; a forked child cannot use "
       "it");
@@ -67,38 +72,109 @@ bool Engine::OnRevoked(uint64_t group, const absl::Status& cause) {
   return true;
 }
 
+absl::Status Engine::StartProgressThread() {
+  const MutexLock lock(mutex_);
+  PCOMM_ASSIGN_OR_RETURN(join_thread_,
+                         platform_->Spawn([engine = shared_from_this()] {
+                           const MutexLock held(engine->mutex_);
+                           engine->progress_.RunInBackground();
+                         }));
+  return absl::OkStatus();
+}
+
+void Engine::JoinProgressThread() {
+  if (inherited()) return;
+  std::function<void()> join;
+  {
+    const MutexLock lock(mutex_);
+    std::swap(join, join_thread_);
+  }
+  if (join) join();
+}
+
+absl::StatusOr<int> Engine::ArmDescriptor(Waitable* awaited) {
+  PCOMM_RETURN_IF_ERROR(CheckNotInherited());
+  const Call call(*this);
+  PCOMM_RETURN_IF_ERROR(status_);
+  return progress_.ArmDescriptor(awaited);
+}
+
 absl::Status Engine::PollOnce() {
   PCOMM_RETURN_IF_ERROR(CheckNotInherited());
   const Call call(*this);
-  progress_.Advance(Poll::kFull);
+  progress_.Drain();
   return status_;
+}
+
+absl::Status Engine::Flush(const WaitOptions& wait) {
+  PCOMM_RETURN_IF_ERROR(CheckNotInherited());
+  Patience patience(wait);
+  const Call call(*this);
+  PCOMM_RETURN_IF_ERROR(status_);
+  progress_.Advance();
+  absl::Status result = AwaitMail(patience);
+  if (result.ok()) result = AwaitDelivery(Safety::kOnItsWay, patience);
+  return InContext(absl::StrCat("rank ", rank_, ", flushing"), result);
 }
 
 absl::Status Engine::Leave(const WaitOptions& wait) {
   PCOMM_RETURN_IF_ERROR(CheckNotInherited());
   const Call call(*this);
   PCOMM_RETURN_IF_ERROR(status_);
+  if (progress_.dispatcher().InCallback()) {
+    return absl::FailedPreconditionError("a handler cannot leave the job");
+  }
   // Channels that have been asked for meet their receivers before those close.
   progress_.Advance(Poll::kFull);
-  status_ = absl::FailedPreconditionError("this rank has left the job");
-  inbound_.StopAll(Ending::kClosed);
-  outbound_.EndAll(Ending::kClosed);
-  progress_.WakeSleepers();
+  EndUse("this rank has left the job", Ending::kClosed);
 
   Patience patience(wait);
-  absl::Status result = AwaitDelivery(patience);
+  absl::Status result = AwaitMail(patience);
+  mail_.Shut(status_);
+  progress_.WakeSleepers();
+  if (result.ok()) result = AwaitDelivery(Safety::kDelivered, patience);
   result.Update(outbound_.ReportLosses());
+  if (!mail_.loss().ok()) {
+    result.Update(absl::DataLossError(
+        absl::StrCat("messages were lost; first: ", mail_.loss().message())));
+  }
   SayGoodbye();
   links_.Stop();
+  progress_.WakeSleepers();
   return InContext(absl::StrCat("rank ", rank_, ", leaving"), result);
 }
 
-absl::Status Engine::AwaitDelivery(Patience& patience) {
+void Engine::EndUse(std::string_view why, Ending ending) {
+  status_ = absl::FailedPreconditionError(why);
+  progress_.dispatcher().Stop();
+  inbound_.StopAll(ending);
+  outbound_.EndAll(ending);
+  mail_.Close(status_);
+  progress_.WakeSleepers();
+}
+
+absl::Status Engine::AwaitMail(Patience& patience) {
+  std::optional<int> busy;
+  const absl::Status waited = progress_.Await(
+      [&] {
+        mutex_.AssumeHeld();
+        busy = mail_.FirstBusyPeer();
+        return !busy.has_value();
+      },
+      patience);
+  if (waited.ok()) return waited;
+  return InContext(
+      absl::StrCat("rank ", *busy, " has not taken what was sent to it"),
+      waited);
+}
+
+absl::Status Engine::AwaitDelivery(Safety safe, Patience& patience) {
   const OutRing* ungranted = nullptr;
+  Outbound::Key granted_below = {0, 0};
   const absl::Status granted = progress_.Await(
       [&] {
         mutex_.AssumeHeld();
-        ungranted = outbound_.FirstUngranted();
+        ungranted = outbound_.FirstUngranted(granted_below);
         return ungranted == nullptr || links_.stopped();
       },
       patience);
@@ -109,8 +185,7 @@ absl::Status Engine::AwaitDelivery(Patience& patience) {
 
   std::vector<std::pair<int, uint64_t>> marks;
   for (const int peer : outbound_.Peers()) {
-    marks.emplace_back(peer,
-                       links_.CarrierTo(peer).Flush(peer, Safety::kDelivered));
+    marks.emplace_back(peer, links_.CarrierTo(peer).Flush(peer, safe));
   }
   for (const std::pair<int, uint64_t>& mark : marks) {
     const int peer = mark.first;
@@ -149,11 +224,8 @@ void Engine::Abandon() {
   if (inherited()) return;
   const MutexLock lock(mutex_);
   links_.Stop();
-  if (status_.ok()) {
-    status_ = absl::FailedPreconditionError("this rank's Job was dropped");
-    inbound_.StopAll(Ending::kDropped);
-    outbound_.EndAll(Ending::kDropped);
-  }
+  if (status_.ok()) EndUse("this rank's Job was dropped", Ending::kDropped);
+  mail_.Shut(status_);
   progress_.WakeSleepers();
 }
 
@@ -161,20 +233,22 @@ void Engine::OnFrame(int peer, std::string_view bytes) {
   mutex_.AssumeHeld();
   const std::optional<Frame> frame = FromWire<Frame>(bytes);
   if (!frame) return links_.Reject(peer, "a malformed frame");
-  Inbound& inbound = inbound_;
-  Outbound& outbound = outbound_;
-  std::visit(
-      absl::Overload(
-          [&](const OpenFrame& open) { inbound.OnOpen(peer, open); },
-          [&](const EndFrame& end) { inbound.OnEnd(peer, end); },
-          [&](const MessageBellFrame& bell) {
-            inbound.OnMessage(peer, bell.ring);
-          },
-          [&](const RevokeFrame& revoke) {
-            OnRevoked(revoke.group, revoke.cause.ToError());
-          },
-          [&](const auto& for_sender) { outbound.Dispatch(peer, for_sender); }),
-      *frame);
+  // The analysis does not see that lambdas run under the lock.
+  Inbound* const inbound = &inbound_;
+  Outbound* const outbound = &outbound_;
+  std::visit(absl::Overload(
+                 [&](const OpenFrame& open) { inbound->OnOpen(peer, open); },
+                 [&](const EndFrame& end) { inbound->OnEnd(peer, end); },
+                 [&](const MessageBellFrame& bell) {
+                   inbound->OnMessage(peer, bell.ring);
+                 },
+                 [&](const RevokeFrame& revoke) {
+                   OnRevoked(revoke.group, revoke.cause.ToError());
+                 },
+                 [&](const auto& for_sender) {
+                   outbound->Dispatch(peer, for_sender);
+                 }),
+             *frame);
 }
 
 void Engine::OnWritten(int peer, uint64_t token) {
@@ -188,6 +262,7 @@ void Engine::OnLost(int peer, Departure departure, const absl::Status& cause) {
   const absl::Status status = liveness_.StatusOf(peer);
   outbound_.OnLost(peer, status);
   inbound_.OnLost(peer, status);
+  mail_.OnLost(peer);
 }
 
 }  // namespace pcomm::internal

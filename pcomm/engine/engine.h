@@ -5,6 +5,7 @@
 #define PCOMM_ENGINE_ENGINE_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -19,12 +20,14 @@
 #include "pcomm/engine/inbound.h"
 #include "pcomm/engine/links.h"
 #include "pcomm/engine/liveness.h"
+#include "pcomm/engine/mail/post_office.h"
 #include "pcomm/engine/outbound.h"
 #include "pcomm/engine/progress.h"
 
 namespace pcomm::internal {
 
-class Engine final : private CarrierEvents {
+class Engine final : public std::enable_shared_from_this<Engine>,
+                     private CarrierEvents {
  public:
   static std::shared_ptr<Engine> Create(EngineSetup setup);
 
@@ -32,12 +35,15 @@ class Engine final : private CarrierEvents {
   int size() const { return size_; }
   uint64_t job_id() const { return job_id_; }
   int HostOf(int rank) const { return hosts_[rank]; }
+  bool shares_host() const { return shares_host_; }
   Platform& platform() const { return *platform_; }
   Progress& progress() { return progress_; }
 
   // In a forked child the engine is the parent's, and must not be touched.
   bool inherited() const { return ForkDepth() != fork_depth_; }
-  absl::Status CheckNotInherited() const;
+  absl::Status CheckNotInherited() const {
+    return inherited() ? InheritedError() : absl::OkStatus();
+  }
 
   Mutex& mutex() ABSL_LOCK_RETURNED(mutex_) { return mutex_; }
   // OK until this rank starts to leave.
@@ -54,11 +60,23 @@ class Engine final : private CarrierEvents {
   }
   Inbound& inbound() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return inbound_; }
 
+  PostOffice& mail() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return mail_; }
+  bool has_progress_thread() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return join_thread_ != nullptr;
+  }
+
   // As in handles.h.
   absl::Status Revoke(const Roster& group, const absl::Status& cause)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  // Job::Poll and Job::Leave.
+  absl::Status StartProgressThread() ABSL_LOCKS_EXCLUDED(mutex_);
+  // After Leave or Abandon.
+  void JoinProgressThread() ABSL_LOCKS_EXCLUDED(mutex_);
+
+  // The methods of Job.
+  absl::StatusOr<int> ArmDescriptor(Waitable* awaited)
+      ABSL_LOCKS_EXCLUDED(mutex_);
+  absl::Status Flush(const WaitOptions& wait) ABSL_LOCKS_EXCLUDED(mutex_);
   absl::Status PollOnce() ABSL_LOCKS_EXCLUDED(mutex_);
   absl::Status Leave(const WaitOptions& wait) ABSL_LOCKS_EXCLUDED(mutex_);
 
@@ -68,7 +86,14 @@ class Engine final : private CarrierEvents {
  private:
   explicit Engine(EngineSetup setup);
 
-  absl::Status AwaitDelivery(Patience& patience)
+  static absl::Status InheritedError();
+
+  // From here on the program's calls fail.
+  void EndUse(std::string_view why, Ending ending)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status AwaitMail(Patience& patience)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status AwaitDelivery(Safety safe, Patience& patience)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void SayGoodbye() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
@@ -84,6 +109,7 @@ class Engine final : private CarrierEvents {
   const int size_;
   const uint64_t job_id_;
   const std::vector<int> hosts_;
+  const bool shares_host_;  // With another rank.
   const uint64_t fork_depth_ = ForkDepth();
   const std::unique_ptr<Platform> platform_;
   Mutex mutex_;
@@ -94,6 +120,8 @@ class Engine final : private CarrierEvents {
   Outbound outbound_ ABSL_GUARDED_BY(mutex_);
   Inbound inbound_ ABSL_GUARDED_BY(mutex_);
   Progress progress_;
+  PostOffice mail_ ABSL_GUARDED_BY(mutex_);
+  std::function<void()> join_thread_ ABSL_GUARDED_BY(mutex_);
 };
 
 // Holds the job's lock for one call of the public API.

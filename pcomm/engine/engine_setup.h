@@ -18,6 +18,8 @@ struct EngineSetup {
   uint64_t job_id = 0;
   absl::Duration default_timeout = absl::InfiniteDuration();
   size_t memory_budget = 0;
+  size_t unexpected_budget = 0;
+  bool progress_thread = false;
   std::unique_ptr<Platform> platform;
   std::vector<std::unique_ptr<Carrier>> carriers;
   std::vector<uint8_t> routes;  // For each rank, an index into `carriers`.

@@ -30,6 +30,7 @@ enum class Purpose : uint8_t {
   kNamed,   // For the receiver that claims `name`.
   kTicket,  // For the receiver that issued `ticket`.
   kSpare,   // To follow a ring that the sender has outgrown.
+  kLink,    // For the peer's engine, which always drains it.
 };
 
 enum class Ending : uint8_t {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "pcomm/base/status_macros.h"
-#include "pcomm/engine/channel_checks.h"
+#include "pcomm/engine/handle_checks.h"
 #include "pcomm/engine/handles.h"
 
 namespace pcomm::internal {

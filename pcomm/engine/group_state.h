@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <string>
 
 #include "absl/container/flat_hash_map.h"
 #include "pcomm/engine/engine.h"
@@ -18,7 +19,9 @@ struct GroupState {
   std::shared_ptr<const Roster> roster;
 
   // Guarded by the job's lock.
-  size_t failures_reported = 0;  // To waits for any member.
+  // To waits for any member, which may outlive the group.
+  std::shared_ptr<size_t> failures_reported = std::make_shared<size_t>(0);
+  absl::flat_hash_map<std::string, uint64_t> handler_contexts = {};
   // How often each group has been made from this one, by its id.
   absl::flat_hash_map<uint64_t, uint64_t> offspring = {};
 

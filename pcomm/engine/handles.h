@@ -15,6 +15,7 @@
 #include <span>
 #include <string_view>
 
+#include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -26,7 +27,11 @@
 namespace pcomm::internal {
 
 struct GroupState;
+struct RegionState;
+struct Watcher;
 class Engine;
+class Operation;
+class Queue;
 class ReceiveChannel;
 class Selector;
 class SendChannel;
@@ -47,6 +52,10 @@ struct HandleDeleter {
   void operator()(SendChannel* channel) const;
   void operator()(ReceiveChannel* channel) const;
   void operator()(Selector* selector) const;
+  void operator()(Watcher* watcher) const;
+  void operator()(RegionState* region) const;
+  void operator()(Operation* operation) const;
+  void operator()(Queue* queue) const;
 };
 template <typename T>
 using Handle = std::unique_ptr<T, HandleDeleter>;
@@ -129,19 +138,35 @@ void ReturnMessage(ReaderPort& port, uint32_t slot, Handover handover);
 
 // Wait sets.
 
-// An end of a channel; both null if moved from.
+// Something to wait for; both null if moved from.
 struct Member {
   const std::shared_ptr<Engine>* engine = nullptr;
   Waitable* waitable = nullptr;
 };
 Member AsMember(SendChannel* channel);
 Member AsMember(ReceiveChannel* channel);
+// Null until it has had a member.
+Member AsMember(Selector* selector);
 
 // Makes the selector on first use.
 absl::Status AddMember(Handle<Selector>& selector, Member member, size_t key);
 absl::Status RemoveMember(Selector* selector, Member member);
 absl::StatusOr<std::optional<size_t>> Select(Selector* selector,
                                              const WaitOptions* wait);
+
+// Callbacks.
+
+enum class Turn {
+  kInLine,  // In a blocking call or a Poll, one such callback at a time.
+  kAhead,   // Ahead of those, and on the progress thread too if there is one.
+};
+
+// While the watcher lives, `on_ready` runs whenever `member` is ready: without
+// the lock, and never twice at once. It must not wait. Dropping the watcher
+// waits for a run on another thread to end.
+absl::StatusOr<Handle<Watcher>> Watch(Member member,
+                                      absl::AnyInvocable<void()> on_ready,
+                                      Turn turn = Turn::kAhead);
 
 }  // namespace pcomm::internal
 

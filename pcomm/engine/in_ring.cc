@@ -131,7 +131,7 @@ void InRing::RelieveSender() {
 
 void InRing::AnswerDoorbell() {
   if (!mapped_) return;
-  std::atomic_thread_fence(std::memory_order_seq_cst);
+  links_.FenceBeforeDoorbell();
   if (reader_.writer_doorbell().load(std::memory_order_relaxed) != kSilent) {
     reader_.writer_doorbell().store(kSilent);
     links_.Post(peer_, CreditBellFrame{id_});

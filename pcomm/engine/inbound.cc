@@ -12,7 +12,7 @@ InRing* Inbound::Find(int peer, uint64_t ring) {
 }
 
 void Inbound::Collect(InRing& ring) {
-  if (ring.user().engine != nullptr || !ring.concluded()) return;
+  if (ring.user().needed() || !ring.concluded()) return;
   ring.PostRelease();
   rings_.erase({ring.peer(), ring.id()});
 }
@@ -21,7 +21,7 @@ void Inbound::OnOpen(int peer, const OpenFrame& request) {
   const std::optional<RingLayout> layout = RingLayout::For(
       request.type.element.extent(), request.type.header.extent(),
       request.capacity, request.depth);
-  if (!layout || request.purpose > Purpose::kSpare ||
+  if (!layout || request.purpose > Purpose::kLink ||
       Find(peer, request.ring) != nullptr) {
     return links_.Reject(peer, "a request for an impossible channel");
   }
@@ -32,6 +32,12 @@ void Inbound::OnOpen(int peer, const OpenFrame& request) {
 
 absl::Status Inbound::Admit(int peer, const OpenFrame& request,
                             const RingLayout& layout) {
+  if (request.purpose == Purpose::kLink && on_link_) {
+    PCOMM_ASSIGN_OR_RETURN(InRing* const ring,
+                           Grant(peer, request, layout, {}));
+    on_link_(*ring);
+    return absl::OkStatus();
+  }
   if (stopped_) return absl::UnavailableError("it is leaving the job");
   if (request.purpose == Purpose::kTicket) return Redeem(peer, request, layout);
   PCOMM_ASSIGN_OR_RETURN(Budget::Charge charge, budget_.ChargeFor(layout));
@@ -133,7 +139,7 @@ void Inbound::StopAll(Ending ending) {
   stopped_ = true;
   DropOffers(std::nullopt);
   for (const auto& [key, ring] : rings_) {
-    if (ring->wanted()) ring->Stop(ending);
+    if (ring->wanted() && !ring->user().is_link) ring->Stop(ending);
   }
 }
 

@@ -2,6 +2,7 @@
 #define PCOMM_ENGINE_INBOUND_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -19,6 +20,11 @@ class Inbound {
 
   Directory& directory() { return directory_; }
 
+  // Who gets the rings of links. With nobody, they are refused.
+  void SetLinkTaker(std::function<void(InRing&)> taker) {
+    on_link_ = std::move(taker);
+  }
+
   // Destroys `ring` if neither the program nor the peer needs it.
   void Collect(InRing& ring);
 
@@ -32,7 +38,7 @@ class Inbound {
 
   void SignalAll();
 
-  // Stops every ring, and refuses new ones.
+  // Stops the ring of every channel, and refuses new ones.
   void StopAll(Ending ending);
 
  private:
@@ -48,6 +54,7 @@ class Inbound {
   Links& links_;
   Budget& budget_;
   Directory directory_;
+  std::function<void(InRing&)> on_link_;
   absl::btree_map<std::pair<int, uint64_t>, std::unique_ptr<InRing>> rings_;
   bool stopped_ = false;
 };

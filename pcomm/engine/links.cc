@@ -7,8 +7,11 @@
 namespace pcomm::internal {
 
 Links::Links(int rank, std::vector<std::unique_ptr<Carrier>> carriers,
-             std::vector<uint8_t> routes)
-    : rank_(rank), carriers_(std::move(carriers)), routes_(std::move(routes)) {}
+             std::vector<uint8_t> routes, bool asymmetric_fences)
+    : rank_(rank),
+      carriers_(std::move(carriers)),
+      routes_(std::move(routes)),
+      asymmetric_fences_(asymmetric_fences) {}
 
 void Links::Post(int peer, const Frame& frame, Urgency urgency) {
   if (stopped_) return;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "pcomm/base/fence.h"
 #include "pcomm/carrier/carrier.h"
 #include "pcomm/engine/frames.h"
 #include "pcomm/engine/roster.h"
@@ -19,7 +20,7 @@ class Links {
  public:
   // `routes` has an index into `carriers` for each rank of the job.
   Links(int rank, std::vector<std::unique_ptr<Carrier>> carriers,
-        std::vector<uint8_t> routes);
+        std::vector<uint8_t> routes, bool asymmetric_fences);
 
   // These four need no lock.
   int rank() const { return rank_; }
@@ -27,6 +28,11 @@ class Links {
   Carrier& CarrierTo(int peer) const { return *carriers_[routes_[peer]]; }
   const std::vector<std::unique_ptr<Carrier>>& carriers() const {
     return carriers_;
+  }
+
+  // Between a store to a shared ring and the look at the other end's doorbell.
+  void FenceBeforeDoorbell() const {
+    asymmetric_fences_ ? LightFence() : FullFence();
   }
 
   // Does nothing after Stop.
@@ -45,6 +51,7 @@ class Links {
   int rank_;
   std::vector<std::unique_ptr<Carrier>> carriers_;
   std::vector<uint8_t> routes_;
+  bool asymmetric_fences_;
   std::string encoded_;
   std::optional<uint64_t> connected_group_;
   bool stopped_ = false;

@@ -18,6 +18,8 @@ class Liveness {
 
   bool IsGone(int peer) const { return gone_.contains(peer); }
 
+  bool AnyIsGone() const { return !gone_.empty(); }
+
   // OK, or what a wait on `peer` fails with.
   absl::Status StatusOf(int peer) const;
 
@@ -27,6 +29,7 @@ class Liveness {
   // `reported` counts the failures that the waiter has heard of.
   bool HasNewsOfAny(const Roster& members, size_t reported) const;
   absl::Status ReportOfAny(const Roster& members, size_t& reported) const;
+  bool AllAreGone(const Roster& members) const;
   size_t failure_count() const { return failed_.size(); }
 
   // Returns false if the group was revoked before.
@@ -38,7 +41,6 @@ class Liveness {
 
  private:
   size_t NextFailureAmong(const Roster& members, size_t reported) const;
-  bool AllAreGone(const Roster& members) const;
 
   absl::flat_hash_map<uint64_t, absl::Status> revoked_;
   absl::flat_hash_map<int, absl::Status> gone_;

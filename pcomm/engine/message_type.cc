@@ -1,26 +1,33 @@
 #include "pcomm/engine/message_type.h"
 
+#include <utility>
+
+#include "absl/crc/crc32c.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "pcomm/base/errors.h"
+#include "pcomm/base/wire.h"
 
 namespace pcomm::internal {
 namespace {
 
 constexpr size_t kMaxTypeName = 512;
 
-std::string Describe(const TypeShape& shape) {
-  return absl::StrCat(Quoted(shape.name), " (", shape.size, " bytes)");
-}
-
-std::string Describe(const MessageType& type) {
+std::string DescribeBoth(const MessageType& type) {
   return absl::StrCat(
       Describe(type.element),
       type.header.size == 0 ? "" : " with header " + Describe(type.header));
 }
 
 }  // namespace
+
+ElementType::ElementType(TypeShape of)
+    : shape(std::move(of)), fingerprint(absl::ComputeCrc32c(ToWire(shape))) {}
+
+std::string Describe(const TypeShape& shape) {
+  return absl::StrCat(Quoted(shape.name), " (", shape.size, " bytes)");
+}
 
 std::string TypeNameIn(std::string_view signature) {
   constexpr std::string_view kMarker = "T = ";
@@ -36,8 +43,8 @@ absl::Status CheckSameType(const MessageType& sent,
                            const MessageType& expected) {
   if (sent == expected) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat(
-      "the sender's type is ", Describe(sent), ", but the receiver's is ",
-      Describe(expected), "; open both ends with the same types"));
+      "the sender's type is ", DescribeBoth(sent), ", but the receiver's is ",
+      DescribeBoth(expected), "; open both ends with the same types"));
 }
 
 absl::StatusOr<RingLayout> LayoutOf(const MessageType& type,

@@ -54,6 +54,17 @@ TypeShape ShapeOf() {
   return shape;
 }
 
+// A shape with a number that stands for it in each tagged message.
+struct ElementType {
+  explicit ElementType(TypeShape of);
+
+  TypeShape shape;
+  uint32_t fingerprint;
+};
+
+// As errors name it.
+std::string Describe(const TypeShape& shape);
+
 // InvalidArgument, naming both, unless the types are equal.
 absl::Status CheckSameType(const MessageType& sent,
                            const MessageType& expected);

@@ -17,7 +17,9 @@ absl::StatusOr<std::unique_ptr<OutRing>> OutRing::Open(
   auto ring = absl::WrapUnique(
       new OutRing(links, peer, request.ring, std::move(label)));
   ring->group_ = request.group;
-  PCOMM_ASSIGN_OR_RETURN(ring->charge_, budget.ChargeFor(layout));
+  if (request.purpose != Purpose::kLink) {
+    PCOMM_ASSIGN_OR_RETURN(ring->charge_, budget.ChargeFor(layout));
+  }
   PCOMM_ASSIGN_OR_RETURN(ring->block_, carrier.Allocate(layout.size()));
   ring->writer_ = RingWriter(layout, ring->block_->data());
   if (carrier.shares_memory()) {
@@ -101,7 +103,7 @@ void OutRing::Settle() {
 
 bool OutRing::AnswerDoorbell() {
   if (!mapped_) return true;
-  std::atomic_thread_fence(std::memory_order_seq_cst);
+  links_.FenceBeforeDoorbell();
   uint64_t doorbell = writer_.reader_doorbell().load(std::memory_order_acquire);
   if (doorbell == kArmed &&
       writer_.reader_doorbell().compare_exchange_strong(doorbell, kSilent)) {

@@ -47,6 +47,9 @@ class OutRing : public WriterPort {
   // Lending. A loan counts until Settle, also after it was sent.
   Attempt TryLendAgain(uint32_t beat, uint32_t& slot);
   std::optional<uint32_t> FindFreeSlot();
+  // For a ring whose gate is never opened.
+  bool NextIsFree() { return writer_.NextIsFree(); }
+  bool PrepareNext() { return mapped_ && writer_.PrepareNext(); }
   uint32_t loans();
   using WriterPort::Lend;
   void TakeBack(uint32_t slot);

@@ -16,7 +16,7 @@ absl::StatusOr<OutRing*> Outbound::Open(int peer, std::string label,
 }
 
 void Outbound::Collect(OutRing& ring) {
-  if (ring.user().engine != nullptr || !ring.concluded()) return;
+  if (ring.user().needed() || !ring.concluded()) return;
   NoteLoss(ring);
   rings_.erase({ring.peer(), ring.id()});
 }
@@ -43,16 +43,19 @@ void Outbound::OnRevoked(uint64_t group) {
 }
 
 void Outbound::EndAll(Ending ending) {
-  for (const auto& [key, ring] : rings_) ring->End(ending);
+  for (const auto& [key, ring] : rings_) {
+    if (!ring->user().is_link) ring->End(ending);
+  }
 }
 
-const OutRing* Outbound::FirstUngranted() {
-  for (auto at = rings_.lower_bound(granted_below_); at != rings_.end(); ++at) {
-    granted_below_ = at->first;
+const OutRing* Outbound::FirstUngranted(Key& from) {
+  for (auto at = rings_.lower_bound(from); at != rings_.end(); ++at) {
+    from = at->first;
     const OutRing& ring = *at->second;
     // Nothing is at stake in a ring that is empty, and has told of its end.
     if (!ring.granted() && !ring.concluded() &&
-        (ring.writer().sequence() > 0 || ring.AwaitsGrantToEnd())) {
+        (ring.writer().sequence() > 0 ||
+         (ring.ending() && ring.AwaitsGrantToEnd()))) {
       return &ring;
     }
   }

@@ -18,6 +18,8 @@ namespace pcomm::internal {
 // Owns the rings that this rank sends on, and the names that are in use.
 class Outbound {
  public:
+  using Key = std::pair<int, uint64_t>;  // The peer and the ring.
+
   Outbound(Links& links, Budget& budget) : links_(links), budget_(budget) {}
 
   // As OutRing::Open; gives the ring its id.
@@ -44,17 +46,17 @@ class Outbound {
 
   void OnRevoked(uint64_t group);
 
-  // Leaving: EndAll, wait while FirstUngranted finds one, and flush the Peers.
+  // Leaving: EndAll, which spares links, wait while FirstUngranted finds one,
+  // and flush the Peers.
   void EndAll(Ending ending);
-  const OutRing* FirstUngranted();
+  // The search starts at `from`, and moves it on.
+  const OutRing* FirstUngranted(Key& from);
   std::vector<int> Peers() const;
 
   // DataLoss if messages were lost and no call has said so.
   absl::Status ReportLosses();
 
  private:
-  using Key = std::pair<int, uint64_t>;  // The peer and the ring.
-
   void NoteLoss(OutRing& ring);
 
   Links& links_;
@@ -62,7 +64,6 @@ class Outbound {
   uint64_t last_id_ = 0;
   absl::btree_map<Key, std::unique_ptr<OutRing>> rings_;
   absl::flat_hash_set<ChannelName> names_;
-  Key granted_below_ = {0, 0};
   absl::Status first_loss_;
   size_t loss_count_ = 0;
 };

@@ -3,19 +3,32 @@
 #include <algorithm>
 #include <stop_token>
 #include <thread>
+#include <utility>
 
-#include "absl/container/inlined_vector.h"
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/status_macros.h"
 
 namespace pcomm::internal {
 namespace {
 
+using std::chrono::microseconds;
+
 // A quick poll misses a peer's first contact and its death. A rank that is busy
 // looks for them this often,
 constexpr Nanos kBusyPollInterval = std::chrono::milliseconds(10);
 // and one that has waited for this long, that often.
-constexpr Nanos kIdlePollInterval = std::chrono::microseconds(250);
+constexpr Nanos kIdlePollInterval = microseconds(250);
+
+// Turns of services or callbacks. A call that is only passing by takes few,
+// since a message that is left in its ring costs less than one that has to be
+// queued.
+constexpr int kTurnsInPassing = 2;
+constexpr int kTurnsPerPoll = 256;
+
+// How long the progress thread stays awake after its last work, and how long it
+// stands by when the program's threads are doing the work.
+constexpr Nanos kLinger = microseconds(50);
+constexpr Nanos kStandBy = microseconds(250);
 
 Nanos ToNanos(absl::Duration duration) {
   return std::min(absl::ToChronoNanoseconds(duration), kForever);
@@ -30,21 +43,6 @@ class Predicate final : public Waitable {
   absl::FunctionRef<bool()> ready_;
 };
 
-// Releases a held mutex for as long as it lives.
-class Unlocked {
- public:
-  explicit Unlocked(Mutex& mutex) ABSL_NO_THREAD_SAFETY_ANALYSIS
-      : mutex_(mutex) {
-    mutex_.unlock();
-  }
-  Unlocked(const Unlocked&) = delete;
-  Unlocked& operator=(const Unlocked&) = delete;
-  ~Unlocked() ABSL_NO_THREAD_SAFETY_ANALYSIS { mutex_.lock(); }
-
- private:
-  Mutex& mutex_;
-};
-
 }  // namespace
 
 Progress::Progress(Mutex& mutex, Platform& platform, Links& links,
@@ -55,9 +53,11 @@ Progress::Progress(Mutex& mutex, Platform& platform, Links& links,
       events_(events),
       pacing_(platform.pacing()),
       default_timeout_(ToNanos(default_timeout)),
-      last_full_poll_(platform.Now() - kBusyPollInterval) {}
+      last_full_poll_(platform.Now() - kBusyPollInterval),
+      services_([this] { FenceAfterArming(); }),
+      dispatcher_(mutex, platform, [this] { FenceAfterArming(); }) {}
 
-void Progress::Advance(Poll poll) {
+void Progress::PollCarriers(Poll poll) {
   if (links_.stopped()) return;
   if (poll == Poll::kFull) {
     last_full_poll_.store(platform_.Now(), std::memory_order_relaxed);
@@ -69,6 +69,51 @@ void Progress::Advance(Poll poll) {
   if (changed) WakeSleepers();
 }
 
+void Progress::Advance(Poll poll) {
+  PollCarriers(poll);
+  for (int turn = 0; turn < kTurnsInPassing && Serve(); ++turn) {
+  }
+}
+
+bool Progress::Serve() {
+  if (!services_.in_use() || !services_.ServeOne()) return false;
+  ++turns_;
+  WakeSleepers();
+  return true;
+}
+
+bool Progress::ServeUntil(Waitable& awaited) {
+  for (int turn = 0; turn < kTurnsPerPoll && Serve(); ++turn) {
+    if (awaited.Ready()) return true;
+  }
+  return false;
+}
+
+bool Progress::Dispatch(Lane last) {
+  if (!dispatcher_.RunOne(last)) return false;
+  ++turns_;
+  WakeSleepers();
+  return true;
+}
+
+bool Progress::Check(Waitable& awaited) {
+  ++visits_;
+  if (awaited.Ready() || ServeUntil(awaited)) {
+    CountHit();
+    return true;
+  }
+  PollCarriers(PollDueAt(platform_.Now(), Nanos::zero()));
+  return awaited.Ready() || ServeUntil(awaited);
+}
+
+void Progress::Drain() {
+  PollCarriers(Poll::kFull);
+  for (int turn = 0; turn < kTurnsPerPoll; ++turn) {
+    const bool served = Serve();
+    if (!Dispatch(Lane::kQueued) && !served) break;
+  }
+}
+
 Poll Progress::PollDueAt(Nanos now, Nanos waited) const {
   const Nanos interval =
       waited >= kIdlePollInterval ? kIdlePollInterval : kBusyPollInterval;
@@ -77,17 +122,23 @@ Poll Progress::PollDueAt(Nanos now, Nanos waited) const {
              : Poll::kQuick;
 }
 
-void Progress::Tick(Nanos now, Nanos waited) {
+bool Progress::CarriersNeedPoll() const {
+  return std::ranges::any_of(links_.carriers(), [](const auto& carrier) {
+    return carrier->NeedsPoll();
+  });
+}
+
+bool Progress::Tick(Nanos now, Nanos waited, bool blocking) {
   const Poll poll = PollDueAt(now, waited);
-  const bool worthwhile =
-      poll == Poll::kFull ||
-      std::ranges::any_of(links_.carriers(), [](const auto& carrier) {
-        return carrier->NeedsPoll();
-      });
-  if (worthwhile && mutex_.try_lock()) {
-    Advance(poll);
-    mutex_.unlock();
-  }
+  const bool worthwhile = poll == Poll::kFull || services_.in_use() ||
+                          dispatcher_.has_chores() || CarriersNeedPoll();
+  if (!worthwhile || !mutex_.try_lock()) return true;
+  ++visits_;
+  Advance(poll);
+  if (blocking) Dispatch(Lane::kQueued);
+  const bool may_wait = !dispatcher_.InCallback();
+  mutex_.unlock();
+  return may_wait;
 }
 
 Nanos Progress::TimeoutOf(const Patience& patience) const {
@@ -97,6 +148,10 @@ Nanos Progress::TimeoutOf(const Patience& patience) const {
 
 absl::Status Progress::CheckPatience(const Patience& patience,
                                      Nanos waited) const {
+  if (dispatcher_.InCallback()) {
+    return absl::FailedPreconditionError(
+        "a handler must not wait; use a Try or Start form");
+  }
   if (patience.options().stop.stop_requested()) {
     return absl::CancelledError("the wait was cancelled");
   }
@@ -114,10 +169,10 @@ bool Progress::Pause(Patience& patience, bool& yielding) {
   const Nanos now = platform_.Now();
   const Nanos waited = patience.Waited(now);
   if (waited >= std::min(pacing_.yield_until, TimeoutOf(patience)) ||
-      patience.options().stop.stop_requested()) {
+      patience.options().stop.stop_requested() ||
+      !Tick(now, waited, /*blocking=*/true)) {
     return false;
   }
-  Tick(now, waited);
   yielding = waited >= pacing_.spin_until;
   if (yielding) platform_.Yield();
   return true;
@@ -130,88 +185,151 @@ absl::Status Progress::Await(absl::FunctionRef<bool()> ready,
 }
 
 absl::Status Progress::Await(Waitable& awaited, Patience& patience) {
-  if (awaited.Ready()) {
-    CountHit();
-    return absl::OkStatus();
+  ++visits_;
+  if (awaited.Ready() || ServeUntil(awaited)) {
+    if (!CountHit() || !Dispatch(Lane::kQueued) || awaited.Ready()) {
+      return absl::OkStatus();
+    }
   }
-  while (true) {
+  // A wait is patient for as long as work is being done.
+  Nanos last_work = Nanos::zero();
+  for (uint64_t turns = turns_;; ++visits_) {
     const Nanos now = platform_.Now();
     const Nanos waited = patience.Waited(now);
     absl::Status verdict = CheckPatience(patience, waited);
-    Advance(verdict.ok() ? PollDueAt(now, waited) : Poll::kFull);
-    if (awaited.Ready() || awaited.Stuck()) return absl::OkStatus();
+    PollCarriers(verdict.ok() ? PollDueAt(now, waited) : Poll::kFull);
+    if (awaited.Ready() || ServeUntil(awaited)) return absl::OkStatus();
+    const bool dispatched = Dispatch(Lane::kQueued);
+    if (dispatched ? awaited.Ready() : awaited.Stuck()) return absl::OkStatus();
     if (!verdict.ok()) return verdict;
-    if (waited < pacing_.yield_until) {
-      StepAside(waited >= pacing_.spin_until);
-    } else {
-      Sleep(awaited, patience.options(), TimeoutOf(patience) - waited);
+    if (std::exchange(turns, turns_) != turns_) last_work = waited;
+    const Nanos idle = waited - last_work;
+    if (dispatched) continue;
+    if (idle >= pacing_.yield_until) {
+      Sleep(awaited, patience.options().stop, TimeoutOf(patience) - waited,
+            Lane::kQueued);
+    } else if (StepAside(awaited, idle >= pacing_.spin_until)) {
+      return absl::OkStatus();
     }
     if (awaited.Ready()) return absl::OkStatus();
   }
 }
 
-void Progress::StepAside(bool yielding) {
+bool Progress::StepAside(Waitable& awaited, bool yielding) {
+  // While the news can only be in a ring, it pays to look at nothing else.
+  constexpr int kBeatsPerStep = 24;
+  if (!yielding && !mutex_.contended() && !CarriersNeedPoll()) {
+    for (int beat = 0; beat < kBeatsPerStep; ++beat) {
+      if (!awaited.Prepare()) Idle();
+      if (ServeUntil(awaited) || awaited.Ready()) return true;
+    }
+  }
   const Unlocked unlocked(mutex_);
   if (yielding) {
     platform_.Yield();
+  } else if (mutex_.contended()) {
+    std::this_thread::yield();
   } else {
-    Idle();
+    WriterPort::PrepareRecentlyUsed();
   }
-  if (mutex_.contended()) std::this_thread::yield();
+  return false;
+}
+
+void Progress::RunInBackground() {
+  Predicate stopped([this] { return links_.stopped(); });
+  Nanos last_work = platform_.Now();
+  for (uint64_t visits = visits_; !stopped.Ready();) {
+    if (std::exchange(visits, visits_) != visits_) {
+      // Arming the rings now would only slow those threads down.
+      const Unlocked unlocked(mutex_);
+      platform_.AwaitChange(std::atomic<uint32_t>(0), 0, kStandBy);
+      continue;
+    }
+    const uint64_t turns = turns_;
+    const Nanos now = platform_.Now();
+    PollCarriers(PollDueAt(now, kIdlePollInterval));
+    for (int turn = 0; turn < kTurnsPerPoll; ++turn) {
+      const bool served = Serve();
+      if (!Dispatch(Lane::kImmediate) && !served) break;
+    }
+    if (turns != turns_) last_work = now;
+    if (turns != turns_ ||
+        now - last_work < std::min(kLinger, pacing_.yield_until)) {
+      StepAside(stopped, /*yielding=*/true);
+    } else if (!stopped.Ready()) {
+      Sleep(stopped, {}, kForever, Lane::kImmediate);
+    }
+  }
 }
 
 void Progress::FenceAfterArming() {
   if (platform_.has_asymmetric_fences()) {
     HeavyFence();
   } else {
-    std::atomic_thread_fence(std::memory_order_seq_cst);
+    FullFence();
   }
 }
 
-void Progress::Sleep(Waitable& awaited, const WaitOptions& options,
-                     Nanos longest) {
+Progress::Descriptors Progress::Arm(Waitable& awaited, Lane last,
+                                    Nanos& longest) {
   if (awaited.Arm() == Arming::kNeedsFence) FenceAfterArming();
-  if (awaited.Ready()) return awaited.Disarm();
-
-  absl::InlinedVector<int, 2> descriptors;
+  if (!services_.Arm() || !dispatcher_.Arm(last) || awaited.Ready()) {
+    longest = Nanos::zero();
+  }
+  Descriptors descriptors;
+  if (links_.stopped()) return descriptors;
   for (const auto& carrier : links_.carriers()) {
     const SleepPlan plan = carrier->PrepareToSleep();
     descriptors.push_back(plan.descriptor);
     longest = std::min(longest, plan.longest);
   }
-  const uint64_t wakes_before = wake_count_.load(std::memory_order_relaxed);
+  // Sending what was deferred may have finished something.
+  if (awaited.Ready()) longest = Nanos::zero();
+  return descriptors;
+}
+
+absl::StatusOr<int> Progress::ArmDescriptor(Waitable* awaited) {
+  Predicate nothing(+[] { return false; });
+  Nanos longest = kForever;
+  const Descriptors descriptors =
+      Arm(awaited == nullptr ? nothing : *awaited, Lane::kQueued, longest);
+  descriptor_is_armed_ = true;
+  return platform_.ArmDescriptor(descriptors, longest);
+}
+
+void Progress::Sleep(Waitable& awaited, const std::stop_token& stop,
+                     Nanos longest, Lane last) {
+  const Descriptors descriptors = Arm(awaited, last, longest);
+  const uint32_t wakes_before = wake_count_.load(std::memory_order_relaxed);
   const bool parks = !std::exchange(parked_, true);
   ++sleepers_;
   {
     const Unlocked unlocked(mutex_);
-    const std::stop_callback on_stop(options.stop, [this] {
-      WakeFollowers();
+    const std::stop_callback on_stop(stop, [this] {
+      platform_.Change(wake_count_);
       platform_.Unpark();
     });
     if (parks) {
       platform_.Park(descriptors, longest);
     } else {
-      std::unique_lock lock(wake_mutex_);
-      wake_signal_.wait_for(lock, longest, [&] {
-        return wake_count_.load(std::memory_order_relaxed) != wakes_before;
-      });
+      platform_.AwaitChange(wake_count_, wakes_before, longest);
     }
   }
   --sleepers_;
   awaited.Disarm();
   if (parks) {
     parked_ = false;
-    Advance(Poll::kFull);
-    WakeSleepers();
+    PollCarriers(Poll::kFull);
+    if (sleepers_ > 0) platform_.Change(wake_count_);
   }
 }
 
-void Progress::WakeFollowers() {
-  {
-    const std::lock_guard lock(wake_mutex_);
-    wake_count_.fetch_add(1, std::memory_order_relaxed);
+void Progress::WakeSleepersSlowly() {
+  if (sleepers_ > (parked_ ? 1 : 0)) platform_.Change(wake_count_);
+  if (parked_) platform_.Unpark();
+  if (std::exchange(descriptor_is_armed_, false)) {
+    platform_.ArmDescriptor({}, Nanos::zero()).IgnoreError();
   }
-  wake_signal_.notify_all();
 }
 
 }  // namespace pcomm::internal

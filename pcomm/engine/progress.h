@@ -6,20 +6,22 @@
 #define PCOMM_ENGINE_PROGRESS_H_
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
-#include <mutex>
 #include <optional>
+#include <stop_token>
 
-#include "absl/base/thread_annotations.h"
+#include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "pcomm/base/fence.h"
 #include "pcomm/base/mutex.h"
 #include "pcomm/base/options.h"
 #include "pcomm/base/platform.h"
+#include "pcomm/engine/dispatcher.h"
 #include "pcomm/engine/links.h"
+#include "pcomm/engine/services.h"
 #include "pcomm/engine/waitable.h"
 #include "pcomm/ring/port.h"
 
@@ -60,28 +62,47 @@ class Progress {
 
   // These need the lock.
 
-  // Dispatches what has arrived.
+  Services& services() { return services_; }
+  Dispatcher& dispatcher() { return dispatcher_; }
+
+  // Handles the frames that have arrived, and gives the services a little time.
   void Advance(Poll poll);
 
   // Polls quickly, and fully if that is overdue.
   void Advance() { Advance(PollDueAt(platform_.Now(), Nanos::zero())); }
 
-  // Advances after a run of calls that did not have to wait.
-  void CountHit() {
-    if (++hits_ % kHitsPerTick == 0) Advance();
+  // Advances after a run of calls that did not have to wait, and then returns
+  // true.
+  bool CountHit() {
+    if (++hits_ % kHitsPerTick != 0) return false;
+    Advance();
+    return true;
   }
 
-  // Returns OK as soon as `awaited` is ready or stuck. Releases the lock
-  // meanwhile.
+  // Whether `awaited` is ready, or turns so without a wait.
+  bool Check(Waitable& awaited);
+
+  // These four run callbacks, and release the lock meanwhile.
+
+  // Returns OK as soon as `awaited` is ready or stuck.
   absl::Status Await(Waitable& awaited, Patience& patience);
   absl::Status Await(absl::FunctionRef<bool()> ready, Patience& patience);
 
+  // Does the work that there is, up to a bound.
+  void Drain();
+
+  // The body of the progress thread. Returns once the links have stopped.
+  void RunInBackground();
+
+  // A descriptor that turns readable when there is work, or `awaited` may be
+  // ready.
+  absl::StatusOr<int> ArmDescriptor(Waitable* awaited);
+
   // Call after a change that may end another thread's wait.
   void WakeSleepers() {
-    if (has_sleepers()) WakeFollowers();
-    if (parked_) platform_.Unpark();
+    if (has_sleepers()) WakeSleepersSlowly();
   }
-  bool has_sleepers() const { return sleepers_ > 0; }
+  bool has_sleepers() const { return sleepers_ > 0 || descriptor_is_armed_; }
 
   // The fence that Arming::kNeedsFence asks for.
   void FenceAfterArming();
@@ -89,8 +110,8 @@ class Progress {
   // These must be called without the lock.
 
   // Advances if there is a sign of news or a full poll is overdue, unless
-  // another thread has the lock.
-  void Tick() { Tick(platform_.Now(), Nanos::zero()); }
+  // another thread has the lock. In a `blocking` call it may run a callback.
+  void Tick(bool blocking) { Tick(platform_.Now(), Nanos::zero(), blocking); }
 
   // Repeats `attempt(beat)` until it is done, and then returns true. Returns
   // false when the wait has to go on in Await.
@@ -112,6 +133,8 @@ class Progress {
   }
 
  private:
+  using Descriptors = absl::InlinedVector<int, 2>;
+
   static void Idle() {
     if (!WriterPort::PrepareRecentlyUsed()) CpuRelax();
   }
@@ -119,11 +142,22 @@ class Progress {
   Nanos TimeoutOf(const Patience& patience) const;
   absl::Status CheckPatience(const Patience& patience, Nanos waited) const;
   Poll PollDueAt(Nanos now, Nanos waited) const;
-  void Tick(Nanos now, Nanos waited);
+  bool CarriersNeedPoll() const;
+  void PollCarriers(Poll poll);
+  // Each returns whether it did anything.
+  bool Serve();
+  bool Dispatch(Lane last);
+  // Each returns whether it found `awaited` ready.
+  bool ServeUntil(Waitable& awaited);
+  bool StepAside(Waitable& awaited, bool yielding);
+  // Each returns whether a spin may go on.
+  bool Tick(Nanos now, Nanos waited, bool blocking);
   bool Pause(Patience& patience, bool& yielding);
-  void StepAside(bool yielding);
-  void Sleep(Waitable& awaited, const WaitOptions& options, Nanos longest);
-  void WakeFollowers();
+  // Lowers `longest`, to zero if there is something to do.
+  Descriptors Arm(Waitable& awaited, Lane last, Nanos& longest);
+  void Sleep(Waitable& awaited, const std::stop_token& stop, Nanos longest,
+             Lane last);
+  void WakeSleepersSlowly();
 
   Mutex& mutex_;
   Platform& platform_;
@@ -133,15 +167,18 @@ class Progress {
   const Nanos default_timeout_;
   std::atomic<Nanos> last_full_poll_;
 
+  // Needs no lock, so that a stop request can wake threads from anywhere.
+  std::atomic<uint32_t> wake_count_ = 0;
+
   // Guarded by `mutex_`.
+  Services services_;
+  Dispatcher dispatcher_;
   uint64_t hits_ = 0;
+  uint64_t turns_ = 0;   // Of services and callbacks.
+  uint64_t visits_ = 0;  // By the program's threads, in search of news.
   int sleepers_ = 0;
   bool parked_ = false;
-
-  // A lock of its own, so that a stop request can wake threads from anywhere.
-  std::mutex wake_mutex_;
-  std::condition_variable wake_signal_;
-  std::atomic<uint64_t> wake_count_ = 0;
+  bool descriptor_is_armed_ = false;
 };
 
 }  // namespace pcomm::internal

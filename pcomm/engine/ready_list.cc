@@ -25,6 +25,7 @@ void ReadyList::Add(Waitable& waitable, size_t key) {
   Member& member = polled_.emplace_back(*this, waitable, key);
   member.place = std::prev(polled_.end());
   waitable.set_observer(&member);
+  Signal();
 }
 
 bool ReadyList::Remove(Waitable& waitable) {
@@ -38,6 +39,7 @@ bool ReadyList::Remove(Waitable& waitable) {
 
 void ReadyList::Member::OnSignal() {
   was_ready = true;
+  list.Signal();
   if (!armed) return;
   armed = false;
   list.polled_.splice(list.polled_.end(), list.armed_, place);

@@ -12,7 +12,7 @@ namespace pcomm::internal {
 
 // Finds ready ones among many waitables, in turn. Only those that were ready
 // lately are polled. The rest are armed, and cost nothing until they signal.
-class ReadyList final : public Waitable {
+class ReadyList : public Waitable {
  public:
   // `fence` is what Arming::kNeedsFence asks for.
   explicit ReadyList(std::function<void()> fence) : fence_(std::move(fence)) {}

@@ -7,9 +7,10 @@
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/engine/channel_checks.h"
 #include "pcomm/engine/engine.h"
+#include "pcomm/engine/handle_checks.h"
 #include "pcomm/engine/handles.h"
+#include "pcomm/engine/mail/letter.h"
 
 namespace pcomm::internal {
 
@@ -106,7 +107,7 @@ class AnyOffer final : public Waitable {
     engine_.mutex().AssumeHeld();
     return !engine_.status().ok() || Find().has_value() ||
            engine_.liveness().HasNewsOfAny(*group_.roster,
-                                           group_.failures_reported);
+                                           *group_.failures_reported);
   }
   Arming Arm() override {
     engine_.mutex().AssumeHeld();
@@ -138,7 +139,7 @@ absl::StatusOr<std::optional<int>> AwaitOffer(GroupState& group,
   const std::optional<int> peer = offer.Find();
   if (!peer) {
     PCOMM_RETURN_IF_ERROR(
-        engine.liveness().ReportOfAny(*group.roster, group.failures_reported));
+        engine.liveness().ReportOfAny(*group.roster, *group.failures_reported));
   }
   return peer;
 }
@@ -313,7 +314,7 @@ absl::StatusOr<Handle<ReceiveChannel>> OpenReceiver(GroupState* group,
                                                     std::string_view name,
                                                     MessageType type) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
-  PCOMM_RETURN_IF_ERROR(CheckChannelName(name));
+  PCOMM_RETURN_IF_ERROR(CheckName("channel", name));
   PCOMM_ASSIGN_OR_RETURN(const int peer, group->roster->CheckedRankAt(place));
   const Call call(*group->engine);
   group->engine->progress().Advance();
@@ -325,7 +326,7 @@ absl::StatusOr<Handle<ReceiveChannel>> Accept(GroupState* group,
                                               MessageType type,
                                               const WaitOptions* wait) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
-  PCOMM_RETURN_IF_ERROR(CheckChannelName(name));
+  PCOMM_RETURN_IF_ERROR(CheckName("channel", name));
   const Call call(*group->engine);
   const absl::StatusOr<std::optional<int>> peer =
       AwaitOffer(*group, name, type, wait);
@@ -371,7 +372,8 @@ absl::Status Receive(ReceiveChannel* channel, const WaitOptions* wait,
     // Every port that leaves this file is an InRing.
     auto& ring = static_cast<InRing&>(*port);
     Progress& progress = channel->engine().progress();
-    if (!patience || ring.tick_is_due()) progress.Tick();
+    if (!patience || ring.tick_is_due())
+      progress.Tick(/*blocking=*/patience.has_value());
     const auto attempt = [&](uint32_t beat) {
       return ring.TryTakeAgain(beat, delivery);
     };
@@ -387,6 +389,15 @@ absl::Status Receive(ReceiveChannel* channel, const WaitOptions* wait,
   port = channel->ring();
   if (taken.ok() && taken->has_value()) delivery = **taken;
   return channel->Error(taken.status());
+}
+
+absl::StatusOr<std::optional<Delivery>> TakeLocked(ReceiveChannel& channel,
+                                                   Call& call, int& place) {
+  absl::StatusOr<std::optional<Delivery>> taken =
+      channel.Receive(nullptr, call);
+  PCOMM_RETURN_IF_ERROR(channel.Error(taken.status()));
+  place = channel.peer_place().value_or(-1);
+  return taken;
 }
 
 void FeedOtherThreads(ReceiveChannel* channel) {
@@ -409,6 +420,7 @@ Member AsMember(ReceiveChannel* channel) {
 }
 
 void ReturnMessage(ReaderPort& port, uint32_t slot, Handover handover) {
+  if (slot == Letter::kSlot) return ReturnLetter(port);
   auto& ring = static_cast<InRing&>(port);
   Engine& engine = *ring.user().engine;
   if (engine.inherited()) return;

@@ -17,6 +17,10 @@ struct RingUser {
   // message keeps the engine alive without a count of its own.
   std::shared_ptr<Engine> engine;
 
+  // Set while the engine itself uses the ring, as part of a link.
+  bool is_link = false;
+
+  bool needed() const { return engine != nullptr || is_link; }
   void Signal() const {
     if (channel != nullptr) channel->Signal();
   }

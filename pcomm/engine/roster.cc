@@ -49,8 +49,7 @@ Roster Roster::Derive(std::string_view purpose, uint64_t serial) const {
   return derived;
 }
 
-absl::StatusOr<int> Roster::CheckedRankAt(int place) const {
-  if (place >= 0 && place < size_) return RankAt(place);
+absl::Status Roster::NoSuchPlace(int place) const {
   return absl::InvalidArgumentError(absl::StrCat(
       "there is no rank ", place, "; the ranks are 0 to ", size_ - 1));
 }

@@ -29,13 +29,18 @@ class Roster {
   int size() const { return size_; }
 
   // InvalidArgument unless there is such a place.
-  absl::StatusOr<int> CheckedRankAt(int place) const;
+  absl::StatusOr<int> CheckedRankAt(int place) const {
+    if (place < 0 || place >= size_) return NoSuchPlace(place);
+    return RankAt(place);
+  }
   int RankAt(int place) const { return ranks_.empty() ? place : ranks_[place]; }
   std::optional<int> PlaceOf(int rank) const;
 
  private:
   Roster(uint64_t id, int own_place, int size)
       : id_(id), own_place_(own_place), size_(size) {}
+
+  absl::Status NoSuchPlace(int place) const;
 
   uint64_t id_;
   int own_place_;

@@ -7,31 +7,28 @@
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/engine/engine.h"
+#include "pcomm/engine/handle_checks.h"
 #include "pcomm/engine/handles.h"
 #include "pcomm/engine/ready_list.h"
 
 namespace pcomm::internal {
 
 // A ReadyList that also turns ready when the rank leaves.
-class Selector final : public Waitable {
+class Selector final : public ReadyList {
  public:
   explicit Selector(std::shared_ptr<Engine> engine)
-      : engine_(std::move(engine)),
-        members_([this] { engine_->progress().FenceAfterArming(); }) {}
+      : ReadyList([this] { engine_->progress().FenceAfterArming(); }),
+        engine_(std::move(engine)) {}
 
   const std::shared_ptr<Engine>& engine() const { return engine_; }
-  ReadyList& members() { return members_; }
 
   bool Ready() override {
     engine_->mutex().AssumeHeld();
-    return !engine_->status().ok() || members_.Ready();
+    return !engine_->status().ok() || ReadyList::Ready();
   }
-  bool Stuck() override { return members_.Stuck(); }
-  Arming Arm() override { return members_.Arm(); }
 
  private:
   std::shared_ptr<Engine> engine_;
-  ReadyList members_;
 };
 
 namespace {
@@ -45,15 +42,15 @@ absl::StatusOr<std::optional<size_t>> SelectLocked(Selector& selector,
                                                    const WaitOptions* wait) {
   Engine& engine = *selector.engine();
   engine.mutex().AssumeHeld();
-  if (selector.members().empty()) return EmptySetError();
+  if (selector.empty()) return EmptySetError();
   if (wait != nullptr) {
     Patience patience(*wait);
     PCOMM_RETURN_IF_ERROR(engine.progress().Await(selector, patience));
   } else {
-    engine.progress().Advance();
+    engine.progress().Check(selector);
   }
   PCOMM_RETURN_IF_ERROR(engine.status());
-  const std::optional<size_t> key = selector.members().TakeTurn();
+  const std::optional<size_t> key = selector.TakeTurn();
   if (!key && wait != nullptr) {
     return absl::FailedPreconditionError(
         "every member's messages or loans are all held, so it would wait for "
@@ -65,7 +62,7 @@ absl::StatusOr<std::optional<size_t>> SelectLocked(Selector& selector,
 }  // namespace
 
 absl::Status AddMember(Handle<Selector>& selector, Member member, size_t key) {
-  if (member.waitable == nullptr) return MovedFromError("Sender or Receiver");
+  if (member.waitable == nullptr) return MovedFromError("handle");
   Engine& engine = **member.engine;
   PCOMM_RETURN_IF_ERROR(engine.CheckNotInherited());
   if (selector == nullptr) selector.reset(new Selector(*member.engine));
@@ -74,21 +71,18 @@ absl::Status AddMember(Handle<Selector>& selector, Member member, size_t key) {
         "a WaitSet's members must all belong to one Job");
   }
   const Call call(engine);
-  if (member.waitable->observer() != nullptr) {
-    return absl::AlreadyExistsError(
-        "this end of a channel is already in a WaitSet; remove it first");
-  }
-  selector->members().Add(*member.waitable, key);
+  PCOMM_RETURN_IF_ERROR(CheckUnwatched(*member.waitable));
+  selector->Add(*member.waitable, key);
   return absl::OkStatus();
 }
 
 absl::Status RemoveMember(Selector* selector, Member member) {
-  if (member.waitable == nullptr) return MovedFromError("Sender or Receiver");
+  if (member.waitable == nullptr) return MovedFromError("handle");
   Engine& engine = **member.engine;
   PCOMM_RETURN_IF_ERROR(engine.CheckNotInherited());
   const Call call(engine);
-  if (selector == nullptr || !selector->members().Remove(*member.waitable)) {
-    return absl::NotFoundError("this end of a channel is not in the WaitSet");
+  if (selector == nullptr || !selector->Remove(*member.waitable)) {
+    return absl::NotFoundError("it is not in the WaitSet");
   }
   return absl::OkStatus();
 }
@@ -103,6 +97,11 @@ absl::StatusOr<std::optional<size_t>> Select(Selector* selector,
   if (key.ok()) return key;
   return InContext(absl::StrCat("rank ", engine.rank(), ", WaitSet"),
                    key.status());
+}
+
+Member AsMember(Selector* selector) {
+  if (selector == nullptr) return {};
+  return {&selector->engine(), selector};
 }
 
 void HandleDeleter::operator()(Selector* selector) const {

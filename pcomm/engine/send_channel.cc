@@ -7,8 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/engine/channel_checks.h"
 #include "pcomm/engine/engine.h"
+#include "pcomm/engine/handle_checks.h"
 #include "pcomm/engine/handles.h"
 
 namespace pcomm::internal {
@@ -307,7 +307,7 @@ absl::StatusOr<Handle<SendChannel>> OpenSender(GroupState* group, int peer,
                                                MessageType type,
                                                const ChannelOptions& options) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
-  PCOMM_RETURN_IF_ERROR(CheckChannelName(name));
+  PCOMM_RETURN_IF_ERROR(CheckName("channel", name));
   return OpenAs(*group, peer, "channel " + Quoted(name),
                 {.group = group->roster->id(),
                  .name = std::string(name),
@@ -347,7 +347,8 @@ absl::Status Reserve(SendChannel* channel, const WaitOptions* wait,
   if (channel != nullptr && channel->ring().open_to_this_thread()) {
     OutRing& ring = channel->ring();
     Progress& progress = channel->engine().progress();
-    if (!patience || ring.tick_is_due()) progress.Tick();
+    if (!patience || ring.tick_is_due())
+      progress.Tick(/*blocking=*/patience.has_value());
     const auto attempt = [&](uint32_t beat) {
       return ring.TryLendAgain(beat, slot);
     };

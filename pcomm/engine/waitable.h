@@ -36,6 +36,10 @@ class Waitable {
   // Whether only the waiting thread itself could make it ready.
   virtual bool Stuck() { return false; }
 
+  // Spends a little idle time on what follows the wait. False if it has
+  // nothing.
+  virtual bool Prepare() { return false; }
+
   virtual Arming Arm() { return Arming::kArmed; }
   virtual void Disarm() {}
 

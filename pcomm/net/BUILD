@@ -1,6 +1,6 @@
 # Knows UCX: how to load it, and how to move frames and writes between hosts with it.
 
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_library")
 
 cc_library(
     name = "endpoint",

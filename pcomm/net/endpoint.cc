@@ -78,6 +78,7 @@ absl::StatusOr<std::shared_ptr<RemoteKey>> Endpoint::Unpack(
   }
   auto key = std::make_shared<RemoteKey>(unpacked, ucx_.ucp_rkey_destroy);
   keys_[id] = key;
+  recent_keys_[unpacked_count_++ % recent_keys_.size()] = key;
   return key;
 }
 

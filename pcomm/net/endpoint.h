@@ -3,6 +3,7 @@
 #ifndef PCOMM_NET_ENDPOINT_H_
 #define PCOMM_NET_ENDPOINT_H_
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -88,6 +89,9 @@ class Endpoint {
   bool one_sided_ = false;
   bool over_tcp_ = false;
   absl::flat_hash_map<uint64_t, std::weak_ptr<RemoteKey>> keys_;
+  // A region is exposed anew in every step; its key should outlast the gaps.
+  std::array<std::shared_ptr<RemoteKey>, 8> recent_keys_;
+  size_t unpacked_count_ = 0;
   std::deque<Operation> operations_;  // Those in flight come first.
   size_t in_flight_ = 0;
   uint64_t ended_ = 0;

@@ -80,7 +80,7 @@ class Gate {
 
   // Closes the gate if it is open to another thread.
   void Seize() {
-    if (!open_to_this_thread()) Close();
+    if (owner_keepalive_ != nullptr && !open_to_this_thread()) Close();
   }
 
   // Must precede the destruction of a gate that may be open.

@@ -118,6 +118,7 @@ struct Delivery {
       : port(from), slot(index), count(elements) {}
   Delivery(const Delivery& other)
       : Delivery(other.port, other.slot, other.count) {}
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it owns nothing.
   Delivery& operator=(const Delivery& other) {
     std::tie(port, slot, count) = std::tie(other.port, other.slot, other.count);
     return *this;

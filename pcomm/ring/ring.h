@@ -123,7 +123,8 @@ class RingWriter : public RingEnd {
     sequence_ = sequence;
     states_[index] = sequence;
     expected_ = layout_.After(index);
-    unclaimed_ = change.size;
+    last_size_ = change.size;
+    claimed_ = kCacheLine;
     return change;
   }
 
@@ -144,13 +145,12 @@ class RingWriter : public RingEnd {
     constexpr size_t kBytesPerCall = 16 * kCacheLine;
     if (!IsFree(expected_)) return states_[expected_] != kLent;
     volatile std::byte* const next = slot(expected_);
-    // From the end, so that the lines which are filled first are the warmest.
-    size_t end = RoundUp(kWord + unclaimed_, kCacheLine);
-    const size_t stop =
-        std::max(end, kBytesPerCall + kCacheLine) - kBytesPerCall;
-    while (end > stop) next[end -= kCacheLine] = std::byte{0};
-    unclaimed_ = end - kWord;
-    return end > kCacheLine;
+    const size_t goal = kWord + last_size_;
+    const size_t end = std::min(goal, claimed_ + kBytesPerCall);
+    size_t at = claimed_;
+    for (; at < end; at += kCacheLine) next[at] = std::byte{0};
+    claimed_ = at;
+    return at < goal;
   }
 
  private:
@@ -170,7 +170,8 @@ class RingWriter : public RingEnd {
   }
 
   std::vector<uint64_t> states_;
-  size_t unclaimed_ = 0;  // Of the next slot, in bytes after its first word.
+  size_t last_size_ = 0;
+  size_t claimed_ = kCacheLine;
 };
 
 // A message in its slot.

@@ -1,6 +1,6 @@
 # Knows how to run many ranks in one process, on virtual time, as a seed decides.
 
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_library")
 
 cc_library(
     name = "fiber",
@@ -59,6 +59,7 @@ cc_library(
     deps = [
         ":scheduler",
         "//pcomm/base:platform",
+        "//pcomm/base:status_macros",
     ],
 )
 

@@ -72,7 +72,7 @@ Fiber::~Fiber() {
 void Fiber::Enter() {
   Fiber& self = *resumed;
   kFinishSwitch(nullptr, &self.resumer_stack_, &self.resumer_stack_size_);
-  self.body_();
+  std::exchange(self.body_, nullptr)();
   self.finished_ = true;
   kStartSwitch(nullptr, self.resumer_stack_, self.resumer_stack_size_);
   setcontext(&self.resumer_);

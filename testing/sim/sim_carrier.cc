@@ -86,13 +86,11 @@ class SimCarrier final : public Carrier {
                                  uint64_t token) override {
     auto target = std::make_shared<SimTarget>(SimTarget::Of(slice, token));
     const uint64_t id = ++last_exposure_;
-    // Ahead of the frame with the key, and with a share as a descriptor has.
-    Transmit(peer, LinkTo(peer).frames,
-             [from = rank_, id, target,
-              share = target->owner.lock()](SimCarrier& to) {
-               to.LinkTo(from).targets[id] = {
-                   target, to.shares_memory() ? share : nullptr};
-             });
+    if (SimCarrier* const other = fabric_->carriers[peer]) {
+      // A descriptor that was passed keeps its memory alive.
+      other->LinkTo(rank_).targets[id] = {
+          target, shares_memory() ? target->owner.lock() : nullptr};
+    }
     return Exposed{std::make_unique<SimExposure>(
                        target, fabric_->medium == Medium::kChunks),
                    ToWire(id)};

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "pcomm/base/platform.h"
+#include "pcomm/base/status_macros.h"
 #include "testing/sim/scheduler.h"
 
 namespace pcomm::internal {
@@ -43,13 +44,51 @@ class SimPlatform final : public Platform {
     if (parked_ != nullptr) scheduler_->Wake(*parked_);
   }
 
+  void AwaitChange(const std::atomic<uint32_t>& word, uint32_t seen,
+                   Nanos timeout) override {
+    if (word == seen) {
+      const Follower self = {&word, scheduler_->current()};
+      followers_.push_back(self);
+      scheduler_->Sleep(timeout);
+      std::erase(followers_, self);
+    }
+    Checkpoint();
+  }
+  void Change(std::atomic<uint32_t>& word) override {
+    ++word;
+    for (const auto& [awaited, thread] : followers_) {
+      if (awaited == &word) scheduler_->Wake(*thread);
+    }
+  }
+
+  absl::StatusOr<int> ArmDescriptor(std::span<const int> /*descriptors*/,
+                                    Nanos /*timeout*/) override {
+    return absl::UnimplementedError("a simulated rank has no descriptor");
+  }
+
+  absl::StatusOr<std::function<void()>> Spawn(
+      std::function<void()> body) override {
+    PCOMM_ASSIGN_OR_RETURN(Scheduler::Thread* const thread,
+                           scheduler_->Spawn(std::move(body)));
+    return [scheduler = scheduler_, thread] {
+      while (scheduler->current() != nullptr &&
+             scheduler->current() != thread && !thread->fiber->finished()) {
+        scheduler->Sleep(std::chrono::microseconds(50));
+      }
+    };
+  }
+  const void* CurrentThread() override { return scheduler_->current(); }
+
  private:
+  using Follower = std::pair<const void*, Scheduler::Thread*>;
+
   static constexpr Nanos kCallTime = std::chrono::nanoseconds(200);
 
   std::shared_ptr<Scheduler> scheduler_;
   bool jitter_;
   Scheduler::Thread* parked_ = nullptr;
   bool unparked_ = false;
+  std::vector<Follower> followers_;
 };
 
 }  // namespace pcomm::internal

@@ -112,6 +112,7 @@ class Simulation {
     setup.rank = rank;
     setup.job_id = options_.seed | 1;
     setup.memory_budget = options_.memory_budget;
+    setup.unexpected_budget = options_.unexpected_budget;
     setup.platform =
         std::make_unique<internal::SimPlatform>(scheduler_, options_.jitter);
     for (const auto& fabric : {local_, remote_}) {
@@ -130,7 +131,10 @@ class Simulation {
     Process& process = ranks_[rank];
     {
       Job job = internal::Access::Make<Job>(process.engine);
-      absl::Status status = program_(job);
+      absl::Status status;
+      if (options_.progress_thread)
+        status = process.engine->StartProgressThread();
+      if (status.ok()) status = program_(job);
       if (status.ok() && IsRunning(*process.engine)) {
         status = process.engine->Leave({});
       }

@@ -33,6 +33,8 @@ struct SimulationOptions {
   // seed chooses between puts and chunks.
   Transport transport = Transport::kAuto;
   size_t memory_budget = size_t{4} << 30;
+  size_t unexpected_budget = size_t{256} << 20;
+  bool progress_thread = false;
   // Between hosts. Without jitter every message takes exactly this long, so
   // that the time of a run counts its rounds.
   absl::Duration latency = absl::Microseconds(2);

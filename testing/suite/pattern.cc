@@ -37,6 +37,22 @@ absl::Status Verify(std::span<const Word> words, int message, size_t count) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Region<Word>> PatternRegion(Group& group, int message,
+                                           size_t count, bool pooled) {
+  if (!pooled) return Region<Word>::Adopt(group, Pattern(message, count));
+  PCOMM_ASSIGN_OR_RETURN(auto region, Region<Word>::Allocate(group, count));
+  Fill(region.span(), message);
+  return region;
+}
+
+absl::Status ReceivePattern(Group& group, std::optional<Rank> source,
+                            std::optional<Tag> tag, int message, size_t count) {
+  std::vector<Word> buffer(count);
+  PCOMM_ASSIGN_OR_RETURN(const Envelope envelope,
+                         ReceiveInto(group, source, tag, buffer));
+  return Verify(std::span(buffer).first(envelope.count), message, count);
+}
+
 absl::Status SendPattern(Sender<Word>& sender, int message, size_t count) {
   PCOMM_ASSIGN_OR_RETURN(Loan<Word> loan, sender.Reserve());
   Fill(loan.span().first(count), message);

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,14 @@ std::vector<Word> Pattern(int message, size_t count);
 
 // DataLoss unless `words` is that pattern.
 absl::Status Verify(std::span<const Word> words, int message, size_t count);
+
+// From the pool, or else in a vector of the caller's.
+absl::StatusOr<Region<Word>> PatternRegion(Group& group, int message,
+                                           size_t count, bool pooled = true);
+
+// Receives a tagged message into a buffer of just its size.
+absl::Status ReceivePattern(Group& group, std::optional<Rank> source,
+                            std::optional<Tag> tag, int message, size_t count);
 
 absl::Status SendPattern(Sender<Word>& sender, int message, size_t count);
 absl::Status ReceivePattern(Receiver<Word>& receiver, int message,

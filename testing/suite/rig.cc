@@ -62,6 +62,8 @@ void RunSimulated(const Setup& setup, int ranks, const RunOptions& options,
                                  .seed = static_cast<uint64_t>(seed),
                                  .transport = setup.transport,
                                  .memory_budget = options.memory_budget,
+                                 .unexpected_budget = options.unexpected_budget,
+                                 .progress_thread = options.progress_thread,
                                  .time_limit = kPatience},
                                 [&](Job& job) {
                                   Play(job, setup, arrivals, body);
@@ -93,7 +95,9 @@ void RunReal(const Setup& setup, int ranks, const RunOptions& options,
         absl::StatusOr<Job> job =
             Job::Join({.transport = setup.transport,
                        .timeout = kPatience,
-                       .memory_budget = options.memory_budget});
+                       .memory_budget = options.memory_budget,
+                       .unexpected_budget = options.unexpected_budget,
+                       .progress_thread = options.progress_thread});
         EXPECT_OK(job);
         if (job.ok()) Play(*job, setup, arrivals, body);
         job = absl::CancelledError();
@@ -177,7 +181,16 @@ void Rig::Sleep(absl::Duration duration) {
   internal::Platform& platform = engine_->platform();
   const internal::Nanos end =
       platform.Now() + absl::ToChronoNanoseconds(duration);
-  while (platform.Now() < end) platform.Park({}, end - platform.Now());
+  const std::atomic<uint32_t> never = 0;
+  platform.AwaitChange(never, 0, end - platform.Now());
+}
+
+Rig::Counts Rig::counts() {
+  internal::Engine& engine = *internal::Access::StateOf(job_);
+  const internal::MutexLock lock(engine.mutex());
+  const internal::CopyCounts& copies = engine.mail().counts();
+  return {copies.staged, copies.direct, copies.put,
+          engine.mail().sorter().unexpected_bytes()};
 }
 
 void Rig::Retire() {

@@ -54,6 +54,8 @@ class Rig {
   // In a job of two.
   Rank peer() const { return Rank(1 - rank()); }
   const Setup& setup() const { return setup_; }
+  // With emulation off, UCX can put only into memory that it allocated.
+  bool can_put_anywhere() const { return setup_.name != "PutsOnPosix"; }
   bool shares_memory() const { return setup_.carrier == "shm"; }
 
   // Both wait for all living ranks to get as far, by other means than pcomm.
@@ -70,6 +72,15 @@ class Rig {
 
   // The rank lives on, and may still call MeetIdle.
   void DropJob();
+
+  // How this rank has moved the bytes of tagged messages and regions.
+  struct Counts {
+    uint64_t staged;
+    uint64_t direct;
+    uint64_t put;
+    size_t unexpected;  // That it keeps now.
+  };
+  Counts counts();
 
   absl::Status Leave(const WaitOptions& wait = {});
 
@@ -90,6 +101,8 @@ class Rig {
 
 struct RunOptions {
   size_t memory_budget = size_t{4} << 30;
+  size_t unexpected_budget = size_t{256} << 20;
+  bool progress_thread = false;
   int seeds = 20;  // In the simulator.
 };
 
@@ -104,10 +117,12 @@ class SuiteTest : public ::testing::TestWithParam<Setup> {
 
 }  // namespace pcomm::suite
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `Name` is declared.
 #define PCOMM_SUITE_ON(Name, setups)                            \
   using Name = ::pcomm::suite::SuiteTest;                       \
   INSTANTIATE_TEST_SUITE_P(, Name, ::testing::ValuesIn(setups), \
                            ::testing::PrintToStringParamName())
+// NOLINTEND(bugprone-macro-parentheses)
 #define PCOMM_SUITE(Name) PCOMM_SUITE_ON(Name, ::pcomm::suite::AllSetups())
 // For tests with threads, signals or forks.
 #define PCOMM_REAL_SUITE(Name) \

@@ -1,8 +1,9 @@
-// What opening either end of a channel has in common.
+// What the files behind handles.h share.
 
-#ifndef PCOMM_ENGINE_CHANNEL_CHECKS_H_
-#define PCOMM_ENGINE_CHANNEL_CHECKS_H_
+#ifndef PCOMM_ENGINE_HANDLE_CHECKS_H_
+#define PCOMM_ENGINE_HANDLE_CHECKS_H_
 
+#include <optional>
 #include <string_view>
 
 #include "absl/status/status.h"
@@ -19,12 +20,25 @@ inline absl::Status CheckGroup(const GroupState* group) {
   return group->engine->CheckNotInherited();
 }
 
-inline absl::Status CheckChannelName(std::string_view name) {
+inline absl::Status CheckName(std::string_view of, std::string_view name) {
   if (!name.empty() && name.size() <= kMaxNameSize) return absl::OkStatus();
   return absl::InvalidArgumentError(
-      absl::StrCat("a channel's name must have 1 to ", kMaxNameSize,
+      absl::StrCat("a ", of, "'s name must have 1 to ", kMaxNameSize,
                    " bytes, but this one has ", name.size()));
 }
+
+inline absl::Status CheckUnwatched(const Waitable& waitable) {
+  if (waitable.observer() == nullptr) return absl::OkStatus();
+  return absl::AlreadyExistsError(
+      "it is already in a WaitSet; remove it first");
+}
+
+// A TryReceive under the lock. Sets `place` to the sender's.
+absl::StatusOr<std::optional<Delivery>> TakeLocked(ReceiveChannel& channel,
+                                                   Call& call, int& place);
+
+// ReturnMessage for a tagged message.
+void ReturnLetter(ReaderPort& port);
 
 // Call when a channel, a loan or a message lets go of `ring`, with the number
 // of loans or messages that are still `out`. The last to let go frees it.
@@ -39,4 +53,4 @@ void LetGo(Ring& ring, uint32_t out, Table& table, Call& call) {
 
 }  // namespace pcomm::internal
 
-#endif  // PCOMM_ENGINE_CHANNEL_CHECKS_H_
+#endif  // PCOMM_ENGINE_HANDLE_CHECKS_H_

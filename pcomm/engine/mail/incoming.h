@@ -1,0 +1,109 @@
+// A receive, and a message that has come or been announced.
+
+#ifndef PCOMM_ENGINE_MAIL_INCOMING_H_
+#define PCOMM_ENGINE_MAIL_INCOMING_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "pcomm/carrier/carrier.h"
+#include "pcomm/engine/budget.h"
+#include "pcomm/engine/links.h"
+#include "pcomm/engine/mail/completion.h"
+#include "pcomm/engine/mail/cursor.h"
+#include "pcomm/engine/mail/letter.h"
+#include "pcomm/engine/mail/notes.h"
+#include "pcomm/engine/mail/storage.h"
+#include "pcomm/engine/roster.h"
+
+namespace pcomm::internal {
+
+struct Incoming;
+
+class IdleWork {
+ public:
+  // As Waitable::Prepare.
+  virtual bool PrepareNext() = 0;
+
+ protected:
+  ~IdleWork() = default;
+};
+
+// Its owner must have the Sorter drop it before it is destroyed.
+struct Receipt : Completion {
+  enum class Mode {
+    kBuffer,    // Into `bytes`.
+    kLetter,    // Into `letter`.
+    kProbe,     // Only holds the message.
+    kStanding,  // Holds a small message, and fetches a large one as a letter.
+    kRemote,    // Holds an exposure.
+  };
+
+  // The end of any member is to be noticed, since it may be the sender.
+  Arming Arm() override {
+    if (failures_reported != nullptr && address.source == Address::kAnySource) {
+      links->ConnectToAll(*roster);
+    }
+    return Arming::kArmed;
+  }
+
+  bool Prepare() override {
+    return idle_work != nullptr && idle_work->PrepareNext();
+  }
+
+  IdleWork* idle_work = nullptr;
+  Mode mode = Mode::kBuffer;
+  Address address;  // The pattern.
+  const ElementType* type = nullptr;
+  Bytes bytes;
+  Part part;  // Owns `bytes`, unless those are borrowed.
+  const Roster* roster = nullptr;
+  // As for Liveness::ReportOfAny; null if no peer's end is to end it.
+  size_t* failures_reported = nullptr;
+
+  // The rest is the Sorter's.
+  Links* links = nullptr;
+  uint64_t serial = 0;  // 0 unless it was ever posted.
+  bool posted = false;
+  Address matched;
+  size_t size = 0;
+  std::unique_ptr<Letter> letter;
+  std::shared_ptr<Incoming> held;  // Also while it is on its way.
+};
+
+struct Incoming : std::enable_shared_from_this<Incoming> {
+  enum class Stage {
+    kQueued,
+    kHeld,     // By a receipt, which may give it back.
+    kMoving,   // Accepted.
+    kExposed,  // A Remote uses it.
+    kOver,
+  };
+
+  Address address;
+  uint64_t serial = 0;
+  uint32_t type = 0;
+  size_t size = 0;
+  Stage stage = Stage::kHeld;
+  size_t cost = 0;  // That the Sorter has on its books.
+  std::unique_ptr<Letter> letter;
+
+  // For a transfer.
+  uint64_t transfer = 0;
+  bool answers_ask = false;
+  std::string key;
+  Receipt* receipt = nullptr;  // While it moves, unless that was dropped.
+  Cursor cursor;
+  size_t landed = 0;
+  bool given_up = false;
+  Part part;
+  std::unique_ptr<Exposure> opening;
+  std::unique_ptr<Window> window;
+  absl::Status why_over;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_MAIL_INCOMING_H_

@@ -1,0 +1,120 @@
+// The sending half of notes.h, towards one peer.
+
+#ifndef PCOMM_ENGINE_MAIL_MAILER_H_
+#define PCOMM_ENGINE_MAIL_MAILER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <map>
+#include <span>
+#include <string>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/status/status.h"
+#include "pcomm/engine/mail/backlog.h"
+#include "pcomm/engine/mail/link_rings.h"
+#include "pcomm/engine/mail/notes.h"
+#include "pcomm/engine/mail/outgoing.h"
+#include "pcomm/engine/waitable.h"
+
+namespace pcomm::internal {
+
+// Notes go first, then waiting messages in order, then chunks.
+class Mailer {
+ public:
+  // The first failure of a send that nobody waits for goes into `loss`.
+  // `service` is signalled when there may be something to do.
+  Mailer(Links& links, Outbound& outbound, int peer, CopyCounts& counts,
+         absl::Status& loss, Waitable& service)
+      : links_(links),
+        peer_(peer),
+        counts_(counts),
+        loss_(loss),
+        service_(service),
+        writer_(links, outbound, peer, service) {}
+
+  LinkWriter& writer() { return writer_; }
+
+  // Whether only a full ring could keep such a small message from going now.
+  bool IsClearFor(const ElementType& type, size_t size);
+  // Needs a clear link with room.
+  void SendNow(uint64_t context, int64_t tag, const ElementType& type,
+               const Bytes& bytes);
+
+  // Returns its number. It may have ended already.
+  uint64_t Start(Outgoing outgoing);
+  // Ends it early if it can; the waiter learns whether it did.
+  void Cancel(uint64_t id);
+  // Lets it end in the background. An exposure is cancelled instead, and so is
+  // a
+  // send that would have to read borrowed bytes.
+  enum class Fate { kGoesOn, kUnsent, kCutShort };
+  Fate Detach(uint64_t id);
+
+  void Post(const Note& note);
+
+  void On(const AcceptNote& note);
+  void On(const HaltNote& note);
+  void On(const ClosedNote& note);
+  void On(const AllowanceNote& note);
+  void On(const AskNote& note);
+  void On(const ForgetNote& note);
+  void On(const GetNote& note);
+  void OnPut(uint64_t exposure, uint64_t offset,
+             std::span<const std::byte> data);
+
+  // For a rank that leaves: cancels exposures, and the sends of waiting
+  // threads.
+  void CancelWhatCannotLinger();
+  bool idle() const { return notes_.empty() && outgoing_.empty(); }
+  // Whether anything is left but what was cancelled, or waits for the peer's
+  // use.
+  bool owes_delivery() const;
+  // Unless `peer_is_gone`, it may still write to what is exposed.
+  void FailAll(const absl::Status& cause, bool peer_is_gone);
+
+  // As those of a Service.
+  bool Ready() { return !idle() && NextStep() != Step::kNone; }
+  bool Serve();
+  Arming Arm() { return idle() ? Arming::kArmed : writer_.Arm(); }
+
+ private:
+  enum class Step { kNone, kNote, kAdmit, kStall, kAnswer, kStream };
+
+  Step NextStep();
+  void Pump();
+  void Introduce(const ElementType& type);
+  void Admit(Outgoing& outgoing);
+  void Announce(Outgoing& outgoing, uint64_t ask);
+  bool MoveDirectly(Outgoing& outgoing, const std::string& key);
+  void Stream(Outgoing& outgoing);
+  void Withdraw(Outgoing& outgoing);
+  void Conclude(Outgoing& outgoing);
+  void End(Outgoing& outgoing, const absl::Status& status);
+  Outgoing* Find(uint64_t id);
+  Outgoing* FindExposure(uint64_t id, uint64_t offset, uint64_t size);
+  void Queue(const Note& note);
+
+  Links& links_;
+  int peer_;
+  CopyCounts& counts_;
+  absl::Status& loss_;
+  Waitable& service_;
+  LinkWriter writer_;
+  std::list<std::string> notes_;
+  std::map<uint64_t, Outgoing> outgoing_;
+  Backlog backlog_;
+  std::list<uint64_t> streams_;  // Some may have ended or been withdrawn.
+  uint64_t last_id_ = 0;
+  uint64_t spent_ = 0;
+  uint64_t allowance_ = kFirstAllowance;
+  bool said_stalled_ = false;
+  uint64_t answer_ = 0;  // The message that is announced for an ask.
+  const ElementType* last_type_ = nullptr;
+  absl::flat_hash_set<uint32_t> introduced_;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_MAIL_MAILER_H_

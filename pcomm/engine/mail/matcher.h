@@ -1,0 +1,135 @@
+// Finds the oldest message for a receive, and the oldest receive for a message,
+// in logarithmic time whatever the wildcards. Lower serials are older.
+
+#ifndef PCOMM_ENGINE_MAIL_MATCHER_H_
+#define PCOMM_ENGINE_MAIL_MATCHER_H_
+
+#include <array>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "pcomm/engine/mail/notes.h"
+
+namespace pcomm::internal {
+
+// The patterns that match a message's address.
+inline std::array<Address, 4> PatternsOf(const Address& address) {
+  const auto [context, source, tag] = address;
+  return {{address,
+           {context, Address::kAnySource, tag},
+           {context, source, Address::kAnyTag},
+           {context, Address::kAnySource, Address::kAnyTag}}};
+}
+
+inline bool Matches(const Address& pattern, const Address& address) {
+  return pattern.context == address.context &&
+         (pattern.source == address.source ||
+          pattern.source == Address::kAnySource) &&
+         (pattern.tag == address.tag || pattern.tag == Address::kAnyTag);
+}
+
+// Items by pattern, and then by age.
+template <typename Item>
+class PatternIndex {
+ public:
+  bool empty() const { return items_.empty(); }
+  void Insert(const Address& pattern, Item& item) {
+    items_[{pattern, item.serial}] = &item;
+  }
+  void Erase(const Address& pattern, const Item& item) {
+    items_.erase({pattern, item.serial});
+  }
+  Item* Oldest(const Address& pattern) const {
+    const auto found = items_.lower_bound({pattern, 0});
+    return found != items_.end() && found->first.first == pattern
+               ? found->second
+               : nullptr;
+  }
+
+ private:
+  absl::btree_map<std::pair<Address, uint64_t>, Item*> items_;
+};
+
+// An Item has an `address` and a `serial`. The queues do not own their items.
+template <typename Item>
+class MessageQueue {
+ public:
+  bool empty() const { return index_.empty(); }
+  void Insert(Item& message) {
+    for (const Address& pattern : PatternsOf(message.address)) {
+      index_.Insert(pattern, message);
+    }
+  }
+  void Erase(const Item& message) {
+    for (const Address& pattern : PatternsOf(message.address)) {
+      index_.Erase(pattern, message);
+    }
+  }
+  Item* Find(const Address& pattern) const {
+    return empty() ? nullptr : index_.Oldest(pattern);
+  }
+
+ private:
+  PatternIndex<Item> index_;
+};
+
+template <typename Item>
+class ReceiveQueue {
+ public:
+  void Insert(Item& receive) {
+    if (alone_ == nullptr && index_.empty()) {
+      alone_ = &receive;
+      return;
+    }
+    for (Item* item : {std::exchange(alone_, nullptr), &receive}) {
+      if (item == nullptr) continue;
+      index_.Insert(item->address, *item);
+      by_serial_[item->serial] = item;
+    }
+  }
+  void Erase(const Item& receive) {
+    if (std::exchange(alone_, nullptr) != nullptr) return;
+    index_.Erase(receive.address, receive);
+    by_serial_.erase(receive.serial);
+  }
+
+  Item* Find(const Address& address) const {
+    if (alone_ != nullptr) {
+      return Matches(alone_->address, address) ? alone_ : nullptr;
+    }
+    Item* oldest = nullptr;
+    for (const Address& pattern : PatternsOf(address)) {
+      Item* const item = index_.Oldest(pattern);
+      if (item != nullptr &&
+          (oldest == nullptr || item->serial < oldest->serial)) {
+        oldest = item;
+      }
+    }
+    return oldest;
+  }
+  Item* WithSerial(uint64_t serial) const {
+    if (alone_ != nullptr) return alone_->serial == serial ? alone_ : nullptr;
+    const auto found = by_serial_.find(serial);
+    return found == by_serial_.end() ? nullptr : found->second;
+  }
+
+  // Oldest first.
+  std::vector<Item*> All() const {
+    std::vector<Item*> all;
+    if (alone_ != nullptr) all.push_back(alone_);
+    for (const auto& [serial, item] : by_serial_) all.push_back(item);
+    return all;
+  }
+
+ private:
+  // A single receive, which is the usual case, stays out of the trees.
+  Item* alone_ = nullptr;
+  PatternIndex<Item> index_;
+  absl::btree_map<uint64_t, Item*> by_serial_;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_MAIL_MATCHER_H_

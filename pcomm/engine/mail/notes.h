@@ -1,0 +1,179 @@
+// What travels through the rings of a link.
+//
+// A small message is one parcel. Anything else is a transfer, numbered by its
+// sender, whose record ends with Closed and with nothing else:
+//
+//   sender                            receiver
+//   Announce    ------------------>   waits for a receive; may copy and close
+//               <------------------   Accept, with a key if its buffer has one
+//   chunks, a put, or a direct copy
+//   Sent        ------------------>
+//               <------------------   Closed
+//
+// Until Sent, the sender may Withdraw, and the receiver may ask for that with
+// Halt. An exposure is a transfer that is announced and then stays open: its
+// receiver puts and gets until it closes it.
+//
+// Each parcel or Announce spends from the sender's allowance. One that has run
+// out says Stalled. If the receiver has no room, it sends an Ask for each of
+// its receives instead, and the sender announces their first matches one at a
+// time.
+
+#ifndef PCOMM_ENGINE_MAIL_NOTES_H_
+#define PCOMM_ENGINE_MAIL_NOTES_H_
+
+#include <array>
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <tuple>
+#include <variant>
+
+#include "pcomm/engine/message_type.h"
+
+namespace pcomm::internal {
+
+inline constexpr size_t kEagerLimit = 8 << 10;
+inline constexpr size_t kFirstAllowance = 32 << 10;
+
+// What keeping a message costs its receiver, with the matcher's entries.
+constexpr size_t CostOf(size_t eager_size) { return 768 + eager_size; }
+
+// What a message is matched by. In a receive, the last two may be wildcards.
+struct Address {
+  static constexpr int kAnySource = -1;
+  static constexpr int64_t kAnyTag = std::numeric_limits<int64_t>::min();
+  // The context of the answers to gets.
+  static constexpr uint64_t kReplies = ~uint64_t{0};
+
+  uint64_t context = 0;  // A group's id, or one derived from it.
+  int source = 0;
+  int64_t tag = 0;
+
+  auto operator<=>(const Address&) const = default;
+};
+
+// The header of each slot. It fills the slot's first cache line.
+struct ParcelHead {
+  enum Kind : uint8_t {
+    kMessage,  // `subject` is its context.
+    kChunk,    // `subject` is its transfer.
+    kPut,      // `subject` is an exposure, and `tag` the offset in it.
+    kNote,
+  };
+
+  uint32_t sequence = 0;  // Across both rings.
+  uint32_t type = 0;
+  uint64_t subject = 0;
+  int64_t tag = 0;
+  Kind kind = kMessage;
+  uint8_t inline_size = 0;
+  alignas(8) std::array<std::byte, 16> inline_bytes = {};
+};
+
+struct TypeNote {
+  uint32_t fingerprint = 0;
+  TypeShape shape = {};
+  static auto Fields(auto& s) { return std::tie(s.fingerprint, s.shape); }
+};
+
+struct AnnounceNote {
+  uint64_t transfer = 0;
+  uint64_t context = 0;
+  int64_t tag = 0;
+  uint32_t type = 0;
+  uint64_t size = 0;
+  std::string key = {};  // To the source, or to the exposed memory.
+  uint64_t ask = 0;      // If it answers one.
+  static auto Fields(auto& s) {
+    return std::tie(s.transfer, s.context, s.tag, s.type, s.size, s.key, s.ask);
+  }
+};
+
+struct SentNote {
+  uint64_t transfer = 0;
+  static auto Fields(auto& s) { return std::tie(s.transfer); }
+};
+
+struct WithdrawNote {
+  uint64_t transfer = 0;
+  static auto Fields(auto& s) { return std::tie(s.transfer); }
+};
+
+struct StalledNote {
+  uint64_t allowance = 0;  // The last that the sender has heard of.
+  static auto Fields(auto& s) { return std::tie(s.allowance); }
+};
+
+struct AcceptNote {
+  uint64_t transfer = 0;
+  std::string key = {};
+  static auto Fields(auto& s) { return std::tie(s.transfer, s.key); }
+};
+
+struct HaltNote {
+  uint64_t transfer = 0;
+  static auto Fields(auto& s) { return std::tie(s.transfer); }
+};
+
+enum class Outcome : uint8_t {
+  kReceived,
+  kWithdrawn,
+  kGivenUp,   // By the receiver, after it had begun.
+  kRefused,   // The receiver is leaving.
+  kDeclined,  // The ask is void. The message stays in its sender's queue.
+};
+
+struct ClosedNote {
+  uint64_t transfer = 0;
+  Outcome outcome = Outcome::kReceived;
+  static auto Fields(auto& s) { return std::tie(s.transfer, s.outcome); }
+};
+
+struct AllowanceNote {
+  uint64_t allowance =
+      0;  // In all, since the link was made. It voids all asks.
+  static auto Fields(auto& s) { return std::tie(s.allowance); }
+};
+
+struct AskNote {
+  uint64_t ask = 0;  // Older receives have lower numbers.
+  uint64_t context = 0;
+  int64_t tag = 0;
+  static auto Fields(auto& s) { return std::tie(s.ask, s.context, s.tag); }
+};
+
+struct ForgetNote {
+  uint64_t ask = 0;
+  static auto Fields(auto& s) { return std::tie(s.ask); }
+};
+
+// Answered by a message in Address::kReplies.
+struct GetNote {
+  uint64_t exposure = 0;
+  uint64_t offset = 0;
+  uint64_t size = 0;
+  int64_t reply_tag = 0;
+  static auto Fields(auto& s) {
+    return std::tie(s.exposure, s.offset, s.size, s.reply_tag);
+  }
+};
+
+using SendersNote =
+    std::variant<TypeNote, AnnounceNote, SentNote, WithdrawNote, StalledNote>;
+using ReceiversNote = std::variant<AcceptNote, HaltNote, ClosedNote,
+                                   AllowanceNote, AskNote, ForgetNote, GetNote>;
+using Note = std::variant<SendersNote, ReceiversNote>;
+
+// How many payload bytes took which way from this rank's side.
+struct CopyCounts {
+  uint64_t staged = 0;  // Copied into or out of a ring.
+  uint64_t direct = 0;  // Copied through a mapping of the peer's region.
+  uint64_t put = 0;     // Handed to the carrier where they lay.
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_MAIL_NOTES_H_

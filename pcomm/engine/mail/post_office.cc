@@ -1,0 +1,177 @@
+#include "pcomm/engine/mail/post_office.h"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+
+#include "pcomm/base/wire.h"
+#include "pcomm/engine/mail/link_rings.h"
+
+namespace pcomm::internal {
+
+// Both directions to one peer.
+class PostOffice::Link final : public Service {
+ public:
+  Link(PostOffice& office, int peer)
+      : office_(office),
+        peer_(peer),
+        carrier_(office.links_.CarrierTo(peer)),
+        mailer_(office.links_, office.outbound_, peer, office.counts_,
+                office.loss_, *this),
+        reader_(office.links_, office.inbound_, *this) {}
+
+  int peer() const { return peer_; }
+  Mailer& mailer() { return mailer_; }
+  LinkReader& reader() { return reader_; }
+  Allowances::Account& account() { return account_; }
+
+  bool Ready() override { return reader_.HasParcel() || mailer_.Ready(); }
+  Arming Arm() override { return std::max(reader_.Arm(), mailer_.Arm()); }
+  bool Serve() override {
+    if (!reader_.HasParcel()) return mailer_.Serve();
+    // A note's key may name a segment that is still on the socket.
+    if (reader_.NextIsNote() && carrier_.shares_memory() &&
+        carrier_.NeedsPoll()) {
+      return false;
+    }
+    ReadOne();
+    if (!mailer_.idle()) mailer_.Serve();
+    return true;
+  }
+
+  void ReadOne() {
+    reader_.Read(
+        [this](const ParcelHead& head, std::span<const std::byte> data) {
+          switch (head.kind) {
+            case ParcelHead::kMessage:
+              return office_.sorter_.OnMessage(peer_, account_, head, data);
+            case ParcelHead::kChunk:
+              return office_.landing_.OnChunk(peer_, head.subject, data);
+            case ParcelHead::kPut:
+              return mailer_.OnPut(head.subject, head.tag, data);
+            default:
+              // Any object may be read as chars.
+              return OnNote(
+                  {reinterpret_cast<const char*>(data.data()), data.size()});
+          }
+        });
+  }
+
+ private:
+  void OnNote(std::string_view bytes) {
+    const std::optional<Note> note = FromWire<Note>(bytes);
+    if (!note) return office_.links_.Reject(peer_, "a malformed note");
+    if (const auto* senders = std::get_if<SendersNote>(&*note)) {
+      std::visit([&](const auto& each) { office_.sorter_.On(peer_, each); },
+                 *senders);
+    } else {
+      std::visit([&](const auto& each) { mailer_.On(each); },
+                 std::get<ReceiversNote>(*note));
+    }
+  }
+
+  PostOffice& office_;
+  int peer_;
+  Carrier& carrier_;
+  Mailer mailer_;
+  LinkReader reader_;
+  Allowances::Account account_;
+};
+
+PostOffice::PostOffice(Links& links, Budget& budget, const Liveness& liveness,
+                       Outbound& outbound, Inbound& inbound, Services& services,
+                       size_t unexpected_budget)
+    : links_(links),
+      liveness_(liveness),
+      outbound_(outbound),
+      inbound_(inbound),
+      services_(services),
+      landing_(links, budget, *this, counts_),
+      sorter_(links, liveness, landing_, *this, counts_, unexpected_budget) {
+  inbound_.SetLinkTaker([this](InRing& ring) {
+    if (Link* const link = LinkTo(ring.peer())) link->reader().Add(ring);
+  });
+}
+
+PostOffice::~PostOffice() = default;
+
+PostOffice::Link* PostOffice::LinkTo(int peer) {
+  if (last_link_ != nullptr && last_link_->peer() == peer) return last_link_;
+  if (const auto found = links_by_peer_.find(peer);
+      found != links_by_peer_.end()) {
+    return last_link_ = found->second.get();
+  }
+  if (shut_ || links_.stopped() || liveness_.IsGone(peer)) return nullptr;
+  links_.CarrierTo(peer).Connect(peer);
+  last_link_ =
+      (links_by_peer_[peer] = std::make_unique<Link>(*this, peer)).get();
+  services_.Add(*last_link_);
+  return last_link_;
+}
+
+Mailer* PostOffice::MailerFor(int peer) {
+  Link* const link = LinkTo(peer);
+  return link == nullptr ? nullptr : &link->mailer();
+}
+
+bool PostOffice::PrepareNext() {
+  return last_link_ != nullptr && last_link_->mailer().writer().PrepareNext();
+}
+
+void PostOffice::Reply(int peer, const ReceiversNote& note) {
+  if (Mailer* const mailer = MailerFor(peer)) mailer->Post(note);
+}
+
+void PostOffice::Release(int peer, uint64_t exposure, Outcome outcome) {
+  if (Mailer* const mailer = MailerFor(peer)) {
+    mailer->Start({.kind = Outgoing::Kind::kRelease,
+                   .exposure = exposure,
+                   .outcome = outcome});
+  }
+}
+
+Allowances::Account& PostOffice::AccountOf(int peer) {
+  return links_by_peer_.at(peer)->account();
+}
+
+void PostOffice::OnLost(int peer) {
+  Link* const link = LinkTo(peer);
+  if (link != nullptr) {
+    link->mailer().writer().Break();
+    while (link->reader().HasParcel()) link->ReadOne();
+  }
+  sorter_.OnLost(peer);
+  if (link == nullptr) return;
+  link->mailer().FailAll(liveness_.StatusOf(peer), /*peer_is_gone=*/true);
+  last_link_ = nullptr;
+  links_by_peer_.erase(peer);
+}
+
+void PostOffice::Close(const absl::Status& cause) {
+  sorter_.Close(cause);
+  for (const auto& [peer, link] : links_by_peer_) {
+    link->mailer().CancelWhatCannotLinger();
+  }
+}
+
+std::optional<int> PostOffice::FirstBusyPeer() const {
+  for (const auto& [peer, link] : links_by_peer_) {
+    if (link->mailer().owes_delivery()) return peer;
+  }
+  return std::nullopt;
+}
+
+void PostOffice::Shut(const absl::Status& cause) {
+  if (std::exchange(shut_, true)) return;
+  inbound_.SetLinkTaker(nullptr);
+  sorter_.FailTransfers();
+  for (const auto& [peer, link] : links_by_peer_) {
+    link->mailer().FailAll(cause, /*peer_is_gone=*/false);
+  }
+  last_link_ = nullptr;
+  links_by_peer_.clear();
+}
+
+}  // namespace pcomm::internal

@@ -1,0 +1,86 @@
+// Tagged messages, transfers and exposures, over a link to each peer that has
+// any.
+
+#ifndef PCOMM_ENGINE_MAIL_POST_OFFICE_H_
+#define PCOMM_ENGINE_MAIL_POST_OFFICE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "absl/container/btree_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/status/status.h"
+#include "pcomm/engine/inbound.h"
+#include "pcomm/engine/liveness.h"
+#include "pcomm/engine/mail/landing.h"
+#include "pcomm/engine/mail/mailer.h"
+#include "pcomm/engine/mail/sorter.h"
+#include "pcomm/engine/outbound.h"
+#include "pcomm/engine/services.h"
+
+namespace pcomm::internal {
+
+class PostOffice final : public IdleWork, private Correspondents {
+ public:
+  PostOffice(Links& links, Budget& budget, const Liveness& liveness,
+             Outbound& outbound, Inbound& inbound, Services& services,
+             size_t unexpected_budget);
+  ~PostOffice();
+
+  Sorter& sorter() { return sorter_; }
+  Landing& landing() { return landing_; }
+  CopyCounts& counts() { return counts_; }
+
+  // Makes the link, so that the peer's end is noticed. Null once the peer is
+  // gone or the office is shut. Valid until the lock is released or carriers
+  // are polled.
+  Mailer* MailerFor(int peer);
+
+  // Spends idle time on the next parcel to the peer that was written to last.
+  bool PrepareNext() override;
+
+  // The contexts that have a handler.
+  absl::flat_hash_set<uint64_t>& handlers() { return handlers_; }
+  int64_t NewReplyTag() { return ++last_reply_tag_; }
+
+  // Reads what the peer had sent, and then fails what needs it.
+  void OnLost(int peer);
+
+  // Leaving: Close, wait while FirstBusyPeer finds one, and Shut.
+  void Close(const absl::Status& cause);
+  std::optional<int> FirstBusyPeer() const;
+  void Shut(const absl::Status& cause);
+
+  // The first loss of a message that no call has reported, or OK.
+  const absl::Status& loss() const { return loss_; }
+
+ private:
+  class Link;
+
+  Link* LinkTo(int peer);
+
+  void Reply(int peer, const ReceiversNote& note) override;
+  void Release(int peer, uint64_t exposure, Outcome outcome) override;
+  Allowances::Account& AccountOf(int peer) override;
+
+  Links& links_;
+  const Liveness& liveness_;
+  Outbound& outbound_;
+  Inbound& inbound_;
+  Services& services_;
+  CopyCounts counts_;
+  absl::Status loss_;
+  Landing landing_;
+  Sorter sorter_;
+  absl::btree_map<int, std::unique_ptr<Link>> links_by_peer_;
+  Link* last_link_ = nullptr;
+  absl::flat_hash_set<uint64_t> handlers_;
+  int64_t last_reply_tag_ = 0;
+  bool shut_ = false;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_MAIL_POST_OFFICE_H_

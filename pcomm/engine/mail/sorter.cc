@@ -1,0 +1,343 @@
+#include "pcomm/engine/mail/sorter.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+namespace pcomm::internal {
+namespace {
+
+using Mode = Receipt::Mode;
+using Stage = Incoming::Stage;
+
+constexpr size_t kMaxTypes = 1 << 16;
+constexpr size_t kMaxMessageSize = size_t{1} << 56;
+
+AskNote AskOf(const Receipt& receipt) {
+  return {receipt.serial, receipt.address.context, receipt.address.tag};
+}
+
+bool CouldComeFrom(const Receipt& receipt, int peer) {
+  const int source = receipt.address.source;
+  return source == peer || (source == Address::kAnySource &&
+                            receipt.roster->PlaceOf(peer).has_value());
+}
+
+}  // namespace
+
+void Sorter::Post(Receipt& receipt) {
+  receipt.links = &links_;
+  receipt.serial = ++last_serial_;
+  Seek(receipt);
+}
+
+void Sorter::Seek(Receipt& receipt) {
+  if (Incoming* const oldest = messages_.Find(receipt.address)) {
+    const std::shared_ptr<Incoming> message = oldest->shared_from_this();
+    Dequeue(*message);
+    if (!Give(receipt, message)) Sort(message);
+  } else if (absl::Status hope = CheckHope(receipt); !hope.ok()) {
+    receipt.End(std::move(hope));
+  } else {
+    receipts_.Insert(receipt);
+    receipt.posted = true;
+    if (!allowances_.stalled().empty()) TellStalled(receipt, AskOf(receipt));
+  }
+}
+
+absl::Status Sorter::CheckHope(const Receipt& receipt) {
+  if (!closed_.ok() || !liveness_.AnyIsGone()) return closed_;
+  if (receipt.address.source != Address::kAnySource) {
+    return liveness_.StatusOf(receipt.address.source);
+  }
+  if (receipt.failures_reported == nullptr) return absl::OkStatus();
+  return liveness_.ReportOfAny(*receipt.roster, *receipt.failures_reported);
+}
+
+void Sorter::Unpost(Receipt& receipt) {
+  receipts_.Erase(receipt);
+  receipt.posted = false;
+  if (!allowances_.stalled().empty()) {
+    TellStalled(receipt, ForgetNote{receipt.serial});
+  }
+}
+
+void Sorter::TellStalled(const Receipt& receipt, const ReceiversNote& note) {
+  for (const int peer : allowances_.stalled()) {
+    if (CouldComeFrom(receipt, peer)) peers_.Reply(peer, note);
+  }
+}
+
+TypeShape Sorter::ShapeOf(uint32_t fingerprint) const {
+  const auto found = types_.find(fingerprint);
+  return found == types_.end() ? TypeShape{"unknown", 1} : found->second;
+}
+
+absl::Status Sorter::CheckFit(const Receipt& receipt, uint32_t type,
+                              size_t size) const {
+  const TypeShape& wanted = receipt.type->shape;
+  if (type != receipt.type->fingerprint) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the sender's type is ", Describe(ShapeOf(type)),
+        ", but the receiver's is ", Describe(wanted), "; it is still there"));
+  }
+  if (receipt.mode == Mode::kBuffer && size > receipt.bytes.size) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the message has ", size / wanted.size, " elements, but the buffer ",
+        receipt.bytes.size / wanted.size, "; it is still there"));
+  }
+  return absl::OkStatus();
+}
+
+bool Sorter::Give(Receipt& receipt, const std::shared_ptr<Incoming>& message) {
+  receipt.matched = message->address;
+  receipt.size = message->size;
+  const bool eager = message->transfer == 0;
+  absl::Status status;
+  if (receipt.mode != Mode::kProbe) {
+    status = CheckFit(receipt, message->type, message->size);
+  }
+  if (status.ok() && eager && receipt.mode == Mode::kRemote) {
+    status = absl::DataLossError("the peer sent a message for an exposure");
+  }
+  if (!status.ok()) {
+    receipt.End(std::move(status));
+    return false;
+  }
+  if (receipt.mode == Mode::kProbe ||
+      (receipt.mode == Mode::kStanding && eager)) {
+    receipt.held = message;
+    receipt.End(absl::OkStatus());
+    return true;
+  }
+  if (eager) {
+    if (receipt.mode == Mode::kBuffer) {
+      Cursor(receipt.bytes).Spread({message->letter->payload(), message->size});
+    } else {
+      receipt.letter = std::move(message->letter);
+    }
+    receipt.End(absl::OkStatus());
+  } else if (message->stage == Stage::kOver) {
+    receipt.End(message->why_over);
+  } else if (status = landing_.Begin(*message, receipt); !status.ok()) {
+    receipt.End(std::move(status));
+    return false;
+  }
+  Discharge(*message);
+  return true;
+}
+
+void Sorter::Hand(Receipt& probe, Receipt& receipt) {
+  if (Give(receipt, probe.held)) probe.held.reset();
+}
+
+void Sorter::Sort(const std::shared_ptr<Incoming>& message) {
+  if (message->stage == Stage::kOver) return Discharge(*message);
+  // An answer is ahead of its turn, so only the receive that asked may have it.
+  if (message->answers_ask) return TurnAway(*message, Outcome::kDeclined);
+  while (Receipt* const receipt = receipts_.Find(message->address)) {
+    Unpost(*receipt);
+    if (Give(*receipt, message)) return;
+  }
+  if (!closed_.ok() || message->address.context == Address::kReplies) {
+    return TurnAway(*message, Outcome::kRefused);
+  }
+  message->stage = Stage::kQueued;
+  messages_.Insert(*message);
+  queued_[message->serial] = message;
+}
+
+void Sorter::TurnAway(Incoming& message, Outcome outcome) {
+  if (message.transfer != 0) landing_.Close(message, outcome, closed_);
+  Discharge(message);
+}
+
+void Sorter::Dequeue(Incoming& message) {
+  if (message.stage == Stage::kQueued) message.stage = Stage::kHeld;
+  messages_.Erase(message);
+  queued_.erase(uint64_t{message.serial});
+}
+
+bool Sorter::Cancel(Receipt& receipt) {
+  if (!receipt.posted) return false;
+  Unpost(receipt);
+  receipt.End(absl::CancelledError("it was cancelled"));
+  return true;
+}
+
+void Sorter::Drop(Receipt& receipt) {
+  if (receipt.posted) return Unpost(receipt);
+  const std::shared_ptr<Incoming> message = std::move(receipt.held);
+  if (message == nullptr) return;
+  if (message->stage == Stage::kMoving) {
+    message->receipt = nullptr;
+    if (receipt.part.storage == nullptr) landing_.GiveUp(*message);
+  } else if (message->stage == Stage::kExposed) {
+    landing_.Close(*message, Outcome::kGivenUp, absl::OkStatus());
+  } else {
+    Sort(message);
+  }
+}
+
+void Sorter::Charge(Incoming& message, size_t cost) {
+  allowances_.Keep(message.cost = cost);
+}
+
+void Sorter::Discharge(Incoming& message) {
+  allowances_.Release(std::exchange(message.cost, 0));
+  while (!allowances_.stalled().empty() && allowances_.has_room()) {
+    const int peer = *allowances_.stalled().begin();
+    Raise(peer, peers_.AccountOf(peer));
+  }
+}
+
+bool Sorter::Spend(int peer, Allowances::Account& account, size_t cost) {
+  account.spent += cost;
+  if (account.spent > account.allowance) {
+    links_.Reject(peer, "more than it was allowed to");
+    return false;
+  }
+  if (allowances_.RunsLow(account) && allowances_.has_room()) {
+    Raise(peer, account);
+  }
+  return true;
+}
+
+void Sorter::Raise(int peer, Allowances::Account& account) {
+  peers_.Reply(peer, AllowanceNote{allowances_.Raise(peer, account)});
+}
+
+void Sorter::OnMessage(int peer, Allowances::Account& account,
+                       const ParcelHead& head,
+                       std::span<const std::byte> data) {
+  if (!Spend(peer, account, CostOf(data.size()))) return;
+  counts_.staged += data.size();
+  const Address address = {head.subject, peer, head.tag};
+  // The usual case: straight from the ring into the caller's buffer.
+  if (Receipt* const receipt = receipts_.Find(address);
+      receipt != nullptr && receipt->mode == Mode::kBuffer &&
+      head.type == receipt->type->fingerprint &&
+      data.size() <= receipt->bytes.size) {
+    Unpost(*receipt);
+    Cursor(receipt->bytes).Spread(data);
+    receipt->matched = address;
+    receipt->size = data.size();
+    return receipt->End(absl::OkStatus());
+  }
+  const auto message = std::make_shared<Incoming>();
+  message->address = address;
+  message->serial = ++last_serial_;
+  message->type = head.type;
+  message->size = data.size();
+  message->letter = std::make_unique<Letter>(data.size());
+  std::copy_n(data.data(), data.size(), message->letter->payload());
+  Charge(*message, CostOf(data.size()));
+  Sort(message);
+}
+
+void Sorter::On(int peer, const TypeNote& note) {
+  if (note.shape.size == 0) return links_.Reject(peer, "a type of no size");
+  if (types_.size() < kMaxTypes)
+    types_.try_emplace(note.fingerprint, note.shape);
+}
+
+void Sorter::On(int peer, const AnnounceNote& note) {
+  const auto message = std::make_shared<Incoming>();
+  message->address = {note.context, peer, note.tag};
+  message->serial = ++last_serial_;
+  message->type = note.type;
+  message->size = note.size;
+  message->transfer = note.transfer;
+  message->answers_ask = note.ask != 0;
+  message->key = note.key;
+  if (note.transfer == 0 || note.size > kMaxMessageSize ||
+      !landing_.Add(message)) {
+    return links_.Reject(peer, "an impossible transfer");
+  }
+  if (note.ask == 0) {
+    if (!Spend(peer, peers_.AccountOf(peer), CostOf(0))) return;
+    Charge(*message, CostOf(0));
+  } else if (Receipt* const asker = receipts_.WithSerial(note.ask);
+             asker != nullptr && Matches(asker->address, message->address)) {
+    Unpost(*asker);
+    if (Give(*asker, message)) return;
+  }
+  Sort(message);
+}
+
+void Sorter::On(int peer, const WithdrawNote& note) {
+  const std::shared_ptr<Incoming> message = landing_.Find(peer, note.transfer);
+  if (message == nullptr) return;
+  if (message->stage == Stage::kQueued) Dequeue(*message);
+  // A receive that has got nothing yet goes back to waiting.
+  Receipt* const receipt = message->receipt;
+  const bool waits_again = receipt != nullptr && receipt->serial != 0 &&
+                           message->landed == 0 && !message->given_up;
+  if (waits_again) {
+    message->receipt = nullptr;
+    receipt->held.reset();
+  }
+  landing_.Close(
+      *message, message->given_up ? Outcome::kGivenUp : Outcome::kWithdrawn,
+      message->stage == Stage::kExposed
+          ? absl::FailedPreconditionError("its owner has reclaimed the region")
+          : absl::AbortedError("the sender gave the message up"));
+  Discharge(*message);
+  if (waits_again) Seek(*receipt);
+}
+
+void Sorter::On(int peer, const StalledNote& note) {
+  Allowances::Account& account = peers_.AccountOf(peer);
+  if (note.allowance != account.allowance) return;  // A raise is on its way.
+  if (allowances_.has_room()) return Raise(peer, account);
+  allowances_.stalled().insert(peer);
+  for (const Receipt* receipt : receipts_.All()) {
+    if (CouldComeFrom(*receipt, peer)) peers_.Reply(peer, AskOf(*receipt));
+  }
+}
+
+void Sorter::OnLost(int peer) {
+  allowances_.stalled().erase(peer);
+  for (const std::shared_ptr<Incoming>& message : landing_.All(peer)) {
+    // One that is queued stays, so that what was sent after it cannot pass for
+    // the next in order.
+    landing_.Close(*message, Outcome::kRefused, liveness_.StatusOf(peer));
+  }
+  for (Receipt* receipt : receipts_.All()) {
+    if (!CouldComeFrom(*receipt, peer)) continue;
+    if (absl::Status hope = CheckHope(*receipt); !hope.ok()) {
+      Unpost(*receipt);
+      receipt->End(std::move(hope));
+    }
+  }
+}
+
+void Sorter::Close(const absl::Status& cause) {
+  closed_ = cause;
+  for (Receipt* receipt : receipts_.All()) {
+    Unpost(*receipt);
+    receipt->End(cause);
+  }
+  while (!queued_.empty()) {
+    const std::shared_ptr<Incoming> message = queued_.begin()->second;
+    Dequeue(*message);
+    TurnAway(*message, Outcome::kRefused);
+  }
+  for (const std::shared_ptr<Incoming>& message : landing_.All(std::nullopt)) {
+    if (message->stage == Stage::kMoving) {
+      landing_.GiveUp(*message);
+    } else {
+      TurnAway(*message, Outcome::kRefused);
+    }
+  }
+}
+
+void Sorter::FailTransfers() {
+  for (const std::shared_ptr<Incoming>& message : landing_.All(std::nullopt)) {
+    if (message->opening != nullptr) message->part.storage->SetAside();
+    TurnAway(*message, Outcome::kRefused);
+  }
+}
+
+}  // namespace pcomm::internal

@@ -1,0 +1,98 @@
+// Brings messages and receives together, whichever comes first.
+
+#ifndef PCOMM_ENGINE_MAIL_SORTER_H_
+#define PCOMM_ENGINE_MAIL_SORTER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "absl/container/btree_map.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "pcomm/engine/liveness.h"
+#include "pcomm/engine/mail/allowances.h"
+#include "pcomm/engine/mail/incoming.h"
+#include "pcomm/engine/mail/landing.h"
+#include "pcomm/engine/mail/matcher.h"
+
+namespace pcomm::internal {
+
+class Sorter {
+ public:
+  Sorter(Links& links, const Liveness& liveness, Landing& landing,
+         Correspondents& peers, CopyCounts& counts, size_t budget)
+      : links_(links),
+        liveness_(liveness),
+        landing_(landing),
+        peers_(peers),
+        counts_(counts),
+        allowances_(budget, links.size()) {}
+
+  // The receipt may end at once.
+  void Post(Receipt& receipt);
+  // Gives `receipt` the message that `probe` holds. If it does not fit, the
+  // receipt fails and the probe keeps it.
+  void Hand(Receipt& probe, Receipt& receipt);
+  // Returns whether it was still unmatched, and so has ended.
+  bool Cancel(Receipt& receipt);
+  // A held message goes back to its place in the queue. One that is on its way
+  // lands in the background if the receipt owns the buffer, and else is given
+  // up.
+  void Drop(Receipt& receipt);
+
+  // What the sender called the type with that fingerprint.
+  TypeShape ShapeOf(uint32_t fingerprint) const;
+  bool has_stalled_peers() { return !allowances_.stalled().empty(); }
+  size_t unexpected_bytes() const { return allowances_.kept(); }
+
+  void OnMessage(int peer, Allowances::Account& account, const ParcelHead& head,
+                 std::span<const std::byte> data);
+  void On(int peer, const TypeNote& note);
+  void On(int peer, const AnnounceNote& note);
+  void On(int peer, const SentNote& note) { landing_.On(peer, note); }
+  void On(int peer, const WithdrawNote& note);
+  void On(int peer, const StalledNote& note);
+  void OnLost(int peer);
+
+  // Fails all receives, now and later, and turns every message away.
+  void Close(const absl::Status& cause);
+  // After Close, once no sender can answer any more.
+  void FailTransfers();
+
+ private:
+  void Seek(Receipt& receipt);
+  absl::Status CheckHope(const Receipt& receipt);
+  void Unpost(Receipt& receipt);
+  // Returns false, and fails the receipt, if the message does not fit.
+  bool Give(Receipt& receipt, const std::shared_ptr<Incoming>& message);
+  absl::Status CheckFit(const Receipt& receipt, uint32_t type,
+                        size_t size) const;
+  void Sort(const std::shared_ptr<Incoming>& message);
+  void TurnAway(Incoming& message, Outcome outcome);
+  void Dequeue(Incoming& message);
+  void Charge(Incoming& message, size_t cost);
+  void Discharge(Incoming& message);
+  bool Spend(int peer, Allowances::Account& account, size_t cost);
+  void Raise(int peer, Allowances::Account& account);
+  void TellStalled(const Receipt& receipt, const ReceiversNote& note);
+
+  Links& links_;
+  const Liveness& liveness_;
+  Landing& landing_;
+  Correspondents& peers_;
+  CopyCounts& counts_;
+  Allowances allowances_;
+  ReceiveQueue<Receipt> receipts_;
+  MessageQueue<Incoming> messages_;
+  absl::btree_map<uint64_t, std::shared_ptr<Incoming>> queued_;  // By serial.
+  absl::flat_hash_map<uint32_t, TypeShape> types_;
+  uint64_t last_serial_ = 0;
+  absl::Status closed_;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_MAIL_SORTER_H_

@@ -1,0 +1,207 @@
+#include "pcomm/engine/operation.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "pcomm/base/errors.h"
+#include "pcomm/base/status_macros.h"
+
+namespace pcomm::internal {
+namespace {
+
+// Ready when a small message can go, or has to take the long way.
+class Room final : public Waitable {
+ public:
+  Room(Engine& engine, int peer, const Outgoing& message)
+      : engine_(engine), peer_(peer), message_(message) {}
+
+  bool Ready() override { return !IsClear() || HasRoom(); }
+  Arming Arm() override {
+    return IsClear() ? mailer_->writer().Arm() : Arming::kArmed;
+  }
+
+ private:
+  bool IsClear() {
+    engine_.mutex().AssumeHeld();
+    mailer_ = engine_.status().ok() ? engine_.mail().MailerFor(peer_) : nullptr;
+    return mailer_ != nullptr &&
+           mailer_->IsClearFor(*message_.type, message_.bytes.size);
+  }
+  bool HasRoom() { return mailer_->writer().HasRoom(message_.bytes.size); }
+
+  Engine& engine_;
+  int peer_;
+  const Outgoing& message_;
+  Mailer* mailer_ = nullptr;
+};
+
+// For a send that could otherwise wait for its own thread.
+absl::Status SendACopy(Engine& engine, Mailer& mailer, int peer,
+                       Outgoing outgoing) {
+  engine.mutex().AssumeHeld();
+  const size_t size = outgoing.bytes.size;
+  PCOMM_ASSIGN_OR_RETURN(
+      std::shared_ptr<Storage> copy,
+      Storage::Allocate(engine.links().CarrierTo(peer), engine.budget(), size));
+  Cursor(outgoing.bytes).Gather(copy->bytes());
+  outgoing.part = {std::move(copy), 0, size};
+  outgoing.bytes = outgoing.part.bytes();
+  mailer.Start(std::move(outgoing));
+  engine.progress().WakeSleepers();
+  return absl::OkStatus();
+}
+
+absl::Status CutShort(const absl::Status& waited) {
+  return absl::AbortedError(
+      absl::StrCat("the transfer had begun, and is aborted at both ends: ",
+                   waited.message()));
+}
+
+}  // namespace
+
+bool Operation::Ready() {
+  engine->mutex().AssumeHeld();
+  if (mark && !ended()) {
+    const absl::StatusOr<Mailer*> link = MailerFor(*engine, address.source);
+    if (!link.ok() || engine->links()
+                          .CarrierTo(address.source)
+                          .IsFlushed(address.source, *mark)) {
+      End(link.status());
+    }
+  }
+  return ended();
+}
+
+uint64_t HandlerContextOf(GroupState& group, std::string_view name) {
+  auto found = group.handler_contexts.find(name);
+  if (found == group.handler_contexts.end()) {
+    found = group.handler_contexts
+                .emplace(name, DeriveId(group.roster->id(),
+                                        absl::StrCat("handler ", name)))
+                .first;
+  }
+  return found->second;
+}
+
+absl::Status Explain(const Engine& engine, std::string_view verb,
+                     const Address& address, const absl::Status& cause) {
+  if (cause.ok()) return cause;
+  return InContext(absl::StrCat("rank ", engine.rank(), ", ", verb,
+                                address.source == Address::kAnySource
+                                    ? " any rank"
+                                    : absl::StrCat(" rank ", address.source),
+                                address.tag == Address::kAnyTag ||
+                                        address.context == Address::kReplies
+                                    ? ""
+                                    : absl::StrCat(" with tag ", address.tag)),
+                   cause);
+}
+
+absl::Status Aim(Receipt& receipt, const GroupState& group,
+                 const Pattern& pattern) {
+  receipt.roster = group.roster.get();
+  receipt.failures_reported = group.failures_reported.get();
+  receipt.address = {group.roster->id(), Address::kAnySource,
+                     pattern.tag ? pattern.tag->value() : Address::kAnyTag};
+  if (pattern.source) {
+    PCOMM_ASSIGN_OR_RETURN(
+        receipt.address.source,
+        group.roster->CheckedRankAt(pattern.source->value()));
+  }
+  return absl::OkStatus();
+}
+
+Handle<Operation> NewOperation(const GroupState& group) {
+  Handle<Operation> operation(new Operation());
+  operation->engine = group.engine;
+  operation->shared_roster = group.roster;
+  operation->shared_failures_reported = group.failures_reported;
+  return operation;
+}
+
+absl::StatusOr<Mailer*> MailerFor(Engine& engine, int peer) {
+  engine.mutex().AssumeHeld();
+  PCOMM_RETURN_IF_ERROR(engine.status());
+  Mailer* const mailer = engine.mail().MailerFor(peer);
+  if (mailer == nullptr) return engine.liveness().StatusOf(peer);
+  return mailer;
+}
+
+void Post(Engine& engine, Receipt& receipt) {
+  engine.mutex().AssumeHeld();
+  PostOffice& mail = engine.mail();
+  if (receipt.address.source != Address::kAnySource) {
+    mail.MailerFor(receipt.address.source);
+  }
+  receipt.idle_work = &mail;
+  mail.sorter().Post(receipt);
+  // Posting may have left notes to send, for which a sleeper has to be armed.
+  if (!receipt.posted || mail.sorter().has_stalled_peers()) {
+    engine.progress().WakeSleepers();
+  }
+}
+
+absl::Status Finish(Engine& engine, Receipt& receipt, Patience& patience) {
+  engine.mutex().AssumeHeld();
+  const absl::Status waited = engine.progress().Await(receipt, patience);
+  if (receipt.ended()) return receipt.status();
+  const bool had_begun = !receipt.posted;
+  engine.mail().sorter().Drop(receipt);
+  return had_begun ? CutShort(waited) : InContext("no message came", waited);
+}
+
+absl::Status SendBorrowed(Engine& engine, int peer, Outgoing outgoing,
+                          Patience& patience) {
+  engine.mutex().AssumeHeld();
+  Progress& progress = engine.progress();
+  const bool is_standard = outgoing.kind == Outgoing::Kind::kMessage;
+  if (outgoing.is_eager() && !progress.dispatcher().InCallback()) {
+    Room room(engine, peer, outgoing);
+    PCOMM_RETURN_IF_ERROR(InContext("the peer has not made room",
+                                    progress.Await(room, patience)));
+    if (TrySendNow(engine, peer, outgoing.context, outgoing.tag,
+                   {outgoing.type, outgoing.bytes})) {
+      return absl::OkStatus();
+    }
+  }
+  PCOMM_ASSIGN_OR_RETURN(Mailer* const mailer, MailerFor(engine, peer));
+  if (is_standard &&
+      (peer == engine.rank() || progress.dispatcher().InCallback())) {
+    return SendACopy(engine, *mailer, peer, std::move(outgoing));
+  }
+  Completion completion;
+  outgoing.waiter = &completion;
+  const uint64_t id = mailer->Start(std::move(outgoing));
+  const absl::Status waited = engine.progress().Await(completion, patience);
+  if (completion.ended()) {
+    // Only Leave cancels another thread's send.
+    return absl::IsCancelled(completion.status()) ? engine.status()
+                                                  : completion.status();
+  }
+  switch (engine.mail().MailerFor(peer)->Detach(id)) {
+    case Mailer::Fate::kGoesOn:
+      return absl::OkStatus();
+    case Mailer::Fate::kCutShort:
+      return CutShort(waited);
+    default:
+      return InContext("the peer has not taken it", waited);
+  }
+}
+
+void Start(Operation& operation, int peer, Outgoing outgoing) {
+  Engine& engine = *operation.engine;
+  engine.mutex().AssumeHeld();
+  const absl::StatusOr<Mailer*> mailer = MailerFor(engine, peer);
+  if (!mailer.ok()) return operation.End(mailer.status());
+  outgoing.waiter = &operation;
+  operation.outgoing = (*mailer)->Start(std::move(outgoing));
+  engine.progress().WakeSleepers();
+}
+
+Envelope EnvelopeOf(const Receipt& receipt, size_t element_size) {
+  return {Rank(receipt.roster->PlaceOf(receipt.matched.source).value_or(-1)),
+          Tag(static_cast<int>(receipt.matched.tag)),
+          receipt.size / element_size};
+}
+
+}  // namespace pcomm::internal

@@ -1,0 +1,108 @@
+// What the files behind mail_handles.h share.
+
+#ifndef PCOMM_ENGINE_OPERATION_H_
+#define PCOMM_ENGINE_OPERATION_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/engine/engine.h"
+#include "pcomm/engine/group_state.h"
+#include "pcomm/engine/mail/incoming.h"
+#include "pcomm/engine/mail/outgoing.h"
+#include "pcomm/engine/mail/storage.h"
+#include "pcomm/engine/mail_handles.h"
+
+namespace pcomm::internal {
+
+struct RegionState {
+  std::shared_ptr<Engine> engine;
+  Part part;
+  Origin origin;
+};
+
+// A send or a receive that outlives the call which began it.
+class Operation final : public Receipt {
+ public:
+  bool Ready() override;
+  Arming Arm() override { return mark ? Arming::kMustPoll : Receipt::Arm(); }
+
+  std::shared_ptr<Engine> engine;  // Null if it failed before it had one.
+  std::shared_ptr<const Roster> shared_roster;
+  std::shared_ptr<size_t> shared_failures_reported;
+  const char* verb = "receiving from";
+  bool is_send = false;
+  uint64_t outgoing = 0;  // Its number with the Mailer, or 0.
+  std::optional<uint64_t>
+      mark;                   // A put ends when the carrier has flushed this.
+  Envelope envelope;          // Set once the owner has seen the end.
+  uint32_t element_type = 0;  // Likewise, for a probe.
+};
+
+// Exposures are matched apart from messages.
+constexpr uint64_t ExposureContextOf(uint64_t group) {
+  return group ^ 0x6578706f73757265;
+}
+
+// Needs the lock.
+uint64_t HandlerContextOf(GroupState& group, std::string_view name);
+
+// As in "rank 0, receiving from rank 1 with tag 5: " before `cause`.
+absl::Status Explain(const Engine& engine, std::string_view verb,
+                     const Address& address, const absl::Status& cause);
+
+// Points `receipt` at messages of `group`, which must outlive it.
+absl::Status Aim(Receipt& receipt, const GroupState& group,
+                 const Pattern& pattern);
+
+// A new operation that keeps what it needs of `group`.
+Handle<Operation> NewOperation(const GroupState& group);
+
+Handle<Operation> FailedOperation(absl::Status status);
+
+absl::Status CheckRegionOf(const Engine& engine, const RegionState* region);
+
+// The rest need the lock.
+
+// Why nothing can be sent to `peer`, or its Mailer.
+absl::StatusOr<Mailer*> MailerFor(Engine& engine, int peer);
+
+void Post(Engine& engine, Receipt& receipt);
+
+// Waits for a posted receipt, and leaves it safe to destroy. A receipt that
+// holds a message keeps it.
+absl::Status Finish(Engine& engine, Receipt& receipt, Patience& patience);
+
+// Sends a small message if nothing is in its way.
+inline bool TrySendNow(Engine& engine, int peer, uint64_t context, int64_t tag,
+                       const Elements& data) {
+  engine.mutex().AssumeHeld();
+  if (data.bytes.size > kEagerLimit || !engine.status().ok()) return false;
+  Mailer* const mailer = engine.mail().MailerFor(peer);
+  if (mailer == nullptr || !mailer->IsClearFor(*data.type, data.bytes.size) ||
+      !mailer->writer().HasRoom(data.bytes.size)) {
+    return false;
+  }
+  mailer->SendNow(context, tag, *data.type, data.bytes);
+  engine.progress().CountHit();
+  return true;
+}
+
+// Sends borrowed bytes, and returns once they are free.
+absl::Status SendBorrowed(Engine& engine, int peer, Outgoing outgoing,
+                          Patience& patience);
+
+// Starts a send whose end is `operation`'s.
+void Start(Operation& operation, int peer, Outgoing outgoing);
+
+// Of a receipt that has been matched, for elements of `element_size` bytes.
+Envelope EnvelopeOf(const Receipt& receipt, size_t element_size);
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_OPERATION_H_

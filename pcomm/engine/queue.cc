@@ -1,0 +1,291 @@
+// The queues of mail_handles.h.
+
+#include <bit>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "pcomm/base/errors.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/engine/handle_checks.h"
+#include "pcomm/engine/operation.h"
+#include "pcomm/engine/ready_list.h"
+
+namespace pcomm::internal {
+namespace {
+
+// A channel, or a receive that is posted anew after each message. It is
+// destroyed without the lock.
+struct Source {
+  Source() = default;
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  ~Source() {
+    if (handler.empty() || standing->engine->inherited()) return;
+    const Call call(*standing->engine);
+    standing->engine->mail().handlers().erase(standing->address.context);
+  }
+
+  Handle<ReceiveChannel> channel;
+  Handle<Operation> standing;
+  std::string handler;  // Its name, if it holds one.
+};
+
+}  // namespace
+
+class Queue final : public ReadyList {
+ public:
+  explicit Queue(std::shared_ptr<Engine> engine)
+      : ReadyList([this] { engine_->progress().FenceAfterArming(); }),
+        engine_(std::move(engine)) {}
+
+  const std::shared_ptr<Engine>& engine() const { return engine_; }
+
+  void AddSource(std::unique_ptr<Source> source, Waitable& waitable) {
+    Source* const address = source.get();
+    Add(waitable, std::bit_cast<size_t>(address));
+    sources_[address] = std::move(source);
+    engine_->progress().WakeSleepers();
+  }
+
+  // Moves a source that has ended to `ended`.
+  absl::StatusOr<std::optional<Taken>> TakeOne(Call& call,
+                                               std::unique_ptr<Source>& ended);
+
+  auto TakeSources() { return std::exchange(sources_, {}); }
+
+ private:
+  absl::StatusOr<std::optional<Taken>> TakeStanding(Source& source, bool& over);
+
+  std::shared_ptr<Engine> engine_;
+  absl::flat_hash_map<const Source*, std::unique_ptr<Source>> sources_;
+};
+
+namespace {
+
+// Ready when Take would not wait.
+class Head final : public Waitable {
+ public:
+  explicit Head(Queue& queue) : queue_(queue) {}
+
+  bool Ready() override {
+    queue_.engine()->mutex().AssumeHeld();
+    return !queue_.engine()->status().ok() || queue_.empty() || queue_.Ready();
+  }
+  Arming Arm() override { return queue_.Arm(); }
+
+ private:
+  Queue& queue_;
+};
+
+absl::Status CheckQueue(const Queue* queue) {
+  if (queue == nullptr) return MovedFromError("NodeQueue");
+  return queue->engine()->CheckNotInherited();
+}
+
+absl::Status CheckSameJob(const Queue& queue,
+                          const std::shared_ptr<Engine>& engine) {
+  if (queue.engine() == engine) return absl::OkStatus();
+  return absl::InvalidArgumentError("a queue's sources must belong to its Job");
+}
+
+absl::StatusOr<std::unique_ptr<Source>> NewStanding(Queue* queue,
+                                                    GroupState* group,
+                                                    const Pattern& pattern,
+                                                    const ElementType& type) {
+  PCOMM_RETURN_IF_ERROR(CheckQueue(queue));
+  PCOMM_RETURN_IF_ERROR(CheckGroup(group));
+  PCOMM_RETURN_IF_ERROR(CheckSameJob(*queue, group->engine));
+  auto source = std::make_unique<Source>();
+  source->standing = NewOperation(*group);
+  source->standing->mode = Receipt::Mode::kStanding;
+  source->standing->type = &type;
+  PCOMM_RETURN_IF_ERROR(Aim(*source->standing, *group, pattern));
+  return source;
+}
+
+void PostStanding(Queue& queue, std::unique_ptr<Source>& source) {
+  Operation& standing = *source->standing;
+  Post(*queue.engine(), standing);
+  queue.AddSource(std::move(source), standing);
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<Taken>> Queue::TakeStanding(Source& source,
+                                                         bool& over) {
+  engine_->mutex().AssumeHeld();
+  Operation& standing = *source.standing;
+  const absl::Status status = standing.status();
+  if (status.ok() && standing.held != nullptr) {
+    Receipt small;
+    small.mode = Receipt::Mode::kLetter;
+    small.type = standing.type;
+    engine_->mail().sorter().Hand(standing, small);
+    standing.letter = std::move(small.letter);
+  }
+  std::optional<Taken> taken;
+  if (status.ok()) {
+    const Envelope envelope = EnvelopeOf(standing, standing.type->shape.size);
+    taken = {Letter::Deliver(std::move(standing.letter), envelope, engine_),
+             envelope.source, envelope.tag};
+  }
+  // A message that does not fit stays first in line, and a peer stays gone.
+  const Liveness& liveness = engine_->liveness();
+  over = absl::IsInvalidArgument(status) || absl::IsResourceExhausted(status) ||
+         (!status.ok() && source.handler.empty() &&
+          (liveness.IsGone(standing.address.source) ||
+           liveness.AllAreGone(*standing.roster)));
+  if (!over) {
+    standing.Restart();
+    Post(*engine_, standing);
+  }
+  if (status.ok()) return taken;
+  return Explain(
+      *engine_,
+      source.handler.empty()
+          ? "a queue receiving from"
+          : absl::StrCat("handler ", Quoted(source.handler), " receiving from"),
+      standing.address, status);
+}
+
+absl::StatusOr<std::optional<Taken>> Queue::TakeOne(
+    Call& call, std::unique_ptr<Source>& ended) {
+  engine_->mutex().AssumeHeld();
+  PCOMM_RETURN_IF_ERROR(engine_->status());
+  if (empty()) return absl::OutOfRangeError("the queue has no source left");
+  const std::optional<size_t> key = TakeTurn();
+  if (!key) return std::nullopt;
+  Source& source = *std::bit_cast<Source*>(*key);
+  absl::StatusOr<std::optional<Taken>> taken = std::nullopt;
+  bool over = false;
+  if (source.channel == nullptr) {
+    taken = TakeStanding(source, over);
+  } else {
+    int place = 0;
+    const absl::StatusOr<std::optional<Delivery>> delivery =
+        TakeLocked(*source.channel, call, place);
+    over = !delivery.ok();
+    if (over) {
+      taken = delivery.status();
+    } else if (delivery->has_value()) {
+      taken = Taken{**delivery, Rank(place), std::nullopt};
+    }
+  }
+  if (!over) return taken;
+  Remove(source.channel != nullptr ? *AsMember(source.channel.get()).waitable
+                                   : *source.standing);
+  ended = std::move(sources_.extract(&source).mapped());
+  engine_->progress().WakeSleepers();
+  // One channel's clean end is not the queue's.
+  if (absl::IsOutOfRange(taken.status()) && !empty()) return std::nullopt;
+  return taken;
+}
+
+absl::StatusOr<Handle<Queue>> NewQueue(const GroupState* group) {
+  PCOMM_RETURN_IF_ERROR(CheckGroup(group));
+  return Handle<Queue>(new Queue(group->engine));
+}
+
+absl::StatusOr<Handle<Queue>> NewQueue(Member member) {
+  if (member.waitable == nullptr) return MovedFromError("Receiver");
+  return Handle<Queue>(new Queue(*member.engine));
+}
+
+absl::Status AddSource(Queue* queue, Handle<ReceiveChannel>& channel) {
+  PCOMM_RETURN_IF_ERROR(CheckQueue(queue));
+  const Member member = AsMember(channel.get());
+  if (member.waitable == nullptr) return MovedFromError("Receiver");
+  PCOMM_RETURN_IF_ERROR(CheckSameJob(*queue, *member.engine));
+  FeedOtherThreads(channel.get());
+  const Call call(*queue->engine());
+  PCOMM_RETURN_IF_ERROR(CheckUnwatched(*member.waitable));
+  auto source = std::make_unique<Source>();
+  source->channel = std::move(channel);
+  queue->AddSource(std::move(source), *member.waitable);
+  return absl::OkStatus();
+}
+
+absl::Status AddSource(Queue* queue, GroupState* group, const Pattern& pattern,
+                       const ElementType& type) {
+  PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<Source> source,
+                         NewStanding(queue, group, pattern, type));
+  const Call call(*group->engine);
+  PostStanding(*queue, source);
+  return absl::OkStatus();
+}
+
+absl::Status CheckHandler(Queue* queue, bool has_function, bool immediate) {
+  PCOMM_RETURN_IF_ERROR(CheckQueue(queue));
+  if (!has_function) return absl::InvalidArgumentError("the function is empty");
+  const Call call(*queue->engine());
+  if (immediate && !queue->engine()->has_progress_thread()) {
+    return absl::FailedPreconditionError(
+        "an immediate handler needs the progress thread; set "
+        "JobOptions::progress_thread or PCOMM_PROGRESS_THREAD=on");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AddHandlerSource(Queue* queue, GroupState* group,
+                              std::string_view name, const ElementType& type) {
+  PCOMM_RETURN_IF_ERROR(CheckName("handler", name));
+  PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<Source> source,
+                         NewStanding(queue, group, {}, type));
+  Engine& engine = *group->engine;
+  const Call call(engine);
+  PCOMM_RETURN_IF_ERROR(engine.status());
+  const uint64_t context = HandlerContextOf(*group, name);
+  if (!engine.mail().handlers().insert(context).second) {
+    return absl::AlreadyExistsError(absl::StrCat(
+        "rank ", engine.rank(), " has a handler ", Quoted(name), " already"));
+  }
+  source->handler = name;
+  source->standing->address.context = context;
+  // Nobody waits on a handler, so no peer's end concerns it.
+  source->standing->failures_reported = nullptr;
+  PostStanding(*queue, source);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::optional<Taken>> Take(Queue* queue,
+                                          const WaitOptions* wait) {
+  PCOMM_RETURN_IF_ERROR(CheckQueue(queue));
+  Engine& engine = *queue->engine();
+  std::optional<Patience> patience;
+  if (wait != nullptr) patience.emplace(*wait);
+  Head head(*queue);
+  while (true) {
+    std::unique_ptr<Source> ended;
+    Call call(engine);
+    if (patience) {
+      const absl::Status waited = engine.progress().Await(head, *patience);
+      if (!waited.ok()) {
+        return InContext(absl::StrCat("rank ", engine.rank(), ", NodeQueue"),
+                         waited);
+      }
+    } else if (!engine.progress().Check(head)) {
+      return std::nullopt;
+    }
+    PCOMM_ASSIGN_OR_RETURN(std::optional<Taken> taken,
+                           queue->TakeOne(call, ended));
+    if (taken || (!patience && ended == nullptr)) return taken;
+  }
+}
+
+Member AsMember(Queue* queue) {
+  if (queue == nullptr) return {};
+  return {&queue->engine(), queue};
+}
+
+void HandleDeleter::operator()(Queue* queue) const {
+  if (queue->engine()->inherited()) return;
+  queue->TakeSources().clear();
+  Call call(*queue->engine());
+  call.Outlast(queue->engine());
+  delete queue;
+}
+
+}  // namespace pcomm::internal

@@ -1,0 +1,129 @@
+// Active messages: a function that is called for each message, with no receive.
+//
+//   PCOMM_ASSIGN_OR_RETURN(
+//       pcomm::Handler adding,
+//       pcomm::RegisterHandler<int>(world, "add", [&](auto message) {
+//         if (message.ok()) total += message->span()[0];
+//       }));
+//   PCOMM_RETURN_IF_ERROR(pcomm::SendToHandler(world, peer, "add",
+//   std::array{1}));
+//
+// Handlers run one at a time, inside this rank's blocking calls and Job::Poll,
+// and in each sender's order. One may send and start operations. A call in it
+// that would have to wait fails with FailedPrecondition instead. It must not
+// throw.
+
+#ifndef PCOMM_HANDLER_H_
+#define PCOMM_HANDLER_H_
+
+#include <optional>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/access.h"
+#include "pcomm/base/envelope.h"
+#include "pcomm/base/options.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/engine/mail_handles.h"
+#include "pcomm/group.h"
+#include "pcomm/message.h"
+#include "pcomm/receiver.h"
+#include "pcomm/view.h"
+
+namespace pcomm {
+
+struct HandlerOptions {
+  // Runs as soon as its message comes: ahead of other handlers and beside them,
+  // and while the program computes. Needs the progress thread.
+  bool immediate = false;
+};
+
+template <typename T, typename Header>
+using HandlerFunction =
+    absl::AnyInvocable<void(absl::StatusOr<Message<T, Header>>)>;
+
+// Keeps a function registered. Dropping it waits for a call that is running on
+// another thread, so that what the function refers to can go next.
+class [[nodiscard]] Handler {
+ private:
+  friend struct internal::Access;
+  explicit Handler(internal::Handle<internal::Watcher> state)
+      : state_(std::move(state)) {}
+
+  internal::Handle<internal::Watcher> state_;
+};
+
+namespace internal {
+
+template <typename T, typename Header>
+absl::StatusOr<Handler> Serve(Handle<Queue> queue,
+                              HandlerFunction<T, Header> function,
+                              const HandlerOptions& options) {
+  const Member member = AsMember(queue.get());
+  PCOMM_ASSIGN_OR_RETURN(
+      auto watcher,
+      Watch(
+          member,
+          [queue = std::move(queue), function = std::move(function)]() mutable {
+            const absl::StatusOr<std::optional<Taken>> taken =
+                Take(queue.get(), nullptr);
+            if (!taken.ok()) return function(taken.status());
+            if (!taken->has_value()) return;
+            function(Access::Make<Message<T, Header>>((*taken)->delivery));
+          },
+          options.immediate ? Turn::kAhead : Turn::kInLine));
+  return Access::Make<Handler>(std::move(watcher));
+}
+
+}  // namespace internal
+
+// Messages that came earlier, or come while no handler has the name, wait. A
+// function gets an error for a transfer that failed; and, as its last call, for
+// a message of another type, which stays.
+template <typename T>
+absl::StatusOr<Handler> RegisterHandler(Group& group, std::string_view name,
+                                        HandlerFunction<T, Envelope> function,
+                                        const HandlerOptions& options = {}) {
+  internal::GroupState* const state = internal::Access::StateOf(group).get();
+  PCOMM_ASSIGN_OR_RETURN(auto queue, internal::NewQueue(state));
+  PCOMM_RETURN_IF_ERROR(internal::CheckHandler(queue.get(), function != nullptr,
+                                               options.immediate));
+  PCOMM_RETURN_IF_ERROR(internal::AddHandlerSource(
+      queue.get(), state, name, internal::ElementTypeOf<T>()));
+  return internal::Serve<T, Envelope>(std::move(queue), std::move(function),
+                                      options);
+}
+
+// As Send in tagged.h.
+template <Readable Data>
+absl::Status SendToHandler(Group& group, Rank peer, std::string_view name,
+                           const Data& data, const WaitOptions& wait = {}) {
+  return internal::SendToHandler(internal::Access::StateOf(group).get(), peer,
+                                 name, internal::ElementsIn(data), wait);
+}
+
+// Has a channel deliver to `function`, whose last call gets the channel's end.
+// Takes the receiver, unless it fails.
+template <typename T, typename Header>
+absl::StatusOr<Handler> DeliverTo(
+    Receiver<T, Header>&& receiver,
+    std::type_identity_t<HandlerFunction<T, Header>> function,
+    const HandlerOptions& options = {}) {
+  auto& channel = internal::Access::StateOf(receiver);
+  PCOMM_ASSIGN_OR_RETURN(auto queue,
+                         internal::NewQueue(internal::AsMember(channel.get())));
+  PCOMM_RETURN_IF_ERROR(internal::CheckHandler(queue.get(), function != nullptr,
+                                               options.immediate));
+  PCOMM_RETURN_IF_ERROR(internal::AddSource(queue.get(), channel));
+  internal::Access::ForgetPort(receiver);
+  return internal::Serve<T, Header>(std::move(queue), std::move(function),
+                                    options);
+}
+
+}  // namespace pcomm
+
+#endif  // PCOMM_HANDLER_H_

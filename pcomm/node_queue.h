@@ -1,0 +1,94 @@
+// Hands each message to whichever of a rank's threads asks next.
+//
+//   PCOMM_ASSIGN_OR_RETURN(auto tasks, pcomm::NodeQueue<Task>::Create(world));
+//   PCOMM_RETURN_IF_ERROR(tasks.Add(world, master, kTask));
+//   // In each worker thread:
+//   PCOMM_ASSIGN_OR_RETURN(const auto item, tasks.Take());
+//   Work(item.message.span());
+
+#ifndef PCOMM_NODE_QUEUE_H_
+#define PCOMM_NODE_QUEUE_H_
+
+#include <optional>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/access.h"
+#include "pcomm/base/envelope.h"
+#include "pcomm/base/options.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/engine/mail_handles.h"
+#include "pcomm/group.h"
+#include "pcomm/message.h"
+#include "pcomm/receiver.h"
+
+namespace pcomm {
+
+// Thread-safe. Its sources take turns.
+template <typename T, typename Header = NoHeader>
+class [[nodiscard]] NodeQueue {
+ public:
+  struct Item {
+    Message<T, Header> message;
+    Rank source;
+    std::optional<Tag> tag;  // Empty for a channel's message.
+  };
+
+  // For sources of the job that `group` belongs to.
+  static absl::StatusOr<NodeQueue> Create(const Group& group) {
+    PCOMM_ASSIGN_OR_RETURN(
+        auto state, internal::NewQueue(internal::Access::StateOf(group).get()));
+    return NodeQueue(std::move(state));
+  }
+
+  // Takes the receiver, unless it fails.
+  absl::Status Add(Receiver<T, Header>&& receiver) {
+    PCOMM_RETURN_IF_ERROR(
+        internal::AddSource(state_.get(), internal::Access::StateOf(receiver)));
+    internal::Access::ForgetPort(receiver);
+    return absl::OkStatus();
+  }
+
+  // The tagged messages that match. The queue keeps one receive posted for
+  // them.
+  absl::Status Add(Group& group, std::optional<Rank> source,
+                   std::optional<Tag> tag)
+    requires(!internal::RealHeader<Header>)
+  {
+    return internal::AddSource(state_.get(),
+                               internal::Access::StateOf(group).get(),
+                               {source, tag}, internal::ElementTypeOf<T>());
+  }
+
+  // A source's failure goes to one caller, and a source that can give no more
+  // leaves the queue. With none left, every call fails with OutOfRange.
+  absl::StatusOr<Item> Take(const WaitOptions& wait = {}) {
+    PCOMM_ASSIGN_OR_RETURN(const std::optional<internal::Taken> taken,
+                           internal::Take(state_.get(), &wait));
+    return ItemOf(*taken);
+  }
+
+  // Empty if no message has come.
+  absl::StatusOr<std::optional<Item>> TryTake() {
+    PCOMM_ASSIGN_OR_RETURN(const std::optional<internal::Taken> taken,
+                           internal::Take(state_.get(), nullptr));
+    if (!taken) return std::nullopt;
+    return ItemOf(*taken);
+  }
+
+ private:
+  explicit NodeQueue(internal::Handle<internal::Queue> state)
+      : state_(std::move(state)) {}
+
+  static Item ItemOf(const internal::Taken& taken) {
+    return {internal::Access::Make<Message<T, Header>>(taken.delivery),
+            taken.source, taken.tag};
+  }
+
+  internal::Handle<internal::Queue> state_;
+};
+
+}  // namespace pcomm
+
+#endif  // PCOMM_NODE_QUEUE_H_

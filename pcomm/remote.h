@@ -1,0 +1,122 @@
+// One-sided access. The owner lends a region to a peer, which reads and writes
+// it and then gives it back. Doing so in every step registers nothing anew.
+//
+//   // The owner.
+//   pcomm::Pending<double> lent = pcomm::Expose(world, peer, tag,
+//   std::move(halo)); PCOMM_RETURN_IF_ERROR(lent.Wait());
+//   PCOMM_ASSIGN_OR_RETURN(halo, std::move(lent).Take());
+//
+//   // The peer.
+//   PCOMM_ASSIGN_OR_RETURN(auto remote, pcomm::OpenRemote<double>(world, owner,
+//   tag)); PCOMM_RETURN_IF_ERROR(remote.Put(0, edge));
+//   PCOMM_RETURN_IF_ERROR(std::move(remote).Release());
+
+#ifndef PCOMM_REMOTE_H_
+#define PCOMM_REMOTE_H_
+
+#include <concepts>
+#include <cstddef>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/access.h"
+#include "pcomm/base/envelope.h"
+#include "pcomm/base/options.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/engine/mail_handles.h"
+#include "pcomm/group.h"
+#include "pcomm/pending.h"
+#include "pcomm/region.h"
+#include "pcomm/view.h"
+
+namespace pcomm {
+
+// The right to use a peer's region. Offsets count elements. An access outside
+// it is InvalidArgument; one after the owner has reclaimed it is
+// FailedPrecondition, as soon as this rank has heard of that. Until then the
+// owner does not have it back.
+//
+// Between hosts, a get and a put from borrowed memory need the owner to be in a
+// call, or to have the progress thread. Dropped without Release, the owner gets
+// its region back with Aborted.
+template <typename T>
+class [[nodiscard]] Remote {
+ public:
+  // The owner, the tag, and how many elements there are.
+  Envelope envelope() const { return internal::EnvelopeOf(state_.get()); }
+
+  // Each returns once its borrowed memory is free, or filled. A Get sees what
+  // earlier Puts wrote.
+  template <Readable Data>
+    requires std::same_as<const internal::ElementOf<Data>, const T>
+  absl::Status Put(size_t offset, const Data& data,
+                   const WaitOptions& wait = {}) {
+    return internal::Put(state_.get(), offset, internal::ElementsIn(data).bytes,
+                         wait);
+  }
+  template <Writable Buffer>
+    requires std::same_as<internal::ElementOf<Buffer>, T>
+  absl::Status Get(size_t offset, Buffer&& buffer,
+                   const WaitOptions& wait = {}) {
+    return internal::Get(state_.get(), offset,
+                         internal::ElementsIn(buffer).bytes, wait);
+  }
+
+  // All of `region`, with no staging. Accesses that overlap while one is
+  // pending take effect in any order.
+  Pending<T> StartPut(size_t offset, Region<T> region) {
+    return Start(internal::StartPut, offset, region);
+  }
+  Pending<T> StartGet(size_t offset, Region<T> region) {
+    return Start(internal::StartGet, offset, region);
+  }
+
+  // Ends the owner's Pending, after all accesses that were started. Does not
+  // wait.
+  absl::Status Release() && { return internal::Release(std::move(state_)); }
+
+ private:
+  friend struct internal::Access;
+  explicit Remote(internal::Handle<internal::Operation> state)
+      : state_(std::move(state)) {}
+
+  Pending<T> Start(decltype(internal::StartPut) start, size_t offset,
+                   Region<T>& region) {
+    auto operation =
+        start(state_.get(), offset, internal::Access::StateOf(region).get());
+    return internal::Access::Make<Pending<T>>(std::move(operation),
+                                              std::move(region));
+  }
+
+  internal::Handle<internal::Operation> state_;
+};
+
+// Ends when the peer releases the region. Cancel reclaims it.
+template <typename T>
+Pending<T> Expose(Group& group, Rank peer, Tag tag, Region<T> region) {
+  auto operation = internal::StartExposure(
+      internal::Access::StateOf(group).get(), peer, tag,
+      internal::ElementTypeOf<T>(), internal::Access::StateOf(region).get());
+  return internal::Access::Make<Pending<T>>(std::move(operation),
+                                            std::move(region));
+}
+
+// Waits for an exposure. These are matched as tagged messages are, but apart
+// from them.
+template <typename T>
+absl::StatusOr<Remote<T>> OpenRemote(Group& group, std::optional<Rank> owner,
+                                     std::optional<Tag> tag,
+                                     const WaitOptions& wait = {}) {
+  PCOMM_ASSIGN_OR_RETURN(
+      auto remote,
+      internal::OpenRemote(internal::Access::StateOf(group).get(), {owner, tag},
+                           internal::ElementTypeOf<T>(), wait));
+  return internal::Access::Make<Remote<T>>(std::move(remote));
+}
+
+}  // namespace pcomm
+
+#endif  // PCOMM_REMOTE_H_
