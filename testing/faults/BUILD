@@ -1,0 +1,44 @@
+# Knows what a machine or a host program can do to a job, and the right outcome of each.
+
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+
+cc_library(
+    name = "ranks",
+    testonly = True,
+    srcs = ["ranks.cc"],
+    hdrs = ["ranks.h"],
+    visibility = ["//:internals"],
+    deps = [
+        "//pcomm",
+        "//testing/suite:matchers",
+        "//testing/suite:pattern",
+        "//tools/launch",
+        "//tools/launch:options",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/time",
+        "@com_google_googletest//:gtest",
+    ],
+)
+
+cc_test(
+    name = "faults_test",
+    srcs = [
+        "guest_test.cc",
+        "limits_test.cc",
+    ],
+    deps = [
+        ":ranks",
+        "//pcomm",
+        "//pcomm/base:system_limits",
+        "//testing/suite:channel_ends",
+        "//testing/suite:matchers",
+        "//testing/suite:pattern",
+        "//testing/suite:rig",
+        "@com_google_absl//absl/base:config",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/time",
+        "@com_google_googletest//:gtest",
+        "@com_google_googletest//:gtest_main",
+    ],
+)

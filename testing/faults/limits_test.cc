@@ -1,0 +1,126 @@
+// A machine that is short of something.
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "absl/base/config.h"
+#include "absl/strings/str_cat.h"
+#include "gtest/gtest.h"
+#include "pcomm/base/system_limits.h"
+#include "pcomm/pcomm.h"
+#include "testing/faults/ranks.h"
+#include "testing/suite/matchers.h"
+
+namespace pcomm::faults {
+namespace {
+
+void SetLimit(int resource, rlim_t most) {
+  rlimit limit = {};
+  ASSERT_EQ(getrlimit(resource, &limit), 0);
+  limit.rlim_cur = most;
+  ASSERT_EQ(setrlimit(resource, &limit), 0);
+}
+
+TEST(LimitsTest, AChannelOverTheFileSizeLimitIsRefusedAndSmallerOnesWork) {
+  OnRanks({.ranks = 2}, [](int rank) {
+    SetLimit(RLIMIT_FSIZE, 1 << 20);
+    ASSERT_OK_AND_ASSIGN(Job job, Job::Join());
+    EXPECT_FAILS(job.world().OpenSender<char>(Rank(1 - rank), "large",
+                                              {.capacity = 1 << 20}),
+                 kResourceExhausted, "2162688 bytes", "1048576", "ulimit -f");
+    EXPECT_OK(Greet(job.world()));
+    EXPECT_OK(std::move(job).Leave());
+  });
+}
+
+TEST(LimitsTest, OneRanksFileSizeLimitOfZeroFailsTheJoinOfAll) {
+  OnRanks({.ranks = 2}, [](int rank) {
+    if (rank == 1) SetLimit(RLIMIT_FSIZE, 0);
+    EXPECT_FAILS(Job::Join(), kResourceExhausted, "rank 1", "ulimit -f");
+  });
+}
+
+TEST(LimitsTest, AChannelLargerThanTheMachinesMemoryIsRefusedAndOthersWork) {
+  const size_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  if (memory > size_t{400} << 30)
+    GTEST_SKIP() << "the largest channel would fit";
+  for (const Transport transport : {Transport::kShm, Transport::kUcx}) {
+    OnRanks({.ranks = 2}, [&](int rank) {
+      ASSERT_OK_AND_ASSIGN(Job job, Job::Join({.transport = transport,
+                                               .memory_budget = 4 * memory}));
+      EXPECT_FAILS(job.world().OpenSender<char>(Rank(1 - rank), "huge",
+                                                {.capacity = memory}),
+                   kResourceExhausted, "bytes are needed", "available");
+      EXPECT_OK(Greet(job.world()));
+      EXPECT_OK(std::move(job).Leave());
+    });
+  }
+}
+
+TEST(LimitsTest, ATemporaryFolderOf300CharactersWorks) {
+  std::string folder = ::testing::TempDir();
+  while (folder.size() < 300) {
+    folder += std::string(100, 'd') + "/";
+    ASSERT_EQ(mkdir(folder.c_str(), 0700), 0);
+  }
+  // In a process of its own, so that the launcher has that folder too.
+  OnRanks({.ranks = 1, .environment = {{"TMPDIR", folder}}}, [](int) {
+    for (const int hosts : {0, 2}) {
+      OnRanks({.ranks = 2, .hosts = hosts}, [](int) { EXPECT_OK(Visit()); });
+    }
+  });
+}
+
+ptrdiff_t CountMappings() {
+  return std::ranges::count(internal::ReadSmallFile("/proc/self/maps"), '\n');
+}
+
+TEST(LimitsTest, TenThousandIdleChannelsHoldNoDescriptorOrMappingEach) {
+  static constexpr int kChannels = 10'000;
+  for (const Transport transport : {Transport::kShm, Transport::kUcx}) {
+    OnRanks({.ranks = 2}, [&](int rank) {
+      ASSERT_OK_AND_ASSIGN(Job job, Job::Join({.transport = transport}));
+      Group& world = job.world();
+      const size_t descriptors = OpenDescriptors().size();
+      const ptrdiff_t mappings = CountMappings();
+      std::vector<Sender<int>> senders;
+      std::vector<Receiver<int>> receivers;
+      for (int i = 0; i < kChannels; ++i) {
+        const std::string name = absl::StrCat(i);
+        if (rank == 0) {
+          ASSERT_OK_AND_ASSIGN(
+              auto end, world.OpenSender<int>(Rank(1), name, {.capacity = 1}));
+          senders.push_back(std::move(end));
+        } else {
+          ASSERT_OK_AND_ASSIGN(auto end,
+                               world.OpenReceiver<int>(Rank(0), name));
+          receivers.push_back(std::move(end));
+        }
+      }
+      ASSERT_OK(Greet(world));  // It follows every request to open.
+      EXPECT_LT(OpenDescriptors().size(), descriptors + kChannels / 100);
+      EXPECT_LT(CountMappings(), mappings + kChannels / 20);
+
+      for (int i = 0; i < kChannels; ++i) {
+        if (rank == 0) {
+          ASSERT_OK(senders[i].Send({&i, 1}));
+        } else {
+          ASSERT_OK_AND_ASSIGN(const Message<int> in, receivers[i].Receive());
+          ASSERT_EQ(in.span()[0], i);
+        }
+      }
+      EXPECT_OK(std::move(job).Leave());
+    });
+  }
+}
+
+}  // namespace
+}  // namespace pcomm::faults

@@ -1,0 +1,30 @@
+// Real ranks, for tests that act before they join.
+
+#ifndef TESTING_FAULTS_RANKS_H_
+#define TESTING_FAULTS_RANKS_H_
+
+#include <functional>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "pcomm/pcomm.h"
+#include "tools/launch/options.h"
+
+namespace pcomm::faults {
+
+// Runs `body` in a process for each rank. Its failures fail the test.
+void OnRanks(launch::Options options,
+             const std::function<void(int rank)>& body);
+
+// In a job of two: sends the peer a message, and checks the peer's.
+absl::Status Greet(Group& world);
+
+// Joins, greets and leaves.
+absl::Status Visit(JobOptions options = {});
+
+// Those that this process has open.
+std::vector<int> OpenDescriptors();
+
+}  // namespace pcomm::faults
+
+#endif  // TESTING_FAULTS_RANKS_H_
