@@ -1,6 +1,6 @@
 # Knows errors, options, and the few system calls that every layer needs.
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//:internals"])
 
@@ -114,4 +114,22 @@ cc_library(
     name = "envelope",
     hdrs = ["envelope.h"],
     deps = [":rank"],
+)
+
+cc_test(
+    name = "base_test",
+    size = "small",
+    srcs = [
+        "record_socket_test.cc",
+        "system_limits_test.cc",
+        "wire_test.cc",
+    ],
+    deps = [
+        ":record_socket",
+        ":system_limits",
+        ":wire",
+        "//testing/suite:matchers",
+        "@com_google_googletest//:gtest",
+        "@com_google_googletest//:gtest_main",
+    ],
 )

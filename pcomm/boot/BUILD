@@ -1,11 +1,12 @@
 # Knows how a rank finds its peers, and which carrier reaches each.
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 
 cc_library(
     name = "card",
     srcs = ["card.cc"],
     hdrs = ["card.h"],
+    visibility = ["//testing/fuzz:__pkg__"],
     deps = [
         ":settings",
         "//pcomm/base:fence",
@@ -52,6 +53,7 @@ cc_library(
     name = "settings",
     srcs = ["settings.cc"],
     hdrs = ["settings.h"],
+    visibility = ["//testing/fuzz:__pkg__"],
     deps = [
         "//pcomm/base:errors",
         "//pcomm/base:options",
@@ -83,5 +85,39 @@ cc_library(
         "//pcomm/shm:shm_carrier",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_binary(
+    name = "libold_ucx.so",
+    testonly = True,
+    srcs = ["old_ucx.cc"],
+    copts = [
+        "-fPIC",
+        "-fno-sanitize=all",
+    ],
+    linkshared = True,
+)
+
+cc_test(
+    name = "boot_test",
+    size = "small",
+    srcs = [
+        "join_test.cc",
+        "settings_test.cc",
+    ],
+    data = [":libold_ucx.so"],
+    deps = [
+        ":card",
+        ":settings",
+        "//pcomm",
+        "//pcomm/base:system_limits",
+        "//pcomm/base:wire",
+        "//testing/faults:ranks",
+        "//testing/suite:matchers",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/time",
+        "@com_google_googletest//:gtest",
+        "@com_google_googletest//:gtest_main",
     ],
 )

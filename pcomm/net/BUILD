@@ -1,6 +1,7 @@
 # Knows UCX: how to load it, and how to move frames and writes between hosts with it.
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("//tools/starlark:fuzz_test.bzl", "fuzz_test")
 
 cc_library(
     name = "endpoint",
@@ -138,4 +139,30 @@ cc_library(
     hdrs = ["ucx_options.h"],
     visibility = ["//pcomm/boot:__pkg__"],
     deps = ["//pcomm/base:options"],
+)
+
+cc_test(
+    name = "net_test",
+    size = "small",
+    srcs = ["inbox_test.cc"],
+    deps = [
+        ":inbox",
+        ":packet",
+        "//pcomm/base:wire",
+        "@com_google_absl//absl/strings",
+        "@com_google_googletest//:gtest",
+        "@com_google_googletest//:gtest_main",
+    ],
+)
+
+fuzz_test(
+    name = "inbox_fuzz_test",
+    srcs = ["inbox_fuzz_test.cc"],
+    seconds = 5,
+    deps = [
+        ":inbox",
+        ":packet",
+        "//pcomm/base:wire",
+        "@com_google_absl//absl/log:check",
+    ],
 )

@@ -1,6 +1,7 @@
 # Knows how two ends share a ring of slots, as logic over memory that it is given.
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("//tools/starlark:fuzz_test.bzl", "fuzz_test")
 
 package(default_visibility = ["//pcomm:__subpackages__"])
 
@@ -34,5 +35,34 @@ cc_library(
         ":layout",
         "//pcomm/base:fence",
         "@com_google_absl//absl/base:core_headers",
+    ],
+)
+
+cc_test(
+    name = "ring_test",
+    size = "small",
+    srcs = [
+        "gate_test.cc",
+        "ring_test.cc",
+    ],
+    tags = ["tsan"],
+    deps = [
+        ":gate",
+        ":layout",
+        ":ring",
+        "//pcomm/base:fence",
+        "@com_google_googletest//:gtest",
+        "@com_google_googletest//:gtest_main",
+    ],
+)
+
+fuzz_test(
+    name = "model_fuzz_test",
+    srcs = ["model_fuzz_test.cc"],
+    seconds = 5,
+    deps = [
+        ":layout",
+        ":ring",
+        "@com_google_absl//absl/log:check",
     ],
 )

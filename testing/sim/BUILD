@@ -1,6 +1,6 @@
 # Knows how to run many ranks in one process, on virtual time, as a seed decides.
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 cc_library(
     name = "fiber",
@@ -79,5 +79,20 @@ cc_library(
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/time",
+    ],
+)
+
+cc_test(
+    name = "sim_test",
+    srcs = ["simulator_test.cc"],
+    deps = [
+        ":simulator",
+        "//pcomm",
+        "//testing/suite:matchers",
+        "//testing/suite:pattern",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/time",
+        "@com_google_googletest//:gtest",
+        "@com_google_googletest//:gtest_main",
     ],
 )

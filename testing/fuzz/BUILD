@@ -1,0 +1,33 @@
+# Knows how to feed whole ranks, and the parsers of several packages, input that no test foresaw.
+
+load("//tools/starlark:fuzz_test.bzl", "fuzz_test")
+
+fuzz_test(
+    name = "parsers_fuzz_test",
+    srcs = ["parsers_fuzz_test.cc"],
+    seconds = 5,
+    deps = [
+        "//pcomm/base:descriptor",
+        "//pcomm/base:record_socket",
+        "//pcomm/base:wire",
+        "//pcomm/boot:card",
+        "//pcomm/boot:settings",
+        "//pcomm/boot/launcher:protocol",
+        "//pcomm/carrier",
+        "//pcomm/engine",
+        "@com_google_absl//absl/log:check",
+        "@com_google_absl//absl/time",
+    ],
+)
+
+fuzz_test(
+    name = "shared_ring_fuzz_test",
+    srcs = ["shared_ring_fuzz_test.cc"],
+    seconds = 5,
+    deps = [
+        "//pcomm",
+        "//testing",
+        "@com_google_absl//absl/base:core_headers",
+        "@com_google_absl//absl/log:check",
+    ],
+)

@@ -1,0 +1,165 @@
+#include "testing/sim/simulator.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
+#include "gtest/gtest.h"
+#include "pcomm/pcomm.h"
+#include "testing/suite/matchers.h"
+#include "testing/suite/pattern.h"
+
+namespace pcomm::testing {
+namespace {
+
+using suite::Word;
+
+// Passes messages around a ring, and notes in `trace` who gets one when.
+absl::Status Circulate(Group& world, int steps, std::string& trace) {
+  constexpr size_t kWords = 20;
+  const int rank = world.rank().value();
+  const int left = (rank + world.size() - 1) % world.size();
+  PCOMM_ASSIGN_OR_RETURN(auto to_right,
+                         world.OpenSender<Word>(Rank((rank + 1) % world.size()),
+                                                "east", {.capacity = kWords}));
+  PCOMM_ASSIGN_OR_RETURN(auto from_left,
+                         world.OpenReceiver<Word>(Rank(left), "east"));
+  for (int step = 0; step < steps; ++step) {
+    PCOMM_RETURN_IF_ERROR(
+        suite::SendPattern(to_right, rank * steps + step, kWords));
+    PCOMM_RETURN_IF_ERROR(
+        suite::ReceivePattern(from_left, left * steps + step, kWords));
+    absl::StrAppend(&trace, rank, " ");
+  }
+  return std::move(to_right).Close();
+}
+
+// All that can be seen of a run in which ranks may be killed.
+std::string TraceOf(const SimulationOptions& options) {
+  std::string trace;
+  const auto report = Simulate(options, [&](Job& job) {
+    absl::Status status = Circulate(job.world(), 10, trace);
+    if (status.ok()) status = std::move(job).Leave();
+    absl::StrAppend(&trace, status.ToString(), "\n");
+    return absl::OkStatus();
+  });
+  if (!EXPECT_OK(report)) return "";
+  for (const Rank rank : report->killed)
+    absl::StrAppend(&trace, "killed ", rank, "\n");
+  return trace + absl::FormatDuration(report->elapsed);
+}
+
+TEST(SimulatorTest, ASeedReplaysItsRunAndNoOtherSeedDoes) {
+  for (const int kills : {0, 1}) {
+    std::set<std::string> traces;
+    for (uint64_t seed = 0; seed < 20; ++seed) {
+      const SimulationOptions options = {
+          .ranks = 6, .hosts = 3, .seed = seed, .kills = kills};
+      const std::string trace = TraceOf(options);
+      EXPECT_EQ(TraceOf(options), trace);
+      EXPECT_TRUE(traces.insert(trace).second) << "seed " << seed;
+    }
+  }
+}
+
+TEST(SimulatorTest, KillsEndInErrorsAndNeverInHangsOrTornMessages) {
+  for (uint64_t seed = 0; seed < 150; ++seed) {
+    SCOPED_TRACE(absl::StrCat("seed ", seed));
+    const int kills = 1 + static_cast<int>(seed % 2);
+    int told = 0;
+    std::string trace;
+    ASSERT_OK_AND_ASSIGN(
+        const SimulationReport report,
+        Simulate({.ranks = 5,
+                  .hosts = 1 + static_cast<int>(seed % 3),
+                  .seed = seed,
+                  .kills = kills,
+                  .kill_within = absl::Microseconds(30)},
+                 [&](Job& job) {
+                   const absl::Status status =
+                       Circulate(job.world(), 100'000, trace);
+                   // From the dead, from those that gave up, or about oneself.
+                   EXPECT_TRUE(absl::IsUnavailable(status) ||
+                               absl::IsAborted(status) ||
+                               absl::IsFailedPrecondition(status))
+                       << status;
+                   told += absl::IsFailedPrecondition(status) ? 0 : 1;
+                   std::move(job).Leave().IgnoreError();
+                   return absl::OkStatus();
+                 }));
+    ASSERT_FALSE(report.killed.empty());
+    EXPECT_GE(told, 5 - kills);
+  }
+}
+
+absl::Status AwaitNeighbour(Job& job, const WaitOptions& wait) {
+  const int rank = job.world().rank().value();
+  if (rank == 0) return absl::OkStatus();
+  PCOMM_ASSIGN_OR_RETURN(
+      auto receiver, job.world().OpenReceiver<Word>(Rank(3 - rank), "never"));
+  return receiver.Receive(wait).status();
+}
+
+TEST(SimulatorTest, ADeadlockNamesTheSeedAndTheRanksThatWait) {
+  EXPECT_FAILS(Simulate({.ranks = 3, .seed = 7},
+                        [](Job& job) { return AwaitNeighbour(job, {}); }),
+               kDeadlineExceeded, "seed 7", "deadlock", "1, 2");
+}
+
+TEST(SimulatorTest, TimeIsVirtualAndHasALimit) {
+  const auto program = [](Job& job) {
+    AwaitNeighbour(job, {.timeout = absl::Minutes(30)}).IgnoreError();
+    return absl::OkStatus();
+  };
+  ASSERT_OK_AND_ASSIGN(const SimulationReport report,
+                       Simulate({.ranks = 3}, program));
+  EXPECT_EQ(absl::ToInt64Minutes(report.elapsed), 30);
+  EXPECT_FAILS(Simulate({.ranks = 3, .time_limit = absl::Minutes(29)}, program),
+               kDeadlineExceeded, "time limit");
+}
+
+TEST(SimulatorTest, ARanksErrorNamesTheSeedAndTheRank) {
+  EXPECT_FAILS(Simulate({.ranks = 3, .seed = 9},
+                        [](Job& job) {
+                          return job.world().rank() == Rank(2)
+                                     ? absl::NotFoundError("no mesh")
+                                     : absl::OkStatus();
+                        }),
+               kNotFound, "seed 9", "rank 2", "no mesh");
+}
+
+TEST(SimulatorTest, BadOptionsAreRefusedBeforeAnyRankRuns) {
+  const std::pair<SimulationOptions, const char*> cases[] = {
+      {{.ranks = 0}, "0 ranks"},
+      {{.ranks = 10'001}, "10001 ranks"},
+      {{.hosts = 0}, "0 hosts"},
+      {{.hosts = 3}, "3 hosts"},
+      {{.kills = 3}, "3 kills"},
+      {{.kills = -1}, "-1 kills"},
+      {{.latency = absl::ZeroDuration()}, "times"},
+      {{.time_limit = absl::InfiniteDuration()}, "times"},
+      {{.hosts = 2, .transport = Transport::kShm}, "cannot span hosts"}};
+  for (const auto& [options, phrase] : cases) {
+    EXPECT_FAILS(
+        Simulate(options, [](Job&) { return absl::InternalError("ran"); }),
+        kInvalidArgument, phrase);
+  }
+}
+
+TEST(SimulatorTest, RunsAThousandRanks) {
+  int finished = 0;
+  std::string trace;
+  EXPECT_OK(Simulate({.ranks = 1000, .hosts = 50}, [&](Job& job) {
+    PCOMM_RETURN_IF_ERROR(Circulate(job.world(), 3, trace));
+    ++finished;
+    return absl::OkStatus();
+  }));
+  EXPECT_EQ(finished, 1000);
+}
+
+}  // namespace
+}  // namespace pcomm::testing
