@@ -143,16 +143,15 @@ TEST(PcommBenchTest, BadFilesAndFlagsNameTheCause) {
 }
 
 TEST(ReplayTest, NoticesAFrameThatIsDamagedOrOutOfOrder) {
-  // The CRC-32C of no bytes is 0, and that of a zero byte is not.
   const std::vector<std::byte> zero(1);
   for (const bool damaged : {true, false}) {
     ASSERT_OK_AND_ASSIGN(std::vector<Job> jobs, testing::JoinInProcess(2));
     ASSERT_OK_AND_ASSIGN(auto frames,
                          jobs[0].world().OpenSender<std::byte, FrameLabel>(
                              Rank(1), "frames", {.capacity = 1}));
-    ASSERT_OK(frames.Send({.number = 0}, {}));
-    ASSERT_OK(damaged ? frames.Send({.number = 1}, zero)
-                      : frames.Send({.number = 2}, {}));
+    ASSERT_OK(frames.Send({0, Checksum({})}, {}));
+    ASSERT_OK(damaged ? frames.Send({1, Checksum({})}, zero)
+                      : frames.Send({2, Checksum({})}, {}));
     EXPECT_FAILS(FollowReplay(jobs[1].world(), Rank(0)), kDataLoss,
                  "frame 1 arrived");
   }

@@ -22,7 +22,6 @@ cc_library(
         "//pcomm",
         "//pcomm/base:errors",
         "//pcomm/base:status_macros",
-        "@com_google_absl//absl/crc:crc32c",
         "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",

@@ -2,11 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "absl/crc/crc32c.h"
 #include "absl/strings/str_cat.h"
 #include "tools/cli/bench/batches.h"
 
@@ -15,17 +16,18 @@ namespace {
 
 constexpr int kDepth = 4;
 
-uint32_t Checksum(std::span<const std::byte> frame) {
-  // Any object may be read as chars.
-  return static_cast<uint32_t>(absl::ComputeCrc32c(
-      {reinterpret_cast<const char*>(frame.data()), frame.size()}));
-}
-
 }  // namespace
+
+uint64_t Checksum(std::span<const std::byte> frame) {
+  // All ranks run this program, so their hashes agree. Any object may be read
+  // as chars.
+  return std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(frame.data()), frame.size()});
+}
 
 absl::StatusOr<double> LeadReplay(Group& world, Rank peer,
                                   const FrameFile& file, double seconds) {
-  std::vector<uint32_t> checksums(file.frames());
+  std::vector<uint64_t> checksums(file.frames());
   for (size_t i = 0; i < file.frames(); ++i) {
     checksums[i] = Checksum(file.frame(i));
   }

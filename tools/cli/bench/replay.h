@@ -1,10 +1,12 @@
 // Sends recorded frames through a channel. Each travels with its number and
-// its CRC-32C, so the receiver checks it without having the file.
+// its checksum, so the receiver checks it without having the file.
 
 #ifndef TOOLS_CLI_BENCH_REPLAY_H_
 #define TOOLS_CLI_BENCH_REPLAY_H_
 
+#include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -16,8 +18,10 @@ namespace pcomm::cli {
 // The header in the channel 'frames'. An empty frame asks for a receipt.
 struct FrameLabel {
   uint64_t number = 0;
-  uint32_t checksum = 0;
+  uint64_t checksum = 0;
 };
+
+uint64_t Checksum(std::span<const std::byte> frame);
 
 // Sends all of `file` again and again, for `seconds` at least. Returns the
 // seconds per frame, once the peer has confirmed that each came intact.
