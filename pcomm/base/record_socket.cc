@@ -128,6 +128,7 @@ absl::StatusOr<bool> RecordSocket::Refill() {
   if (size < 0 && errno == EAGAIN) return false;
   if (size == 0 || (size < 0 && errno == ECONNRESET)) return Closed();
   if (size < 0) return SystemError("read from a socket");
+  input_.append(bytes, size);
   Extract(envelope, descriptors_);
   if ((envelope.header.msg_flags & MSG_CTRUNC) != 0) {
     errno = EMFILE;  // Why the kernel drops descriptors that had room.
@@ -136,7 +137,6 @@ absl::StatusOr<bool> RecordSocket::Refill() {
   if (descriptors_.size() > kMaxUntakenDescriptors) {
     return absl::DataLossError("descriptors came that no record asks for");
   }
-  input_.append(bytes, size);
   return true;
 }
 

@@ -242,9 +242,27 @@ void Switchboard::ReadAll(Line& line, Listener& listener) {
     absl::Status status =
         record.ok() ? Handle(line, **record, listener) : record.status();
     if (status.ok()) continue;
-    if (line.rank == kStranger) return RemoveLine(line);
-    if (record.ok()) return Disconnect(line.rank, std::move(status));
+    // Descriptors were lost, so later records would take the wrong ones.
+    const bool shortage = !record.ok() && absl::IsResourceExhausted(status);
+    if (line.rank == kStranger) {
+      if (shortage) DisconnectGreeter(line, std::move(status));
+      return RemoveLine(line);
+    }
+    if (record.ok() || shortage)
+      return Disconnect(line.rank, std::move(status));
     return Doom(line.rank, std::move(status));
+  }
+}
+
+void Switchboard::DisconnectGreeter(Line& line, absl::Status cause) {
+  const absl::StatusOr<std::optional<std::string_view>> bytes =
+      line.records.Read();
+  if (!bytes.ok() || !bytes->has_value()) return;
+  const std::optional<Record> record = FromWire<Record>(**bytes);
+  const Hello* const hello = record ? std::get_if<Hello>(&*record) : nullptr;
+  if (hello != nullptr && hello->job_secret == neighbourhood_.job_secret &&
+      neighbourhood_.socket_names.contains(hello->rank)) {
+    Disconnect(hello->rank, std::move(cause));
   }
 }
 

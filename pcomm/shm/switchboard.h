@@ -100,6 +100,8 @@ class Switchboard {
   absl::Status Greet(Line& line);
   void Write(Line& line);
   void ReadAll(Line& line, Listener& listener);
+  // Gives up the member, if any, whose greeting is next on a stranger's line.
+  void DisconnectGreeter(Line& line, absl::Status cause);
   absl::Status Handle(Line& line, std::string_view bytes, Listener& listener);
   absl::Status Recognise(Line& line, uint64_t secret, int rank,
                          bool with_process);

@@ -65,6 +65,35 @@ TEST(LimitsTest, AChannelLargerThanTheMachinesMemoryIsRefusedAndOthersWork) {
   }
 }
 
+// Lets this process open `spare` more descriptors.
+void LeaveDescriptors(int spare) {
+  int limit = 0;
+  while (fcntl(limit, F_GETFD) >= 0 || spare-- > 0) ++limit;
+  SetLimit(RLIMIT_NOFILE, limit);
+}
+
+TEST(LimitsTest, WhereverDescriptorsRunOutTheErrorNamesTheLimit) {
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+  GTEST_SKIP() << "UBSan needs descriptors of its own to check a virtual call";
+#endif
+  constexpr int kEnough = 20;
+  // With none, a rank could not tell even the launcher.
+  for (int spare = 1; spare <= kEnough && !HasFailure(); ++spare) {
+    SCOPED_TRACE(absl::StrCat(spare, " descriptors to spare"));
+    OnRanks({.ranks = 2}, [&](int rank) {
+      if (rank == 1) LeaveDescriptors(spare);
+      const absl::Status status = Visit();
+      if (spare == kEnough) {
+        EXPECT_OK(status);
+      } else if (rank == 0) {
+        EXPECT_FALSE(absl::IsDeadlineExceeded(status)) << status;
+      } else if (spare < 4 || !status.ok()) {
+        EXPECT_FAILS(status, kResourceExhausted, "the limit of", "ulimit -n");
+      }
+    });
+  }
+}
+
 TEST(LimitsTest, ATemporaryFolderOf300CharactersWorks) {
   std::string folder = ::testing::TempDir();
   while (folder.size() < 300) {
