@@ -91,7 +91,7 @@ void Fuzz(FuzzedDataProvider input) {
     } else if (action == 5) {
       inbox.Report(checker);
     } else {
-      const auto before = memories;
+      const std::vector before(memories.begin(), memories.end());
       const std::string header = Header(input, rank);
       const std::string data = input.ConsumeRandomLengthString(80);
       inbox.Take(header, std::as_bytes(std::span(data)));

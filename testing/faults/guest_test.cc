@@ -130,7 +130,9 @@ TEST_P(Forks, AChildDoesNotHideItsParentsDeath) {
           {.capacity = 1},
           [](Rig& rig, Sender<Word>& sender) {
             const pid_t child = fork();
-            while (child == 0) pause();  // The launcher ends it.
+            if (child == 0) {
+              while (true) pause();  // The launcher ends it.
+            }
             ASSERT_OK(SendProcessId(sender, child));
             rig.Meet();
             rig.Die();

@@ -40,10 +40,10 @@ int RankMain(const BenchOptions& options) {
 }
 
 absl::StatusOr<BenchOptions> OptionsFrom(const Arguments& arguments) {
-  const BenchOptions options = {.seconds = absl::GetFlag(FLAGS_seconds),
-                                .frames = absl::GetFlag(FLAGS_frames),
-                                .frame_bytes = absl::GetFlag(FLAGS_frame_bytes),
-                                .json = absl::GetFlag(FLAGS_json)};
+  BenchOptions options = {.seconds = absl::GetFlag(FLAGS_seconds),
+                          .frames = absl::GetFlag(FLAGS_frames),
+                          .frame_bytes = absl::GetFlag(FLAGS_frame_bytes),
+                          .json = absl::GetFlag(FLAGS_json)};
   if (!arguments.operands.empty() || !arguments.rest.empty() ||
       (options.frames.empty() && options.frame_bytes != 0)) {
     return absl::InvalidArgumentError(
