@@ -1,11 +1,15 @@
 """Asks Bazel how each C++ source of this repository is compiled."""
 
 import json
+import re
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 
 # The one configuration in which every target exists, the fuzzers too.
 CONFIG = "--config=asan"
+# Ends the name of the one file that a merged_library compiles.
+MERGED = ".merged.cc"
 FOLDER_FLAGS = ("-iquote", "-isystem", "-I")
 # These name one compilation's own files, and are followed by a value.
 FILE_FLAGS = ("-c", "-o", "-MF")
@@ -53,4 +57,11 @@ def flags_by_source() -> dict[str, Flags]:
         )
     )
     commands = [action["arguments"] for action in graph["actions"]]
-    return {command[command.index("-c") + 1]: parse(command, roots) for command in commands}
+    flags = {}
+    for command in commands:
+        unit = command[command.index("-c") + 1]
+        sources = [unit]
+        if unit.endswith(MERGED):
+            sources = re.findall(r'#include "(.*)"', Path(execution_root, unit).read_text(encoding="utf-8"))
+        flags.update(dict.fromkeys(sources, parse(command, roots)))
+    return flags

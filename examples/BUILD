@@ -1,6 +1,6 @@
 # Whole programs to learn from, which use only the public API.
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 load("//testing:defs.bzl", "pcomm_binary")
 
 cc_library(
@@ -8,6 +8,17 @@ cc_library(
     srcs = ["plate.cc"],
     hdrs = ["plate.h"],
     visibility = ["//tools:__subpackages__"],
+)
+
+pcomm_binary(
+    name = "task_farm",
+    srcs = ["task_farm.cc"],
+    ranks = 3,
+    deps = [
+        "@com_google_absl//absl/flags:flag",
+        "@com_google_absl//absl/flags:parse",
+        "@com_google_absl//absl/strings:str_format",
+    ],
 )
 
 pcomm_binary(
@@ -19,5 +30,32 @@ pcomm_binary(
         "@com_google_absl//absl/flags:flag",
         "@com_google_absl//absl/flags:parse",
         "@com_google_absl//absl/strings:str_format",
+    ],
+)
+
+pcomm_binary(
+    name = "weight_sync",
+    srcs = ["weight_sync.cc"],
+    ranks = 4,
+    deps = [
+        "@com_google_absl//absl/flags:flag",
+        "@com_google_absl//absl/flags:parse",
+        "@com_google_absl//absl/strings:str_format",
+    ],
+)
+
+cc_test(
+    name = "examples_test",
+    srcs = ["examples_test.cc"],
+    data = [
+        ":heat",
+        ":task_farm",
+        ":weight_sync",
+        "//tools:pcomm",
+    ],
+    deps = [
+        "//tools/launch:subprocess",
+        "@com_google_googletest//:gtest",
+        "@com_google_googletest//:gtest_main",
     ],
 )

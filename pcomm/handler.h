@@ -16,7 +16,6 @@
 #ifndef PCOMM_HANDLER_H_
 #define PCOMM_HANDLER_H_
 
-#include <optional>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -69,11 +68,10 @@ absl::StatusOr<Handler> Serve(Handle<Queue> queue,
       Watch(
           member,
           [queue = std::move(queue), function = std::move(function)]() mutable {
-            const absl::StatusOr<std::optional<Taken>> taken =
-                Take(queue.get(), nullptr);
+            const absl::StatusOr<Taken> taken = Take(queue.get(), nullptr);
             if (!taken.ok()) return function(taken.status());
-            if (!taken->has_value()) return;
-            function(Access::Make<Message<T, Header>>((*taken)->delivery));
+            if (taken->delivery.port == nullptr) return;
+            function(Access::Make<Message<T, Header>>(taken->delivery));
           },
           options.immediate ? Turn::kAhead : Turn::kInLine));
   return Access::Make<Handler>(std::move(watcher));

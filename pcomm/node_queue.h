@@ -64,17 +64,17 @@ class [[nodiscard]] NodeQueue {
   // A source's failure goes to one caller, and a source that can give no more
   // leaves the queue. With none left, every call fails with OutOfRange.
   absl::StatusOr<Item> Take(const WaitOptions& wait = {}) {
-    PCOMM_ASSIGN_OR_RETURN(const std::optional<internal::Taken> taken,
+    PCOMM_ASSIGN_OR_RETURN(const internal::Taken taken,
                            internal::Take(state_.get(), &wait));
-    return ItemOf(*taken);
+    return ItemOf(taken);
   }
 
   // Empty if no message has come.
   absl::StatusOr<std::optional<Item>> TryTake() {
-    PCOMM_ASSIGN_OR_RETURN(const std::optional<internal::Taken> taken,
+    PCOMM_ASSIGN_OR_RETURN(const internal::Taken taken,
                            internal::Take(state_.get(), nullptr));
-    if (!taken) return std::nullopt;
-    return ItemOf(*taken);
+    if (taken.delivery.port == nullptr) return std::nullopt;
+    return ItemOf(taken);
   }
 
  private:

@@ -12,6 +12,7 @@
 #include "pcomm/handler.h"
 #include "pcomm/job.h"
 #include "pcomm/message.h"
+#include "pcomm/multicast.h"
 #include "pcomm/node_queue.h"
 #include "pcomm/pending.h"
 #include "pcomm/plain_data.h"

@@ -20,6 +20,7 @@
 #include "pcomm/base/status_macros.h"
 #include "pcomm/engine/handles.h"
 #include "pcomm/engine/mail_handles.h"
+#include "pcomm/engine/multicast_handles.h"
 
 namespace pcomm {
 

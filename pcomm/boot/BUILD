@@ -1,90 +1,45 @@
 # Knows how a rank finds its peers, and which carrier reaches each.
 
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_test")
+load("//tools/starlark:merged_library.bzl", "merged_library")
 
-cc_library(
-    name = "card",
-    srcs = ["card.cc"],
-    hdrs = ["card.h"],
-    visibility = ["//testing/fuzz:__pkg__"],
+merged_library(
+    name = "boot",
+    srcs = [
+        "card.cc",
+        "exchange.cc",
+        "join.cc",
+        "linux_platform.cc",
+        "settings.cc",
+    ],
+    hdrs = [
+        "card.h",
+        "exchange.h",
+        "join.h",
+        "linux_platform.h",
+        "settings.h",
+    ],
+    visibility = ["//:internals"],
     deps = [
-        ":settings",
+        "//pcomm/base:descriptor",
+        "//pcomm/base:errors",
         "//pcomm/base:fence",
         "//pcomm/base:local_socket",
+        "//pcomm/base:mutex",
         "//pcomm/base:options",
+        "//pcomm/base:platform",
         "//pcomm/base:status_macros",
         "//pcomm/base:system_limits",
         "//pcomm/base:wire",
+        "//pcomm/boot/launcher:client",
         "//pcomm/carrier",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
-    ],
-)
-
-cc_library(
-    name = "exchange",
-    srcs = ["exchange.cc"],
-    hdrs = ["exchange.h"],
-    deps = [
-        "//pcomm/base:errors",
-        "//pcomm/base:options",
-        "//pcomm/base:status_macros",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
-    ],
-)
-
-cc_library(
-    name = "linux_platform",
-    srcs = ["linux_platform.cc"],
-    hdrs = ["linux_platform.h"],
-    deps = [
-        "//pcomm/base:descriptor",
-        "//pcomm/base:mutex",
-        "//pcomm/base:platform",
-        "//pcomm/base:status_macros",
+        "//pcomm/engine:engine_setup",
+        "//pcomm/net",
+        "//pcomm/shm",
         "@com_google_absl//absl/container:inlined_vector",
         "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/time",
-    ],
-)
-
-cc_library(
-    name = "settings",
-    srcs = ["settings.cc"],
-    hdrs = ["settings.h"],
-    visibility = ["//testing/fuzz:__pkg__"],
-    deps = [
-        "//pcomm/base:errors",
-        "//pcomm/base:options",
-        "//pcomm/base:status_macros",
-        "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/time",
-    ],
-)
-
-cc_library(
-    name = "join",
-    srcs = ["join.cc"],
-    hdrs = ["join.h"],
-    visibility = ["//pcomm:__pkg__"],
-    deps = [
-        ":card",
-        ":exchange",
-        ":linux_platform",
-        ":settings",
-        "//pcomm/base:errors",
-        "//pcomm/base:local_socket",
-        "//pcomm/base:options",
-        "//pcomm/base:status_macros",
-        "//pcomm/base:wire",
-        "//pcomm/boot/launcher:client",
-        "//pcomm/engine:engine_setup",
-        "//pcomm/net:ucx_carrier",
-        "//pcomm/shm:shm_carrier",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
     ],
 )
 
@@ -108,8 +63,7 @@ cc_test(
     ],
     data = [":libold_ucx.so"],
     deps = [
-        ":card",
-        ":settings",
+        ":boot",
         "//pcomm",
         "//pcomm/base:system_limits",
         "//pcomm/base:wire",

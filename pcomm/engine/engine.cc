@@ -40,7 +40,7 @@ Engine::Engine(EngineSetup setup)
       inbound_(links_, budget_),
       progress_(mutex_, *platform_, links_, *this, setup.default_timeout),
       mail_(links_, budget_, liveness_, outbound_, inbound_,
-            progress_.services(), setup.unexpected_budget) {
+            progress_.services(), hosts_, setup.unexpected_budget) {
   if (platform_->has_asymmetric_fences()) mutex_.FavourThisThread();
 }
 

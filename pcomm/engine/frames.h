@@ -73,9 +73,11 @@ struct OpenFrame {
   // can send at once. On the others each end has its own, and Grant has the
   // key.
   std::string key = {};
+  std::string annex_key = {};  // See RingExtras.
+  uint64_t annex_size = 0;
   static auto Fields(auto& s) {
     return std::tie(s.ring, s.purpose, s.group, s.name, s.ticket, s.type,
-                    s.capacity, s.depth, s.key);
+                    s.capacity, s.depth, s.key, s.annex_key, s.annex_size);
   }
 };
 

@@ -37,8 +37,12 @@ inline absl::Status CheckUnwatched(const Waitable& waitable) {
 absl::StatusOr<std::optional<Delivery>> TakeLocked(ReceiveChannel& channel,
                                                    Call& call, int& place);
 
-// ReturnMessage for a tagged message.
-void ReturnLetter(ReaderPort& port);
+// OpenSender, for a part of a multicast channel.
+absl::StatusOr<Handle<SendChannel>> OpenSender(GroupState& group, int place,
+                                               std::string_view name,
+                                               MessageType type,
+                                               const ChannelOptions& options,
+                                               const RingExtras& extras);
 
 // Call when a channel, a loan or a message lets go of `ring`, with the number
 // of loans or messages that are still `out`. The last to let go frees it.

@@ -27,6 +27,8 @@
 namespace pcomm::internal {
 
 struct GroupState;
+struct Listener;
+struct Multicaster;
 struct RegionState;
 struct Watcher;
 class Engine;
@@ -56,6 +58,8 @@ struct HandleDeleter {
   void operator()(RegionState* region) const;
   void operator()(Operation* operation) const;
   void operator()(Queue* queue) const;
+  void operator()(Multicaster* sender) const;
+  void operator()(Listener* receiver) const;
 };
 template <typename T>
 using Handle = std::unique_ptr<T, HandleDeleter>;

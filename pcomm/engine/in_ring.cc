@@ -33,6 +33,12 @@ absl::StatusOr<std::unique_ptr<InRing>> InRing::Grant(Links& links, int peer,
     }
     ring->reader_ = RingReader(layout, ring->window_->mapped());
     ring->mapped_ = true;
+    if (!request.annex_key.empty()) {
+      PCOMM_ASSIGN_OR_RETURN(
+          ring->annex_window_,
+          carrier.Attach(peer, request.annex_key, request.annex_size));
+      ring->annex_ = {ring->annex_window_->mapped(), request.annex_size};
+    }
   } else {
     PCOMM_ASSIGN_OR_RETURN(ring->block_, carrier.Allocate(layout.size()));
     PCOMM_ASSIGN_OR_RETURN(

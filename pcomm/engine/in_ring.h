@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "absl/status/statusor.h"
 #include "pcomm/engine/budget.h"
@@ -32,6 +33,7 @@ class InRing : public ReaderPort {
   const MessageType& type() const { return type_; }
   RingUser& user() { return user_; }
   InRing* successor() const { return successor_; }
+  std::span<std::byte> annex() const { return annex_; }
   bool is_spare() const { return role_ == Role::kSpare; }
   bool ended() const { return end_.has_value(); }
 
@@ -97,6 +99,8 @@ class InRing : public ReaderPort {
   std::unique_ptr<Window> window_;      // If mapped.
   std::shared_ptr<Block> block_;        // If not.
   std::unique_ptr<Exposure> exposure_;  // Likewise.
+  std::unique_ptr<Window> annex_window_;
+  std::span<std::byte> annex_;
   std::optional<EndFrame> end_;
   absl::Status loss_;
   InRing* successor_ = nullptr;  // Valid while this ring is wanted.

@@ -61,6 +61,9 @@ absl::Status SendTagged(GroupState* group, Rank peer, Tag tag,
                         const WaitOptions& wait);
 absl::Status SendToHandler(GroupState* group, Rank peer, std::string_view name,
                            const Elements& data, const WaitOptions& wait);
+absl::Status SendToAll(GroupState* group,
+                       std::optional<std::string_view> handler, Tag tag,
+                       const Elements& data, const WaitOptions& wait);
 absl::StatusOr<Envelope> ReceiveTagged(GroupState* group,
                                        const Pattern& pattern,
                                        const Elements& buffer,
@@ -144,8 +147,8 @@ absl::Status AddSource(Queue* queue, GroupState* group, const Pattern& pattern,
 absl::Status CheckHandler(Queue* queue, bool has_function, bool immediate);
 absl::Status AddHandlerSource(Queue* queue, GroupState* group,
                               std::string_view name, const ElementType& type);
-absl::StatusOr<std::optional<Taken>> Take(Queue* queue,
-                                          const WaitOptions* wait);
+// Its delivery has no port if no message has come.
+absl::StatusOr<Taken> Take(Queue* queue, const WaitOptions* wait);
 Member AsMember(Queue* queue);
 
 }  // namespace pcomm::internal

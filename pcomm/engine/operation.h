@@ -100,6 +100,13 @@ absl::Status SendBorrowed(Engine& engine, int peer, Outgoing outgoing,
 // Starts a send whose end is `operation`'s.
 void Start(Operation& operation, int peer, Outgoing outgoing);
 
+// Takes the letter of a receipt that has ended well.
+inline Delivery Deliver(Receipt& receipt, const Envelope& envelope,
+                        const std::shared_ptr<Engine>& engine) {
+  return Letter::Deliver(std::move(receipt.letter), envelope,
+                         {engine, &engine->mutex()});
+}
+
 // Of a receipt that has been matched, for elements of `element_size` bytes.
 Envelope EnvelopeOf(const Receipt& receipt, size_t element_size);
 

@@ -12,7 +12,7 @@ namespace pcomm::internal {
 
 absl::StatusOr<std::unique_ptr<OutRing>> OutRing::Open(
     Links& links, Budget& budget, int peer, std::string label,
-    OpenFrame request, const RingLayout& layout) {
+    OpenFrame request, const RingLayout& layout, const RingExtras& extras) {
   Carrier& carrier = links.CarrierTo(peer);
   auto ring = absl::WrapUnique(
       new OutRing(links, peer, request.ring, std::move(label)));
@@ -30,6 +30,15 @@ absl::StatusOr<std::unique_ptr<OutRing>> OutRing::Open(
     ring->mapped_ = true;
     request.key = std::move(exposed.key);
   }
+  ring->relays_ = extras.relays;
+  if (extras.annex != nullptr) {
+    ring->annex_ = *extras.annex;
+    PCOMM_ASSIGN_OR_RETURN(
+        Exposed exposed,
+        carrier.Expose(peer, Slice::Of(ring->annex_), request.ring));
+    request.annex_key = std::move(exposed.key);
+    request.annex_size = ring->annex_->size();
+  }
   request.capacity = layout.capacity;
   request.depth = layout.depth;
   links.Post(peer, std::move(request));
@@ -43,7 +52,9 @@ OutRing::~OutRing() {
     SetPoisoned(writer_, slot, false);
   }
   // Even a rank that has left may hold a message.
-  if (!released_) block_->SetAside();
+  if (released_) return;
+  block_->SetAside();
+  if (annex_ != nullptr) annex_->SetAside();
 }
 
 absl::Status OutRing::ReportFailure() {

@@ -17,6 +17,15 @@
 
 namespace pcomm::internal {
 
+// What a ring has more as part of a multicast channel.
+struct RingExtras {
+  // Shared memory that the receiver may read for as long as it has the ring. It
+  // is a pointer so that it is copied only under the job's lock.
+  const std::shared_ptr<Block>* annex = nullptr;
+  // It carries another rank's messages, so this rank's leaving is no clean end.
+  bool relays = false;
+};
+
 // The sender's side of one ring, from Open to Release (see frames.h). Where the
 // carrier shares no memory it fills a copy of the ring, which also holds what
 // is sent before the grant. All calls need the job's lock, but for
@@ -27,7 +36,7 @@ class OutRing : public WriterPort {
   // errors.
   static absl::StatusOr<std::unique_ptr<OutRing>> Open(
       Links& links, Budget& budget, int peer, std::string label,
-      OpenFrame request, const RingLayout& layout);
+      OpenFrame request, const RingLayout& layout, const RingExtras& extras);
   ~OutRing();
 
   uint64_t id() const { return id_; }
@@ -35,6 +44,7 @@ class OutRing : public WriterPort {
   int peer() const { return peer_; }
   const std::string& label() const { return label_; }
   RingUser& user() { return user_; }
+  bool relays() const { return relays_; }
   bool granted() const { return granted_; }
   bool ending() const { return end_.has_value(); }
 
@@ -104,10 +114,12 @@ class OutRing : public WriterPort {
   std::shared_ptr<Block> block_;
   std::unique_ptr<Exposure> exposure_;  // If mapped.
   std::unique_ptr<Window> window_;      // If not, from the grant on.
+  std::shared_ptr<Block> annex_;
   std::vector<Publication> staged_;
   std::optional<EndFrame> end_;
   absl::Status failure_;
   uint64_t received_ = 0;
+  bool relays_ = false;
   bool granted_ = false;
   bool end_posted_ = false;
   bool released_ = false;

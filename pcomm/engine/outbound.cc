@@ -7,11 +7,12 @@ namespace pcomm::internal {
 
 absl::StatusOr<OutRing*> Outbound::Open(int peer, std::string label,
                                         OpenFrame request,
-                                        const RingLayout& layout) {
+                                        const RingLayout& layout,
+                                        const RingExtras& extras) {
   request.ring = ++last_id_;
   PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<OutRing> ring,
                          OutRing::Open(links_, budget_, peer, std::move(label),
-                                       std::move(request), layout));
+                                       std::move(request), layout, extras));
   return (rings_[{peer, last_id_}] = std::move(ring)).get();
 }
 
@@ -44,7 +45,8 @@ void Outbound::OnRevoked(uint64_t group) {
 
 void Outbound::EndAll(Ending ending) {
   for (const auto& [key, ring] : rings_) {
-    if (!ring->user().is_link) ring->End(ending);
+    if (!ring->user().is_link)
+      ring->End(ring->relays() ? Ending::kDropped : ending);
   }
 }
 

@@ -24,7 +24,8 @@ class Outbound {
 
   // As OutRing::Open; gives the ring its id.
   absl::StatusOr<OutRing*> Open(int peer, std::string label, OpenFrame request,
-                                const RingLayout& layout);
+                                const RingLayout& layout,
+                                const RingExtras& extras = {});
 
   // Destroys `ring` if neither the program nor the peer needs it.
   void Collect(OutRing& ring);

@@ -34,13 +34,14 @@ Nanos ToNanos(absl::Duration duration) {
   return std::min(absl::ToChronoNanoseconds(duration), kForever);
 }
 
+template <typename Function>
 class Predicate final : public Waitable {
  public:
-  explicit Predicate(absl::FunctionRef<bool()> ready) : ready_(ready) {}
+  explicit Predicate(Function ready) : ready_(ready) {}
   bool Ready() override { return ready_(); }
 
  private:
-  absl::FunctionRef<bool()> ready_;
+  Function ready_;
 };
 
 }  // namespace
@@ -289,10 +290,11 @@ Progress::Descriptors Progress::Arm(Waitable& awaited, Lane last,
 }
 
 absl::StatusOr<int> Progress::ArmDescriptor(Waitable* awaited) {
-  Predicate nothing(+[] { return false; });
+  Predicate nothing([] { return false; });
   Nanos longest = kForever;
   const Descriptors descriptors =
-      Arm(awaited == nullptr ? nothing : *awaited, Lane::kQueued, longest);
+      Arm(awaited == nullptr ? static_cast<Waitable&>(nothing) : *awaited,
+          Lane::kQueued, longest);
   descriptor_is_armed_ = true;
   return platform_.ArmDescriptor(descriptors, longest);
 }

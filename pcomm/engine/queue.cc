@@ -51,13 +51,12 @@ class Queue final : public ReadyList {
   }
 
   // Moves a source that has ended to `ended`.
-  absl::StatusOr<std::optional<Taken>> TakeOne(Call& call,
-                                               std::unique_ptr<Source>& ended);
+  absl::StatusOr<Taken> TakeOne(Call& call, std::unique_ptr<Source>& ended);
 
   auto TakeSources() { return std::exchange(sources_, {}); }
 
  private:
-  absl::StatusOr<std::optional<Taken>> TakeStanding(Source& source, bool& over);
+  absl::StatusOr<Taken> TakeStanding(Source& source, bool& over);
 
   std::shared_ptr<Engine> engine_;
   absl::flat_hash_map<const Source*, std::unique_ptr<Source>> sources_;
@@ -114,8 +113,7 @@ void PostStanding(Queue& queue, std::unique_ptr<Source>& source) {
 
 }  // namespace
 
-absl::StatusOr<std::optional<Taken>> Queue::TakeStanding(Source& source,
-                                                         bool& over) {
+absl::StatusOr<Taken> Queue::TakeStanding(Source& source, bool& over) {
   engine_->mutex().AssumeHeld();
   Operation& standing = *source.standing;
   const absl::Status status = standing.status();
@@ -126,11 +124,11 @@ absl::StatusOr<std::optional<Taken>> Queue::TakeStanding(Source& source,
     engine_->mail().sorter().Hand(standing, small);
     standing.letter = std::move(small.letter);
   }
-  std::optional<Taken> taken;
+  Taken taken;
   if (status.ok()) {
     const Envelope envelope = EnvelopeOf(standing, standing.type->shape.size);
-    taken = {Letter::Deliver(std::move(standing.letter), envelope, engine_),
-             envelope.source, envelope.tag};
+    taken = {Deliver(standing, envelope, engine_), envelope.source,
+             envelope.tag};
   }
   // A message that does not fit stays first in line, and a peer stays gone.
   const Liveness& liveness = engine_->liveness();
@@ -151,15 +149,15 @@ absl::StatusOr<std::optional<Taken>> Queue::TakeStanding(Source& source,
       standing.address, status);
 }
 
-absl::StatusOr<std::optional<Taken>> Queue::TakeOne(
-    Call& call, std::unique_ptr<Source>& ended) {
+absl::StatusOr<Taken> Queue::TakeOne(Call& call,
+                                     std::unique_ptr<Source>& ended) {
   engine_->mutex().AssumeHeld();
   PCOMM_RETURN_IF_ERROR(engine_->status());
   if (empty()) return absl::OutOfRangeError("the queue has no source left");
   const std::optional<size_t> key = TakeTurn();
-  if (!key) return std::nullopt;
+  if (!key) return Taken();
   Source& source = *std::bit_cast<Source*>(*key);
-  absl::StatusOr<std::optional<Taken>> taken = std::nullopt;
+  absl::StatusOr<Taken> taken = Taken();
   bool over = false;
   if (source.channel == nullptr) {
     taken = TakeStanding(source, over);
@@ -180,7 +178,7 @@ absl::StatusOr<std::optional<Taken>> Queue::TakeOne(
   ended = std::move(sources_.extract(&source).mapped());
   engine_->progress().WakeSleepers();
   // One channel's clean end is not the queue's.
-  if (absl::IsOutOfRange(taken.status()) && !empty()) return std::nullopt;
+  if (absl::IsOutOfRange(taken.status()) && !empty()) return Taken();
   return taken;
 }
 
@@ -250,8 +248,7 @@ absl::Status AddHandlerSource(Queue* queue, GroupState* group,
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::optional<Taken>> Take(Queue* queue,
-                                          const WaitOptions* wait) {
+absl::StatusOr<Taken> Take(Queue* queue, const WaitOptions* wait) {
   PCOMM_RETURN_IF_ERROR(CheckQueue(queue));
   Engine& engine = *queue->engine();
   std::optional<Patience> patience;
@@ -267,11 +264,11 @@ absl::StatusOr<std::optional<Taken>> Take(Queue* queue,
                          waited);
       }
     } else if (!engine.progress().Check(head)) {
-      return std::nullopt;
+      return Taken();
     }
-    PCOMM_ASSIGN_OR_RETURN(std::optional<Taken> taken,
-                           queue->TakeOne(call, ended));
-    if (taken || (!patience && ended == nullptr)) return taken;
+    PCOMM_ASSIGN_OR_RETURN(Taken taken, queue->TakeOne(call, ended));
+    if (taken.delivery.port != nullptr || (!patience && ended == nullptr))
+      return taken;
   }
 }
 

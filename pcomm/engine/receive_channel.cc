@@ -10,7 +10,7 @@
 #include "pcomm/engine/engine.h"
 #include "pcomm/engine/handle_checks.h"
 #include "pcomm/engine/handles.h"
-#include "pcomm/engine/mail/letter.h"
+#include "pcomm/engine/stand_in.h"
 
 namespace pcomm::internal {
 
@@ -420,7 +420,7 @@ Member AsMember(ReceiveChannel* channel) {
 }
 
 void ReturnMessage(ReaderPort& port, uint32_t slot, Handover handover) {
-  if (slot == Letter::kSlot) return ReturnLetter(port);
+  if (slot == kStandInSlot) return static_cast<MessageStandIn&>(port).Return();
   auto& ring = static_cast<InRing&>(port);
   Engine& engine = *ring.user().engine;
   if (engine.inherited()) return;

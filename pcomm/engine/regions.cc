@@ -119,14 +119,4 @@ void HandleDeleter::operator()(RegionState* region) const {
   delete region;
 }
 
-void ReturnLetter(ReaderPort& port) {
-  // Every port whose slot is Letter::kSlot is a Letter.
-  auto* const letter = static_cast<Letter*>(&port);
-  if (letter->engine() == nullptr) return delete letter;
-  if (letter->engine()->inherited()) return;
-  Call call(*letter->engine());
-  call.Outlast(letter->engine());
-  delete letter;
-}
-
 }  // namespace pcomm::internal

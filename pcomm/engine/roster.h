@@ -25,6 +25,7 @@ class Roster {
   Roster Derive(std::string_view purpose, uint64_t serial) const;
 
   uint64_t id() const { return id_; }
+  bool is_whole_job() const { return ranks_.empty(); }
   int own_place() const { return own_place_; }
   int size() const { return size_; }
 

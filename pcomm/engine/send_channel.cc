@@ -10,6 +10,7 @@
 #include "pcomm/engine/engine.h"
 #include "pcomm/engine/handle_checks.h"
 #include "pcomm/engine/handles.h"
+#include "pcomm/engine/stand_in.h"
 
 namespace pcomm::internal {
 
@@ -95,7 +96,8 @@ absl::Status StatusOf(OutRing& ring, Engine& engine) {
 absl::StatusOr<Handle<SendChannel>> Open(const GroupState& group, int peer,
                                          const std::string& label,
                                          const OpenFrame& request,
-                                         const ChannelOptions& options) {
+                                         const ChannelOptions& options,
+                                         const RingExtras& extras) {
   Engine& engine = *group.engine;
   PCOMM_ASSIGN_OR_RETURN(const RingLayout layout,
                          LayoutOf(request.type, options));
@@ -109,7 +111,7 @@ absl::StatusOr<Handle<SendChannel>> Open(const GroupState& group, int peer,
         "the name is in use; close its sender, or choose another");
   }
   const absl::StatusOr<OutRing*> ring =
-      engine.outbound().Open(peer, label, request, layout);
+      engine.outbound().Open(peer, label, request, layout, extras);
   if (!ring.ok()) {
     engine.outbound().FreeName(name);
     return ring.status();
@@ -128,12 +130,13 @@ absl::StatusOr<Handle<SendChannel>> Open(const GroupState& group, int peer,
 absl::StatusOr<Handle<SendChannel>> OpenAs(const GroupState& group, int place,
                                            std::string_view title,
                                            const OpenFrame& request,
-                                           const ChannelOptions& options) {
+                                           const ChannelOptions& options,
+                                           const RingExtras& extras = {}) {
   PCOMM_ASSIGN_OR_RETURN(const int peer, group.roster->CheckedRankAt(place));
   const std::string label = absl::StrCat("rank ", group.engine->rank(), ", ",
                                          title, " to rank ", peer);
   absl::StatusOr<Handle<SendChannel>> channel =
-      Open(group, peer, label, request, options);
+      Open(group, peer, label, request, options, extras);
   PCOMM_RETURN_IF_ERROR(InContext(label, channel.status()));
   return channel;
 }
@@ -308,11 +311,19 @@ absl::StatusOr<Handle<SendChannel>> OpenSender(GroupState* group, int peer,
                                                const ChannelOptions& options) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
   PCOMM_RETURN_IF_ERROR(CheckName("channel", name));
-  return OpenAs(*group, peer, "channel " + Quoted(name),
-                {.group = group->roster->id(),
+  return OpenSender(*group, peer, name, std::move(type), options, {});
+}
+
+absl::StatusOr<Handle<SendChannel>> OpenSender(GroupState& group, int place,
+                                               std::string_view name,
+                                               MessageType type,
+                                               const ChannelOptions& options,
+                                               const RingExtras& extras) {
+  return OpenAs(group, place, "channel " + Quoted(name),
+                {.group = group.roster->id(),
                  .name = std::string(name),
                  .type = std::move(type)},
-                options);
+                options, extras);
 }
 
 absl::StatusOr<Handle<SendChannel>> RedeemTicket(GroupState* group,
@@ -401,13 +412,18 @@ Member AsMember(SendChannel* channel) {
 
 absl::Status OverCapacityError(const WriterPort* port, size_t count) {
   if (port == nullptr) return MovedFromError("Sender or Loan");
-  const auto& ring = static_cast<const OutRing&>(*port);
-  return absl::InvalidArgumentError(absl::StrCat(
-      ring.label(), ": ", count, " elements are over the capacity of ",
-      ring.writer().layout().capacity, "; send fewer, or call Grow"));
+  const RingLayout& layout = port->writer().layout();
+  const std::string excess = absl::StrCat(
+      count, " elements are over the capacity of ", layout.capacity);
+  // Only a stand-in has no depth.
+  if (layout.depth == 0) return absl::InvalidArgumentError(excess);
+  return absl::InvalidArgumentError(
+      absl::StrCat(static_cast<const OutRing&>(*port).label(), ": ", excess,
+                   "; send fewer, or call Grow"));
 }
 
 absl::Status SendLoan(WriterPort& port, uint32_t slot, size_t count) {
+  if (slot == kStandInSlot) return static_cast<LoanStandIn&>(port).Send(count);
   OutRing& ring = RingOf(port);
   Engine& engine = *ring.user().engine;
   PCOMM_RETURN_IF_ERROR(engine.CheckNotInherited());
@@ -427,6 +443,7 @@ absl::Status FinishSend(WriterPort& port, uint64_t sequence) {
 }
 
 void ReturnLoan(WriterPort& port, uint32_t slot) {
+  if (slot == kStandInSlot) return static_cast<LoanStandIn&>(port).Return();
   OutRing& ring = RingOf(port);
   Engine& engine = *ring.user().engine;
   if (engine.inherited()) return;

@@ -104,6 +104,40 @@ absl::Status SendToHandler(GroupState* group, Rank place, std::string_view name,
       SendBorrowed(engine, peer, MessageOf(context, 0, data), patience));
 }
 
+absl::Status SendToAll(GroupState* group,
+                       std::optional<std::string_view> handler, Tag tag,
+                       const Elements& data, const WaitOptions& wait) {
+  PCOMM_RETURN_IF_ERROR(CheckGroup(group));
+  if (handler) PCOMM_RETURN_IF_ERROR(CheckName("handler", *handler));
+  if (data.bytes.size > size_t{1} << 30) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        data.bytes.size,
+        " bytes are over the limit of 1 GiB for a message to all"));
+  }
+  Engine& engine = *group->engine;
+  Patience patience(wait);
+  const Call call(engine);
+  PCOMM_RETURN_IF_ERROR(engine.status());
+  Completion completion;
+  engine.mail().courier()->Send(
+      *group->roster,
+      handler ? HandlerContextOf(*group, *handler) : group->roster->id(),
+      tag.value(), *data.type, data.bytes, completion);
+  absl::Status status;
+  if (!engine.progress().dispatcher().InCallback()) {
+    status = engine.progress().Await(completion, patience);
+  }
+  if (completion.ended()) {
+    status = absl::IsCancelled(completion.status()) ? engine.status()
+                                                    : completion.status();
+  } else {
+    engine.mail().courier()->Detach(completion);
+    engine.progress().WakeSleepers();
+  }
+  return InContext(absl::StrCat("rank ", engine.rank(), ", sending to all"),
+                   status);
+}
+
 absl::StatusOr<Envelope> ReceiveTagged(GroupState* group,
                                        const Pattern& pattern,
                                        const Elements& buffer,
@@ -121,8 +155,7 @@ absl::StatusOr<Delivery> ReceiveLetter(GroupState* group,
   Receipt receipt;
   IntoLetter(receipt, type);
   PCOMM_RETURN_IF_ERROR(Receive(group, pattern, receipt, wait));
-  return Letter::Deliver(std::move(receipt.letter), EnvelopeOf(receipt),
-                         group->engine);
+  return Deliver(receipt, EnvelopeOf(receipt), group->engine);
 }
 
 absl::StatusOr<Envelope> SendAndReceive(GroupState* group, Rank place, Tag tag,
@@ -214,8 +247,7 @@ absl::StatusOr<Delivery> ReceiveProbed(Handle<Operation>& probe,
   const absl::Status status = Redeem(probe.get(), receipt, wait);
   Delivery delivery;
   if (status.ok()) {
-    delivery = Letter::Deliver(std::move(receipt.letter), probe->envelope,
-                               probe->engine);
+    delivery = Deliver(receipt, probe->envelope, probe->engine);
   }
   DropIfSpent(probe);
   PCOMM_RETURN_IF_ERROR(status);

@@ -1,79 +1,50 @@
 # Knows UCX: how to load it, and how to move frames and writes between hosts with it.
 
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//tools/starlark:fuzz_test.bzl", "fuzz_test")
+load("//tools/starlark:merged_library.bzl", "merged_library")
 
-cc_library(
-    name = "endpoint",
-    srcs = ["endpoint.cc"],
-    hdrs = ["endpoint.h"],
-    deps = [
-        ":packet",
-        ":ucx_library",
-        "//pcomm/base:status_macros",
-        "@com_google_absl//absl/container:flat_hash_map",
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/status:statusor",
+merged_library(
+    name = "net",
+    srcs = [
+        "endpoint.cc",
+        "inbox.cc",
+        "outbox.cc",
+        "ucx_carrier.cc",
+        "ucx_context.cc",
+        "ucx_library.cc",
+        "ucx_link.cc",
+        "ucx_worker.cc",
     ],
-)
-
-cc_library(
-    name = "inbox",
-    srcs = ["inbox.cc"],
-    hdrs = ["inbox.h"],
+    hdrs = [
+        "endpoint.h",
+        "inbox.h",
+        "outbox.h",
+        "packet.h",
+        "ucx_carrier.h",
+        "ucx_context.h",
+        "ucx_library.h",
+        "ucx_link.h",
+        "ucx_options.h",
+        "ucx_worker.h",
+    ],
+    # dlopen searches the run path of its caller, and only a program gets that of @ucx.
+    linkstatic = True,
+    visibility = ["//:internals"],
     deps = [
-        ":packet",
+        "//pcomm/base:errors",
+        "//pcomm/base:options",
+        "//pcomm/base:status_macros",
+        "//pcomm/base:system_limits",
         "//pcomm/base:wire",
+        "//pcomm/carrier",
+        "//pcomm/carrier:pool",
         "//pcomm/ring:layout",
+        "@com_google_absl//absl/cleanup",
         "@com_google_absl//absl/container:btree",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/container:node_hash_map",
-    ],
-)
-
-cc_library(
-    name = "outbox",
-    srcs = ["outbox.cc"],
-    hdrs = ["outbox.h"],
-    deps = [
-        ":endpoint",
-        ":packet",
-        "//pcomm/base:wire",
-        "//pcomm/carrier",
-    ],
-)
-
-cc_library(
-    name = "packet",
-    hdrs = ["packet.h"],
-)
-
-cc_library(
-    name = "ucx_context",
-    srcs = ["ucx_context.cc"],
-    hdrs = ["ucx_context.h"],
-    deps = [
-        ":ucx_library",
-        ":ucx_options",
-        "//pcomm/base:status_macros",
-        "//pcomm/base:system_limits",
-        "//pcomm/carrier:pool",
-        "@com_google_absl//absl/cleanup",
         "@com_google_absl//absl/memory",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
-    ],
-)
-
-cc_library(
-    name = "ucx_library",
-    srcs = ["ucx_library.cc"],
-    hdrs = ["ucx_library.h"],
-    # dlopen searches the run path of its caller, and only a program gets that of @ucx.
-    linkstatic = True,
-    deps = [
-        "//pcomm/base:errors",
-        "//pcomm/base:status_macros",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
@@ -81,73 +52,12 @@ cc_library(
     ],
 )
 
-cc_library(
-    name = "ucx_link",
-    srcs = ["ucx_link.cc"],
-    hdrs = ["ucx_link.h"],
-    deps = [
-        ":endpoint",
-        ":outbox",
-        ":ucx_context",
-        ":ucx_worker",
-        "//pcomm/base:status_macros",
-        "//pcomm/base:wire",
-        "//pcomm/carrier",
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/status:statusor",
-    ],
-)
-
-cc_library(
-    name = "ucx_worker",
-    srcs = ["ucx_worker.cc"],
-    hdrs = ["ucx_worker.h"],
-    deps = [
-        ":inbox",
-        ":packet",
-        ":ucx_context",
-        "//pcomm/base:status_macros",
-        "@com_google_absl//absl/memory",
-        "@com_google_absl//absl/status:statusor",
-    ],
-)
-
-cc_library(
-    name = "ucx_carrier",
-    srcs = ["ucx_carrier.cc"],
-    hdrs = ["ucx_carrier.h"],
-    visibility = ["//pcomm/boot:__pkg__"],
-    deps = [
-        ":inbox",
-        ":ucx_context",
-        ":ucx_link",
-        ":ucx_options",
-        ":ucx_worker",
-        "//pcomm/base:errors",
-        "//pcomm/base:status_macros",
-        "//pcomm/base:wire",
-        "//pcomm/carrier",
-        "@com_google_absl//absl/container:flat_hash_map",
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
-    ],
-)
-
-cc_library(
-    name = "ucx_options",
-    hdrs = ["ucx_options.h"],
-    visibility = ["//pcomm/boot:__pkg__"],
-    deps = ["//pcomm/base:options"],
-)
-
 cc_test(
     name = "net_test",
     size = "small",
     srcs = ["inbox_test.cc"],
     deps = [
-        ":inbox",
-        ":packet",
+        ":net",
         "//pcomm/base:wire",
         "@com_google_absl//absl/strings",
         "@com_google_googletest//:gtest",
@@ -160,8 +70,7 @@ fuzz_test(
     srcs = ["inbox_fuzz_test.cc"],
     seconds = 5,
     deps = [
-        ":inbox",
-        ":packet",
+        ":net",
         "//pcomm/base:wire",
         "@com_google_absl//absl/log:check",
     ],

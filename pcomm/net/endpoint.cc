@@ -43,7 +43,7 @@ Endpoint::Endpoint(const UcxLibrary& ucx, ucp_worker_h worker,
 }
 
 Endpoint::~Endpoint() {
-  for (const Operation& operation : operations_) {
+  for (const Transmission& operation : operations_) {
     if (operation.request != nullptr) ucx_.ucp_request_free(operation.request);
   }
 }
@@ -82,7 +82,7 @@ absl::StatusOr<std::shared_ptr<RemoteKey>> Endpoint::Unpack(
   return key;
 }
 
-uint64_t Endpoint::Start(Operation operation) {
+uint64_t Endpoint::Start(Transmission operation) {
   // It then never ends, and the failure ends the wait for it.
   if (failed_) return ~uint64_t{0};
   operations_.push_back(std::move(operation));
@@ -100,8 +100,8 @@ bool Endpoint::Pump() {
     } else if (!failed_ && in_flight_ < operations_.size() &&
                in_flight_ < kMaxInFlight &&
                (in_flight_ == 0 ||
-                operations_[in_flight_ - 1].kind != Operation::kBarrier)) {
-      Operation& next = operations_[in_flight_++];
+                operations_[in_flight_ - 1].kind != Transmission::kBarrier)) {
+      Transmission& next = operations_[in_flight_++];
       void* const request = Issue(next);
       if (UCS_PTR_IS_ERR(request)) {
         Fail(UCS_PTR_STATUS(request), "send");
@@ -114,36 +114,36 @@ bool Endpoint::Pump() {
   }
 }
 
-void* Endpoint::Issue(Operation& operation) {
+void* Endpoint::Issue(Transmission& operation) {
   ucp_request_param_t params = {};
   if (operation.registration != nullptr) {
     params.op_attr_mask = UCP_OP_ATTR_FIELD_MEMH;
     params.memh = operation.registration;
   }
   switch (operation.kind) {
-    case Operation::kMessage:
+    case Transmission::kMessage:
       params.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
       params.flags = UCP_AM_SEND_FLAG_EAGER;
       return ucx_.ucp_am_send_nbx(
           endpoint_, kPacketMessageId, operation.header.data(),
           operation.header.size(), operation.bytes.data(),
           operation.bytes.size(), &params);
-    case Operation::kFlag:
+    case Transmission::kFlag:
       ucx_.ucp_worker_fence(worker_);
       operation.bytes = std::as_bytes(std::span(&operation.word, 1));
       [[fallthrough]];
-    case Operation::kPut:
+    case Transmission::kPut:
       return ucx_.ucp_put_nbx(endpoint_, operation.bytes.data(),
                               operation.bytes.size(), operation.address,
                               operation.key->get(), &params);
-    case Operation::kFlush:
-    case Operation::kBarrier:
+    case Transmission::kFlush:
+    case Transmission::kBarrier:
       break;
   }
   return ucx_.ucp_ep_flush_nbx(endpoint_, &params);
 }
 
-bool Endpoint::HasEnded(Operation& operation) {
+bool Endpoint::HasEnded(Transmission& operation) {
   if (operation.request == nullptr) return true;
   const ucs_status_t status = ucx_.ucp_request_check_status(operation.request);
   if (status == UCS_INPROGRESS) return false;
@@ -166,7 +166,7 @@ void Endpoint::Close() {
   void* const request =
       ucx_.ucp_ep_close_nbx(std::exchange(endpoint_, nullptr), &params);
   if (UCS_PTR_IS_PTR(request)) {
-    operations_.push_back({.kind = Operation::kFlush, .request = request});
+    operations_.push_back({.kind = Transmission::kFlush, .request = request});
     ++in_flight_;
   }
   for (const auto& [id, weak] : std::exchange(keys_, {})) {

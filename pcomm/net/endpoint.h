@@ -24,7 +24,7 @@ namespace pcomm::internal {
 // gone.
 using RemoteKey = std::unique_ptr<ucp_rkey, void (*)(ucp_rkey_h)>;
 
-struct Operation {
+struct Transmission {
   enum Kind {
     kMessage,  // An active message of `header` and `bytes`.
     kPut,      // Of `bytes`.
@@ -64,7 +64,7 @@ class Endpoint {
                                                     std::string_view packed);
 
   // Returns the value that ended() has once the operation is over.
-  uint64_t Start(Operation operation);
+  uint64_t Start(Transmission operation);
 
   // Retires what has ended and starts what can. Returns whether it did either.
   bool Pump();
@@ -77,8 +77,8 @@ class Endpoint {
 
  private:
   void ClassifyTransports();
-  void* Issue(Operation& operation);
-  bool HasEnded(Operation& operation);
+  void* Issue(Transmission& operation);
+  bool HasEnded(Transmission& operation);
   void Fail(ucs_status_t status, std::string_view action);
 
   const UcxLibrary& ucx_;
@@ -92,7 +92,7 @@ class Endpoint {
   // A region is exposed anew in every step; its key should outlast the gaps.
   std::array<std::shared_ptr<RemoteKey>, 8> recent_keys_;
   size_t unpacked_count_ = 0;
-  std::deque<Operation> operations_;  // Those in flight come first.
+  std::deque<Transmission> operations_;  // Those in flight come first.
   size_t in_flight_ = 0;
   uint64_t ended_ = 0;
 };

@@ -30,7 +30,7 @@ uint64_t Outbox::Flush(Safety safe) {
   if (safe == Safety::kOnItsWay && endpoint_.over_tcp() && !puts_in_doubt_) {
     return SendPacket({}, {});
   }
-  return endpoint_.Start({.kind = Operation::kFlush});
+  return endpoint_.Start({.kind = Transmission::kFlush});
 }
 
 void Outbox::SendChunks(const Cargo& cargo, Chunk target) {
@@ -50,7 +50,7 @@ void Outbox::SendChunks(const Cargo& cargo, Chunk target) {
 void Outbox::Put(const Cargo& cargo, const std::shared_ptr<RemoteKey>& key,
                  uint64_t address) {
   puts_in_doubt_ = true;
-  endpoint_.Start({.kind = Operation::kPut,
+  endpoint_.Start({.kind = Transmission::kPut,
                    .bytes = cargo.bytes,
                    .registration = cargo.registration,
                    .owner = cargo.owner,
@@ -62,8 +62,10 @@ void Outbox::PutFlag(uint64_t flag, const std::shared_ptr<RemoteKey>& key,
                      uint64_t address) {
   if (!fence_orders_puts_) AwaitPuts();
   puts_in_doubt_ = true;
-  endpoint_.Start(
-      {.kind = Operation::kFlag, .key = key, .address = address, .word = flag});
+  endpoint_.Start({.kind = Transmission::kFlag,
+                   .key = key,
+                   .address = address,
+                   .word = flag});
 }
 
 void Outbox::Bid(Farewell farewell) {
@@ -74,15 +76,15 @@ void Outbox::Bid(Farewell farewell) {
 
 void Outbox::AwaitPuts() {
   if (std::exchange(puts_in_doubt_, false)) {
-    endpoint_.Start({.kind = Operation::kBarrier});
+    endpoint_.Start({.kind = Transmission::kBarrier});
   }
 }
 
 uint64_t Outbox::SendPacket(const Chunk& chunk, Cargo cargo) {
-  Operation packet = {.kind = Operation::kMessage,
-                      .bytes = cargo.bytes,
-                      .registration = cargo.registration,
-                      .owner = std::move(cargo.owner)};
+  Transmission packet = {.kind = Transmission::kMessage,
+                         .bytes = cargo.bytes,
+                         .registration = cargo.registration,
+                         .owner = std::move(cargo.owner)};
   head_.chunk = chunk;
   packet.header.reserve(sizeof head_ + deferred_.size());
   WireWriter(packet.header).Write(head_);

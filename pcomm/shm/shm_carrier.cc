@@ -26,7 +26,7 @@ struct SegmentRemoved {
   uint64_t segment;
   static auto Fields(auto& s) { return std::tie(s.segment); }
 };
-using Record = std::variant<EngineFrame, SegmentAdded, SegmentRemoved>;
+using ShmRecord = std::variant<EngineFrame, SegmentAdded, SegmentRemoved>;
 
 struct Key {
   uint64_t segment;
@@ -43,7 +43,7 @@ class ShmSegment final : public Segment {
   ~ShmSegment() override {
     if (board_ == nullptr) return;
     for (const int peer : holders_) {
-      board_->Post(peer, ToWire(Record(SegmentRemoved{id_})));
+      board_->Post(peer, ToWire(ShmRecord(SegmentRemoved{id_})));
     }
   }
 
@@ -56,7 +56,7 @@ class ShmSegment final : public Segment {
         Descriptor copy,
         Descriptor::FromCall(fcntl(file_.descriptor.get(), F_DUPFD_CLOEXEC, 0),
                              "pass shared memory on"));
-    board_->Post(peer, ToWire(Record(SegmentAdded{id_})), std::move(copy));
+    board_->Post(peer, ToWire(ShmRecord(SegmentAdded{id_})), std::move(copy));
     holders_.insert(peer);
     return absl::OkStatus();
   }
@@ -101,7 +101,7 @@ class ShmCarrier final : public Carrier, private Switchboard::Listener {
     board_->Disconnect(peer, std::move(cause));
   }
   void Post(int peer, std::string_view frame, Urgency /*urgency*/) override {
-    board_->Post(peer, ToWire(Record(EngineFrame{frame})));
+    board_->Post(peer, ToWire(ShmRecord(EngineFrame{frame})));
   }
   uint64_t Flush(int peer, Safety /*safe*/) override {
     return board_->Flush(peer);
@@ -177,7 +177,7 @@ class ShmCarrier final : public Carrier, private Switchboard::Listener {
 
   void OnRecord(int peer, std::string_view bytes,
                 Descriptor descriptor) override {
-    const std::optional<Record> record = FromWire<Record>(bytes);
+    const std::optional<ShmRecord> record = FromWire<ShmRecord>(bytes);
     if (!record) {
       return Disconnect(peer,
                         absl::DataLossError("it sent a malformed record"));

@@ -50,7 +50,7 @@ cc_library(
         ":matchers",
         "//pcomm",
         "//pcomm/engine",
-        "//testing/sim:simulator",
+        "//testing/sim",
         "//tools/launch",
         "@com_google_absl//absl/base:config",
         "@com_google_absl//absl/strings",
@@ -76,11 +76,43 @@ cc_test(
 
 cc_test(
     name = "threads_test",
-    srcs = ["channel_threads_test.cc"],
+    srcs = [
+        "channel_threads_test.cc",
+        "tagged_threads_test.cc",
+    ],
     tags = ["tsan"],
     deps = [
         ":channel_ends",
         "@com_google_absl//absl/strings",
+        "@com_google_googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "messages_test",
+    srcs = [
+        "handler_test.cc",
+        "multicast_test.cc",
+        "region_test.cc",
+        "tagged_test.cc",
+    ],
+    deps = [
+        ":channel_ends",
+        ":pattern",
+        ":rig",
+        "//testing/sim",
+        "@com_google_googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "huge_transfer_test",
+    size = "large",
+    srcs = ["huge_transfer_test.cc"],
+    tags = ["manual"],
+    deps = [
+        ":pattern",
+        ":rig",
         "@com_google_googletest//:gtest_main",
     ],
 )

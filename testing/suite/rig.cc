@@ -20,6 +20,13 @@
 #include <sanitizer/lsan_interface.h>
 #endif
 
+#ifdef ABSL_HAVE_THREAD_SANITIZER
+// The prebuilt Abseil is not instrumented, so a status's count goes unseen.
+extern "C" const char* __tsan_default_suppressions() {
+  return "race:absl::*Status*::Unref";
+}
+#endif
+
 namespace pcomm::suite {
 namespace {
 
@@ -90,8 +97,8 @@ void RunReal(const Setup& setup, int ranks, const RunOptions& options,
   launching.keep_going = true;
   launching.environment = setup.environment;
   std::fflush(stdout);
-  ASSERT_OK_AND_ASSIGN(
-      const launch::Outcome outcome, launch::Run(launching, [&](int) {
+  const absl::StatusOr<launch::Outcome> outcome =
+      launch::Run(launching, [&](int) {
         absl::StatusOr<Job> job =
             Job::Join({.transport = setup.transport,
                        .timeout = kPatience,
@@ -102,9 +109,12 @@ void RunReal(const Setup& setup, int ranks, const RunOptions& options,
         if (job.ok()) Play(*job, setup, arrivals, body);
         job = absl::CancelledError();
         return ExitCode();
-      }));
+      });
+  if (absl::IsPermissionDenied(outcome.status()))
+    GTEST_SKIP() << outcome.status();
+  ASSERT_OK(outcome);
   for (int rank = 0; rank < ranks; ++rank) {
-    const int status = outcome.wait_statuses[rank];
+    const int status = outcome->wait_statuses[rank];
     const bool died_on_purpose = WIFSIGNALED(status) &&
                                  WTERMSIG(status) == SIGKILL &&
                                  arrivals.get()[rank] == kGone;

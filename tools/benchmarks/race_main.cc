@@ -32,6 +32,7 @@ void Race(const std::string& name) {
   const std::map<std::string, void (*)(Group&)> rows = {
       {"latency", LatencyRow},
       {"rate", RateRow},
+      {"tagged", TaggedRow},
       {"tcp", TcpRow},
   };
   if (!rows.contains(name)) Abort(absl::NotFoundError("no row " + name));

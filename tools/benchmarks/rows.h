@@ -9,6 +9,7 @@ namespace pcomm::race {
 
 void LatencyRow(Group& world);
 void RateRow(Group& world);
+void TaggedRow(Group& world);
 void TcpRow(Group& world);
 
 }  // namespace pcomm::race

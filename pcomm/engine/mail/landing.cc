@@ -5,8 +5,6 @@
 
 namespace pcomm::internal {
 
-using Stage = Incoming::Stage;
-
 bool Landing::Add(const std::shared_ptr<Incoming>& transfer) {
   return transfers_
       .try_emplace({transfer->address.source, transfer->transfer}, transfer)
@@ -64,13 +62,13 @@ absl::Status Landing::Begin(Incoming& transfer, Receipt& receipt) {
   transfer.window = Attach(transfer);
   const int peer = transfer.address.source;
   if (receipt.mode == Receipt::Mode::kRemote) {
-    transfer.stage = Stage::kExposed;
+    transfer.stage = Incoming::Stage::kExposed;
     // An answer holds up its sender's queue until it is accepted.
     if (transfer.answers_ask) peers_.Reply(peer, AcceptNote{transfer.transfer});
     receipt.End(absl::OkStatus());
     return absl::OkStatus();
   }
-  transfer.stage = Stage::kMoving;
+  transfer.stage = Incoming::Stage::kMoving;
   transfer.receipt = &receipt;
   if (transfer.window != nullptr &&
       ReadThrough(*transfer.window, 0, transfer.size, sink, counts_)) {
@@ -87,7 +85,8 @@ absl::Status Landing::Begin(Incoming& transfer, Receipt& receipt) {
 
 void Landing::OnChunk(int peer, uint64_t id, std::span<const std::byte> data) {
   const auto found = transfers_.find({peer, id});
-  if (found == transfers_.end() || found->second->stage != Stage::kMoving ||
+  if (found == transfers_.end() ||
+      found->second->stage != Incoming::Stage::kMoving ||
       data.size() > found->second->size - found->second->landed) {
     return links_.Reject(peer, "a chunk that belongs nowhere");
   }
@@ -100,7 +99,7 @@ void Landing::OnChunk(int peer, uint64_t id, std::span<const std::byte> data) {
 
 void Landing::On(int peer, const SentNote& note) {
   const std::shared_ptr<Incoming> transfer = Find(peer, note.transfer);
-  if (transfer == nullptr || transfer->stage != Stage::kMoving ||
+  if (transfer == nullptr || transfer->stage != Incoming::Stage::kMoving ||
       (transfer->landed != transfer->size &&
        (transfer->landed != 0 || transfer->opening == nullptr))) {
     return links_.Reject(peer, "the end of a transfer that is not whole");
@@ -122,8 +121,9 @@ void Landing::Close(Incoming& transfer, Outcome outcome,
                     const absl::Status& status) {
   const std::shared_ptr<Incoming> alive = transfer.shared_from_this();
   const int peer = transfer.address.source;
-  const Stage stage = std::exchange(transfer.stage, Stage::kOver);
-  if (stage == Stage::kOver) return;
+  const Incoming::Stage stage =
+      std::exchange(transfer.stage, Incoming::Stage::kOver);
+  if (stage == Incoming::Stage::kOver) return;
   transfers_.erase({peer, transfer.transfer});
   transfer.why_over = status;
   transfer.window.reset();
@@ -135,7 +135,7 @@ void Landing::Close(Incoming& transfer, Outcome outcome,
     receipt->held.reset();
     receipt->End(status);
   }
-  if (stage == Stage::kExposed) {
+  if (stage == Incoming::Stage::kExposed) {
     peers_.Release(peer, transfer.transfer, outcome);
   } else {
     peers_.Reply(peer, ClosedNote{transfer.transfer, outcome});

@@ -13,7 +13,6 @@ namespace pcomm::internal {
 namespace {
 
 using Kind = Outgoing::Kind;
-using Stage = Outgoing::Stage;
 
 size_t EagerSizeOf(const Outgoing& outgoing) {
   return outgoing.is_eager() ? outgoing.bytes.size : 0;
@@ -63,7 +62,7 @@ uint64_t Mailer::Start(Outgoing outgoing) {
   const uint64_t id = outgoing.id = ++last_id_;
   outgoing.cursor = Cursor(outgoing.bytes);
   if (outgoing.kind == Kind::kPut || outgoing.kind == Kind::kRelease) {
-    outgoing.stage = Stage::kStreaming;
+    outgoing.stage = Outgoing::Stage::kStreaming;
     streams_.push_back(id);
   } else {
     Introduce(*outgoing.type);
@@ -160,19 +159,19 @@ void Mailer::Announce(Outgoing& outgoing, uint64_t ask) {
   if (carrier.shares_memory() || outgoing.kind == Kind::kExposure) {
     OpenTo(carrier, peer_, outgoing.part, outgoing.opening, note.key);
   }
-  outgoing.stage = Stage::kAnnounced;
+  outgoing.stage = Outgoing::Stage::kAnnounced;
   Queue(std::move(note));
 }
 
 void Mailer::On(const AcceptNote& note) {
   Outgoing* const outgoing = Find(note.transfer);
-  if (outgoing == nullptr || outgoing->stage != Stage::kAnnounced) {
+  if (outgoing == nullptr || outgoing->stage != Outgoing::Stage::kAnnounced) {
     return links_.Reject(peer_, "an acceptance of nothing");
   }
   backlog_.Remove(note.transfer);
   if (answer_ == note.transfer) answer_ = 0;
   if (outgoing->kind != Kind::kExposure) {
-    outgoing->stage = Stage::kStreaming;
+    outgoing->stage = Outgoing::Stage::kStreaming;
     if (!outgoing->withdrawn && !MoveDirectly(*outgoing, note.key)) {
       streams_.push_back(note.transfer);
     }
@@ -192,7 +191,7 @@ bool Mailer::MoveDirectly(Outgoing& outgoing, const std::string& key) {
                                     outgoing.part, /*offset=*/0, counts_)) {
     return false;
   }
-  outgoing.stage = Stage::kSent;
+  outgoing.stage = Outgoing::Stage::kSent;
   Queue(SentNote{outgoing.id});
   return true;
 }
@@ -218,14 +217,15 @@ void Mailer::Stream(Outgoing& outgoing) {
   if (outgoing.kind == Kind::kRelease || outgoing.kind == Kind::kPut) {
     return End(outgoing, absl::OkStatus());
   }
-  outgoing.stage = Stage::kSent;
+  outgoing.stage = Outgoing::Stage::kSent;
   Queue(SentNote{outgoing.id});
 }
 
 void Mailer::Cancel(uint64_t id) {
   Outgoing* const outgoing = Find(id);
   if (outgoing == nullptr) return;
-  if (outgoing->stage == Stage::kWaiting || outgoing->kind == Kind::kPut) {
+  if (outgoing->stage == Outgoing::Stage::kWaiting ||
+      outgoing->kind == Kind::kPut) {
     outgoing->withdrawn = true;
     End(*outgoing, StatusOf(Outcome::kWithdrawn, outgoing->kind));
   } else {
@@ -235,7 +235,7 @@ void Mailer::Cancel(uint64_t id) {
 }
 
 void Mailer::Withdraw(Outgoing& outgoing) {
-  if (outgoing.stage != Stage::kSent &&
+  if (outgoing.stage != Outgoing::Stage::kSent &&
       !std::exchange(outgoing.withdrawn, true)) {
     Queue(WithdrawNote{outgoing.id});
   }
@@ -244,7 +244,7 @@ void Mailer::Withdraw(Outgoing& outgoing) {
 Mailer::Fate Mailer::Detach(uint64_t id) {
   Outgoing& outgoing = outgoing_.at(id);
   outgoing.waiter = nullptr;
-  if (outgoing.stage == Stage::kSent ||
+  if (outgoing.stage == Outgoing::Stage::kSent ||
       (outgoing.part.storage != nullptr && outgoing.kind != Kind::kExposure)) {
     return Fate::kGoesOn;
   }
@@ -260,13 +260,13 @@ void Mailer::On(const HaltNote& note) {
 
 void Mailer::On(const ClosedNote& note) {
   Outgoing* const outgoing = Find(note.transfer);
-  if (outgoing == nullptr || outgoing->stage == Stage::kWaiting ||
+  if (outgoing == nullptr || outgoing->stage == Outgoing::Stage::kWaiting ||
       (note.outcome == Outcome::kDeclined && answer_ != note.transfer)) {
     return links_.Reject(peer_, "the end of a transfer that has not begun");
   }
   if (answer_ == note.transfer) answer_ = 0;
   if (note.outcome == Outcome::kDeclined && !outgoing->withdrawn) {
-    outgoing->stage = Stage::kWaiting;
+    outgoing->stage = Outgoing::Stage::kWaiting;
     outgoing->opening.reset();
   } else {
     backlog_.Remove(note.transfer);
@@ -299,7 +299,7 @@ void Mailer::On(const ForgetNote& note) { backlog_.ForgetAsk(note.ask); }
 Outgoing* Mailer::FindExposure(uint64_t id, uint64_t offset, uint64_t size) {
   Outgoing* const found = Find(id);
   if (found != nullptr && found->kind == Kind::kExposure &&
-      found->stage == Stage::kAnnounced && !found->outcome &&
+      found->stage == Outgoing::Stage::kAnnounced && !found->outcome &&
       offset <= found->part.size && size <= found->part.size - offset) {
     return found;
   }

@@ -64,6 +64,12 @@ class PostOffice::Link final : public Service {
     const std::optional<Note> note = FromWire<Note>(bytes);
     if (!note) return office_.links_.Reject(peer_, "a malformed note");
     if (const auto* senders = std::get_if<SendersNote>(&*note)) {
+      // Each link names a type before it uses it.
+      if (const auto* type = std::get_if<TypeNote>(senders);
+          type != nullptr &&
+          type->fingerprint == Courier::ParcelType().fingerprint) {
+        office_.courier();
+      }
       std::visit([&](const auto& each) { office_.sorter_.On(peer_, each); },
                  *senders);
     } else {
@@ -82,14 +88,15 @@ class PostOffice::Link final : public Service {
 
 PostOffice::PostOffice(Links& links, Budget& budget, const Liveness& liveness,
                        Outbound& outbound, Inbound& inbound, Services& services,
-                       size_t unexpected_budget)
+                       std::span<const int> hosts, size_t unexpected_budget)
     : links_(links),
       liveness_(liveness),
       outbound_(outbound),
       inbound_(inbound),
       services_(services),
       landing_(links, budget, *this, counts_),
-      sorter_(links, liveness, landing_, *this, counts_, unexpected_budget) {
+      sorter_(links, liveness, landing_, *this, counts_, unexpected_budget),
+      hosts_(hosts) {
   inbound_.SetLinkTaker([this](InRing& ring) {
     if (Link* const link = LinkTo(ring.peer())) link->reader().Add(ring);
   });
@@ -109,6 +116,16 @@ PostOffice::Link* PostOffice::LinkTo(int peer) {
       (links_by_peer_[peer] = std::make_unique<Link>(*this, peer)).get();
   services_.Add(*last_link_);
   return last_link_;
+}
+
+Courier* PostOffice::courier() {
+  if (courier_ == nullptr && !shut_) {
+    courier_ =
+        std::make_unique<Courier>(links_.rank(), hosts_, sorter_,
+                                  [this](int peer) { return MailerFor(peer); });
+    services_.Add(*courier_);
+  }
+  return courier_.get();
 }
 
 Mailer* PostOffice::MailerFor(int peer) {
@@ -150,6 +167,8 @@ void PostOffice::OnLost(int peer) {
 }
 
 void PostOffice::Close(const absl::Status& cause) {
+  // Answers that are due go out; the other parents learn of this rank's end.
+  if (courier_ != nullptr) courier_->Serve();
   sorter_.Close(cause);
   for (const auto& [peer, link] : links_by_peer_) {
     link->mailer().CancelWhatCannotLinger();
@@ -167,6 +186,7 @@ void PostOffice::Shut(const absl::Status& cause) {
   if (std::exchange(shut_, true)) return;
   inbound_.SetLinkTaker(nullptr);
   sorter_.FailTransfers();
+  courier_.reset();
   for (const auto& [peer, link] : links_by_peer_) {
     link->mailer().FailAll(cause, /*peer_is_gone=*/false);
   }

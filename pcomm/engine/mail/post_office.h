@@ -14,6 +14,7 @@
 #include "absl/status/status.h"
 #include "pcomm/engine/inbound.h"
 #include "pcomm/engine/liveness.h"
+#include "pcomm/engine/mail/courier.h"
 #include "pcomm/engine/mail/landing.h"
 #include "pcomm/engine/mail/mailer.h"
 #include "pcomm/engine/mail/sorter.h"
@@ -26,11 +27,14 @@ class PostOffice final : public IdleWork, private Correspondents {
  public:
   PostOffice(Links& links, Budget& budget, const Liveness& liveness,
              Outbound& outbound, Inbound& inbound, Services& services,
-             size_t unexpected_budget);
+             std::span<const int> hosts, size_t unexpected_budget);
   ~PostOffice();
 
   Sorter& sorter() { return sorter_; }
   Landing& landing() { return landing_; }
+  // Made on first use, since its standing receive slows all matching down. Null
+  // once the office is shut.
+  Courier* courier();
   CopyCounts& counts() { return counts_; }
 
   // Makes the link, so that the peer's end is noticed. Null once the peer is
@@ -75,6 +79,8 @@ class PostOffice final : public IdleWork, private Correspondents {
   Landing landing_;
   Sorter sorter_;
   absl::btree_map<int, std::unique_ptr<Link>> links_by_peer_;
+  std::span<const int> hosts_;
+  std::unique_ptr<Courier> courier_;
   Link* last_link_ = nullptr;
   absl::flat_hash_set<uint64_t> handlers_;
   int64_t last_reply_tag_ = 0;

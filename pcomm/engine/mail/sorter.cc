@@ -9,7 +9,6 @@ namespace pcomm::internal {
 namespace {
 
 using Mode = Receipt::Mode;
-using Stage = Incoming::Stage;
 
 constexpr size_t kMaxTypes = 1 << 16;
 constexpr size_t kMaxMessageSize = size_t{1} << 56;
@@ -118,7 +117,7 @@ bool Sorter::Give(Receipt& receipt, const std::shared_ptr<Incoming>& message) {
       receipt.letter = std::move(message->letter);
     }
     receipt.End(absl::OkStatus());
-  } else if (message->stage == Stage::kOver) {
+  } else if (message->stage == Incoming::Stage::kOver) {
     receipt.End(message->why_over);
   } else if (status = landing_.Begin(*message, receipt); !status.ok()) {
     receipt.End(std::move(status));
@@ -133,7 +132,7 @@ void Sorter::Hand(Receipt& probe, Receipt& receipt) {
 }
 
 void Sorter::Sort(const std::shared_ptr<Incoming>& message) {
-  if (message->stage == Stage::kOver) return Discharge(*message);
+  if (message->stage == Incoming::Stage::kOver) return Discharge(*message);
   // An answer is ahead of its turn, so only the receive that asked may have it.
   if (message->answers_ask) return TurnAway(*message, Outcome::kDeclined);
   while (Receipt* const receipt = receipts_.Find(message->address)) {
@@ -143,7 +142,7 @@ void Sorter::Sort(const std::shared_ptr<Incoming>& message) {
   if (!closed_.ok() || message->address.context == Address::kReplies) {
     return TurnAway(*message, Outcome::kRefused);
   }
-  message->stage = Stage::kQueued;
+  message->stage = Incoming::Stage::kQueued;
   messages_.Insert(*message);
   queued_[message->serial] = message;
 }
@@ -154,7 +153,8 @@ void Sorter::TurnAway(Incoming& message, Outcome outcome) {
 }
 
 void Sorter::Dequeue(Incoming& message) {
-  if (message.stage == Stage::kQueued) message.stage = Stage::kHeld;
+  if (message.stage == Incoming::Stage::kQueued)
+    message.stage = Incoming::Stage::kHeld;
   messages_.Erase(message);
   queued_.erase(uint64_t{message.serial});
 }
@@ -170,10 +170,10 @@ void Sorter::Drop(Receipt& receipt) {
   if (receipt.posted) return Unpost(receipt);
   const std::shared_ptr<Incoming> message = std::move(receipt.held);
   if (message == nullptr) return;
-  if (message->stage == Stage::kMoving) {
+  if (message->stage == Incoming::Stage::kMoving) {
     message->receipt = nullptr;
     if (receipt.part.storage == nullptr) landing_.GiveUp(*message);
-  } else if (message->stage == Stage::kExposed) {
+  } else if (message->stage == Incoming::Stage::kExposed) {
     landing_.Close(*message, Outcome::kGivenUp, absl::OkStatus());
   } else {
     Sort(message);
@@ -225,10 +225,23 @@ void Sorter::OnMessage(int peer, Allowances::Account& account,
     receipt->size = data.size();
     return receipt->End(absl::OkStatus());
   }
+  File(address, head.type, data);
+}
+
+void Sorter::Discard(const Address& address) {
+  if (Incoming* const oldest = messages_.Find(address)) {
+    const std::shared_ptr<Incoming> message = oldest->shared_from_this();
+    Dequeue(*message);
+    TurnAway(*message, Outcome::kGivenUp);
+  }
+}
+
+void Sorter::File(const Address& address, uint32_t type,
+                  std::span<const std::byte> data) {
   const auto message = std::make_shared<Incoming>();
   message->address = address;
   message->serial = ++last_serial_;
-  message->type = head.type;
+  message->type = type;
   message->size = data.size();
   message->letter = std::make_unique<Letter>(data.size());
   std::copy_n(data.data(), data.size(), message->letter->payload());
@@ -269,7 +282,7 @@ void Sorter::On(int peer, const AnnounceNote& note) {
 void Sorter::On(int peer, const WithdrawNote& note) {
   const std::shared_ptr<Incoming> message = landing_.Find(peer, note.transfer);
   if (message == nullptr) return;
-  if (message->stage == Stage::kQueued) Dequeue(*message);
+  if (message->stage == Incoming::Stage::kQueued) Dequeue(*message);
   // A receive that has got nothing yet goes back to waiting.
   Receipt* const receipt = message->receipt;
   const bool waits_again = receipt != nullptr && receipt->serial != 0 &&
@@ -280,7 +293,7 @@ void Sorter::On(int peer, const WithdrawNote& note) {
   }
   landing_.Close(
       *message, message->given_up ? Outcome::kGivenUp : Outcome::kWithdrawn,
-      message->stage == Stage::kExposed
+      message->stage == Incoming::Stage::kExposed
           ? absl::FailedPreconditionError("its owner has reclaimed the region")
           : absl::AbortedError("the sender gave the message up"));
   Discharge(*message);
@@ -325,7 +338,7 @@ void Sorter::Close(const absl::Status& cause) {
     TurnAway(*message, Outcome::kRefused);
   }
   for (const std::shared_ptr<Incoming>& message : landing_.All(std::nullopt)) {
-    if (message->stage == Stage::kMoving) {
+    if (message->stage == Incoming::Stage::kMoving) {
       landing_.GiveUp(*message);
     } else {
       TurnAway(*message, Outcome::kRefused);

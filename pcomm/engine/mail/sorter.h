@@ -43,6 +43,12 @@ class Sorter {
   // up.
   void Drop(Receipt& receipt);
 
+  // Takes a message that came by way of other ranks.
+  void File(const Address& address, uint32_t type,
+            std::span<const std::byte> data);
+  // Turns away the oldest message that has this address, if there is one.
+  void Discard(const Address& address);
+
   // What the sender called the type with that fingerprint.
   TypeShape ShapeOf(uint32_t fingerprint) const;
   bool has_stalled_peers() { return !allowances_.stalled().empty(); }

@@ -29,6 +29,8 @@ class Storage {
 
   std::span<std::byte> bytes() const { return bytes_; }
 
+  // Null unless it is from a pool.
+  const std::shared_ptr<Block>& block() const { return block_; }
   const std::shared_ptr<void>& owner() const { return owner_; }
 
   // Null if `carrier` cannot reach the memory. It is registered on first use

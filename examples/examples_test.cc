@@ -1,0 +1,55 @@
+// Each example checks its own result, so these only start them in several ways.
+
+#include <string>
+#include <vector>
+
+#include "gtest/gtest.h"
+#include "tools/launch/subprocess.h"
+
+namespace {
+
+using pcomm::launch::Subprocess;
+
+void ExpectOutput(const std::vector<std::string>& command, int exit_code,
+                  const std::string& phrase,
+                  const std::vector<std::string>& environment = {}) {
+  const Subprocess::Result result = Subprocess(command, environment).Finish();
+  const std::string output = result.out + result.error;
+  EXPECT_EQ(result.exit_code, exit_code) << output;
+  EXPECT_NE(output.find(phrase), std::string::npos) << output;
+}
+
+TEST(Heat, EqualsTheSerialRunOnAnyNumberOfRanks) {
+  for (const std::string ranks : {"1", "2", "4", "7"}) {
+    ExpectOutput({"tools/pcomm", "run", "-n", ranks, "--", "examples/heat",
+                  "--size=45", "--steps=60"},
+                 0, ranks + " ranks over shm");
+  }
+}
+
+TEST(Heat, EqualsTheSerialRunOverEachUcxCarrier) {
+  for (const std::string carrier : {"ucx-chunked", "ucx-put"}) {
+    ExpectOutput({"examples/heat", "--size=45", "--steps=60"}, 0,
+                 "4 ranks over " + carrier, {"PCOMM_TRANSPORT=" + carrier});
+  }
+}
+
+TEST(Heat, RefusesAPlateWithTooFewRows) {
+  ExpectOutput({"examples/heat", "--size=3"}, 1, "--size must be from 4");
+}
+
+TEST(TaskFarm, CountsThePrimes) {
+  for (const std::string transport : {"shm", "ucx"}) {
+    ExpectOutput({"examples/task_farm", "--limit=100000", "--threads=3"}, 0,
+                 "9592 primes", {"PCOMM_TRANSPORT=" + transport});
+  }
+}
+
+TEST(WeightSync, ReachesEveryRank) {
+  for (const std::string transport : {"shm", "ucx"}) {
+    ExpectOutput({"examples/weight_sync", "--weights=5000", "--steps=20"}, 0,
+                 "3 ranks got all 20", {"PCOMM_TRANSPORT=" + transport});
+  }
+}
+
+}  // namespace

@@ -1,0 +1,27 @@
+"""Compiles a target's sources as one unit.
+
+Most of a small file's compile time goes to the headers of Abseil and the standard library. One unit
+reads them once, and lets the compiler inline across files. Private names must differ among them.
+"""
+
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+def _unit(ctx):
+    folder = ctx.label.package
+    ctx.actions.write(ctx.outputs.out, "".join(['#include "%s/%s"\n' % (folder, name) for name in ctx.attr.names]))
+
+_merged_unit = rule(implementation = _unit, attrs = {"names": attr.string_list(), "out": attr.output()})
+
+def merged_library(name, srcs, **kwargs):
+    """As cc_library."""
+    sources = [each for each in srcs if each.endswith(".cc")]
+    unit = name + ".merged.cc"
+    _merged_unit(name = name + "_unit", names = sources, out = unit, visibility = ["//visibility:private"])
+    cc_library(
+        name = name,
+        srcs = [each for each in srcs if each not in sources] + [unit],
+        # g++ takes an included file for a header, whose classes should not use private types.
+        copts = ["-Wno-unknown-warning-option", "-Wno-subobject-linkage"],
+        textual_hdrs = sources,
+        **kwargs
+    )
