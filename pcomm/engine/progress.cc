@@ -237,7 +237,8 @@ bool Progress::StepAside(Waitable& awaited, bool yielding) {
 }
 
 void Progress::RunInBackground() {
-  Predicate stopped([this] { return links_.stopped(); });
+  const auto has_stopped = [this] { return links_.stopped(); };
+  Predicate stopped(has_stopped);
   Nanos last_work = platform_.Now();
   for (uint64_t visits = visits_; !stopped.Ready();) {
     if (std::exchange(visits, visits_) != visits_) {
