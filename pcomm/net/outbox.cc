@@ -26,8 +26,9 @@ void Outbox::SendDeferred() {
 uint64_t Outbox::Flush(Safety safe) {
   SendDeferred();
   // A flush over tcp waits for the peer to be in a call. It is enough that UCX
-  // takes one more packet, which it does once the kernel has all before it.
-  if (safe == Safety::kOnItsWay && endpoint_.over_tcp() && !puts_in_doubt_) {
+  // takes one more packet, which it does once the kernel has all before it,
+  // puts included.
+  if (safe == Safety::kOnItsWay && endpoint_.over_tcp()) {
     return SendPacket({}, {});
   }
   return endpoint_.Start({.kind = Transmission::kFlush});
