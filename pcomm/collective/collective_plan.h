@@ -1,0 +1,134 @@
+// A collective that is planned once, and then runs again and again while the
+// caller does something else.
+//
+//   PCOMM_ASSIGN_OR_RETURN(
+//       auto dots, pcomm::PlanAllReduce<double>(world, 2, pcomm::Sum()));
+//   for (int step = 0; step < steps; ++step) {
+//     ComputeShares(dots.span());
+//     PCOMM_RETURN_IF_ERROR(dots.Start());
+//     ComputeSomethingElse();
+//     PCOMM_RETURN_IF_ERROR(dots.Wait());
+//     Use(dots.span());
+//   }
+//
+// Planning involves no other rank. Start is the collective call, and all that
+// collectives.h says holds for it; on other ranks it may meet the blocking
+// form. A started plan advances within every call in which this rank waits, and
+// within Job::Poll and TryWait, and on the progress thread if there is one.
+
+#ifndef PCOMM_COLLECTIVE_COLLECTIVE_PLAN_H_
+#define PCOMM_COLLECTIVE_COLLECTIVE_PLAN_H_
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "absl/base/attributes.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/access.h"
+#include "pcomm/base/options.h"
+#include "pcomm/base/rank.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/collective/erased.h"
+#include "pcomm/collective/purpose.h"
+#include "pcomm/collective/reductions.h"
+#include "pcomm/group.h"
+
+namespace pcomm {
+namespace collective_internal {
+
+class Team;
+struct Task;
+
+// The untyped half of CollectivePlan.
+class ErasedPlan {
+ public:
+  // `count` gives the purpose its size. `function` owns what the purpose's
+  // reducer points at.
+  static absl::StatusOr<ErasedPlan> Create(
+      Group& group, const Purpose& purpose, size_t count,
+      std::shared_ptr<const void> function);
+
+  Bytes data() { return task_ == nullptr || running_ ? Bytes() : data_; }
+  absl::Status Start();
+  absl::StatusOr<bool> Await(const WaitOptions* wait);
+
+ private:
+  std::shared_ptr<Team> team_;
+  std::shared_ptr<Task> task_;
+  Bytes data_;
+  bool running_ = false;
+};
+
+}  // namespace collective_internal
+
+// Made by PlanAllReduce or PlanBroadcast, and may outlive the group. Dropped
+// while it runs, it finishes in the background as long as the group lives.
+template <typename T>
+class [[nodiscard]] CollectivePlan {
+ public:
+  CollectivePlan(CollectivePlan&&) noexcept = default;
+  CollectivePlan& operator=(CollectivePlan&&) noexcept = default;
+
+  // The input before Start, and the result after Wait; zeros at first. Empty in
+  // between, when it must not be touched, and once moved from.
+  std::span<T> span() & ABSL_ATTRIBUTE_LIFETIME_BOUND {
+    const collective_internal::Bytes bytes = state_.data();
+    return {internal::ObjectsAt<T>(bytes.data()), bytes.size() / sizeof(T)};
+  }
+  std::span<T> span() && = delete;
+
+  // Does not wait. Fails with FailedPrecondition while the plan runs.
+  absl::Status Start() { return state_.Start(); }
+
+  // Ends a run. After a timeout or a cancellation the run goes on, and Wait can
+  // be repeated. Fails with FailedPrecondition if the plan does not run.
+  absl::Status Wait(const WaitOptions& wait = {}) {
+    return state_.Await(&wait).status();
+  }
+
+  // Likewise, and false if the run goes on. Unlike Wait, it may leave work for
+  // this rank's next call; see Sender::Flush.
+  absl::StatusOr<bool> TryWait() { return state_.Await(nullptr); }
+
+ private:
+  friend struct internal::Access;
+  explicit CollectivePlan(collective_internal::ErasedPlan state)
+      : state_(std::move(state)) {}
+
+  collective_internal::ErasedPlan state_;
+};
+
+// Each has `count` elements in its span. The plan keeps `function`.
+template <typename T, ReductionOf<T> Function>
+absl::StatusOr<CollectivePlan<T>> PlanAllReduce(Group& group, size_t count,
+                                                Function function) {
+  const auto kept = std::make_shared<const Function>(std::move(function));
+  PCOMM_ASSIGN_OR_RETURN(collective_internal::ErasedPlan plan,
+                         collective_internal::ErasedPlan::Create(
+                             group,
+                             {collective_internal::Collective::kAllReduce,
+                              &collective_internal::ElementType::Of<T>(), 0, 0,
+                              collective_internal::Reducer::Of<T>(*kept)},
+                             count, kept));
+  return internal::Access::Make<CollectivePlan<T>>(std::move(plan));
+}
+
+template <typename T>
+absl::StatusOr<CollectivePlan<T>> PlanBroadcast(Group& group, size_t count,
+                                                Rank root) {
+  PCOMM_ASSIGN_OR_RETURN(
+      collective_internal::ErasedPlan plan,
+      collective_internal::ErasedPlan::Create(
+          group,
+          {collective_internal::Collective::kBroadcast,
+           &collective_internal::ElementType::Of<T>(), 0, root.value()},
+          count, nullptr));
+  return internal::Access::Make<CollectivePlan<T>>(std::move(plan));
+}
+
+}  // namespace pcomm
+
+#endif  // PCOMM_COLLECTIVE_COLLECTIVE_PLAN_H_

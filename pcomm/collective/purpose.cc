@@ -1,0 +1,116 @@
+#include "pcomm/collective/purpose.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+
+namespace pcomm::collective_internal {
+namespace {
+
+// Which parts of a signature the user has chosen.
+struct Wording {
+  std::string_view name;
+  bool typed = false;
+  bool counted = false;
+  bool rooted = false;
+};
+
+// A peer may send any value.
+Wording WordingOf(Collective collective) {
+  // In the order of the enumerators.
+  static constexpr auto kWordings = std::to_array<Wording>({
+      {"Barrier"},
+      {"Broadcast", true, true, true},
+      {"Reduce", true, true, true},
+      {"AllReduce", true, true},
+      {"InclusiveScan", true, true},
+      {"ExclusiveScan", true, true},
+      {"Gather", true, true, true},
+      {"AllGather", true, true},
+      {"Scatter", true, true, true},
+      {"AllToAll", true, true},
+      {"GatherUneven", true, false, true},
+      {"AllGatherUneven", true},
+      {"ScatterUneven", true, false, true},
+      {"AllToAllUneven", true},
+      {"Split"},
+      {"PlanHalo", true},
+      {"Reindex", true},
+  });
+  static_assert(kWordings.size() ==
+                static_cast<size_t>(Collective::kReindex) + 1);
+  const auto index = static_cast<size_t>(collective);
+  return index < kWordings.size() ? kWordings[index]
+                                  : Wording{"an unknown collective"};
+}
+
+std::string_view WordingOf(Reduction reduction) {
+  switch (reduction) {
+    case Reduction::kSum:
+      return " with Sum";
+    case Reduction::kMin:
+      return " with Min";
+    case Reduction::kMax:
+      return " with Max";
+    case Reduction::kCustom:
+      return " with a function of its own";
+    default:
+      return "";
+  }
+}
+
+std::string Describe(const Signature& call, std::string_view type,
+                     bool with_size) {
+  const Wording wording = WordingOf(call.collective);
+  std::string text(wording.name);
+  if (wording.typed) {
+    const uint64_t count = call.size / std::max<uint64_t>(call.element_size, 1);
+    absl::StrAppend(&text, " of ",
+                    wording.counted ? absl::StrCat(count, " ") : "", type);
+    if (with_size) absl::StrAppend(&text, " (", call.element_size, " bytes)");
+  }
+  absl::StrAppend(&text, WordingOf(call.reduction));
+  if (wording.rooted) absl::StrAppend(&text, " at root ", call.root);
+  return text;
+}
+
+std::string TypeNameOf(const Signature& call, ConstBytes message) {
+  const ConstBytes bytes =
+      call.name_size == 0
+          ? ConstBytes(std::as_bytes(std::span(&call.type, 1)))
+          : message.last(std::min<size_t>(call.name_size, message.size()));
+  std::string name;
+  for (const std::byte letter : bytes) {
+    if (letter != std::byte{0}) name.push_back(static_cast<char>(letter));
+  }
+  return absl::CHexEscape(name);
+}
+
+}  // namespace
+
+std::string_view NameOf(Collective collective) {
+  return WordingOf(collective).name;
+}
+
+absl::Status DisagreementError(int rank, const Purpose& mine, int peer,
+                               const Signature& theirs, ConstBytes message) {
+  const bool only_sizes_tell = theirs.type == mine.type->id() &&
+                               theirs.element_size != mine.type->size();
+  return absl::InvalidArgumentError(absl::StrCat(
+      "the group's ranks disagree: rank ", rank, " calls ",
+      Describe(mine.signature(), mine.type->name(), only_sizes_tell),
+      ", but rank ", peer, " calls ",
+      Describe(theirs, TypeNameOf(theirs, message), only_sizes_tell)));
+}
+
+absl::Status CheckRoot(int root, int size) {
+  if (root >= 0 && root < size) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("there is no rank ", root,
+                   " to be the root; the ranks are 0 to ", size - 1));
+}
+
+}  // namespace pcomm::collective_internal

@@ -1,0 +1,87 @@
+// What all ranks of a collective must agree on.
+
+#ifndef PCOMM_COLLECTIVE_PURPOSE_H_
+#define PCOMM_COLLECTIVE_PURPOSE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "pcomm/collective/erased.h"
+
+namespace pcomm::collective_internal {
+
+enum class Collective : uint8_t {
+  kBarrier,
+  kBroadcast,
+  kReduce,
+  kAllReduce,
+  kInclusiveScan,
+  kExclusiveScan,
+  kGather,
+  kAllGather,
+  kScatter,
+  kAllToAll,
+  kGatherUneven,
+  kAllGatherUneven,
+  kScatterUneven,
+  kAllToAllUneven,
+  kSplit,
+  kPlanHalo,
+  kReindex,
+};
+
+// As users call it.
+std::string_view NameOf(Collective collective);
+
+// A Purpose as every message carries it.
+struct Signature {
+  uint64_t size = 0;
+  uint64_t type = 0;
+  uint64_t element_size = 0;
+  int32_t root = 0;
+  Collective collective = Collective::kBarrier;
+  Reduction reduction = Reduction::kNone;
+  // So many bytes at the message's end name the type, if its id does not.
+  uint16_t name_size = 0;
+
+  bool operator==(const Signature&) const = default;
+};
+
+struct Purpose {
+  Signature signature() const {
+    const size_t name_size = type->name().size();
+    return {
+        size,
+        type->id(),
+        type->size(),
+        root,
+        collective,
+        reducer.name,
+        static_cast<uint16_t>(name_size > sizeof(uint64_t) ? name_size : 0)};
+  }
+
+  // Only reductions need their messages to hold whole elements.
+  size_t grain() const {
+    return reducer.name == Reduction::kNone ? 1 : type->size();
+  }
+
+  Collective collective = Collective::kBarrier;
+  const ElementType* type = nullptr;
+  size_t size = 0;  // In bytes, of the array or of one block.
+  int root = 0;
+  Reducer reducer = {};
+};
+
+// InvalidArgument, showing both sides. `message` came with `theirs`.
+absl::Status DisagreementError(int rank, const Purpose& mine, int peer,
+                               const Signature& theirs, ConstBytes message);
+
+// InvalidArgument unless `root` is one of `size` ranks.
+absl::Status CheckRoot(int root, int size);
+
+}  // namespace pcomm::collective_internal
+
+#endif  // PCOMM_COLLECTIVE_PURPOSE_H_

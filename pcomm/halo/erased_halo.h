@@ -1,0 +1,52 @@
+// The untyped half of halo_plan.h. Each function accepts a null exchange as
+// "moved from".
+
+#ifndef PCOMM_HALO_ERASED_HALO_H_
+#define PCOMM_HALO_ERASED_HALO_H_
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/base/options.h"
+#include "pcomm/collective/erased.h"
+#include "pcomm/group.h"
+#include "pcomm/halo/layouts.h"
+
+namespace pcomm::collective_internal {
+
+class HaloExchange;
+
+struct HaloDeleter {
+  void operator()(HaloExchange* exchange) const;
+};
+using HaloHandle = std::unique_ptr<HaloExchange, HaloDeleter>;
+
+enum class Direction { kForward, kReverse };
+
+struct ErasedFields {
+  size_t count;
+  absl::FunctionRef<Bytes(size_t)> at;
+};
+
+absl::StatusOr<HaloHandle> NewHalo(Group& group, const ElementType& type,
+                                   const Grid& grid, const WaitOptions& wait);
+absl::StatusOr<HaloHandle> NewHalo(Group& group, const ElementType& type,
+                                   std::span<const Neighbor> neighbors,
+                                   const WaitOptions& wait);
+absl::Status ReindexHalo(HaloExchange* exchange,
+                         std::span<const Neighbor> neighbors,
+                         const WaitOptions& wait);
+
+absl::Status StartHalo(HaloExchange* exchange, Direction direction,
+                       ErasedFields fields, const WaitOptions& wait);
+// Goes forward if `reducer` is null.
+absl::Status FinishHalo(HaloExchange* exchange, ErasedFields fields,
+                        const Reducer* reducer, const WaitOptions& wait);
+
+}  // namespace pcomm::collective_internal
+
+#endif  // PCOMM_HALO_ERASED_HALO_H_

@@ -1,0 +1,162 @@
+#include "pcomm/halo/exchange.h"
+
+#include <utility>
+
+#include "absl/base/optimization.h"
+#include "absl/strings/str_cat.h"
+#include "pcomm/base/status_macros.h"
+
+namespace pcomm::collective_internal {
+namespace {
+
+std::string Describe(HaloHeader header) {
+  return absl::StrCat(
+      header.fields, header.fields == 1 ? " field" : " fields",
+      header.direction == Direction::kForward ? " forward" : " in reverse");
+}
+
+}  // namespace
+
+HaloExchange::HaloExchange(std::shared_ptr<Team> team, const ElementType& type)
+    : team_(std::move(team)),
+      type_(type),
+      name_(absl::StrCat("halo plan ", team_->NextSerial())) {}
+
+absl::Status HaloExchange::CheckIdle() const {
+  if (ABSL_PREDICT_TRUE(!started_)) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat(
+      "the HaloPlan has started ", Describe(*started_), "; finish that first"));
+}
+
+void HaloExchange::Adopt(Pattern pattern) {
+  peers_.clear();
+  for (auto& [peer, border] : pattern.borders) {
+    peers_.push_back({Rank(peer), std::move(border), &channels_[peer]});
+  }
+  field_size_ = pattern.field_size;
+  fields_may_be_longer_ = pattern.fields_may_be_longer;
+}
+
+absl::Status HaloExchange::CheckFields(ErasedFields fields) const {
+  for (size_t field = 0; field < fields.count; ++field) {
+    const size_t size = fields.at(field).size();
+    if (size_t needed = 0;
+        !__builtin_mul_overflow(field_size_, type_.size(), &needed) &&
+        (size == needed || (size > needed && fields_may_be_longer_))) {
+      continue;
+    }
+    return absl::InvalidArgumentError(absl::StrCat(
+        "on rank ", team_->topology().rank(), ", field ", field, " has ",
+        size / type_.size(), " elements, but the plan needs ",
+        fields_may_be_longer_ ? "at least " : "", field_size_));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status HaloExchange::Start(Direction direction, ErasedFields fields,
+                                 const WaitOptions& wait) {
+  PCOMM_RETURN_IF_ERROR(team_->status());
+  PCOMM_RETURN_IF_ERROR(CheckIdle());
+  started_ = {fields.count, direction};
+  const absl::Status status = SendAll(fields, wait);
+  if (ABSL_PREDICT_TRUE(status.ok())) return absl::OkStatus();
+  started_.reset();
+  return team_->Fail("starting a halo exchange", status);
+}
+
+absl::Status HaloExchange::Finish(ErasedFields fields, const Reducer* reducer,
+                                  const WaitOptions& wait) {
+  PCOMM_RETURN_IF_ERROR(team_->status());
+  const HaloHeader finished = {fields.count, reducer == nullptr
+                                                 ? Direction::kForward
+                                                 : Direction::kReverse};
+  if (ABSL_PREDICT_FALSE(started_ != finished)) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the HaloPlan cannot finish ", Describe(finished), ": it has started ",
+        started_ ? Describe(*started_) : "nothing"));
+  }
+  const absl::Status status = ReceiveAll(fields, reducer, wait);
+  started_.reset();
+  if (ABSL_PREDICT_TRUE(status.ok())) return absl::OkStatus();
+  return team_->Fail("finishing a halo exchange", status);
+}
+
+absl::Status HaloExchange::MakeRoom(Peer& peer, size_t size,
+                                    const WaitOptions& wait) {
+  Channels& channels = *peer.channels;
+  if (channels.out) {
+    // Lists that have grown once tend to grow again.
+    return channels.out->Grow(size + size / 2, wait);
+  }
+  Group& group = team_->channels();
+  PCOMM_ASSIGN_OR_RETURN(
+      channels.in, group.OpenReceiver<std::byte, HaloHeader>(peer.rank, name_));
+  PCOMM_ASSIGN_OR_RETURN(channels.out,
+                         group.OpenSender<std::byte, HaloHeader>(
+                             peer.rank, name_, {.capacity = size}));
+  return absl::OkStatus();
+}
+
+absl::Status HaloExchange::SendAll(ErasedFields fields,
+                                   const WaitOptions& wait) {
+  PCOMM_RETURN_IF_ERROR(CheckFields(fields));
+  const bool forward = started_->direction == Direction::kForward;
+  for (Peer& peer : peers_) {
+    const Cells& cells = forward ? peer.border.owned : peer.border.ghosts;
+    const size_t size = cells.count() * type_.size() * fields.count;
+    auto& out = peer.channels->out;
+    if (ABSL_PREDICT_FALSE(!out || out->capacity() < size)) {
+      PCOMM_RETURN_IF_ERROR(MakeRoom(peer, size, wait));
+    }
+    PCOMM_ASSIGN_OR_RETURN(auto loan, out->Reserve(wait));
+    std::byte* packed = loan.span().data();
+    for (size_t field = 0; field < fields.count; ++field) {
+      packed = cells.Pack(fields.at(field).data(), type_.size(), packed);
+    }
+    loan.header() = *started_;
+    PCOMM_RETURN_IF_ERROR(std::move(loan).Send(size));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status HaloExchange::CheckMessage(const Peer& peer, HaloHeader theirs,
+                                        size_t size, size_t expected) const {
+  if (ABSL_PREDICT_TRUE(theirs == *started_ && size == expected)) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      "the group's ranks disagree: rank ", team_->topology().rank(),
+      " expects ", Describe(*started_), " (", expected, " bytes), but rank ",
+      peer.rank, " sends ", Describe(theirs), " (", size, " bytes)"));
+}
+
+absl::Status HaloExchange::ReceiveAll(ErasedFields fields,
+                                      const Reducer* reducer,
+                                      const WaitOptions& wait) {
+  PCOMM_RETURN_IF_ERROR(CheckFields(fields));
+  // First, because only this tells of a channel that its peer has refused.
+  for (const Peer& peer : peers_) {
+    if (!peer.channels->needs_flush) continue;
+    PCOMM_RETURN_IF_ERROR(peer.channels->out->Flush(wait));
+    peer.channels->needs_flush = team_->topology().IsRemote(peer.rank.value());
+  }
+  for (const Peer& peer : peers_) {
+    const Cells& cells =
+        reducer == nullptr ? peer.border.ghosts : peer.border.owned;
+    PCOMM_ASSIGN_OR_RETURN(const auto message,
+                           peer.channels->in->Receive(wait));
+    PCOMM_RETURN_IF_ERROR(
+        CheckMessage(peer, message.header(), message.span().size(),
+                     cells.count() * type_.size() * fields.count));
+    const std::byte* packed = message.span().data();
+    for (size_t field = 0; field < fields.count; ++field) {
+      std::byte* const data = fields.at(field).data();
+      packed = reducer == nullptr
+                   ? cells.Unpack(packed, type_.size(), data)
+                   : cells.Accumulate(packed, type_.size(), *reducer, data);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace pcomm::collective_internal
