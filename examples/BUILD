@@ -59,3 +59,35 @@ cc_test(
         "@com_google_googletest//:gtest_main",
     ],
 )
+
+cc_library(
+    name = "brick",
+    srcs = ["brick.cc"],
+    hdrs = ["brick.h"],
+    visibility = ["//tools:__subpackages__"],
+)
+
+pcomm_binary(
+    name = "cg",
+    srcs = ["cg.cc"],
+    ranks = 4,
+    deps = [
+        ":brick",
+        "@com_google_absl//absl/flags:flag",
+        "@com_google_absl//absl/flags:parse",
+        "@com_google_absl//absl/strings:str_format",
+    ],
+)
+
+sh_test(
+    name = "cg_test",
+    srcs = ["cg_test.sh"],
+    args = [
+        "$(rootpath //tools:pcomm)",
+        "$(rootpath :cg)",
+    ],
+    data = [
+        ":cg",
+        "//tools:pcomm",
+    ],
+)
