@@ -12,6 +12,8 @@ cc_binary(
     copts = ["-O3"],
     tags = ["manual"],
     deps = [
+        "//examples:brick",
+        "//examples:plate",
         "//pcomm",
         "//pcomm/base:descriptor",
         "//pcomm/base:fence",

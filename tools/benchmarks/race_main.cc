@@ -30,6 +30,9 @@ Bootstrap FromMpi() {
 
 void Race(const std::string& name) {
   const std::map<std::string, void (*)(Group&)> rows = {
+      {"collective", CollectiveRow},
+      {"crowded", CrowdedRow},
+      {"solver", SolverRow},
       {"latency", LatencyRow},
       {"rate", RateRow},
       {"tagged", TaggedRow},

@@ -7,6 +7,9 @@
 
 namespace pcomm::race {
 
+void CollectiveRow(Group& world);
+void CrowdedRow(Group& world);
+void SolverRow(Group& world);
 void LatencyRow(Group& world);
 void RateRow(Group& world);
 void TaggedRow(Group& world);
