@@ -103,7 +103,7 @@ class Joining {
     setup_.progress_thread = settings.progress_thread;
     setup_.memory_budget = settings.memory_budget;
     PCOMM_RETURN_IF_ERROR(PrepareHost(cards, neighbours));
-    const std::string host = ToWire(neighbours.front());
+    std::string host = ToWire(neighbours.front());
     if (neighbours.size() == cards.size()) return host;
     PCOMM_ASSIGN_OR_RETURN(
         ucx_,

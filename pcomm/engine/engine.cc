@@ -126,10 +126,18 @@ absl::Status Engine::Leave(const WaitOptions& wait) {
   }
   // Channels that have been asked for meet their receivers before those close.
   progress_.Advance(Poll::kFull);
+  Patience patience(wait);
+  absl::Status result = InContext("a message to all is not yet passed on",
+                                  progress_.Await(
+                                      [this] {
+                                        mutex_.AssumeHeld();
+                                        return !mail_.is_passing_on();
+                                      },
+                                      patience));
+  PCOMM_RETURN_IF_ERROR(status_);
   EndUse("this rank has left the job", Ending::kClosed);
 
-  Patience patience(wait);
-  absl::Status result = AwaitMail(patience);
+  if (result.ok()) result = AwaitMail(patience);
   mail_.Shut(status_);
   progress_.WakeSleepers();
   if (result.ok()) result = AwaitDelivery(Safety::kDelivered, patience);

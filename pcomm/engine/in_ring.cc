@@ -76,6 +76,15 @@ Attempt InRing::TryTakeAgain(uint32_t beat, Delivery& delivery) {
   const std::optional<Arrival> arrival = reader_.Peek();
   if (!arrival) return Attempt::kAgain;
   if (!IsSound(*arrival)) return Attempt::kNeedsLock;
+  // These lines are on their way while the call returns.
+  constexpr size_t kMostToFetch = 16 * kCacheLine;
+  const RingLayout& layout = reader_.layout();
+  const size_t end =
+      layout.payload +
+      std::min(arrival->count * layout.element_size, kMostToFetch);
+  for (size_t at = kCacheLine; at < end; at += kCacheLine) {
+    __builtin_prefetch(reader_.slot(arrival->slot) + at);
+  }
   delivery = Take(*arrival);
   return Attempt::kDone;
 }

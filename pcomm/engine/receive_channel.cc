@@ -144,6 +144,20 @@ absl::StatusOr<std::optional<int>> AwaitOffer(GroupState& group,
   return peer;
 }
 
+// The next slot of a channel on which this thread has just sent, if that is a
+// single line. Asked for when a message comes, it arrives by the time the reply
+// is written.
+const void* LineOfLikelyReply() {
+  const void* line = nullptr;
+  Gate::VisitMarked([&](Gate& gate) {
+    // Only writer ports are listed.
+    const RingWriter& writer = static_cast<WriterPort&>(gate).writer();
+    if (writer.layout().stride == kCacheLine) line = writer.slot(writer.next());
+    return true;
+  });
+  return line;
+}
+
 absl::Status EndAndDelete(ReceiveChannel* channel, Ending ending) {
   PCOMM_RETURN_IF_ERROR(CheckReceiver(channel));
   Call call(channel->engine());
@@ -271,7 +285,8 @@ absl::StatusOr<std::optional<Delivery>> ReceiveChannel::Receive(
     PCOMM_RETURN_IF_ERROR(UnmatchedStatus());
     return std::nullopt;
   }
-  for (InRing* const front = &Front(); ring_ != front;) {
+  const InRing* const front = &Front();
+  while (ring_ != front) {
     InRing& outgrown = *std::exchange(ring_, ring_->successor());
     ring_->user().engine = engine_;
     outgrown.Retire();
@@ -374,8 +389,12 @@ absl::Status Receive(ReceiveChannel* channel, const WaitOptions* wait,
     Progress& progress = channel->engine().progress();
     if (!patience || ring.tick_is_due())
       progress.Tick(/*blocking=*/patience.has_value());
+    const void* const reply = patience ? LineOfLikelyReply() : nullptr;
     const auto attempt = [&](uint32_t beat) {
-      return ring.TryTakeAgain(beat, delivery);
+      const Attempt result = ring.TryTakeAgain(beat, delivery);
+      if (result == Attempt::kDone && reply != nullptr)
+        PrefetchForWriting(reply);
+      return result;
     };
     if (patience ? progress.Spin(*patience, attempt)
                  : attempt(kThoroughBeat) != Attempt::kNeedsLock) {

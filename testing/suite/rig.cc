@@ -1,7 +1,10 @@
 #include "testing/suite/rig.h"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <climits>
@@ -18,6 +21,20 @@
 
 #ifdef ABSL_HAVE_LEAK_SANITIZER
 #include <sanitizer/lsan_interface.h>
+#endif
+
+#if defined(ABSL_HAVE_ADDRESS_SANITIZER) || defined(ABSL_HAVE_THREAD_SANITIZER)
+// UCX's cma transport probes a peer with a read that overwrites its own iovec.
+// The sanitizers' wrapper looks at that afterwards and crashes, so this
+// replaces it.
+extern "C" ssize_t process_vm_readv(pid_t pid, const iovec* local,
+                                    unsigned long local_count,
+                                    const iovec* remote,
+                                    unsigned long remote_count,
+                                    unsigned long flags) noexcept {
+  return syscall(SYS_process_vm_readv, pid, local, local_count, remote,
+                 remote_count, flags);
+}
 #endif
 
 #ifdef ABSL_HAVE_THREAD_SANITIZER
@@ -179,8 +196,10 @@ Rig::Rig(Job& job, const Setup& setup, std::span<std::atomic<int>> arrivals)
 
 void Rig::Await(bool polling) {
   const int round = ++arrivals_[rank()];
+  const absl::Time deadline = absl::Now() + kPatience;
   while (std::ranges::any_of(
       arrivals_, [&](const auto& count) { return count < round; })) {
+    ASSERT_TRUE(absl::Now() < deadline) << "a rank never came";
     if (polling) job_.Poll().IgnoreError();
     Sleep(absl::Microseconds(20));
   }

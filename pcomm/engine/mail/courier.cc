@@ -13,9 +13,6 @@
 namespace pcomm::internal {
 namespace {
 
-constexpr uint64_t kContext = Address::kReplies - 1;
-constexpr uint64_t kAnswers = Address::kReplies - 2;
-
 // In front of the message's bytes.
 struct Waybill {
   int32_t origin = 0;  // Its place among the members.
@@ -67,7 +64,7 @@ Courier::Courier(int rank, std::span<const int> hosts, Sorter& sorter,
       sorter_(sorter),
       mailer_for_(std::move(mailer_for)),
       world_(Roster::OfJob(rank, static_cast<int>(hosts.size()))) {
-  Expect(next_, {kContext, Address::kAnySource, Address::kAnyTag});
+  Expect(next_, {Address::kToAll, Address::kAnySource, Address::kAnyTag});
 }
 
 Courier::~Courier() {
@@ -166,8 +163,9 @@ absl::Status Courier::PassOn(Errand& errand, std::string parcel) {
   const Part part = PartOver(std::move(parcel));
   const int64_t ticket = ++last_ticket_;
   for (const int child : branch.children) {
-    Dispatch(ranks[child], kContext, ticket, part);
-    Expect(errand.answers.emplace_back(), {kAnswers, ranks[child], ticket});
+    Dispatch(ranks[child], Address::kToAll, ticket, part);
+    Expect(errand.answers.emplace_back(),
+           {Address::kFromAll, ranks[child], ticket});
   }
   return absl::OkStatus();
 }
@@ -183,7 +181,7 @@ void Courier::Answer(Errand& errand) {
   if (errand.waiter != nullptr) errand.waiter->End(errand.status);
   if (errand.parent < 0) return;
   Dispatch(
-      errand.parent, kAnswers, errand.ticket,
+      errand.parent, Address::kFromAll, errand.ticket,
       PartOver(errand.status.ok() ? ""
                                   : ToWire(StatusOnWire::Of(errand.status))));
 }

@@ -37,6 +37,9 @@ class Courier final : public Service, private Waitable::Observer {
   // The message goes on in the background.
   void Detach(const Completion& waiter);
 
+  // Whether a parent or a caller is still owed an answer.
+  bool busy() const { return stirred_ || !errands_.empty(); }
+
   bool Ready() override { return stirred_; }
   bool Serve() override;
 

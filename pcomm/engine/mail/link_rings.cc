@@ -99,7 +99,9 @@ void LinkWriter::Write(const ParcelHead& head, Cursor& source, size_t size) {
       head.tag,    head.kind, static_cast<uint8_t>(is_inline ? size : 0)};
   if (is_inline) source.Gather({written->inline_bytes.data(), size});
   const uint64_t number = ring.Send(index, is_inline ? 0 : size);
-  if (head.kind == ParcelHead::kMessage) chosen.last_message = number;
+  if (head.kind == ParcelHead::kMessage && Address::IsUsers(head.subject)) {
+    chosen.last_message = number;
+  }
   ring.AnswerDoorbell();
   ring.Settle();
   PrefetchForWriting(writer.slot(writer.layout().After(writer.next())));

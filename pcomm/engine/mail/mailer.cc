@@ -336,7 +336,8 @@ void Mailer::End(Outgoing& outgoing, const absl::Status& status) {
   Outgoing* const read = is_message ? Find(outgoing.exposure) : nullptr;
   if (outgoing.waiter != nullptr) {
     outgoing.waiter->End(status);
-  } else if (is_message && outgoing.exposure == 0 && !outgoing.withdrawn) {
+  } else if (is_message && Address::IsUsers(outgoing.context) &&
+             !outgoing.withdrawn) {
     loss_.Update(InContext(absl::StrCat("a message to rank ", peer_), status));
   }
   backlog_.Remove(id);

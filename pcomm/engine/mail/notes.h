@@ -45,8 +45,13 @@ constexpr size_t CostOf(size_t eager_size) { return 768 + eager_size; }
 struct Address {
   static constexpr int kAnySource = -1;
   static constexpr int64_t kAnyTag = std::numeric_limits<int64_t>::min();
-  // The context of the answers to gets.
+  // The engine's own contexts: for the answers to gets, for messages to all,
+  // and for their answers. A loss there is reported to whoever waits for the
+  // answer.
   static constexpr uint64_t kReplies = ~uint64_t{0};
+  static constexpr uint64_t kToAll = kReplies - 1;
+  static constexpr uint64_t kFromAll = kReplies - 2;
+  static constexpr bool IsUsers(uint64_t context) { return context < kFromAll; }
 
   uint64_t context = 0;  // A group's id, or one derived from it.
   int source = 0;

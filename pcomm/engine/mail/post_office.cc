@@ -167,8 +167,6 @@ void PostOffice::OnLost(int peer) {
 }
 
 void PostOffice::Close(const absl::Status& cause) {
-  // Answers that are due go out; the other parents learn of this rank's end.
-  if (courier_ != nullptr) courier_->Serve();
   sorter_.Close(cause);
   for (const auto& [peer, link] : links_by_peer_) {
     link->mailer().CancelWhatCannotLinger();

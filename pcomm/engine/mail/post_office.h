@@ -52,6 +52,8 @@ class PostOffice final : public IdleWork, private Correspondents {
   // Reads what the peer had sent, and then fails what needs it.
   void OnLost(int peer);
 
+  bool is_passing_on() const { return courier_ != nullptr && courier_->busy(); }
+
   // Leaving: Close, wait while FirstBusyPeer finds one, and Shut.
   void Close(const absl::Status& cause);
   std::optional<int> FirstBusyPeer() const;
