@@ -54,10 +54,7 @@ cc_library(
         "//pcomm/base:options",
         "//pcomm/base:rank",
         "//pcomm/base:status_macros",
-        "//pcomm/collective:collective_plan",
-        "//pcomm/collective:collectives",
-        "//pcomm/collective:reductions",
-        "//pcomm/halo:halo_plan",
-        "//pcomm/halo:layouts",
+        "//pcomm/collective",
+        "//pcomm/halo",
     ],
 )

@@ -1,86 +1,38 @@
 # Knows which cells neighbouring ranks trade, and packs them straight into their channels.
 
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_test")
+load("//tools/starlark:merged_library.bzl", "merged_library")
 
-cc_library(
-    name = "erased_halo",
+merged_library(
+    name = "halo",
     srcs = [
         "erased_halo.cc",
         "exchange.cc",
         "exchange.h",
+        "grid_pattern.cc",
+        "pattern.cc",
     ],
-    hdrs = ["erased_halo.h"],
+    hdrs = [
+        "erased_halo.h",
+        "grid_pattern.h",
+        "halo_plan.h",
+        "layouts.h",
+        "pattern.h",
+    ],
+    visibility = ["//:internals"],
     deps = [
-        ":grid_pattern",
-        ":layouts",
-        ":pattern",
         "//pcomm:handles",
         "//pcomm/base:errors",
         "//pcomm/base:options",
+        "//pcomm/base:rank",
         "//pcomm/base:status_macros",
-        "//pcomm/collective:counts",
-        "//pcomm/collective:erased",
-        "//pcomm/collective:planner",
-        "//pcomm/collective:purpose",
-        "//pcomm/collective:team",
+        "//pcomm/collective",
         "@com_google_absl//absl/base:core_headers",
         "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
-    ],
-)
-
-cc_library(
-    name = "grid_pattern",
-    srcs = ["grid_pattern.cc"],
-    hdrs = ["grid_pattern.h"],
-    deps = [
-        ":layouts",
-        ":pattern",
-        "//pcomm/base:status_macros",
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
-    ],
-)
-
-cc_library(
-    name = "halo_plan",
-    hdrs = ["halo_plan.h"],
-    visibility = ["//pcomm:__pkg__"],
-    deps = [
-        ":erased_halo",
-        ":layouts",
-        "//pcomm:handles",
-        "//pcomm/base:options",
-        "//pcomm/base:status_macros",
-        "//pcomm/collective:erased",
-        "//pcomm/collective:reductions",
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/types:span",
-    ],
-)
-
-cc_library(
-    name = "layouts",
-    hdrs = ["layouts.h"],
-    visibility = ["//pcomm:__pkg__"],
-    deps = ["//pcomm/base:rank"],
-)
-
-cc_library(
-    name = "pattern",
-    srcs = ["pattern.cc"],
-    hdrs = ["pattern.h"],
-    deps = [
-        ":layouts",
-        "//pcomm/base:status_macros",
-        "//pcomm/collective:erased",
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
     ],
 )
 

@@ -1,50 +1,41 @@
 # Knows how to start the ranks of a job on this machine, and see them to their end.
 
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("//tools/starlark:merged_library.bzl", "merged_library")
 
-cc_library(
+merged_library(
     name = "launch",
-    srcs = ["launch.cc"],
-    hdrs = ["launch.h"],
+    srcs = [
+        "children.cc",
+        "hosts.cc",
+        "launch.cc",
+        "netlink.cc",
+        "output.cc",
+        "rank_process.cc",
+        "report.cc",
+        "supervisor.cc",
+    ],
+    hdrs = [
+        "children.h",
+        "hosts.h",
+        "launch.h",
+        "netlink.h",
+        "output.h",
+        "rank_process.h",
+        "report.h",
+        "supervisor.h",
+    ],
     visibility = ["//:internals"],
     deps = [
         ":options",
-        ":rank_process",
-        ":report",
-        ":supervisor",
-        "//pcomm/base:descriptor",
-        "//pcomm/base:errors",
-        "//pcomm/base:status_macros",
-        "@com_google_absl//absl/cleanup",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
-    ],
-)
-
-cc_library(
-    name = "options",
-    hdrs = ["options.h"],
-    visibility = ["//:internals"],
-    deps = ["@com_google_absl//absl/time"],
-)
-
-cc_library(
-    name = "children",
-    srcs = ["children.cc"],
-    hdrs = ["children.h"],
-    deps = ["@com_google_absl//absl/strings"],
-)
-
-cc_library(
-    name = "hosts",
-    srcs = ["hosts.cc"],
-    hdrs = ["hosts.h"],
-    deps = [
-        ":netlink",
         "//pcomm/base:descriptor",
         "//pcomm/base:errors",
         "//pcomm/base:local_socket",
         "//pcomm/base:status_macros",
+        "//pcomm/base:wire",
+        "//pcomm/boot/launcher:protocol",
+        "//pcomm/boot/launcher:server",
+        "@com_google_absl//absl/cleanup",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
@@ -53,76 +44,10 @@ cc_library(
 )
 
 cc_library(
-    name = "netlink",
-    srcs = ["netlink.cc"],
-    hdrs = ["netlink.h"],
-    deps = [
-        "//pcomm/base:descriptor",
-        "//pcomm/base:errors",
-        "//pcomm/base:status_macros",
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/status:statusor",
-    ],
-)
-
-cc_library(
-    name = "output",
-    srcs = ["output.cc"],
-    hdrs = ["output.h"],
-    deps = [
-        "//pcomm/base:descriptor",
-        "//pcomm/base:errors",
-        "//pcomm/base:status_macros",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
-    ],
-)
-
-cc_library(
-    name = "rank_process",
-    srcs = ["rank_process.cc"],
-    hdrs = ["rank_process.h"],
-    deps = [
-        ":options",
-        "//pcomm/base:descriptor",
-        "//pcomm/base:errors",
-        "//pcomm/boot/launcher:protocol",
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/status:statusor",
-    ],
-)
-
-cc_library(
-    name = "report",
-    srcs = ["report.cc"],
-    hdrs = ["report.h"],
-    deps = [
-        ":options",
-        "//pcomm/base:descriptor",
-        "//pcomm/base:wire",
-        "@com_google_absl//absl/status:statusor",
-    ],
-)
-
-cc_library(
-    name = "supervisor",
-    srcs = ["supervisor.cc"],
-    hdrs = ["supervisor.h"],
-    deps = [
-        ":children",
-        ":hosts",
-        ":options",
-        ":output",
-        ":rank_process",
-        ":report",
-        "//pcomm/base:descriptor",
-        "//pcomm/base:errors",
-        "//pcomm/base:local_socket",
-        "//pcomm/base:status_macros",
-        "//pcomm/boot/launcher:server",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
-    ],
+    name = "options",
+    hdrs = ["options.h"],
+    visibility = ["//:internals"],
+    deps = ["@com_google_absl//absl/time"],
 )
 
 cc_library(
