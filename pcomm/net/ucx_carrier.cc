@@ -1,7 +1,12 @@
 #include "pcomm/net/ucx_carrier.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <chrono>
+#include <csignal>
 #include <optional>
 #include <utility>
 
@@ -29,11 +34,22 @@ constexpr int kMostRoundsToDrain = 1 << 16;
 constexpr Nanos kShortestNap = microseconds(50);
 constexpr Nanos kLongestNap = milliseconds(10);
 
-struct Card {
+struct UcxCard {
   std::string_view settings;
   std::string_view address;
-  static auto Fields(auto& s) { return std::tie(s.settings, s.address); }
+  uint64_t pid_namespace;
+  int32_t pid;
+  static auto Fields(auto& s) {
+    return std::tie(s.settings, s.address, s.pid_namespace, s.pid);
+  }
 };
+
+// 0 if unknown.
+uint64_t OwnPidNamespace() {
+  struct stat file = {};
+  stat("/proc/self/ns/pid", &file);
+  return file.st_ino;
+}
 
 class ChunkedExposure final : public Exposure {
  public:
@@ -58,10 +74,11 @@ class PutExposure final : public Exposure {
 
 class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
  public:
-  UcxCarrierImpl(std::unique_ptr<UcxContext> context, Transport transport,
+  UcxCarrierImpl(std::unique_ptr<UcxContext> context, const UcxOptions& options,
                  int rank, int job_size, uint64_t job_secret)
       : context_(std::move(context)),
-        transport_(transport),
+        transport_(options.transport),
+        pid_namespace_(options.one_host ? OwnPidNamespace() : 0),
         head_{.job_secret = job_secret, .rank = rank},
         pool_([this](size_t size) -> absl::StatusOr<std::unique_ptr<Segment>> {
           return UcxSegment::Allocate(*context_, size);
@@ -76,19 +93,23 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
   }
 
   std::string Introduction() const override {
-    return ToWire(Card{UcxContext::SharedSettings(), worker_->address()});
+    return ToWire(UcxCard{UcxContext::SharedSettings(), worker_->address(),
+                          pid_namespace_, getpid()});
   }
 
   absl::Status Meet(std::vector<std::string> introductions) override {
     const std::string settings = UcxContext::SharedSettings();
     for (std::string& introduction : introductions) {
-      const std::optional<Card> card = FromWire<Card>(introduction);
+      const std::optional<UcxCard> card = FromWire<UcxCard>(introduction);
       if (!card) return absl::DataLossError("a UCX address is malformed");
       if (card->settings != settings) {
         return absl::InvalidArgumentError(absl::StrCat(
             "all ranks need the same UCX segment sizes, but rank ", head_.rank,
             " has ", settings, " and rank ",
             &introduction - introductions.data(), " has ", card->settings));
+      }
+      if (pid_namespace_ != 0) {
+        pids_.push_back(card->pid_namespace == pid_namespace_ ? card->pid : 0);
       }
       introduction = std::string(card->address);
     }
@@ -151,7 +172,10 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
 
   bool Advance(Poll poll, CarrierEvents& events) override {
     events_ = &events;
-    if (poll == Poll::kFull) SendAllDeferred();
+    if (poll == Poll::kFull) {
+      SendAllDeferred();
+      CheckSilentPeers();
+    }
     bool changed = Progress(poll == Poll::kFull ? kMostRoundsPerPoll : 1);
     changed |= inbox_.has_news();
     inbox_.Report(*this);
@@ -239,6 +263,18 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     for (UcxLink* link : attention_.busy) link->outbox().SendDeferred();
   }
 
+  // UCX does not watch a peer that has yet to answer, and its shared-memory
+  // transports have no connection that would break.
+  void CheckSilentPeers() {
+    for (UcxLink* link : attention_.busy) {
+      const pid_t pid = pids_.empty() ? 0 : pids_[link->peer()];
+      if (pid > 0 && link->departure() == Departure::kUnknown &&
+          kill(pid, 0) != 0 && errno == ESRCH) {
+        link->Doom(absl::UnavailableError("its process ended"));
+      }
+    }
+  }
+
   void BuryDoomed() {
     // A peer's last packets may be waiting behind the news of its end.
     Progress(kMostRoundsToDrain);
@@ -266,6 +302,8 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
 
   std::unique_ptr<UcxContext> context_;
   Transport transport_;
+  uint64_t pid_namespace_;   // 0 unless all ranks are on this host.
+  std::vector<pid_t> pids_;  // Then by rank, with 0 for those out of sight.
   PacketHead head_;
   Pool pool_;
   Inbox inbox_;
@@ -285,8 +323,8 @@ absl::StatusOr<std::unique_ptr<UcxCarrier>> UcxCarrier::Create(
     const UcxOptions& options, int rank, int job_size, uint64_t job_secret) {
   PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<UcxContext> context,
                          UcxContext::Create(options));
-  auto carrier = std::make_unique<UcxCarrierImpl>(
-      std::move(context), options.transport, rank, job_size, job_secret);
+  auto carrier = std::make_unique<UcxCarrierImpl>(std::move(context), options,
+                                                  rank, job_size, job_secret);
   PCOMM_RETURN_IF_ERROR(carrier->Start());
   return carrier;
 }

@@ -37,6 +37,13 @@ extern "C" ssize_t process_vm_readv(pid_t pid, const iovec* local,
 }
 #endif
 
+#ifdef ABSL_HAVE_LEAK_SANITIZER
+// UCX's posix transport leaks a table when it cannot reach a dead peer.
+extern "C" const char* __lsan_default_suppressions() {
+  return "leak:uct_mm_remote_seg";
+}
+#endif
+
 #ifdef ABSL_HAVE_THREAD_SANITIZER
 // The prebuilt Abseil is not instrumented, so a status's count goes unseen.
 extern "C" const char* __tsan_default_suppressions() {
