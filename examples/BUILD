@@ -79,6 +79,8 @@ pcomm_binary(
     ],
 )
 
+# rules_shell would be one more download.
+# buildifier: disable=native-sh-test
 sh_test(
     name = "cg_test",
     srcs = ["cg_test.sh"],

@@ -55,7 +55,10 @@ cc_library(
     testonly = True,
     srcs = ["subprocess.cc"],
     hdrs = ["subprocess.h"],
-    visibility = ["//:internals"],
+    visibility = [
+        "//:internals",
+        "//examples:__pkg__",
+    ],
     deps = ["//pcomm/base:descriptor"],
 )
 

@@ -13,7 +13,13 @@ def _unit(ctx):
 _merged_unit = rule(implementation = _unit, attrs = {"names": attr.string_list(), "out": attr.output()})
 
 def merged_library(name, srcs, **kwargs):
-    """As cc_library."""
+    """A cc_library of one unit.
+
+    Args:
+      name: The library's name.
+      srcs: Its sources and private headers, all in this package.
+      **kwargs: Other attributes of cc_library, but for copts and textual_hdrs.
+    """
     sources = [each for each in srcs if each.endswith(".cc")]
     unit = name + ".merged.cc"
     _merged_unit(name = name + "_unit", names = sources, out = unit, visibility = ["//visibility:private"])
