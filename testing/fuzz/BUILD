@@ -25,6 +25,7 @@ fuzz_test(
     seconds = 5,
     deps = [
         "//pcomm",
+        "//testing",
         "@com_google_absl//absl/base:core_headers",
         "@com_google_absl//absl/log:check",
     ],
