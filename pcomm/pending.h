@@ -68,9 +68,10 @@ class [[nodiscard]] Pending {
 
 // Waits until all of a range of Pendings have ended, and returns the first
 // failure.
-template <std::ranges::range Pendings>
+template <std::ranges::sized_range Pendings>
 absl::Status WaitAll(Pendings&& pendings, const WaitOptions& wait = {}) {
   std::vector<internal::Operation*> operations;
+  operations.reserve(std::ranges::size(pendings));
   for (auto& pending : pendings) {
     operations.push_back(internal::Access::StateOf(pending).get());
   }

@@ -170,7 +170,7 @@ absl::Status Engine::AwaitMail(Patience& patience) {
         return !busy.has_value();
       },
       patience);
-  if (waited.ok()) return waited;
+  if (waited.ok()) return absl::OkStatus();
   return InContext(
       absl::StrCat("rank ", *busy, " has not taken what was sent to it"),
       waited);

@@ -292,8 +292,7 @@ absl::StatusOr<std::optional<Delivery>> ReceiveChannel::Receive(
     outgrown.Retire();
     Abandon(outgrown, call);
   }
-  PCOMM_ASSIGN_OR_RETURN(const std::optional<Delivery> delivery,
-                         ring_->TakeNext());
+  PCOMM_ASSIGN_OR_RETURN(std::optional<Delivery> delivery, ring_->TakeNext());
   if (!delivery) PCOMM_RETURN_IF_ERROR(GroupStatus());
   if (!delivery && ring_->complete()) return ring_->FinalStatus();
   if (!delivery && patience != nullptr) {
