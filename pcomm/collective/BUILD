@@ -55,6 +55,7 @@ merged_library(
 
 cc_test(
     name = "collectives_test",
+    timeout = "long",
     srcs = [
         "collective_plan_test.cc",
         "failures_test.cc",

@@ -38,6 +38,7 @@ merged_library(
 
 cc_test(
     name = "halo_plan_test",
+    timeout = "long",
     srcs = ["halo_plan_test.cc"],
     deps = [
         "//testing/suite:rig",

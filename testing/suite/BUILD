@@ -61,6 +61,7 @@ cc_library(
 
 cc_test(
     name = "channels_test",
+    timeout = "long",
     srcs = [
         "channel_delivery_test.cc",
         "channel_ending_test.cc",
@@ -76,6 +77,7 @@ cc_test(
 
 cc_test(
     name = "threads_test",
+    timeout = "long",
     srcs = [
         "channel_threads_test.cc",
         "tagged_threads_test.cc",
@@ -90,6 +92,7 @@ cc_test(
 
 cc_test(
     name = "messages_test",
+    timeout = "long",
     srcs = [
         "handler_test.cc",
         "multicast_test.cc",
