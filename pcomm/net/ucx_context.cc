@@ -32,6 +32,10 @@ std::vector<std::pair<const char*, const char*>> Settings(
       {"TCP_RX_SEG_SIZE", kTcpSegmentSize},
       // Finds a dead peer on transports that have no connection to break.
       {"KEEPALIVE_INTERVAL", "400ms"},
+      // UCX aborts a process that acknowledges such a put to a dead peer.
+      {"PROTOS", "^put/am/*"},
+      // pcomm has its own rendezvous. With UCX's on, tcp has no other puts.
+      {"RNDV_THRESH", "inf"},
   };
   if (options.transport != Transport::kUcxPut) {
     settings.emplace_back("TCP_PUT_ENABLE", "n");

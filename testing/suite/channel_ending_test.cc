@@ -174,6 +174,32 @@ TEST_P(Ending, ADeadSenderIsAnErrorAfterItsWholeMessages) {
              }));
 }
 
+TEST_P(Ending, AReceiverSurvivesMessagesThatItCannotAcknowledge) {
+  constexpr int kMessages = 8;
+  Run(2, WithChannel(
+             {.capacity = 1, .depth = kMessages},
+             [](Rig& rig, Out& out) {
+               ASSERT_OK(out.Flush());
+               rig.Meet();
+               rig.MeetIdle();
+               for (int i = 0; i < kMessages; ++i) {
+                 ASSERT_OK(SendPattern(out, i, 1));
+               }
+               rig.Die();
+             },
+             [](Rig& rig, In& in) {
+               rig.Meet();
+               rig.MeetIdle();
+               rig.MeetIdle();
+               rig.Sleep(absl::Milliseconds(20));
+               absl::Status status;
+               for (int i = 0; status.ok(); ++i) {
+                 status = ReceivePattern(in, i, 1);
+               }
+               EXPECT_FAILS(status, kUnavailable, "rank 0 has failed");
+             }));
+}
+
 TEST_P(Ending, ADeadPeerEndsEveryKindOfWait) {
   Run(2, [](Rig& rig) {
     Group& world = rig.world();
