@@ -122,7 +122,9 @@ void* Endpoint::Issue(Transmission& operation) {
   }
   switch (operation.kind) {
     case Transmission::kMessage:
-      params.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+      // With this hint UCX copies a small packet, which beats a gathering send.
+      params.op_attr_mask |=
+          UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FLAG_FAST_CMPL;
       params.flags = UCP_AM_SEND_FLAG_EAGER;
       return ucx_.ucp_am_send_nbx(
           endpoint_, kPacketMessageId, operation.header.data(),
