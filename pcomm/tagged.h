@@ -58,8 +58,10 @@ absl::Status SendSynchronously(Group& group, Rank peer, Tag tag,
 
 // Into the front of `buffer`.
 template <Writable Buffer>
-absl::StatusOr<Envelope> ReceiveInto(Group& group, std::optional<Rank> source,
-                                     std::optional<Tag> tag, Buffer&& buffer,
+absl::StatusOr<Envelope> ReceiveInto(Group& group,
+                                     const std::optional<Rank>& source,
+                                     const std::optional<Tag>& tag,
+                                     Buffer&& buffer,
                                      const WaitOptions& wait = {}) {
   return internal::ReceiveTagged(internal::Access::StateOf(group).get(),
                                  {source, tag}, internal::ElementsIn(buffer),

@@ -43,6 +43,13 @@ inline void CpuRelax() {
 #endif
 }
 
+// For an end of a stream that has caught up with the other. Looking again at
+// once would take each cache line away from the other end while it is in use.
+inline void FallBehind() {
+  constexpr int kPauses = 32;
+  for (int i = 0; i < kPauses; ++i) CpuRelax();
+}
+
 }  // namespace pcomm::internal
 
 #endif  // PCOMM_BASE_FENCE_H_

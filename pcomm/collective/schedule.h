@@ -131,7 +131,7 @@ class Schedule {
   // Both ends work it out from the size alone. A transfer that would fill few
   // slots is cut finer, so that they can still work at the same time.
   size_t ChunkOf(size_t size) const {
-    constexpr size_t kChunksWanted = 8;
+    constexpr size_t kChunksWanted = 4;
     const size_t chunk =
         std::clamp(size / kChunksWanted, slot_size_ / 4, slot_size_);
     return std::max(chunk - chunk % grain_, grain_);

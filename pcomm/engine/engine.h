@@ -110,7 +110,7 @@ class Engine final : public std::enable_shared_from_this<Engine>,
   const uint64_t job_id_;
   const std::vector<int> hosts_;
   const bool shares_host_;  // With another rank.
-  const uint64_t fork_depth_ = ForkDepth();
+  const uint64_t fork_depth_ = WatchForks();
   const std::unique_ptr<Platform> platform_;
   Mutex mutex_;
   absl::Status status_ ABSL_GUARDED_BY(mutex_);
@@ -127,14 +127,15 @@ class Engine final : public std::enable_shared_from_this<Engine>,
 // Holds the job's lock for one call of the public API.
 class ABSL_SCOPED_LOCKABLE Call {
  public:
-  explicit Call(Engine& engine) ABSL_EXCLUSIVE_LOCK_FUNCTION(engine.mutex())
+  [[gnu::always_inline]] explicit Call(Engine& engine)
+      ABSL_EXCLUSIVE_LOCK_FUNCTION(engine.mutex())
       : mutex_(engine.mutex()) {
     engine.platform().Checkpoint();
     engine.mutex().lock();
   }
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
-  ~Call() ABSL_UNLOCK_FUNCTION() { mutex_.unlock(); }
+  [[gnu::always_inline]] ~Call() ABSL_UNLOCK_FUNCTION() { mutex_.unlock(); }
 
   // Takes what may be the last reference to the engine, which has to outlive
   // its own lock.

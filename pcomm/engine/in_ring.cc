@@ -68,7 +68,13 @@ InRing::~InRing() {
 Attempt InRing::TryTakeAgain(uint32_t beat, Delivery& delivery) {
   const Pass pass(*this);
   if (!pass || held_ >= reader_.layout().depth) return Attempt::kNeedsLock;
-  if (beat == 0) reader_.PrepareNext();
+  if (beat == 0) {
+    reader_.PrepareNext();
+    // A thread that has just sent is waiting for an answer, not for a stream.
+    if (reader_.layout().is_deep() && !HasMarked() && !reader_.NextHasCome()) {
+      FallBehind();
+    }
+  }
   // Detours are rare unless a message is held.
   if (held_ == 0 && !IsThorough(beat) && !reader_.NextHasCome()) {
     return Attempt::kAgain;
@@ -76,15 +82,6 @@ Attempt InRing::TryTakeAgain(uint32_t beat, Delivery& delivery) {
   const std::optional<Arrival> arrival = reader_.Peek();
   if (!arrival) return Attempt::kAgain;
   if (!IsSound(*arrival)) return Attempt::kNeedsLock;
-  // These lines are on their way while the call returns.
-  constexpr size_t kMostToFetch = 16 * kCacheLine;
-  const RingLayout& layout = reader_.layout();
-  const size_t end =
-      layout.payload +
-      std::min(arrival->count * layout.element_size, kMostToFetch);
-  for (size_t at = kCacheLine; at < end; at += kCacheLine) {
-    __builtin_prefetch(reader_.slot(arrival->slot) + at);
-  }
   delivery = Take(*arrival);
   return Attempt::kDone;
 }
@@ -121,9 +118,7 @@ uint32_t InRing::CountDeferredCredits() {
   return deferred_credits_;
 }
 
-void InRing::Return(uint32_t slot, bool hurry) {
-  Seize();
-  if (mapped_) return Free(slot);
+void InRing::PostCredit(uint32_t slot, bool hurry) {
   if (!wanted() || complete()) return;
   // A credit can usually ride on the reply, for nothing. It may wait for that
   // while the sender has at least half its slots, and one for certain.
@@ -144,13 +139,9 @@ void InRing::RelieveSender() {
   }
 }
 
-void InRing::AnswerDoorbell() {
-  if (!mapped_) return;
-  links_.FenceBeforeDoorbell();
-  if (reader_.writer_doorbell().load(std::memory_order_relaxed) != kSilent) {
-    reader_.writer_doorbell().store(kSilent);
-    links_.Post(peer_, CreditBellFrame{id_});
-  }
+void InRing::RingDoorbell() {
+  reader_.writer_doorbell().store(kSilent);
+  links_.Post(peer_, CreditBellFrame{id_});
 }
 
 void InRing::Settle() {

@@ -44,9 +44,26 @@ class InRing : public ReaderPort {
   absl::StatusOr<std::optional<Delivery>> TakeNext();
   uint32_t held();
   // With `hurry`, the credit does not wait for other traffic.
-  void Return(uint32_t slot, bool hurry);
-  void AnswerDoorbell();
+  void Return(uint32_t slot, bool hurry) {
+    Seize();
+    mapped_ ? Free(slot) : PostCredit(slot, hurry);
+  }
+  void AnswerDoorbell() {
+    if (!mapped_) return;
+    links_.FenceBeforeDoorbell();
+    if (reader_.writer_doorbell().load(std::memory_order_relaxed) != kSilent) {
+      RingDoorbell();
+    }
+  }
   void Settle();
+  // Takes and returns the message in the next slot, which was read in place.
+  // For a ring whose gate is never opened.
+  void SkipNext() {
+    const uint32_t slot = reader_.next();
+    reader_.Take({slot, 0});
+    mapped_ ? reader_.Free(slot) : PostCredit(slot, /*hurry=*/false);
+    AnswerDoorbell();
+  }
 
   // Sends deferred credits if the sender has no slot without them.
   void RelieveSender();
@@ -86,6 +103,8 @@ class InRing : public ReaderPort {
                                                  : Role::kWanted) {}
 
   uint32_t CountDeferredCredits();
+  void PostCredit(uint32_t slot, bool hurry);
+  void RingDoorbell();
 
   Links& links_;
   int peer_;

@@ -4,6 +4,8 @@
 #define PCOMM_ENGINE_MAIL_HANDLES_H_
 
 #include <cstddef>
+#include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -28,9 +30,16 @@ struct Elements {
   Bytes bytes;
 };
 
+// Its fields are whole words: an optional is written in parts and copied at
+// once, and such a load waits for every earlier store that missed the cache.
 struct Pattern {
-  std::optional<Rank> source;
-  std::optional<Tag> tag;
+  static constexpr int64_t kAny = std::numeric_limits<int64_t>::min();
+
+  Pattern(const std::optional<Rank>& from, const std::optional<Tag>& with)
+      : source(from ? from->value() : kAny), tag(with ? with->value() : kAny) {}
+
+  int64_t source;
+  int64_t tag;
 };
 
 // Regions. Counts and offsets are in elements of `element_size` bytes.

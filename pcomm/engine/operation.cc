@@ -99,14 +99,14 @@ absl::Status Explain(const Engine& engine, std::string_view verb,
 
 absl::Status Aim(Receipt& receipt, const GroupState& group,
                  const Pattern& pattern) {
+  static_assert(Pattern::kAny == Address::kAnyTag);
   receipt.roster = group.roster.get();
   receipt.failures_reported = group.failures_reported.get();
-  receipt.address = {group.roster->id(), Address::kAnySource,
-                     pattern.tag ? pattern.tag->value() : Address::kAnyTag};
-  if (pattern.source) {
+  receipt.address = {group.roster->id(), Address::kAnySource, pattern.tag};
+  if (pattern.source != Pattern::kAny) {
     PCOMM_ASSIGN_OR_RETURN(
         receipt.address.source,
-        group.roster->CheckedRankAt(pattern.source->value()));
+        group.roster->CheckedRankAt(static_cast<int>(pattern.source)));
   }
   return absl::OkStatus();
 }

@@ -84,8 +84,19 @@ inline bool TrySendNow(Engine& engine, int peer, uint64_t context, int64_t tag,
   engine.mutex().AssumeHeld();
   if (data.bytes.size > kEagerLimit || !engine.status().ok()) return false;
   Mailer* const mailer = engine.mail().MailerFor(peer);
-  if (mailer == nullptr || !mailer->IsClearFor(*data.type, data.bytes.size) ||
-      !mailer->writer().HasRoom(data.bytes.size)) {
+  if (mailer == nullptr || !mailer->IsClearFor(*data.type, data.bytes.size)) {
+    return false;
+  }
+  LinkWriter& writer = mailer->writer();
+  if (!writer.HasRoom(data.bytes.size) &&
+      !engine.progress().Glance([&](uint32_t beat) {
+        // Each look takes a line of credits away from the reader.
+        constexpr uint32_t kBeatsPerLook = 48;
+        return beat % kBeatsPerLook == kBeatsPerLook - 1 &&
+                       writer.HasAmpleRoom(data.bytes.size)
+                   ? Attempt::kDone
+                   : Attempt::kAgain;
+      })) {
     return false;
   }
   mailer->SendNow(context, tag, *data.type, data.bytes);

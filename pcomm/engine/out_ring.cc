@@ -67,7 +67,7 @@ Attempt OutRing::TryLendAgain(uint32_t beat, uint32_t& slot) {
   const uint32_t depth = writer_.layout().depth;
   if (!pass || loans_ == depth) return Attempt::kNeedsLock;
   // Looking at many slots is slow, and disturbs the reader as it frees them.
-  if (depth <= 16 || IsThorough(beat)) {
+  if (!writer_.layout().is_deep() || IsThorough(beat)) {
     const std::optional<uint32_t> free = writer_.AnyFree();
     if (!free) return Attempt::kAgain;
     slot = *free;
@@ -98,12 +98,7 @@ void OutRing::TakeBack(uint32_t slot) {
 
 uint64_t OutRing::Send(uint32_t slot, size_t count) {
   Seize();
-  const Publication change = Publish(slot, count);
-  if (window_ != nullptr) {
-    window_->Write(block_, change);
-  } else if (!mapped_) {
-    staged_.push_back(change);
-  }
+  Transmit(Publish(slot, count));
   return writer_.sequence();
 }
 
@@ -112,10 +107,7 @@ void OutRing::Settle() {
   --loans_;
 }
 
-bool OutRing::AnswerDoorbell() {
-  if (!mapped_) return true;
-  links_.FenceBeforeDoorbell();
-  uint64_t doorbell = writer_.reader_doorbell().load(std::memory_order_acquire);
+bool OutRing::RingDoorbell(uint64_t doorbell) {
   if (doorbell == kArmed &&
       writer_.reader_doorbell().compare_exchange_strong(doorbell, kSilent)) {
     links_.Post(peer_, MessageBellFrame{id_});

@@ -59,6 +59,13 @@ class OutRing : public WriterPort {
   std::optional<uint32_t> FindFreeSlot();
   // For a ring whose gate is never opened.
   bool NextIsFree() { return writer_.NextIsFree(); }
+  bool RunIsFree() { return writer_.RunIsFree(); }
+  // Lends the next slot, which is filled already, sends it and settles.
+  uint64_t SendNext(size_t count) {
+    Transmit(writer_.Publish(writer_.next(), count));
+    AnswerDoorbell();
+    return writer_.sequence();
+  }
   bool PrepareNext() { return mapped_ && writer_.PrepareNext(); }
   uint32_t loans();
   using WriterPort::Lend;
@@ -68,7 +75,13 @@ class OutRing : public WriterPort {
 
   // Tells a reader that asked for it about what was just sent. Returns false if
   // the reader says that it has stopped.
-  bool AnswerDoorbell();
+  bool AnswerDoorbell() {
+    if (!mapped_) return true;
+    links_.FenceBeforeDoorbell();
+    const uint64_t doorbell =
+        writer_.reader_doorbell().load(std::memory_order_acquire);
+    return doorbell == kSilent || RingDoorbell(doorbell);
+  }
 
   // Opens the gate if sending needs nothing but the ring.
   void OfferGate();
@@ -101,6 +114,14 @@ class OutRing : public WriterPort {
   OutRing(Links& links, int peer, uint64_t id, std::string label)
       : links_(links), peer_(peer), id_(id), label_(std::move(label)) {}
 
+  void Transmit(const Publication& change) {
+    if (window_ != nullptr) {
+      window_->Write(block_, change);
+    } else if (!mapped_) {
+      staged_.push_back(change);
+    }
+  }
+  bool RingDoorbell(uint64_t doorbell);
   void Fail(const absl::Status& cause, uint64_t received);
   void PostEndIfDue();
 

@@ -129,6 +129,11 @@ bool Progress::CarriersNeedPoll() const {
   });
 }
 
+bool Progress::OnlyRingsHaveNews() const {
+  return pacing_.spin_until > Nanos::zero() && !mutex_.contended() &&
+         !CarriersNeedPoll();
+}
+
 bool Progress::Tick(Nanos now, Nanos waited, bool blocking) {
   const Poll poll = PollDueAt(now, waited);
   const bool worthwhile = poll == Poll::kFull || services_.in_use() ||
@@ -188,7 +193,7 @@ absl::Status Progress::Await(absl::FunctionRef<bool()> ready,
 absl::Status Progress::Await(Waitable& awaited, Patience& patience) {
   ++visits_;
   if (awaited.Ready() || ServeUntil(awaited)) {
-    if (!CountHit() || !Dispatch(Lane::kQueued) || awaited.Ready()) {
+    if (!CountHit() || !RunCallback() || awaited.Ready()) {
       return absl::OkStatus();
     }
   }
@@ -217,9 +222,8 @@ absl::Status Progress::Await(Waitable& awaited, Patience& patience) {
 }
 
 bool Progress::StepAside(Waitable& awaited, bool yielding) {
-  // While the news can only be in a ring, it pays to look at nothing else.
   constexpr int kBeatsPerStep = 24;
-  if (!yielding && !mutex_.contended() && !CarriersNeedPoll()) {
+  if (!yielding && OnlyRingsHaveNews()) {
     for (int beat = 0; beat < kBeatsPerStep; ++beat) {
       if (!awaited.Prepare()) Idle();
       if (ServeUntil(awaited) || awaited.Ready()) return true;

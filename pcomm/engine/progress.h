@@ -82,7 +82,25 @@ class Progress {
   // Whether `awaited` is ready, or turns so without a wait.
   bool Check(Waitable& awaited);
 
-  // These four run callbacks, and release the lock meanwhile.
+  // Repeats `attempt(beat)` for a few microseconds at most, during which
+  // nothing else advances. Returns whether it was done.
+  template <typename Function>
+  bool Glance(Function attempt) {
+    constexpr uint32_t kMostBeats = 96;
+    ++visits_;
+    for (uint32_t beat = 0;; ++beat) {
+      const Attempt result = attempt(beat);
+      if (result != Attempt::kAgain) return result == Attempt::kDone;
+      if (beat == kMostBeats || (beat == 0 && !OnlyRingsHaveNews()))
+        return false;
+      Idle();
+    }
+  }
+
+  // These five run callbacks, and release the lock meanwhile.
+
+  // Returns whether there was one to run.
+  bool RunCallback() { return Dispatch(Lane::kQueued); }
 
   // Returns OK as soon as `awaited` is ready or stuck.
   absl::Status Await(Waitable& awaited, Patience& patience);
@@ -143,6 +161,8 @@ class Progress {
   absl::Status CheckPatience(const Patience& patience, Nanos waited) const;
   Poll PollDueAt(Nanos now, Nanos waited) const;
   bool CarriersNeedPoll() const;
+  // Whether it pays to keep the processor and the lock, and look at rings only.
+  bool OnlyRingsHaveNews() const;
   void PollCarriers(Poll poll);
   // Each returns whether it did anything.
   bool Serve();

@@ -230,8 +230,9 @@ absl::Status CheckHandler(Queue* queue, bool has_function, bool immediate) {
 absl::Status AddHandlerSource(Queue* queue, GroupState* group,
                               std::string_view name, const ElementType& type) {
   PCOMM_RETURN_IF_ERROR(CheckName("handler", name));
-  PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<Source> source,
-                         NewStanding(queue, group, {}, type));
+  PCOMM_ASSIGN_OR_RETURN(
+      std::unique_ptr<Source> source,
+      NewStanding(queue, group, {std::nullopt, std::nullopt}, type));
   Engine& engine = *group->engine;
   const Call call(engine);
   PCOMM_RETURN_IF_ERROR(engine.status());

@@ -13,9 +13,25 @@ namespace {
 
 constexpr std::string_view kReceiving = "receiving from";
 
-Outgoing MessageOf(uint64_t context, int64_t tag, const Elements& data) {
-  return {
-      .context = context, .tag = tag, .type = data.type, .bytes = data.bytes};
+// These two need the lock. The source in `to` is the peer.
+[[gnu::noinline]] absl::Status SendAs(Outgoing::Kind kind, Engine& engine,
+                                      const Address& to, const Elements& data,
+                                      Patience& patience) {
+  return SendBorrowed(engine, to.source,
+                      {.kind = kind,
+                       .context = to.context,
+                       .tag = to.tag,
+                       .type = data.type,
+                       .bytes = data.bytes},
+                      patience);
+}
+
+inline absl::Status SendStandard(Engine& engine, const Address& to,
+                                 const Elements& data, Patience& patience) {
+  if (TrySendNow(engine, to.source, to.context, to.tag, data)) {
+    return absl::OkStatus();
+  }
+  return SendAs(Outgoing::Kind::kMessage, engine, to, data, patience);
 }
 
 void Into(Receipt& receipt, const Elements& buffer) {
@@ -32,13 +48,12 @@ Envelope EnvelopeOf(const Receipt& receipt) {
   return EnvelopeOf(receipt, receipt.type->shape.size);
 }
 
-absl::Status Receive(GroupState* group, const Pattern& pattern,
+// Needs the lock.
+absl::Status Receive(GroupState& group, const Pattern& pattern,
                      Receipt& receipt, const WaitOptions& wait) {
-  PCOMM_RETURN_IF_ERROR(CheckGroup(group));
-  PCOMM_RETURN_IF_ERROR(Aim(receipt, *group, pattern));
-  Engine& engine = *group->engine;
+  PCOMM_RETURN_IF_ERROR(Aim(receipt, group, pattern));
+  Engine& engine = *group.engine;
   Patience patience(wait);
-  const Call call(engine);
   Post(engine, receipt);
   absl::Status status = Finish(engine, receipt, patience);
   if (status.ok()) return status;
@@ -73,18 +88,14 @@ absl::Status SendTagged(GroupState* group, Rank place, Tag tag,
   PCOMM_ASSIGN_OR_RETURN(const int peer,
                          group->roster->CheckedRankAt(place.value()));
   Engine& engine = *group->engine;
-  const uint64_t context = group->roster->id();
-  const Call call(engine);
-  if (mode == SendMode::kStandard &&
-      TrySendNow(engine, peer, context, tag.value(), data)) {
-    return absl::OkStatus();
-  }
-  Outgoing message = MessageOf(context, tag.value(), data);
-  if (mode == SendMode::kSynchronous)
-    message.kind = Outgoing::Kind::kSynchronous;
+  const Address to = {group->roster->id(), peer, tag.value()};
   Patience patience(wait);
-  return Explain(engine, "sending to", {context, peer, tag.value()},
-                 SendBorrowed(engine, peer, std::move(message), patience));
+  const Call call(engine);
+  const absl::Status sent =
+      mode == SendMode::kStandard
+          ? SendStandard(engine, to, data, patience)
+          : SendAs(Outgoing::Kind::kSynchronous, engine, to, data, patience);
+  return sent.ok() ? absl::OkStatus() : Explain(engine, "sending to", to, sent);
 }
 
 absl::Status SendToHandler(GroupState* group, Rank place, std::string_view name,
@@ -96,12 +107,13 @@ absl::Status SendToHandler(GroupState* group, Rank place, std::string_view name,
   Engine& engine = *group->engine;
   const Call call(engine);
   const uint64_t context = HandlerContextOf(*group, name);
-  if (TrySendNow(engine, peer, context, 0, data)) return absl::OkStatus();
   Patience patience(wait);
-  return Explain(
-      engine, absl::StrCat("sending to handler ", Quoted(name), " of"),
-      {context, peer, Address::kAnyTag},
-      SendBorrowed(engine, peer, MessageOf(context, 0, data), patience));
+  const absl::Status sent =
+      SendStandard(engine, {context, peer, 0}, data, patience);
+  if (sent.ok()) return absl::OkStatus();
+  return Explain(engine,
+                 absl::StrCat("sending to handler ", Quoted(name), " of"),
+                 {context, peer, Address::kAnyTag}, sent);
 }
 
 absl::Status SendToAll(GroupState* group,
@@ -142,9 +154,23 @@ absl::StatusOr<Envelope> ReceiveTagged(GroupState* group,
                                        const Pattern& pattern,
                                        const Elements& buffer,
                                        const WaitOptions& wait) {
+  PCOMM_RETURN_IF_ERROR(CheckGroup(group));
+  Engine& engine = *group->engine;
+  const Call call(engine);
+  if (const Roster& roster = *group->roster;
+      pattern.source >= 0 && pattern.source < roster.size()) {
+    const int place = static_cast<int>(pattern.source);
+    Bypass bypass = {{roster.id(), roster.RankAt(place), pattern.tag},
+                     *buffer.type,
+                     buffer.bytes};
+    if (engine.mail().TryToBypass(bypass, engine.progress())) {
+      return Envelope{Rank(place), Tag(static_cast<int>(bypass.address.tag)),
+                      bypass.size / buffer.type->shape.size};
+    }
+  }
   Receipt receipt;
   Into(receipt, buffer);
-  PCOMM_RETURN_IF_ERROR(Receive(group, pattern, receipt, wait));
+  PCOMM_RETURN_IF_ERROR(Receive(*group, pattern, receipt, wait));
   return EnvelopeOf(receipt);
 }
 
@@ -152,9 +178,11 @@ absl::StatusOr<Delivery> ReceiveLetter(GroupState* group,
                                        const Pattern& pattern,
                                        const ElementType& type,
                                        const WaitOptions& wait) {
+  PCOMM_RETURN_IF_ERROR(CheckGroup(group));
+  const Call call(*group->engine);
   Receipt receipt;
   IntoLetter(receipt, type);
-  PCOMM_RETURN_IF_ERROR(Receive(group, pattern, receipt, wait));
+  PCOMM_RETURN_IF_ERROR(Receive(*group, pattern, receipt, wait));
   return Deliver(receipt, EnvelopeOf(receipt), group->engine);
 }
 
@@ -177,10 +205,7 @@ absl::StatusOr<Envelope> SendAndReceive(GroupState* group, Rank place, Tag tag,
   Post(engine, receipt);
   absl::Status sent = receipt.status();
   if (!sent.ok()) return Explain(engine, kReceiving, receipt.address, sent);
-  if (!TrySendNow(engine, peer, to.context, to.tag, data)) {
-    sent = SendBorrowed(engine, peer, MessageOf(to.context, to.tag, data),
-                        patience);
-  }
+  sent = SendStandard(engine, to, data, patience);
   if (!sent.ok()) {
     const bool matched = !receipt.posted && receipt.status().ok();
     engine.mail().sorter().Drop(receipt);

@@ -12,7 +12,6 @@ namespace {
 constexpr int kOffersAfterEviction = 256;
 
 constinit Seat shared_seat;
-constinit std::atomic<uint64_t> fork_depth = 0;
 constinit thread_local bool thread_is_ending = false;
 
 struct OwnSeat {
@@ -40,11 +39,12 @@ void DisarmChild() {
 }  // namespace
 
 constinit thread_local Seat* this_seat = &shared_seat;
+constinit std::atomic<uint64_t> fork_depth = 0;
 
-uint64_t ForkDepth() {
+uint64_t WatchForks() {
   [[maybe_unused]] static const int registered =
       pthread_atfork(nullptr, nullptr, DisarmChild);
-  return fork_depth.load(std::memory_order_relaxed);
+  return ForkDepth();
 }
 
 void Gate::Offer(Listing listing) {

@@ -39,8 +39,13 @@ struct Seat {
 // shared seat that no gate opens to.
 extern constinit thread_local Seat* this_seat;
 
-// How many forks lie between this process and the first one that asked.
-uint64_t ForkDepth();
+// How many forks lie between this process and the first that called WatchForks.
+extern constinit std::atomic<uint64_t> fork_depth;
+inline uint64_t ForkDepth() {
+  return fork_depth.load(std::memory_order_relaxed);
+}
+// Returns the ForkDepth.
+uint64_t WatchForks();
 
 class Gate {
  public:
@@ -85,6 +90,8 @@ class Gate {
 
   // Must precede the destruction of a gate that may be open.
   void Close();
+
+  static bool HasMarked() { return this_seat->marked != 0; }
 
   // Calls `visit(Gate&)` behind each marked gate that is still open to this
   // thread, and unmarks those for which it returns false.

@@ -90,6 +90,7 @@ struct RingLayout {
     return layout;
   }
 
+  constexpr bool is_deep() const { return depth > 16; }
   constexpr size_t size() const { return SlotOffset(depth); }
   constexpr size_t SlotOffset(uint32_t slot) const {
     return slots + slot * stride;
@@ -99,6 +100,11 @@ struct RingLayout {
   }
   constexpr uint32_t After(uint32_t slot) const {
     return slot + 1 == depth ? 0 : slot + 1;
+  }
+
+  // `distance` is at most the depth.
+  constexpr uint32_t Ahead(uint32_t slot, uint32_t distance) const {
+    return slot + distance - (slot + distance < depth ? 0 : depth);
   }
 
   // The reader looks for each message in the slot after the last one's. When

@@ -79,7 +79,7 @@ class WriterPort : public Gate {
   // Gives idle time to the ports on which this thread has sent lately. Returns
   // whether there were any.
   static bool PrepareRecentlyUsed() {
-    if (this_seat->marked == 0) return false;
+    if (!HasMarked()) return false;
     // Only writer ports are listed.
     VisitMarked([](Gate& gate) {
       return static_cast<WriterPort&>(gate).writer_.PrepareNext();

@@ -81,8 +81,7 @@ class RingWriter : public RingEnd {
   // caught up waits for that, or both ends would fight over each line of
   // credits.
   bool RunIsFree() {
-    const uint32_t ahead = expected_ + layout_.depth / 4;
-    return IsFree(ahead < layout_.depth ? ahead : ahead - layout_.depth) &&
+    return IsFree(layout_.Ahead(expected_, layout_.depth / 4)) &&
            IsFree(expected_);
   }
 
@@ -124,7 +123,8 @@ class RingWriter : public RingEnd {
     states_[index] = sequence;
     expected_ = layout_.After(index);
     last_size_ = change.size;
-    claimed_ = kCacheLine;
+    // There may be no idle time before the next loan.
+    __builtin_prefetch(memory + layout_.CreditOffset(expected_));
     return change;
   }
 
@@ -137,23 +137,40 @@ class RingWriter : public RingEnd {
     return unfreed;
   }
 
-  // Spends a little idle time on the next message, and returns whether there is
-  // more to do. Filling a slot stalls on each line that the reader's cache
+  // Spends a little idle time on the next messages, and returns whether there
+  // is more to do. Filling a slot stalls on each line that the reader's cache
   // still holds, so this claims as many lines as the last message had, by
   // storing to them. The first line is left alone, because the reader polls it.
   ABSL_ATTRIBUTE_NO_SANITIZE_ADDRESS bool PrepareNext() {
     constexpr size_t kBytesPerCall = 16 * kCacheLine;
-    if (!IsFree(expected_)) return states_[expected_] != kLent;
-    volatile std::byte* const next = slot(expected_);
+    // Large messages are often the chunks of a larger one.
+    constexpr size_t kSmallestChunk = 4 << 10;
+    constexpr size_t kMostToClaim = 256 << 10;
+    if (claiming_ <= sequence_) ClaimFor(sequence_ + 1);
     const size_t goal = kWord + last_size_;
+    const auto ahead = static_cast<uint32_t>(claiming_ - sequence_ - 1);
+    // The last slot is the one just sent, whose credit the reader has claimed.
+    if (ahead > 0 && (goal < kSmallestChunk || ahead + 1 >= layout_.depth ||
+                      ahead * goal >= kMostToClaim)) {
+      return false;
+    }
+    const uint32_t index = layout_.Ahead(expected_, ahead);
+    if (!IsFree(index)) return states_[index] != kLent;
+    volatile std::byte* const memory = slot(index);
     const size_t end = std::min(goal, claimed_ + kBytesPerCall);
     size_t at = claimed_;
-    for (; at < end; at += kCacheLine) next[at] = std::byte{0};
+    for (; at < end; at += kCacheLine) memory[at] = std::byte{0};
     claimed_ = at;
-    return at < goal;
+    if (at >= goal) ClaimFor(claiming_ + 1);
+    return true;
   }
 
  private:
+  void ClaimFor(uint64_t sequence) {
+    claiming_ = sequence;
+    claimed_ = kCacheLine;
+  }
+
   // Any other state is the number of the message in the slot.
   static constexpr uint64_t kFree = 0;
   static constexpr uint64_t kLent = ~uint64_t{0};
@@ -171,7 +188,8 @@ class RingWriter : public RingEnd {
 
   std::vector<uint64_t> states_;
   size_t last_size_ = 0;
-  size_t claimed_ = kCacheLine;
+  uint64_t claiming_ = 0;  // The message whose slot is being claimed,
+  size_t claimed_ = 0;     // and how far.
 };
 
 // A message in its slot.
@@ -192,6 +210,7 @@ class RingReader : public RingEnd {
     return word(layout_.SlotOffset(expected_))
                .load(std::memory_order_acquire) == sequence_ + 1;
   }
+  uint32_t next() const { return expected_; }
   Arrival Next() const { return ArrivalIn(expected_); }
 
   // Spends idle time on the line of the next credit. Stores take effect in

@@ -38,7 +38,7 @@ class Cursor {
   using Flat = std::conditional_t<kGather, std::byte*, const std::byte*>;
 
   template <bool kGather>
-  void Walk(Flat<kGather> flat, size_t size);
+  [[gnu::noinline]] void Walk(Flat<kGather> flat, size_t size);
   void SkipRuns(size_t runs);
 
   const Scatter* scatter_ = nullptr;

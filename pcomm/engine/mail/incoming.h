@@ -73,6 +73,15 @@ struct Receipt : Completion {
   std::shared_ptr<Incoming> held;  // Also while it is on its way.
 };
 
+// A receive from a named rank into a buffer, which is not posted. Once it has
+// its message, `address` and `size` are that message's.
+struct Bypass {
+  Address address;
+  const ElementType& type;
+  const Bytes& buffer;
+  size_t size = 0;
+};
+
 struct Incoming : std::enable_shared_from_this<Incoming> {
   enum class Stage {
     kQueued,

@@ -14,7 +14,7 @@ constexpr size_t kHeadOffset = RingLayout::HeaderOffset(alignof(ParcelHead));
 static_assert(kHeadOffset + sizeof(ParcelHead) == kCacheLine);
 constexpr size_t kInlineLimit = sizeof(ParcelHead::inline_bytes);
 
-constexpr ChannelOptions kNarrow = {.capacity = 7 * kCacheLine, .depth = 64};
+constexpr ChannelOptions kNarrow = {.capacity = kNarrowCapacity, .depth = 64};
 // Small chunks let both copies overlap; large ones save packets.
 constexpr ChannelOptions kWideOnHost = {.capacity = kEagerLimit, .depth = 32};
 constexpr ChannelOptions kWideOnNetwork = {.capacity = 64 << 10, .depth = 16};
@@ -27,21 +27,10 @@ const ChannelOptions& WideFor(const Carrier& carrier) {
   return carrier.shares_memory() ? kWideOnHost : kWideOnNetwork;
 }
 
-// A copy, because the peer could change the slot.
-ParcelHead HeadIn(const std::byte* slot) {
-  ParcelHead head;
-  std::memcpy(&head, slot + kHeadOffset, sizeof head);
-  return head;
-}
-
-const std::byte* NextSlotOf(const InRing& ring) {
-  return ring.reader().slot(ring.reader().Next().slot);
-}
-
 }  // namespace
 
 LinkWriter::~LinkWriter() {
-  for (const auto [ring, last_message] : rings_) {
+  for (const auto [ring, last_message, prepared] : rings_) {
     if (ring == nullptr) continue;
     ring->End(Ending::kClosed);
     ring->user() = {};
@@ -68,12 +57,12 @@ void LinkWriter::Open(Ring& ring, bool wide) {
   ring.ring->ExcuseLosses();
 }
 
-bool LinkWriter::HasRoom(size_t size) {
+bool LinkWriter::HasRoomSlowly(size_t size) {
   const bool wide = size > kNarrow.capacity;
   Ring& ring = rings_[wide];
   if (broken_ || links_.stopped()) return false;
   if (ring.ring == nullptr) Open(ring, wide);
-  for (const auto [each, last_message] : rings_) {
+  for (const auto [each, last_message, prepared] : rings_) {
     if (broken_ || each == nullptr || !each->ending()) continue;
     broken_ = true;
     // Otherwise the peer is leaving, and its last parcels are still to be read.
@@ -84,13 +73,17 @@ bool LinkWriter::HasRoom(size_t size) {
   return !broken_ && ring.ring->NextIsFree();
 }
 
+bool LinkWriter::HasAmpleRoom(size_t size) {
+  OutRing* const ring = rings_[size > kNarrow.capacity].ring;
+  return ring != nullptr && ring->RunIsFree() && HasRoom(size);
+}
+
 void LinkWriter::Write(const ParcelHead& head, Cursor& source, size_t size) {
   Ring& chosen = rings_[size > kNarrow.capacity];
   OutRing& ring = *chosen.ring;
   const RingWriter& writer = ring.writer();
   const uint32_t index = writer.next();
   std::byte* const slot = writer.slot(index);
-  ring.Lend(index);
   const bool is_inline = size <= kInlineLimit;
   if (!is_inline) source.Gather({slot + writer.layout().payload, size});
   // The reader polls this line, so it is written last and at once.
@@ -98,27 +91,29 @@ void LinkWriter::Write(const ParcelHead& head, Cursor& source, size_t size) {
       ++sequence_, head.type, head.subject,
       head.tag,    head.kind, static_cast<uint8_t>(is_inline ? size : 0)};
   if (is_inline) source.Gather({written->inline_bytes.data(), size});
-  const uint64_t number = ring.Send(index, is_inline ? 0 : size);
+  const uint64_t number = ring.SendNext(is_inline ? 0 : size);
   if (head.kind == ParcelHead::kMessage && Address::IsUsers(head.subject)) {
     chosen.last_message = number;
   }
-  ring.AnswerDoorbell();
-  ring.Settle();
-  PrefetchForWriting(writer.slot(writer.layout().After(writer.next())));
-  last_used_ = &ring;
+  PrefetchForWriting(writer.slot(writer.layout().Ahead(index, 2)));
+  chosen.prepared = false;
 }
 
 Arming LinkWriter::Arm() {
   Arming arming = Arming::kArmed;
-  for (const auto [ring, last_message] : rings_) {
+  for (const auto [ring, last_message, prepared] : rings_) {
     if (ring != nullptr) arming = ring->Arm();
   }
   return arming;
 }
 
 bool LinkWriter::PrepareNext() {
-  if (last_used_ != nullptr && !last_used_->PrepareNext()) last_used_ = nullptr;
-  return last_used_ != nullptr;
+  for (Ring& each : rings_) {
+    if (each.prepared) continue;
+    each.prepared = !each.ring->PrepareNext();
+    return true;
+  }
+  return false;
 }
 
 bool LinkWriter::AwaitsGrant() const {
@@ -159,37 +154,33 @@ void LinkReader::Add(InRing& ring) {
 bool LinkReader::HasParcel() {
   if (next_ != nullptr || broken_) return !broken_;
   for (InRing* ring : rings()) {
-    if (ring->reader().NextHasCome() &&
-        HeadIn(NextSlotOf(*ring)).sequence == sequence_ + 1) {
-      next_ = ring;
-      return true;
+    const RingReader& reader = ring->reader();
+    if (!reader.NextHasCome()) continue;
+    const Arrival arrival = reader.Next();
+    const std::byte* const slot = reader.slot(arrival.slot);
+    std::memcpy(&head_, slot + kHeadOffset, sizeof head_);
+    if (head_.sequence != sequence_ + 1) continue;
+    if (arrival.count > reader.layout().capacity) {
+      broken_ = true;
+      links_.Reject(ring->peer(), "a parcel that is larger than its slot");
+      return false;
     }
+    data_ = arrival.count > 0
+                ? std::span(slot + reader.layout().payload, arrival.count)
+                : std::span(head_.inline_bytes)
+                      .first(std::min<size_t>(head_.inline_size, kInlineLimit));
+    next_ = ring;
+    return true;
   }
   return false;
 }
 
-bool LinkReader::NextIsNote() const {
-  return HeadIn(NextSlotOf(*next_)).kind == ParcelHead::kNote;
-}
-
-void LinkReader::Read(Handler handler) {
+void LinkReader::Pop() {
   InRing& ring = *std::exchange(next_, nullptr);
   ++sequence_;
-  const std::optional<Delivery> taken = ring.TakeNext().value_or(std::nullopt);
-  broken_ = !taken;
-  if (broken_) return links_.Reject(ring.peer(), "a parcel that vanished");
+  ring.SkipNext();
   const RingReader& reader = ring.reader();
-  __builtin_prefetch(reader.slot(reader.layout().After(taken->slot)));
-  const std::byte* const slot = reader.slot(taken->slot);
-  const ParcelHead head = HeadIn(slot);
-  handler(head,
-          taken->count > 0
-              ? std::span(slot + reader.layout().payload, taken->count)
-              : std::span(head.inline_bytes)
-                    .first(std::min<size_t>(head.inline_size, kInlineLimit)));
-  ring.Return(taken->slot, /*hurry=*/false);
-  ring.AnswerDoorbell();
-  ring.Settle();
+  __builtin_prefetch(reader.slot(reader.next()));
 }
 
 Arming LinkReader::Arm() {

@@ -10,7 +10,6 @@
 #include <cstdint>
 #include <span>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "pcomm/engine/inbound.h"
 #include "pcomm/engine/mail/cursor.h"
@@ -18,6 +17,8 @@
 #include "pcomm/engine/outbound.h"
 
 namespace pcomm::internal {
+
+inline constexpr size_t kNarrowCapacity = 7 * kCacheLine;
 
 class LinkWriter {
  public:
@@ -31,12 +32,20 @@ class LinkWriter {
   size_t largest_parcel() const;
 
   // Opens the ring that it takes. If that fails, the peer is given up.
-  bool HasRoom(size_t size);
+  bool HasRoom(size_t size) {
+    OutRing* const ring = RingFor(size).ring;
+    if (ring != nullptr && !broken_ && !ring->ending())
+      return ring->NextIsFree();
+    return HasRoomSlowly(size);
+  }
+  // As HasRoom, for a writer that has caught up with its reader.
+  bool HasAmpleRoom(size_t size);
   // Needs room. Takes `size` bytes from `source`.
   void Write(const ParcelHead& head, Cursor& source, size_t size);
 
   Arming Arm();
   bool PrepareNext();
+  uint32_t sequence() const { return sequence_; }
 
   bool AwaitsGrant() const;
 
@@ -50,8 +59,11 @@ class LinkWriter {
   struct Ring {
     OutRing* ring = nullptr;
     uint64_t last_message = 0;  // Its number in the ring.
+    bool prepared = true;
   };
 
+  Ring& RingFor(size_t size) { return rings_[size > kNarrowCapacity ? 1 : 0]; }
+  bool HasRoomSlowly(size_t size);
   void Open(Ring& ring, bool wide);
 
   Links& links_;
@@ -59,16 +71,12 @@ class LinkWriter {
   int peer_;
   Waitable& user_;
   std::array<Ring, 2> rings_;  // Narrow, wide.
-  OutRing* last_used_ = nullptr;
   uint32_t sequence_ = 0;
   bool broken_ = false;
 };
 
 class LinkReader {
  public:
-  using Handler =
-      absl::FunctionRef<void(const ParcelHead&, std::span<const std::byte>)>;
-
   // `user` is signalled when there may be a parcel.
   LinkReader(Links& links, Inbound& inbound, Waitable& user)
       : links_(links), inbound_(inbound), user_(user) {}
@@ -80,9 +88,10 @@ class LinkReader {
   void Add(InRing& ring);
 
   bool HasParcel();
-  // These need a parcel.
-  bool NextIsNote() const;
-  void Read(Handler handler);
+  // These need a parcel. The head is a copy, which the peer cannot change.
+  const ParcelHead& head() const { return head_; }
+  std::span<const std::byte> data() const { return data_; }
+  void Pop();
 
   Arming Arm();
 
@@ -95,6 +104,8 @@ class LinkReader {
   std::array<InRing*, 2> rings_ = {};
   size_t count_ = 0;
   InRing* next_ = nullptr;  // Has the next parcel.
+  ParcelHead head_;
+  std::span<const std::byte> data_;
   uint32_t sequence_ = 0;
   bool broken_ = false;
 };

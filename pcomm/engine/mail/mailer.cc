@@ -43,14 +43,9 @@ void Mailer::Introduce(const ElementType& type) {
   }
 }
 
-bool Mailer::IsClearFor(const ElementType& type, size_t size) {
-  Introduce(type);
-  return notes_.empty() && backlog_.empty() &&
-         spent_ + CostOf(size) <= allowance_;
-}
-
-void Mailer::SendNow(uint64_t context, int64_t tag, const ElementType& type,
-                     const Bytes& bytes) {
+[[gnu::flatten]] void Mailer::SendNow(uint64_t context, int64_t tag,
+                                      const ElementType& type,
+                                      const Bytes& bytes) {
   spent_ += CostOf(bytes.size);
   counts_.staged += bytes.size;
   Cursor cursor(bytes);

@@ -37,7 +37,11 @@ class Mailer {
   LinkWriter& writer() { return writer_; }
 
   // Whether only a full ring could keep such a small message from going now.
-  bool IsClearFor(const ElementType& type, size_t size);
+  bool IsClearFor(const ElementType& type, size_t size) {
+    if (&type != last_type_) Introduce(type);
+    return notes_.empty() && backlog_.empty() &&
+           spent_ + CostOf(size) <= allowance_;
+  }
   // Needs a clear link with room.
   void SendNow(uint64_t context, int64_t tag, const ElementType& type,
                const Bytes& bytes);

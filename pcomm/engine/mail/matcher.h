@@ -41,7 +41,19 @@ class PatternIndex {
   void Erase(const Address& pattern, const Item& item) {
     items_.erase({pattern, item.serial});
   }
-  Item* Oldest(const Address& pattern) const {
+  // Of those whose pattern matches a message's address.
+  [[gnu::noinline]] Item* OldestFor(const Address& address) const {
+    Item* oldest = nullptr;
+    for (const Address& pattern : PatternsOf(address)) {
+      Item* const item = Oldest(pattern);
+      if (item != nullptr &&
+          (oldest == nullptr || item->serial < oldest->serial)) {
+        oldest = item;
+      }
+    }
+    return oldest;
+  }
+  [[gnu::noinline]] Item* Oldest(const Address& pattern) const {
     const auto found = items_.lower_bound({pattern, 0});
     return found != items_.end() && found->first.first == pattern
                ? found->second
@@ -99,15 +111,7 @@ class ReceiveQueue {
     if (alone_ != nullptr) {
       return Matches(alone_->address, address) ? alone_ : nullptr;
     }
-    Item* oldest = nullptr;
-    for (const Address& pattern : PatternsOf(address)) {
-      Item* const item = index_.Oldest(pattern);
-      if (item != nullptr &&
-          (oldest == nullptr || item->serial < oldest->serial)) {
-        oldest = item;
-      }
-    }
-    return oldest;
+    return index_.empty() ? nullptr : index_.OldestFor(address);
   }
   Item* WithSerial(uint64_t serial) const {
     if (alone_ != nullptr) return alone_->serial == serial ? alone_ : nullptr;

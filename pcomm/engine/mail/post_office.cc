@@ -30,9 +30,10 @@ class PostOffice::Link final : public Service {
   bool Ready() override { return reader_.HasParcel() || mailer_.Ready(); }
   Arming Arm() override { return std::max(reader_.Arm(), mailer_.Arm()); }
   bool Serve() override {
-    if (!reader_.HasParcel()) return mailer_.Serve();
+    if (office_.bypassed_ == this || !reader_.HasParcel())
+      return mailer_.Serve();
     // A note's key may name a segment that is still on the socket.
-    if (reader_.NextIsNote() && carrier_.shares_memory() &&
+    if (reader_.head().kind == ParcelHead::kNote && carrier_.shares_memory() &&
         carrier_.NeedsPoll()) {
       return false;
     }
@@ -42,21 +43,38 @@ class PostOffice::Link final : public Service {
   }
 
   void ReadOne() {
-    reader_.Read(
-        [this](const ParcelHead& head, std::span<const std::byte> data) {
-          switch (head.kind) {
-            case ParcelHead::kMessage:
-              return office_.sorter_.OnMessage(peer_, account_, head, data);
-            case ParcelHead::kChunk:
-              return office_.landing_.OnChunk(peer_, head.subject, data);
-            case ParcelHead::kPut:
-              return mailer_.OnPut(head.subject, head.tag, data);
-            default:
-              // Any object may be read as chars.
-              return OnNote(
-                  {reinterpret_cast<const char*>(data.data()), data.size()});
-          }
-        });
+    const ParcelHead& head = reader_.head();
+    const std::span<const std::byte> data = reader_.data();
+    if (head.kind == ParcelHead::kMessage) {
+      office_.sorter_.OnMessage(peer_, account_, head, data);
+    } else if (head.kind == ParcelHead::kChunk) {
+      office_.landing_.OnChunk(peer_, head.subject, data);
+    } else if (head.kind == ParcelHead::kPut) {
+      mailer_.OnPut(head.subject, head.tag, data);
+    } else {
+      // Any object may be read as chars.
+      OnNote({reinterpret_cast<const char*>(data.data()), data.size()});
+    }
+    reader_.Pop();
+  }
+
+  Attempt TryToBypass(Bypass& receive, uint32_t beat) {
+    if (!reader_.HasParcel()) {
+      if (!mailer_.idle()) return Attempt::kNeedsLock;
+      LinkWriter& writer = mailer_.writer();
+      if (beat == 0 && std::exchange(written_at_last_miss_,
+                                     writer.sequence()) == writer.sequence()) {
+        FallBehind();
+      }
+      writer.PrepareNext();
+      return Attempt::kAgain;
+    }
+    if (!office_.sorter_.TryToBypass(receive, account_, reader_.head(),
+                                     reader_.data())) {
+      return Attempt::kNeedsLock;
+    }
+    reader_.Pop();
+    return Attempt::kDone;
   }
 
  private:
@@ -84,6 +102,7 @@ class PostOffice::Link final : public Service {
   Mailer mailer_;
   LinkReader reader_;
   Allowances::Account account_;
+  uint32_t written_at_last_miss_ = 0;
 };
 
 PostOffice::PostOffice(Links& links, Budget& budget, const Liveness& liveness,
@@ -104,8 +123,12 @@ PostOffice::PostOffice(Links& links, Budget& budget, const Liveness& liveness,
 
 PostOffice::~PostOffice() = default;
 
-PostOffice::Link* PostOffice::LinkTo(int peer) {
-  if (last_link_ != nullptr && last_link_->peer() == peer) return last_link_;
+inline PostOffice::Link* PostOffice::LinkTo(int peer) {
+  return last_link_ != nullptr && last_link_->peer() == peer ? last_link_
+                                                             : FindLink(peer);
+}
+
+[[gnu::noinline]] PostOffice::Link* PostOffice::FindLink(int peer) {
   if (const auto found = links_by_peer_.find(peer);
       found != links_by_peer_.end()) {
     return last_link_ = found->second.get();
@@ -131,6 +154,21 @@ Courier* PostOffice::courier() {
 Mailer* PostOffice::MailerFor(int peer) {
   Link* const link = LinkTo(peer);
   return link == nullptr ? nullptr : &link->mailer();
+}
+
+[[gnu::flatten]] bool PostOffice::TryToBypass(Bypass& receive,
+                                              Progress& progress) {
+  Link* const link = LinkTo(receive.address.source);
+  if (link == nullptr || !sorter_.HasNothingFor(receive.address) ||
+      !progress.Glance(
+          [&](uint32_t beat) { return link->TryToBypass(receive, beat); })) {
+    return false;
+  }
+  bypassed_ = link;
+  const bool advanced = progress.CountHit();
+  bypassed_ = nullptr;
+  if (advanced) progress.RunCallback();
+  return true;
 }
 
 bool PostOffice::PrepareNext() {

@@ -19,6 +19,7 @@
 #include "pcomm/engine/mail/mailer.h"
 #include "pcomm/engine/mail/sorter.h"
 #include "pcomm/engine/outbound.h"
+#include "pcomm/engine/progress.h"
 #include "pcomm/engine/services.h"
 
 namespace pcomm::internal {
@@ -41,6 +42,11 @@ class PostOffice final : public IdleWork, private Correspondents {
   // gone or the office is shut. Valid until the lock is released or carriers
   // are polled.
   Mailer* MailerFor(int peer);
+
+  // Takes a message straight from its link, if that is where the receive's
+  // match is or turns up in a moment; it may then run a callback. Otherwise
+  // nothing has changed.
+  bool TryToBypass(Bypass& receive, Progress& progress);
 
   // Spends idle time on the next parcel to the peer that was written to last.
   bool PrepareNext() override;
@@ -66,6 +72,7 @@ class PostOffice final : public IdleWork, private Correspondents {
   class Link;
 
   Link* LinkTo(int peer);
+  Link* FindLink(int peer);
 
   void Reply(int peer, const ReceiversNote& note) override;
   void Release(int peer, uint64_t exposure, Outcome outcome) override;
@@ -84,6 +91,8 @@ class PostOffice final : public IdleWork, private Correspondents {
   std::span<const int> hosts_;
   std::unique_ptr<Courier> courier_;
   Link* last_link_ = nullptr;
+  // Its next messages are better left in the ring, for the next receives.
+  const Link* bypassed_ = nullptr;
   absl::flat_hash_set<uint64_t> handlers_;
   int64_t last_reply_tag_ = 0;
   bool shut_ = false;

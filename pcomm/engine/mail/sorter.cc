@@ -204,7 +204,7 @@ bool Sorter::Spend(int peer, Allowances::Account& account, size_t cost) {
   return true;
 }
 
-void Sorter::Raise(int peer, Allowances::Account& account) {
+[[gnu::noinline]] void Sorter::Raise(int peer, Allowances::Account& account) {
   peers_.Reply(peer, AllowanceNote{allowances_.Raise(peer, account)});
 }
 
@@ -226,6 +226,23 @@ void Sorter::OnMessage(int peer, Allowances::Account& account,
     return receipt->End(absl::OkStatus());
   }
   File(address, head.type, data);
+}
+
+bool Sorter::TryToBypass(Bypass& receive, Allowances::Account& account,
+                         const ParcelHead& head,
+                         std::span<const std::byte> data) {
+  const Address address = {head.subject, receive.address.source, head.tag};
+  if (head.kind != ParcelHead::kMessage || !Matches(receive.address, address) ||
+      head.type != receive.type.fingerprint ||
+      data.size() > receive.buffer.size || receipts_.Find(address) != nullptr ||
+      !Spend(address.source, account, CostOf(data.size()))) {
+    return false;
+  }
+  counts_.staged += data.size();
+  Cursor(receive.buffer).Spread(data);
+  receive.address.tag = head.tag;
+  receive.size = data.size();
+  return true;
 }
 
 void Sorter::Discard(const Address& address) {

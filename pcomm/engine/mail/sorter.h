@@ -43,6 +43,14 @@ class Sorter {
   // up.
   void Drop(Receipt& receipt);
 
+  // Whether a receive would have to wait for a message that has yet to come.
+  bool HasNothingFor(const Address& pattern) const {
+    return closed_.ok() && messages_.Find(pattern) == nullptr;
+  }
+  // Gives such a receive the parcel, if posting it would have done just that.
+  bool TryToBypass(Bypass& receive, Allowances::Account& account,
+                   const ParcelHead& head, std::span<const std::byte> data);
+
   // Takes a message that came by way of other ranks.
   void File(const Address& address, uint32_t type,
             std::span<const std::byte> data);
