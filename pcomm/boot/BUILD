@@ -1,6 +1,6 @@
 # Knows how a rank finds its peers, and which carrier reaches each.
 
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 load("//tools/starlark:merged_library.bzl", "merged_library")
 
 merged_library(
@@ -11,6 +11,7 @@ merged_library(
         "join.cc",
         "linux_platform.cc",
         "settings.cc",
+        "starter.cc",
     ],
     hdrs = [
         "card.h",
@@ -18,6 +19,7 @@ merged_library(
         "join.h",
         "linux_platform.h",
         "settings.h",
+        "starter.h",
     ],
     visibility = ["//:internals"],
     deps = [
@@ -32,12 +34,27 @@ merged_library(
         "//pcomm/base:system_limits",
         "//pcomm/base:wire",
         "//pcomm/boot/launcher:client",
+        "//pcomm/boot/pmix",
+        "//pcomm/boot/rendezvous",
         "//pcomm/carrier",
         "//pcomm/engine:engine_setup",
         "//pcomm/net",
         "//pcomm/shm",
         "@com_google_absl//absl/container:inlined_vector",
         "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/time",
+    ],
+)
+
+cc_library(
+    name = "deadline",
+    srcs = ["deadline.cc"],
+    hdrs = ["deadline.h"],
+    visibility = ["//pcomm/boot:__subpackages__"],
+    deps = [
+        "//pcomm/base:errors",
+        "@com_google_absl//absl/status",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/time",
     ],
@@ -60,13 +77,18 @@ cc_test(
     srcs = [
         "join_test.cc",
         "settings_test.cc",
+        "starter_test.cc",
     ],
     data = [":libold_ucx.so"],
     deps = [
         ":boot",
         "//pcomm",
+        "//pcomm/base:descriptor",
         "//pcomm/base:system_limits",
         "//pcomm/base:wire",
+        "//pcomm/boot/launcher:client",
+        "//pcomm/boot/launcher:protocol",
+        "//pcomm/boot/rendezvous",
         "//testing/faults:ranks",
         "//testing/suite:matchers",
         "@com_google_absl//absl/strings",

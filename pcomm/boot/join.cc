@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
@@ -15,9 +14,9 @@
 #include "pcomm/base/wire.h"
 #include "pcomm/boot/card.h"
 #include "pcomm/boot/exchange.h"
-#include "pcomm/boot/launcher/client.h"
 #include "pcomm/boot/linux_platform.h"
 #include "pcomm/boot/settings.h"
+#include "pcomm/boot/starter.h"
 #include "pcomm/net/ucx_carrier.h"
 #include "pcomm/shm/shm_carrier.h"
 
@@ -27,24 +26,16 @@ namespace {
 constexpr uint8_t kShmRoute = 0;
 constexpr uint8_t kUcxRoute = 1;
 
-absl::StatusOr<Bootstrap> FindBootstrap(const JobOptions& options,
-                                        absl::Duration timeout) {
-  if (const std::optional<Bootstrap>& given = options.bootstrap) {
-    if (given->rank < 0 || given->rank >= given->size || !given->all_gather) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "a Bootstrap needs an all_gather and a rank below its size; this one "
-          "has rank ",
-          given->rank, " and size ", given->size));
-    }
-    return *given;
+absl::StatusOr<Bootstrap> ChooseBootstrap(const JobOptions& options) {
+  const std::optional<Bootstrap>& given = options.bootstrap;
+  if (!given) return BootstrapFromStarter(ValidSettings(options, environ));
+  if (given->rank < 0 || given->rank >= given->size || !given->all_gather) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "a Bootstrap needs an all_gather and a rank below its size; this one "
+        "has rank ",
+        given->rank, " and size ", given->size));
   }
-  PCOMM_ASSIGN_OR_RETURN(std::optional<Bootstrap> launched,
-                         BootstrapFromLauncher(timeout));
-  if (launched) return *std::move(launched);
-  return Bootstrap{.rank = 0, .size = 1, .all_gather = [](auto mine, auto all) {
-                     std::ranges::copy(mine, all.begin());
-                     return absl::OkStatus();
-                   }};
+  return *given;
 }
 
 // Two exchanges: cards, and then UCX addresses. Each step's failure goes into
@@ -140,9 +131,7 @@ class Joining {
 
 absl::StatusOr<EngineSetup> Join(const JobOptions& options) {
   const absl::StatusOr<Settings> settings = ResolveSettings(options, environ);
-  PCOMM_ASSIGN_OR_RETURN(
-      Bootstrap bootstrap,
-      FindBootstrap(options, settings.value_or(Settings()).join_timeout));
+  PCOMM_ASSIGN_OR_RETURN(Bootstrap bootstrap, ChooseBootstrap(options));
   const std::string context =
       absl::StrCat("rank ", bootstrap.rank, ", joining");
   absl::StatusOr<EngineSetup> setup =

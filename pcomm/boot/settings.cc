@@ -78,6 +78,15 @@ absl::Status Parse(std::string_view text, size_t& bytes) {
   return absl::OkStatus();
 }
 
+absl::Status Parse(std::string_view text, uint16_t& port) {
+  int number = 0;
+  if (!absl::SimpleAtoi(text, &number) || number < 1 || number > UINT16_MAX) {
+    return absl::InvalidArgumentError("give a port from 1 to 65535");
+  }
+  port = static_cast<uint16_t>(number);
+  return absl::OkStatus();
+}
+
 absl::Status Parse(std::string_view text, bool& value) {
   std::string plain = Plain(text);
   if (plain == "on" || plain == "off") plain = plain == "on" ? "1" : "0";
@@ -97,12 +106,18 @@ struct Variable {
 
 template <auto kField>
 absl::Status ParseInto(std::string_view text, Settings& settings) {
-  return Parse(text, settings.*kField);
+  auto value = settings.*kField;
+  PCOMM_RETURN_IF_ERROR(Parse(text, value));
+  settings.*kField = std::move(value);
+  return absl::OkStatus();
 }
 
 constexpr Variable kVariables[] = {
+    {"PCOMM_JOB_ID", ParseInto<&Settings::job_id>},
     {"PCOMM_JOIN_TIMEOUT", ParseInto<&Settings::join_timeout>},
     {"PCOMM_MEMORY_BUDGET", ParseInto<&Settings::memory_budget>},
+    {"PCOMM_PMIX_LIBRARY", ParseInto<&Settings::pmix_library>},
+    {"PCOMM_PORT", ParseInto<&Settings::port>},
     {"PCOMM_PROGRESS_THREAD", ParseInto<&Settings::progress_thread>},
     {"PCOMM_TIMEOUT", ParseInto<&Settings::timeout>},
     {"PCOMM_TRANSPORT", ParseInto<&Settings::transport>},
@@ -112,9 +127,10 @@ constexpr Variable kVariables[] = {
 
 // The launcher, the build and the test rule read these.
 bool IsForAnotherReader(std::string_view name) {
-  constexpr std::string_view kNames[] = {"PCOMM_CACHE",      "PCOMM_LAUNCHER",
-                                         "PCOMM_MPI_PREFIX", "PCOMM_PREFIX",
-                                         "PCOMM_RANK",       "PCOMM_SIZE"};
+  constexpr std::string_view kNames[] = {
+      "PCOMM_CACHE",      "PCOMM_CLUSTER_LAUNCHER", "PCOMM_LAUNCHER",
+      "PCOMM_MPI_PREFIX", "PCOMM_PREFIX",           "PCOMM_RANK",
+      "PCOMM_SIZE"};
   return std::ranges::find(kNames, name) != std::end(kNames) ||
          absl::StartsWith(name, "PCOMM_TEST_");
 }
@@ -139,14 +155,13 @@ absl::Status Apply(std::string_view assignment, Settings& settings) {
                    variable->parse(value, settings));
 }
 
-}  // namespace
-
-absl::StatusOr<Settings> ResolveSettings(const JobOptions& options,
-                                         const char* const* environment) {
-  Settings settings;
+// Goes on after an error, and returns the first.
+absl::Status Resolve(const JobOptions& options, const char* const* environment,
+                     Settings& settings) {
+  absl::Status status;
   for (; environment != nullptr && *environment != nullptr; ++environment) {
     if (absl::StartsWithIgnoreCase(*environment, "PCOMM_")) {
-      PCOMM_RETURN_IF_ERROR(Apply(*environment, settings));
+      status.Update(Apply(*environment, settings));
     }
   }
   settings.transport = options.transport.value_or(settings.transport);
@@ -161,6 +176,22 @@ absl::StatusOr<Settings> ResolveSettings(const JobOptions& options,
   if (NameOf(settings.transport).empty()) {
     return absl::InvalidArgumentError("JobOptions::transport is no Transport");
   }
+  return status;
+}
+
+}  // namespace
+
+absl::StatusOr<Settings> ResolveSettings(const JobOptions& options,
+                                         const char* const* environment) {
+  Settings settings;
+  PCOMM_RETURN_IF_ERROR(Resolve(options, environment, settings));
+  return settings;
+}
+
+Settings ValidSettings(const JobOptions& options,
+                       const char* const* environment) {
+  Settings settings;
+  Resolve(options, environment, settings).IgnoreError();
   return settings;
 }
 

@@ -4,6 +4,7 @@
 #define PCOMM_BOOT_SETTINGS_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -21,6 +22,10 @@ struct Settings {
   size_t unexpected_budget = size_t{256} << 20;
   bool progress_thread = false;
   std::string ucx_library = "libucp.so.0";
+  std::string pmix_library = "libpmix.so.2";
+  // For a join through MASTER_ADDR. A port of 0 follows from MASTER_PORT.
+  std::string job_id;
+  uint16_t port = 0;
 };
 
 // `environment` is laid out as `environ`. Case and spaces in a value do not
@@ -28,6 +33,11 @@ struct Settings {
 // error, because it is most likely a misspelt one.
 absl::StatusOr<Settings> ResolveSettings(const JobOptions& options,
                                          const char* const* environment);
+
+// Likewise, but passes over what is wrong: enough to find the other ranks, and
+// tell them of the error.
+Settings ValidSettings(const JobOptions& options,
+                       const char* const* environment);
 
 // As PCOMM_TRANSPORT spells it.
 std::string_view NameOf(Transport transport);

@@ -1,13 +1,20 @@
 # Knows how the ranks of `pcomm run` find each other through it.
 
 load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/starlark:merged_library.bzl", "merged_library")
 
 package(default_visibility = ["//:internals"])
 
-cc_library(
+merged_library(
     name = "client",
-    srcs = ["client.cc"],
-    hdrs = ["client.h"],
+    srcs = [
+        "client.cc",
+        "connection.cc",
+    ],
+    hdrs = [
+        "client.h",
+        "connection.h",
+    ],
     deps = [
         ":protocol",
         "//pcomm/base:errors",
@@ -16,6 +23,7 @@ cc_library(
         "//pcomm/base:record_socket",
         "//pcomm/base:status_macros",
         "//pcomm/base:wire",
+        "//pcomm/boot:deadline",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/time",
@@ -39,6 +47,7 @@ cc_library(
         "//pcomm/base:record_socket",
         "//pcomm/base:status_macros",
         "//pcomm/base:wire",
+        "//pcomm/boot:deadline",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/strings",
     ],

@@ -5,27 +5,12 @@
 #include <variant>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "pcomm/base/local_socket.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/base/wire.h"
+#include "pcomm/boot/deadline.h"
 
 namespace pcomm::internal::launcher {
-namespace {
-
-// "rank 2", or "ranks 2, 5".
-std::string NameRanks(std::vector<int> ranks) {
-  constexpr size_t kMaxNamed = 64;
-  std::string rest;
-  if (ranks.size() > kMaxNamed) {
-    rest = absl::StrCat(" and ", ranks.size() - kMaxNamed, " more");
-    ranks.resize(kMaxNamed);
-  }
-  return absl::StrCat(ranks.size() == 1 ? "rank " : "ranks ",
-                      absl::StrJoin(ranks, ", "), rest);
-}
-
-}  // namespace
 
 Server::Server(int size, std::vector<Descriptor> listeners)
     : ranks_(size), listeners_(std::move(listeners)) {}
@@ -108,10 +93,7 @@ bool Server::Handle(Connection& connection, std::string_view record) {
   }
   if (!missing.empty()) {
     join.refusal = {absl::StatusCode::kDeadlineExceeded,
-                    absl::StrCat("rank ", *connection.rank,
-                                 " timed out "
-                                 "waiting for ",
-                                 NameRanks(missing), " to join")};
+                    DescribeMissing(*connection.rank, missing)};
   }
   return true;
 }

@@ -1,0 +1,55 @@
+#ifndef PCOMM_BOOT_RENDEZVOUS_GUEST_H_
+#define PCOMM_BOOT_RENDEZVOUS_GUEST_H_
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "pcomm/base/record_socket.h"
+#include "pcomm/boot/deadline.h"
+#include "pcomm/boot/launcher/connection.h"
+#include "pcomm/boot/rendezvous/rendezvous.h"
+#include "pcomm/boot/rendezvous/tcp.h"
+
+namespace pcomm::internal::rendezvous {
+
+// The side of protocol.h of every rank but 0. It calls all of the plan's
+// addresses and ports at once, again and again, until one welcomes it.
+class Guest {
+ public:
+  Guest(Plan plan, JoinDeadline deadline)
+      : plan_(std::move(plan)), deadline_(deadline) {}
+
+  absl::Status AllGather(std::span<const std::byte> mine,
+                         std::span<std::byte> all);
+
+ private:
+  struct Attempt {
+    RecordSocket records;
+    JoinDeadline patience;  // For the greeting.
+    bool greeted = false;
+  };
+  enum class Progress { kWaiting, kFailed, kWelcomed };
+
+  absl::StatusOr<RecordSocket> FindHost();
+  // Starts an attempt for each address and port that has none.
+  void Dial();
+  // An error ends the search.
+  absl::StatusOr<Progress> Advance(Attempt& attempt);
+
+  const Plan plan_;
+  const JoinDeadline deadline_;
+  std::map<std::pair<Endpoint, int>, Attempt> attempts_;
+  // For the error at the deadline, where a host's own words count for most.
+  std::string last_failure_ = "nothing answers";
+  std::string last_refusal_;
+  std::optional<launcher::Connection> connection_;
+};
+
+}  // namespace pcomm::internal::rendezvous
+
+#endif  // PCOMM_BOOT_RENDEZVOUS_GUEST_H_

@@ -1,0 +1,121 @@
+#include "pcomm/boot/starter.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "pcomm/base/errors.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/boot/launcher/client.h"
+#include "pcomm/boot/pmix/pmix.h"
+#include "pcomm/boot/rendezvous/rendezvous.h"
+
+namespace pcomm::internal {
+namespace {
+
+constexpr int kDefaultMasterPort = 29500;  // PyTorch's.
+constexpr size_t kMaxJobIdSize = 255;
+
+// Empty if it is unset.
+std::string_view ValueOf(const char* variable) {
+  const char* value = std::getenv(variable);
+  return absl::StripAsciiWhitespace(value == nullptr ? "" : value);
+}
+
+bool IsSet(const char* variable) { return !ValueOf(variable).empty(); }
+
+absl::StatusOr<int> NumberIn(const char* variable, int least, int most) {
+  int number = 0;
+  if (absl::SimpleAtoi(ValueOf(variable), &number) && number >= least &&
+      number <= most) {
+    return number;
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      variable, " must be a number from ", least, " to ", most, ", but it is ",
+      IsSet(variable) ? Quoted(ValueOf(variable)) : "unset"));
+}
+
+Bootstrap Alone() {
+  return {.rank = 0, .size = 1, .all_gather = [](auto mine, auto all) {
+            std::ranges::copy(mine, all.begin());
+            return absl::OkStatus();
+          }};
+}
+
+absl::StatusOr<Bootstrap> BootstrapFromVariables(const Settings& settings) {
+  rendezvous::Plan plan;
+  PCOMM_ASSIGN_OR_RETURN(plan.size,
+                         NumberIn("WORLD_SIZE", 1, rendezvous::kMaxRanks));
+  PCOMM_ASSIGN_OR_RETURN(plan.rank, NumberIn("RANK", 0, plan.size - 1));
+  if (plan.size == 1) return Alone();
+  plan.address = ValueOf("MASTER_ADDR");
+  if (plan.address.empty()) {
+    return absl::InvalidArgumentError(
+        "RANK and WORLD_SIZE are set, so MASTER_ADDR must name rank 0's host");
+  }
+  if (std::ranges::count(plan.address, ':') == 1) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("MASTER_ADDR cannot be ", Quoted(plan.address),
+                     ": the port belongs in MASTER_PORT"));
+  }
+  if (plan.address.starts_with('[') && plan.address.ends_with(']')) {
+    plan.address = plan.address.substr(1, plan.address.size() - 2);
+  }
+  int master_port = kDefaultMasterPort;
+  if (IsSet("MASTER_PORT")) {
+    PCOMM_ASSIGN_OR_RETURN(master_port, NumberIn("MASTER_PORT", 1, UINT16_MAX));
+  }
+  plan.ports = settings.port == 0
+                   ? rendezvous::PortsBeside(master_port)
+                   : rendezvous::Ports{settings.port, settings.port};
+  if (settings.job_id.size() > kMaxJobIdSize) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("PCOMM_JOB_ID has ", settings.job_id.size(),
+                     " bytes, but the limit is ", kMaxJobIdSize));
+  }
+  // Not TORCHELASTIC_RESTART_COUNT, which each node counts for itself.
+  plan.job = absl::StrCat(master_port, "\n", ValueOf("TORCHELASTIC_RUN_ID"),
+                          "\n", settings.job_id);
+  return rendezvous::Begin(plan, settings.join_timeout);
+}
+
+// Its ranks would each take themselves for a whole job, and nobody would know.
+absl::Status CheckForUnknownLauncher() {
+  for (const char* variable :
+       {"SLURM_STEP_NUM_TASKS", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE"}) {
+    if (int size = 0; absl::SimpleAtoi(ValueOf(variable), &size) && size > 1) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          variable, " says that this is one of ", size,
+          " ranks, but their launcher offers no PMIx; use `srun --mpi=pmix`, "
+          "pass a Bootstrap, or set RANK, WORLD_SIZE and MASTER_ADDR (RANK=0 "
+          "WORLD_SIZE=1 for a job of one)"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Bootstrap> BootstrapFromStarter(const Settings& settings) {
+  PCOMM_ASSIGN_OR_RETURN(std::optional<Bootstrap> launched,
+                         BootstrapFromLauncher(settings.join_timeout));
+  if (launched) return *std::move(launched);
+  // Where srun starts torchrun, the workers inherit their agent's PMIx rank.
+  if (IsSet("PMIX_NAMESPACE") && IsSet("PMIX_RANK") &&
+      !IsSet("TORCHELASTIC_RUN_ID")) {
+    return BootstrapFromPmix(settings.pmix_library, settings.join_timeout);
+  }
+  // One of the three alone may well mean something else.
+  if (IsSet("RANK") + IsSet("WORLD_SIZE") + IsSet("MASTER_ADDR") > 1) {
+    return BootstrapFromVariables(settings);
+  }
+  PCOMM_RETURN_IF_ERROR(CheckForUnknownLauncher());
+  return Alone();
+}
+
+}  // namespace pcomm::internal

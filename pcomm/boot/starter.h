@@ -1,0 +1,18 @@
+#ifndef PCOMM_BOOT_STARTER_H_
+#define PCOMM_BOOT_STARTER_H_
+
+#include "absl/status/statusor.h"
+#include "pcomm/base/options.h"
+#include "pcomm/boot/settings.h"
+
+namespace pcomm::internal {
+
+// Begins a join through whatever started this process: `pcomm run`, a launcher
+// with PMIx, or one that sets RANK and WORLD_SIZE. With none, the job has one
+// rank. The k-th calls of all ranks meet each other; drop each result before
+// the next call.
+absl::StatusOr<Bootstrap> BootstrapFromStarter(const Settings& settings);
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_BOOT_STARTER_H_
