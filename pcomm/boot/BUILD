@@ -51,7 +51,7 @@ cc_library(
     name = "deadline",
     srcs = ["deadline.cc"],
     hdrs = ["deadline.h"],
-    visibility = ["//pcomm/boot:__subpackages__"],
+    visibility = ["//:internals"],
     deps = [
         "//pcomm/base:errors",
         "@com_google_absl//absl/status",

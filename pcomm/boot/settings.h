@@ -22,7 +22,7 @@ struct Settings {
   size_t unexpected_budget = size_t{256} << 20;
   bool progress_thread = false;
   std::string ucx_library = "libucp.so.0";
-  std::string pmix_library = "libpmix.so.2";
+  std::string pmix_library;  // Empty: see PmixLibraryFor.
   // For a join through MASTER_ADDR. A port of 0 follows from MASTER_PORT.
   std::string job_id;
   uint16_t port = 0;

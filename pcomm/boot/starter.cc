@@ -1,5 +1,7 @@
 #include "pcomm/boot/starter.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <optional>
@@ -108,7 +110,7 @@ absl::StatusOr<Bootstrap> BootstrapFromStarter(const Settings& settings) {
   // Where srun starts torchrun, the workers inherit their agent's PMIx rank.
   if (IsSet("PMIX_NAMESPACE") && IsSet("PMIX_RANK") &&
       !IsSet("TORCHELASTIC_RUN_ID")) {
-    return BootstrapFromPmix(settings.pmix_library, settings.join_timeout);
+    return BootstrapFromPmix(PmixLibraryFor(settings), settings.join_timeout);
   }
   // One of the three alone may well mean something else.
   if (IsSet("RANK") + IsSet("WORLD_SIZE") + IsSet("MASTER_ADDR") > 1) {
@@ -116,6 +118,15 @@ absl::StatusOr<Bootstrap> BootstrapFromStarter(const Settings& settings) {
   }
   PCOMM_RETURN_IF_ERROR(CheckForUnknownLauncher());
   return Alone();
+}
+
+std::string PmixLibraryFor(const Settings& settings) {
+  if (!settings.pmix_library.empty()) return settings.pmix_library;
+  constexpr char kName[] = "libpmix.so.2";
+  // Open MPI 5 says where its libraries are, but does not tell the loader.
+  const std::string own = absl::StrCat(ValueOf("OMPI_LIBDIR_LOC"), "/", kName);
+  return IsSet("OMPI_LIBDIR_LOC") && access(own.c_str(), R_OK) == 0 ? own
+                                                                    : kName;
 }
 
 }  // namespace pcomm::internal

@@ -1,6 +1,8 @@
 #ifndef PCOMM_BOOT_STARTER_H_
 #define PCOMM_BOOT_STARTER_H_
 
+#include <string>
+
 #include "absl/status/statusor.h"
 #include "pcomm/base/options.h"
 #include "pcomm/boot/settings.h"
@@ -12,6 +14,10 @@ namespace pcomm::internal {
 // rank. The k-th calls of all ranks meet each other; drop each result before
 // the next call.
 absl::StatusOr<Bootstrap> BootstrapFromStarter(const Settings& settings);
+
+// The one that the settings name, or else that of the mpirun which started this
+// process, or else the dynamic loader's.
+std::string PmixLibraryFor(const Settings& settings);
 
 }  // namespace pcomm::internal
 
