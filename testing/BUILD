@@ -55,6 +55,7 @@ cc_library(
     linkstatic = True,
     visibility = ["//visibility:public"],
     deps = [
+        ":cluster",
         ":current_job",
         ":journal",
         ":junit",
@@ -66,12 +67,27 @@ cc_library(
         "//pcomm/base:errors",
         "//pcomm/base:local_socket",
         "//pcomm/base:status_macros",
-        "//pcomm/boot/launcher:client",
-        "//pcomm/boot/launcher:protocol",
+        "//pcomm/boot",
         "//tools/launch:is_rank",
+        "@com_google_absl//absl/cleanup",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/strings:str_format",
         "@com_google_googletest//:gtest",
+    ],
+)
+
+cc_library(
+    name = "cluster",
+    srcs = ["cluster.cc"],
+    hdrs = ["cluster.h"],
+    deps = [
+        "//pcomm/base:errors",
+        "//pcomm/base:status_macros",
+        "//tools/launch:options",
+        "@com_google_absl//absl/cleanup",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/strings:str_format",
     ],
 )
 
@@ -87,10 +103,11 @@ cc_library(
     hdrs = ["journal.h"],
     deps = [
         "//pcomm/base:descriptor",
-        "//pcomm/base:status_macros",
+        "//pcomm/base:errors",
         "//pcomm/base:wire",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/time",
     ],
 )
 
@@ -111,6 +128,7 @@ cc_library(
     hdrs = ["self_launch.h"],
     linkstatic = True,
     deps = [
+        ":cluster",
         "//tools/launch",
         "//tools/launch:options",
         "@com_google_absl//absl/status:statusor",
@@ -124,6 +142,7 @@ cc_library(
     srcs = ["verdict.cc"],
     hdrs = ["verdict.h"],
     deps = [
+        ":cluster",
         ":journal",
         "//tools/launch:options",
         "@com_google_absl//absl/strings",
@@ -162,6 +181,7 @@ cc_test(
         ":specimen_binary",
         ":specimen_test_ranks3_hosts1",
         ":specimen_test_ranks3_hosts2",
+        "//tools:pcomm",
     ],
     deps = [
         ":testing",

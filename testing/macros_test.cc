@@ -177,6 +177,66 @@ TEST_F(PcommTestTest, WithoutNamespacesItUsesUcxOverLoopbackAndSaysSo) {
                                 HasSubstr("[0] of 3 by ucx")));
 }
 
+// `pcomm run` plays the cluster's launcher, and like mpirun hides the
+// environment. tools/starters has the real ones.
+constexpr char kCluster[] =
+    "PCOMM_CLUSTER_LAUNCHER= env -i tools/pcomm  run -n {ranks} --hosts "
+    "{hosts} "
+    "--\r\n";
+
+TEST_F(PcommTestTest, AClustersLauncherGivesTheSameResultsAndLogs) {
+  const auto result =
+      Start("DISABLED_Mixed.*:*.PrintsTheCarrier", {kCluster}, kTwoHosts)
+          .Finish();
+  EXPECT_EQ(result.exit_code, 1);
+  EXPECT_THAT(result.out, AllOf(HasSubstr("[0] of 3 by ucx"),
+                                Not(HasSubstr("declares 2 hosts")),
+                                EndsWith("3 passed, 4 failed, 1 skipped\n")));
+  EXPECT_THAT(
+      Case("FailsOnOneRank"),
+      HasSubstr("<failure message=\"rank 2: testing/specimen_test.cc:"));
+  EXPECT_THAT(Case("IsKilledOnOneRank"), HasSubstr("exited with code 137"));
+  EXPECT_THAT(Case("PassesLast"), Passed());
+  EXPECT_THAT(Read("rank2.log"), HasSubstr("<\"a\" & b>"));
+  EXPECT_THAT(Read("rank0.log"),
+              AllOf(HasSubstr("PassesFirst"), HasSubstr("PassesLast"),
+                    Not(HasSubstr("<\"a\" & b>"))));
+}
+
+TEST_F(PcommTestTest, AClustersLauncherThatIsWrongSaysHow) {
+  const struct {
+    std::string launcher;
+    std::string phrase;
+    int exit_code;
+  } cases[] = {
+      {"absent -n {ranks}", "cannot run 'absent'", 1},
+      {"srun -n {rank}", "only {ranks}, {hosts} and", 1},
+      {"env", "declares 3 ranks, but the launcher made a job of 1", 1},
+      {"tools/pcomm run -n {ranks_per_host} --", "made a job of 2", 1},
+      {"true", "the ranks exited without running a test", 1},
+      {"tools/pcomm run -n {ranks} --", "2 hosts, but the launcher used 1", 0}};
+  for (const auto& [launcher, phrase, exit_code] : cases) {
+    const auto result =
+        Start("RingTest.*", {"PCOMM_CLUSTER_LAUNCHER=" + launcher}, kTwoHosts)
+            .Finish();
+    EXPECT_EQ(result.exit_code, exit_code) << launcher;
+    EXPECT_THAT(result.error + result.out, HasSubstr(phrase));
+  }
+}
+
+TEST(PcommBinaryTest, StartsThroughAClustersLauncher) {
+  const auto result =
+      Subprocess(std::vector<std::string>{kBinary, "$a 'b'"},
+                 {"PCOMM_CLUSTER_LAUNCHER=tools/pcomm run -n 3 --"})
+          .Finish();
+  EXPECT_THAT(Lines(result.out),
+              UnorderedElementsAre("0/3 $a 'b'", "1/3 $a 'b'", "2/3 $a 'b'"));
+  EXPECT_EQ(Subprocess(std::vector<std::string>{kBinary}, {kCluster})
+                .Finish()
+                .exit_code,
+            3);
+}
+
 TEST(PcommBinaryTest, StartsItsDeclaredRanks) {
   const auto result =
       Subprocess(std::vector<std::string>{kBinary, "a b"}).Finish();

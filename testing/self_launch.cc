@@ -4,11 +4,14 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <string_view>
+#include <system_error>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
+#include "testing/cluster.h"
 #include "tools/launch/launch.h"
 
 namespace pcomm::internal {
@@ -23,8 +26,9 @@ std::string_view Variable(const char* name) {
 // it.
 std::string OwnPath() {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes it so.
-  const std::string path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
-  return absl::StrContains(path, '/') ? path : "./" + path;
+  const char* path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  std::error_code ignored;
+  return std::filesystem::absolute(path, ignored);
 }
 
 }  // namespace
@@ -33,6 +37,10 @@ absl::StatusOr<launch::Outcome> LaunchSelf(launch::Options options,
                                            std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), OwnPath());
   options.ranks = kDeclaredRanks;
+  if (!ClusterLauncher().empty()) {
+    options.hosts = kDeclaredHosts;
+    return ExecuteOnCluster(options, arguments);
+  }
   options.hosts = kDeclaredHosts == 1 ? 0 : kDeclaredHosts;
   auto outcome = launch::Execute(options, arguments);
   if (options.hosts == 0 || !absl::IsPermissionDenied(outcome.status())) {

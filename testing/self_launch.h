@@ -17,7 +17,8 @@ extern const int kDeclaredRanks;
 extern const int kDeclaredHosts;
 
 // Runs this program on the declared ranks and hosts, with the `arguments` that
-// follow its name. Where the system forbids hosts, it says so, and has the
+// follow its name: through the cluster's launcher if one is named, or else on
+// this machine. Where the system forbids hosts, it says so, and has the
 // ranks use UCX over loopback.
 absl::StatusOr<launch::Outcome> LaunchSelf(launch::Options options,
                                            std::vector<std::string> arguments);

@@ -9,15 +9,18 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -25,6 +28,7 @@
 #include "pcomm/base/errors.h"
 #include "pcomm/base/local_socket.h"
 #include "pcomm/base/status_macros.h"
+#include "testing/cluster.h"
 #include "testing/journal.h"
 #include "testing/junit.h"
 #include "testing/self_launch.h"
@@ -64,6 +68,23 @@ std::set<std::string> SelectedTests() {
   return tests;
 }
 
+// Does with the output that the ranks have kept what pcomm's launcher does with
+// it as it comes.
+void ForwardOutput(const Journal& journal, const std::string& log_folder) {
+  for (int rank = 0; rank < kDeclaredRanks; ++rank) {
+    const std::string output = journal.ReadOutputOf(rank);
+    if (output.empty()) continue;
+    for (const std::string_view line :
+         absl::StrSplit(absl::StripSuffix(output, "\n"), '\n')) {
+      absl::PrintF("[%d] %s\n", rank, line);
+    }
+    if (log_folder.empty()) continue;
+    std::ofstream(absl::StrCat(log_folder, "/rank", rank, ".log"),
+                  std::ios::app)
+        << output;
+  }
+}
+
 class Session {
  public:
   explicit Session(std::vector<std::string> arguments)
@@ -95,17 +116,22 @@ class Session {
  private:
   // Removes the tests that have a verdict, and returns as Run does.
   absl::StatusOr<bool> Launch(std::set<std::string>& tests) {
-    PCOMM_ASSIGN_OR_RETURN(const Journal journal, Journal::Create());
-    journal.Append({.text = absl::StrJoin(tests, ":")});
-    const char* outputs = std::getenv("TEST_UNDECLARED_OUTPUTS_DIR");
     PCOMM_ASSIGN_OR_RETURN(
-        const launch::Outcome outcome,
-        LaunchSelf({.environment = {journal.variable()},
-                    .label_output = true,
-                    .log_folder = outputs == nullptr ? "" : outputs},
-                   arguments_));
+        const Journal journal,
+        Journal::Create(::testing::TempDir(), absl::StrJoin(tests, ":")));
+    const absl::Cleanup tidy = [&] { journal.Delete(); };
+    const char* outputs = std::getenv("TEST_UNDECLARED_OUTPUTS_DIR");
+    launch::Options options = {.environment = {journal.variable()},
+                               .label_output = true,
+                               .log_folder = outputs == nullptr ? "" : outputs};
+    if (!ClusterLauncher().empty()) {
+      options.environment.emplace_back(kKeepOutputVariable, "1");
+    }
+    PCOMM_ASSIGN_OR_RETURN(const launch::Outcome outcome,
+                           LaunchSelf(options, arguments_));
+    ForwardOutput(journal, options.log_folder);
     const size_t before = tests.size();
-    for (Verdict& verdict : Judge(journal.Read(), outcome)) {
+    for (Verdict& verdict : Judge(journal.Read(kDeclaredRanks), outcome)) {
       tests.erase(verdict.test);
       verdicts_.push_back(std::move(verdict));
     }
@@ -182,7 +208,8 @@ int main(int argc, char** argv) {
   std::vector<std::string> arguments(argv + 1, argv + argc);
   testing::InitGoogleMock(&argc, argv);
   if (GTEST_FLAG_GET(list_tests)) return RUN_ALL_TESTS();
-  return pcomm::launch::IsRank()
-             ? pcomm::internal::RunTestsAsRank()
+  auto journal = pcomm::internal::Journal::Inherit();
+  return journal.has_value() || pcomm::launch::IsRank()
+             ? pcomm::internal::RunTestsAsRank(std::move(journal))
              : pcomm::internal::RunTestsInRanks(std::move(arguments));
 }

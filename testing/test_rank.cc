@@ -5,17 +5,18 @@
 #include <cstdio>
 #include <cstdlib>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "gtest/gtest.h"
-#include "pcomm/boot/launcher/client.h"
-#include "pcomm/boot/launcher/protocol.h"
+#include "pcomm/boot/settings.h"
+#include "pcomm/boot/starter.h"
 #include "pcomm/pcomm.h"
 #include "testing/current_job.h"
-#include "testing/journal.h"
+#include "testing/self_launch.h"
 
 namespace pcomm::internal {
 namespace {
@@ -31,13 +32,32 @@ void ExitIfFailed() {
   if (::testing::UnitTest::GetInstance()->Failed()) ExitFailed();
 }
 
+// Returns this process's rank, once all have called it.
+absl::StatusOr<int> MeetTheOthers(const Settings& settings) {
+  PCOMM_ASSIGN_OR_RETURN(const Bootstrap all, BootstrapFromStarter(settings));
+  if (all.size != kDeclaredRanks) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the test declares ", kDeclaredRanks,
+                     " ranks, but the launcher made a job of ", all.size,
+                     "; pass it {ranks} in PCOMM_CLUSTER_LAUNCHER"));
+  }
+  PCOMM_RETURN_IF_ERROR(all.all_gather({}, {}));
+  return all.rank;
+}
+
+size_t CountHosts(const Group& world) {
+  std::set<int> hosts;
+  for (int rank = 0; rank < world.size(); ++rank) {
+    hosts.insert(world.HostOf(Rank(rank)).value_or(0));
+  }
+  return hosts.size();
+}
+
 class RankListener : public ::testing::EmptyTestEventListener {
  public:
-  explicit RankListener(std::optional<Journal> journal)
-      : journal_(std::move(journal)) {
-    if (const char* rank = std::getenv(launcher::kRankVariable)) {
-      std::ignore = absl::SimpleAtoi(rank, &rank_);
-    }
+  RankListener(std::optional<Journal> journal, int rank)
+      : journal_(std::move(journal)), rank_(rank) {
+    between_tests_.join_timeout = absl::InfiniteDuration();
   }
 
   void OnTestSuiteStart(const ::testing::TestSuite& suite) override {
@@ -59,6 +79,7 @@ class RankListener : public ::testing::EmptyTestEventListener {
       ExitFailed();
     }
     current_test_job = &job_.emplace(*std::move(job));
+    if (journal_.has_value() && rank_ == 0) SayIfHostsAreFewer();
   }
 
   void OnTestPartResult(const ::testing::TestPartResult& part) override {
@@ -80,7 +101,11 @@ class RankListener : public ::testing::EmptyTestEventListener {
     }
     job_.reset();
     Note(Kind::kEnded);
-    if (journal_.has_value()) AwaitTheOthers();
+    // Keeps the ranks in step, so that a failure falls into one test for all.
+    // It fails only when another rank has, which the launcher reports.
+    if (journal_.has_value() && !MeetTheOthers(between_tests_).ok()) {
+      ExitFailed();
+    }
   }
 
  private:
@@ -95,32 +120,49 @@ class RankListener : public ::testing::EmptyTestEventListener {
     }
   }
 
-  // Keeps the ranks in step, so that a failure falls into one test for all. It
-  // fails only when another rank has, which the launcher reports.
-  static void AwaitTheOthers() {
-    const auto join = BootstrapFromLauncher(absl::InfiniteDuration());
-    if (!join.ok() || !join->has_value() || !(*join)->all_gather({}, {}).ok()) {
-      ExitFailed();
+  void SayIfHostsAreFewer() {
+    const size_t hosts = CountHosts(job_->world());
+    if (std::cmp_less(hosts, kDeclaredHosts)) {
+      absl::FPrintF(stderr,
+                    "pcomm: the test declares %d hosts, but the launcher "
+                    "used %d\n",
+                    kDeclaredHosts, hosts);
     }
   }
 
   const std::optional<Journal> journal_;
-  int rank_ = 0;
+  const int rank_;
+  Settings between_tests_ = ValidSettings({}, environ);
   std::string test_;  // The one that runs, or else the last that did.
   std::optional<Job> job_;
 };
 
+// Returns this process's rank.
+absl::StatusOr<int> Follow(const Journal& journal) {
+  PCOMM_ASSIGN_OR_RETURN(const std::string filter, journal.ReadFilter());
+  GTEST_FLAG_SET(filter, filter);
+  GTEST_FLAG_SET(repeat, 1);
+  PCOMM_ASSIGN_OR_RETURN(const int rank,
+                         MeetTheOthers(ValidSettings({}, environ)));
+  if (std::getenv(kKeepOutputVariable) != nullptr) journal.KeepOutputOf(rank);
+  unsetenv(kKeepOutputVariable);
+  return rank;
+}
+
 }  // namespace
 
-int RunTestsAsRank() {
+int RunTestsAsRank(std::optional<Journal> journal) {
   auto& listeners = ::testing::UnitTest::GetInstance()->listeners();
-  std::optional<Journal> journal = Journal::Inherit();
+  absl::StatusOr<int> rank = 0;
   if (journal.has_value()) {
-    GTEST_FLAG_SET(filter, journal->Read().at(0).text);
-    GTEST_FLAG_SET(repeat, 1);
+    rank = Follow(*journal);
     delete listeners.Release(listeners.default_xml_generator());
   }
-  listeners.Append(new RankListener(std::move(journal)));
+  if (!rank.ok()) {
+    absl::FPrintF(stderr, "pcomm: %s\n", rank.status().message());
+    return 1;
+  }
+  listeners.Append(new RankListener(std::move(journal), *rank));
   return RUN_ALL_TESTS();
 }
 

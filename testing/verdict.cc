@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "testing/cluster.h"
 
 namespace pcomm::internal {
 namespace {
@@ -29,7 +30,6 @@ std::vector<Record> Collate(std::span<const JournalEntry> entries) {
   std::vector<Record> records;
   std::map<std::string, size_t> positions;
   for (const JournalEntry& entry : entries) {
-    if (entry.kind == Kind::kPlan) continue;
     if (entry.test.empty() && entry.kind != Kind::kFailed) continue;
     const auto [position, is_new] =
         positions.emplace(entry.test, records.size());
@@ -60,6 +60,12 @@ Verdict Failed(const Record& record, const launch::Outcome& outcome) {
     messages.push_back(absl::StrCat(
         "interrupted (", strsignal(outcome.interrupt),
         "); ranks that had not finished: ", absl::StrJoin(unfinished, ", ")));
+  } else if (failure.has_value() && failure->rank == kClusterLauncher) {
+    messages.push_back(absl::StrCat("the cluster's launcher ", failure->cause,
+                                    record.test == kOutsideAnyTest
+                                        ? "; see the log"
+                                        : "; ranks that had not finished: " +
+                                              absl::StrJoin(unfinished, ", ")));
   } else if (failure.has_value()) {
     // A rank that exits because its test has failed adds nothing by that.
     const std::string own = absl::StrCat("rank ", failure->rank, ": ");
