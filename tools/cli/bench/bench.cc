@@ -44,6 +44,9 @@ constexpr Row kRows[] = {
 // because a launcher forwards no other.
 class ProgressLine {
  public:
+  explicit ProgressLine(bool wanted)
+      : terminal_(wanted && isatty(STDOUT_FILENO) != 0) {}
+
   void Show(std::string_view text) {
     if (!terminal_) return;
     Replace(absl::StrCat(text, "...\n"));
@@ -57,7 +60,7 @@ class ProgressLine {
   }
 
  private:
-  bool terminal_ = isatty(STDOUT_FILENO) != 0;
+  bool terminal_;
   bool shown_ = false;
 };
 
@@ -113,7 +116,8 @@ absl::StatusOr<std::string> ReportOnReplay(Group& world, Rank peer,
 }
 
 absl::Status Lead(Group& world, Rank peer, const BenchOptions& options) {
-  ProgressLine progress;
+  // Under mpirun the output is a terminal even if it ends up in a file.
+  ProgressLine progress(!options.json);
   PCOMM_ASSIGN_OR_RETURN(
       const std::string report,
       (options.frames.empty() ? ReportOnTrials : ReportOnReplay)(

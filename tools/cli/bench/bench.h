@@ -19,7 +19,8 @@ struct BenchOptions {
 };
 
 // Every rank calls it. The first and the last measure, and the first prints to
-// the standard output, with its progress if that is a terminal.
+// the standard output, with its progress if that is a terminal and gets no
+// JSON.
 absl::Status RunBench(Group& world, const BenchOptions& options);
 
 }  // namespace pcomm::cli
