@@ -14,6 +14,7 @@ namespace {
 using launch::Lines;
 using launch::Subprocess;
 using ::testing::AllOf;
+using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 using ::testing::Not;
 using ::testing::UnorderedElementsAre;
@@ -105,6 +106,57 @@ TEST(PcommRunTest, PathsUnderBazelRunAreRelativeToTheUsersFolder) {
   const auto result = Pcomm({"run", "-n", "1", "--", "./greet"},
                             {"BUILD_WORKING_DIRECTORY=" + folder});
   EXPECT_EQ(result.out, "hello\n") << result.error;
+}
+
+TEST(PcommDoctorTest, ShowsLibrariesLimitsAndCarriers) {
+  const auto result = Pcomm({"doctor"});
+  EXPECT_EQ(result.exit_code, 0) << result.error;
+  EXPECT_THAT(
+      result.out,
+      AllOf(ContainsRegex("UCX +1\\.[0-9]+\\.[0-9]+ in /"), HasSubstr("tcp/lo"),
+            HasSubstr("\nhuge pages "),
+            ContainsRegex("one host +messages arrive: 2 by shm"),
+            ContainsRegex("two namespaces +messages arrive: 2 by ucx")));
+}
+
+TEST(PcommDoctorTest, GivesARemedyOnlyForWhatIsWanting) {
+  const auto under = [](const std::string& limits) {
+    return Subprocess({"sh", "-c", limits + " && exec tools/pcomm doctor"},
+                      {"PCOMM_UCX_LIBRARY=/absent", "PCOMM_MEMORY_BUDGET=1M"})
+        .Finish();
+  };
+  const auto tight = under("ulimit -n 200 && ulimit -l 32");
+  EXPECT_EQ(tight.exit_code, 0) << tight.error;
+  EXPECT_THAT(tight.out,
+              AllOf(ContainsRegex("descriptors +200\n +-> .*ulimit -n 1024"),
+                    ContainsRegex("locked memory +32 KiB\n +-> .*ulimit -l"),
+                    ContainsRegex("limited to one host\n +-> .*/absent")));
+  EXPECT_THAT(under("ulimit -n 1024").out, Not(HasSubstr("ulimit -n")));
+}
+
+TEST(PcommDoctorTest, FailsIfNoJobWorks) {
+  const auto result =
+      Pcomm({"doctor"}, {"PCOMM_UCX_LIBRARY=/absent", "PCOMM_TRANSPORT=ucx"});
+  EXPECT_EQ(result.exit_code, 1);
+  EXPECT_THAT(result.out, ContainsRegex("one host +FAILED: .*UCX is needed"));
+  EXPECT_THAT(Pcomm({"doctor"}, {"PCOMM_TIMEOUT=soon"}).error,
+              HasSubstr("PCOMM_TIMEOUT cannot be 'soon'"));
+}
+
+TEST(PcommDoctorTest, UnderALauncherChecksEveryPair) {
+  const std::vector<std::string> job = {"run", "-n=3",        "--hosts=2",
+                                        "--",  "tools/pcomm", "doctor"};
+  const auto sound = Pcomm(job);
+  EXPECT_EQ(sound.exit_code, 0) << sound.error;
+  EXPECT_THAT(sound.out,
+              AllOf(HasSubstr(", ranks 0 1\n"), HasSubstr(", rank 2\n"),
+                    HasSubstr("every other: 2 by shm, 4 by ucx-chunked")));
+  // Each host's loopback leads to no other.
+  const auto cut = Pcomm(job, {"UCX_NET_DEVICES=lo", "PCOMM_TIMEOUT=2s"});
+  EXPECT_EQ(cut.exit_code, 1);
+  EXPECT_THAT(cut.out, AllOf(HasSubstr("FAILED: rank 2 does not hear rank 0"),
+                             HasSubstr("FAILED: rank 1 does not hear rank 2"),
+                             HasSubstr("-> set UCX_NET_DEVICES")));
 }
 
 TEST(PcommCodecTest, ReportsOnAFile) {

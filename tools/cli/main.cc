@@ -27,7 +27,8 @@ namespace {
 constexpr int kUsageError = 2;
 
 std::vector<Subcommand> Subcommands() {
-  return {RunSubcommand(), BenchSubcommand(), CodecSubcommand()};
+  return {RunSubcommand(), DoctorSubcommand(), BenchSubcommand(),
+          CodecSubcommand()};
 }
 
 bool AsksForHelp(std::string_view word) {

@@ -35,6 +35,7 @@ int ReportFailure(std::string_view subcommand, const absl::Status& error);
 
 Subcommand BenchSubcommand();
 Subcommand CodecSubcommand();
+Subcommand DoctorSubcommand();
 Subcommand RunSubcommand();
 
 }  // namespace pcomm::cli

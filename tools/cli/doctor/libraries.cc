@@ -1,0 +1,109 @@
+#include "tools/cli/doctor/libraries.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "pcomm/boot/starter.h"
+#include "pcomm/net/ucx_context.h"
+
+namespace pcomm::cli {
+namespace {
+
+// The caller names the type that the library's header declares.
+template <typename Function>
+Function* Find(void* library, const char* name) {
+  return reinterpret_cast<Function*>(dlsym(library, name));
+}
+
+std::string FileOf(void* library) {
+  link_map* loaded = nullptr;
+  return dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0
+             ? std::filesystem::path(loaded->l_name).lexically_normal()
+             : "an unknown file";
+}
+
+// As "transport/device". UCX lists them only in text, at the ends of lines.
+std::vector<std::string> DevicesOf(void* library, ucp_context_h context) {
+  auto* const print =
+      Find<decltype(ucp_context_print_info)>(library, "ucp_context_print_info");
+  char* text = nullptr;
+  size_t size = 0;
+  FILE* const stream = print ? open_memstream(&text, &size) : nullptr;
+  if (stream == nullptr) return {};
+  print(context, stream);
+  std::fclose(stream);
+  std::vector<std::string> devices;
+  for (const std::string_view line : absl::StrSplit(text, '\n')) {
+    if (absl::StrContains(line, " resource ")) {
+      devices.emplace_back(line.substr(line.rfind(' ') + 1));
+    }
+  }
+  std::free(text);
+  return devices;
+}
+
+Finding ExamineDevices(void* library, const internal::Settings& settings) {
+  const auto context = internal::UcxContext::Create(
+      {.library = settings.ucx_library, .transport = settings.transport});
+  if (!context.ok()) {
+    return {"devices", std::string(context.status().message()),
+            "`ucx_info -d` lists what UCX_TLS and UCX_NET_DEVICES can name"};
+  }
+  const std::vector<std::string> devices =
+      DevicesOf(library, (*context)->get());
+  const bool has_rdma = std::ranges::any_of(devices, [](const auto& device) {
+    return device.starts_with("rc_") || device.starts_with("dc_");
+  });
+  return {"devices", absl::StrJoin(devices, ", "),
+          has_rdma ? ""
+                   : "none does RDMA; if there is a card, see that "
+                     "`ibv_devinfo` shows it active and that UCX has verbs"};
+}
+
+Finding ExaminePmix(const std::string& file) {
+  void* const library = dlopen(file.c_str(), RTLD_NOW);
+  auto* const version = library == nullptr
+                            ? nullptr
+                            : Find<const char*()>(library, "PMIx_Get_version");
+  if (version == nullptr) {
+    return {"PMIx", absl::StrCat("not loaded: ", dlerror()),
+            "only mpirun and srun need it; if they do not find it either, set "
+            "PCOMM_PMIX_LIBRARY to their libpmix.so.2"};
+  }
+  const std::string_view text = version();
+  return {"PMIx", absl::StrCat(text.substr(0, text.find(" (")), " in ",
+                               FileOf(library))};
+}
+
+}  // namespace
+
+std::vector<Finding> ExamineLibraries(const internal::Settings& settings) {
+  std::vector<Finding> findings;
+  if (const auto ucx = internal::UcxLibrary::Load(settings.ucx_library);
+      ucx.ok()) {
+    unsigned version[3] = {};
+    ucx->ucp_get_version(&version[0], &version[1], &version[2]);
+    void* const library = dlopen(settings.ucx_library.c_str(), RTLD_NOW);
+    findings.push_back({"UCX", absl::StrCat(absl::StrJoin(version, "."), " in ",
+                                            FileOf(library))});
+    findings.push_back(ExamineDevices(library, settings));
+  } else {
+    findings.push_back({"UCX", "not usable, so a job is limited to one host",
+                        std::string(ucx.status().message())});
+  }
+  findings.push_back(ExaminePmix(internal::PmixLibraryFor(settings)));
+  return findings;
+}
+
+}  // namespace pcomm::cli
