@@ -152,7 +152,7 @@ TEST(Kills, EndEverySurvivorsCollectivesAndSpoilNoResult) {
          .hosts = 3,
          .seed = seed,
          .kills = 1 + static_cast<int>(seed % 2),
-         .kill_within = absl::Milliseconds(2),
+         .faults_within = absl::Milliseconds(2),
          .time_limit = absl::Seconds(10)},
         [](Job& job) {
           for (int step = 0;; ++step) {

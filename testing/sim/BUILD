@@ -5,22 +5,26 @@ load("//tools/starlark:merged_library.bzl", "merged_library")
 
 merged_library(
     name = "sim",
+    testonly = True,
     srcs = [
+        "faults.cc",
+        "faults.h",
         "fiber.cc",
-        "scheduler.cc",
-        "sim_carrier.cc",
-        "sim_memory.cc",
-        "simulator.cc",
-    ],
-    hdrs = [
         "fiber.h",
+        "scheduler.cc",
         "scheduler.h",
+        "sim_carrier.cc",
         "sim_carrier.h",
+        "sim_memory.cc",
         "sim_memory.h",
         "sim_platform.h",
-        "simulator.h",
+        "simulator.cc",
     ],
-    visibility = ["//:internals"],
+    hdrs = ["simulator.h"],
+    # A workspace that uses pcomm may well have a testing/ of its own.
+    include_prefix = "pcomm/testing",
+    strip_include_prefix = "/testing/sim",
+    visibility = ["//visibility:public"],
     deps = [
         "//pcomm",
         "//pcomm/base:errors",

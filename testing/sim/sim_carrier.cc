@@ -52,7 +52,7 @@ class SimCarrier final : public Carrier {
   void SendDeferred(int peer) override {
     Link& link = LinkTo(peer);
     for (std::string& frame : std::exchange(link.deferred, {})) {
-      Transmit(peer, link.frames,
+      Transmit(peer, InTurn(link),
                [from = rank_, frame = std::move(frame)](SimCarrier& to) {
                  to.Tell(from, [from, frame](CarrierEvents& events) {
                    events.OnFrame(from, frame);
@@ -69,21 +69,25 @@ class SimCarrier final : public Carrier {
     });
     return arrival.count();
   }
-  bool IsFlushed(int /*peer*/, uint64_t mark) override {
-    return fabric_->scheduler->now() >= Nanos(mark);
+  bool IsFlushed(int peer, uint64_t mark) override {
+    return fabric_->scheduler->now() >= Nanos(mark) &&
+           (Nanos(mark) < PartedSince(peer) || LinkTo(peer).lost);
   }
 
   absl::StatusOr<std::shared_ptr<Block>> Allocate(size_t size) override {
+    PCOMM_RETURN_IF_ERROR(fabric_->faults->CheckMemory(rank_, "allocate"));
     return pool_.Allocate(size);
   }
   absl::StatusOr<std::shared_ptr<Block>> Adopt(
       std::span<std::byte> bytes, const std::shared_ptr<void>& owner) override {
     if (shares_memory()) return nullptr;
+    PCOMM_RETURN_IF_ERROR(fabric_->faults->CheckMemory(rank_, "register"));
     return pool_.Wrap(std::make_unique<SimSegment>(bytes, owner));
   }
 
   absl::StatusOr<Exposed> Expose(int peer, const Slice& slice,
                                  uint64_t token) override {
+    PCOMM_RETURN_IF_ERROR(fabric_->faults->CheckMemory(rank_, "expose"));
     auto target = std::make_shared<SimTarget>(SimTarget::Of(slice, token));
     const uint64_t id = ++last_exposure_;
     if (SimCarrier* const other = fabric_->carriers[peer]) {
@@ -98,6 +102,7 @@ class SimCarrier final : public Carrier {
 
   absl::StatusOr<std::unique_ptr<Window>> Attach(int peer, std::string_view key,
                                                  size_t size) override {
+    PCOMM_RETURN_IF_ERROR(fabric_->faults->CheckMemory(rank_, "attach"));
     auto& targets = LinkTo(peer).targets;
     const auto found = targets.find(FromWire<uint64_t>(key).value_or(0));
     if (found == targets.end() || found->second.target->bytes.size() < size) {
@@ -136,14 +141,25 @@ class SimCarrier final : public Carrier {
     fabric_->carriers[rank_] = nullptr;
   }
 
+  // Each link in its own time.
+  void NoticePartitions() {
+    for (const auto& [peer, link] : links_) {
+      if (PartedSince(peer) + Faults::kPartitionTimeout <=
+          fabric_->scheduler->now()) {
+        GiveUpAt(fabric_->scheduler->now() + Delay(), peer);
+      }
+    }
+  }
+
  private:
   struct KnownTarget {
     std::shared_ptr<SimTarget> target;
     std::shared_ptr<void> share;
   };
   struct Link {
-    // When the last frame and the last write arrive.
+    // When the last frame, the last Put and the last write of any kind arrive.
     Nanos frames = Nanos::zero();
+    Nanos puts = Nanos::zero();
     Nanos writes = Nanos::zero();
     // What would arrive later is lost, because the sender has ended.
     std::shared_ptr<Nanos> cut = std::make_shared<Nanos>(kForever);
@@ -180,9 +196,10 @@ class SimCarrier final : public Carrier {
     }
     void Write(const std::shared_ptr<Block>& source,
                const Publication& change) override {
-      Put({source, change.offset, change.size}, change.offset);
+      const Nanos filled =
+          Copy({source, change.offset, change.size}, change.offset);
       carrier_.Land(
-          peer_, known_.target,
+          peer_, known_.target, std::max(filled, carrier_.LinkTo(peer_).puts),
           [from = carrier_.rank_, change](SimCarrier& to,
                                           const SimTarget& target) {
             SharedWord(&target.bytes[change.flag_offset]).store(change.flag);
@@ -190,19 +207,24 @@ class SimCarrier final : public Carrier {
           });
     }
     void Put(const Slice& source, size_t offset) override {
-      carrier_.fabric_->bytes_written[carrier_.rank_] += source.size;
-      // The bytes are read as late as can be, which shows a source reused
-      // early.
-      carrier_.Land(peer_, known_.target,
-                    [from = SimTarget::Of(source, 0), offset](
-                        SimCarrier&, const SimTarget& target) {
-                      if (from.owner.expired()) return;
-                      std::ranges::copy(from.bytes,
-                                        target.bytes.subspan(offset).begin());
-                    });
+      Nanos& puts = carrier_.LinkTo(peer_).puts;
+      puts = std::max(puts, Copy(source, offset));
     }
 
    private:
+    // Returns when the bytes land. They are read only then, which shows a
+    // source that is reused early.
+    Nanos Copy(const Slice& source, size_t offset) {
+      carrier_.fabric_->bytes_written[carrier_.rank_] += source.size;
+      return carrier_.Land(
+          peer_, known_.target, Nanos::zero(),
+          [from = SimTarget::Of(source, 0), offset](SimCarrier&,
+                                                    const SimTarget& target) {
+            if (from.owner.expired()) return;
+            std::ranges::copy(from.bytes, target.bytes.subspan(offset).begin());
+          });
+    }
+
     SimCarrier& carrier_;
     int peer_;
     KnownTarget known_;
@@ -215,7 +237,9 @@ class SimCarrier final : public Carrier {
   Link& LinkTo(int peer) {
     const auto [entry, is_new] = links_.try_emplace(peer);
     if (is_new && peer != rank_) {
-      if (SimCarrier* const other = fabric_->carriers[peer]) {
+      if (PartedSince(peer) != kForever) {
+        GiveUpAt(fabric_->scheduler->now() + Faults::kPartitionTimeout, peer);
+      } else if (SimCarrier* const other = fabric_->carriers[peer]) {
         other->LinkTo(rank_);
       } else {
         Lose(peer, Departure::kUnknown, absl::UnavailableError("it is gone"));
@@ -224,34 +248,52 @@ class SimCarrier final : public Carrier {
     return links_.at(peer);
   }
 
-  // `lane` is when the last arrival of its kind is due. On shared memory that
-  // is at once, as a socket takes no time that a ring could overtake it in.
-  void Transmit(int peer, Nanos& lane,
-                std::function<void(SimCarrier&)> arrive) {
-    Link& link = LinkTo(peer);
+  Nanos PartedSince(int peer) const {
+    return fabric_->faults->PartedSince(rank_, peer);
+  }
+
+  // When the next arrival in a link's ordered stream is due.
+  Nanos InTurn(Link& link) {
+    if (shares_memory()) return Nanos::zero();
+    return link.frames =
+               std::max(link.frames, fabric_->scheduler->now() + Delay());
+  }
+
+  // On shared memory it arrives at once, as a socket takes no time that a ring
+  // could overtake it in.
+  void Transmit(int peer, Nanos due, std::function<void(SimCarrier&)> arrive) {
+    const Link& link = LinkTo(peer);
     if (link.lost || fabric_->carriers[peer] == nullptr) return;
     if (shares_memory()) return arrive(*fabric_->carriers[peer]);
-    Scheduler& scheduler = *fabric_->scheduler;
-    lane = std::max(lane, scheduler.now() + Delay());
-    scheduler.At(lane, [fabric = fabric_.get(), peer, cut = link.cut,
-                        arrive = std::move(arrive)] {
+    fabric_->scheduler->At(due, [fabric = fabric_.get(), from = rank_, peer,
+                                 cut = link.cut, arrive = std::move(arrive)] {
       SimCarrier* const to = fabric->carriers[peer];
-      if (to != nullptr && fabric->scheduler->now() <= *cut) arrive(*to);
+      if (to != nullptr && fabric->scheduler->now() <= *cut &&
+          to->PartedSince(from) == kForever) {
+        arrive(*to);
+      }
     });
   }
 
-  void Land(int peer, std::shared_ptr<SimTarget> target,
-            std::function<void(SimCarrier&, const SimTarget&)> write) {
+  // Returns when it lands. Chunks keep their place among the frames. Puts
+  // overtake each other and the frames, but do not land before `earliest`.
+  Nanos Land(int peer, std::shared_ptr<SimTarget> target, Nanos earliest,
+             std::function<void(SimCarrier&, const SimTarget&)> write) {
     Link& link = LinkTo(peer);
     const bool chunks = fabric_->medium == Medium::kChunks;
     if (chunks) SendDeferred(peer);
+    const Nanos due =
+        chunks ? InTurn(link)
+               : std::max(earliest, fabric_->scheduler->now() + Delay());
+    link.writes = std::max(link.writes, due);
     Transmit(
-        peer, chunks ? link.frames : link.writes,
+        peer, due,
         [target = std::move(target), write = std::move(write)](SimCarrier& to) {
           if (!target->withdrawn && !target->owner.expired()) {
             write(to, *target);
           }
         });
+    return due;
   }
 
   Nanos Delay() {
@@ -265,8 +307,18 @@ class SimCarrier final : public Carrier {
     *link.cut = scheduler.now();
     scheduler.At(scheduler.now() + Delay(), [fabric = fabric_.get(), peer,
                                              from = rank_, how = departure_] {
-      if (SimCarrier* const to = fabric->carriers[peer]) {
+      SimCarrier* const to = fabric->carriers[peer];
+      if (to != nullptr && to->PartedSince(from) == kForever) {
         to->Lose(from, how, absl::UnavailableError("its process ended"));
+      }
+    });
+  }
+
+  void GiveUpAt(Nanos time, int peer) {
+    fabric_->scheduler->At(time, [fabric = fabric_.get(), rank = rank_, peer] {
+      if (SimCarrier* const self = fabric->carriers[rank]) {
+        self->Lose(peer, Departure::kFailed,
+                   absl::UnavailableError("its host does not answer"));
       }
     });
   }
@@ -316,6 +368,12 @@ class SimCarrier final : public Carrier {
 std::unique_ptr<Carrier> NewSimCarrier(std::shared_ptr<Fabric> fabric, int rank,
                                        Platform& platform) {
   return std::make_unique<SimCarrier>(std::move(fabric), rank, platform);
+}
+
+void NoticePartitions(Fabric& fabric) {
+  for (SimCarrier* const carrier : fabric.carriers) {
+    if (carrier != nullptr) carrier->NoticePartitions();
+  }
 }
 
 }  // namespace pcomm::internal

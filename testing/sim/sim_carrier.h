@@ -10,6 +10,7 @@
 
 #include "pcomm/base/platform.h"
 #include "pcomm/carrier/carrier.h"
+#include "testing/sim/faults.h"
 #include "testing/sim/scheduler.h"
 
 namespace pcomm::internal {
@@ -21,6 +22,7 @@ class SimCarrier;
 // What the carriers of one kind share.
 struct Fabric {
   std::shared_ptr<Scheduler> scheduler;
+  std::shared_ptr<Faults> faults;
   Medium medium;
   Nanos latency;
   bool jitter;
@@ -31,6 +33,10 @@ struct Fabric {
 // `platform` is woken by news. It must outlive the carrier's Stop.
 std::unique_ptr<Carrier> NewSimCarrier(std::shared_ptr<Fabric> fabric, int rank,
                                        Platform& platform);
+
+// Has each end of a link that a partition has silenced for long enough give the
+// other up.
+void NoticePartitions(Fabric& fabric);
 
 }  // namespace pcomm::internal
 

@@ -1,9 +1,6 @@
 #include "testing/sim/simulator.h"
 
-#include <algorithm>
 #include <memory>
-#include <numeric>
-#include <optional>
 #include <string>
 #include <utility>
 
@@ -11,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/engine/engine.h"
+#include "testing/sim/faults.h"
 #include "testing/sim/scheduler.h"
 #include "testing/sim/sim_carrier.h"
 #include "testing/sim/sim_platform.h"
@@ -20,35 +18,65 @@ namespace {
 
 using internal::Engine;
 using internal::Fabric;
+using internal::Faults;
 using internal::Medium;
 using internal::Nanos;
 using internal::Scheduler;
 
-constexpr int kMaxRanks = 10'000;
+constexpr int kMaxRanks = 1024;
+constexpr int kMaxFaults = 1024;
 constexpr absl::Duration kLongestSpan = absl::Hours(24 * 365);
 
+// Where the transport is forced to UCX, each rank is a host of its own.
+int CountHosts(const SimulationOptions& options) {
+  return options.transport >= Transport::kUcx ? options.ranks : options.hosts;
+}
+
+absl::Status CheckCount(int count, const char* what, int least, int most) {
+  if (count >= least && count <= most) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat("this simulation cannot have ",
+                                                 count, " ", what, ", but ",
+                                                 least, " to ", most));
+}
+
 absl::Status Check(const SimulationOptions& options) {
-  const auto is_span = [](absl::Duration duration) {
-    return duration >= absl::Nanoseconds(1) && duration <= kLongestSpan;
-  };
-  if (options.ranks < 1 || options.ranks > kMaxRanks || options.hosts < 1 ||
-      options.hosts > options.ranks || options.kills < 0 ||
-      options.kills > options.ranks) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "a simulation has 1 to ", kMaxRanks,
-        " ranks, and no more hosts or kills than ranks; this one has ",
-        options.ranks, " ranks, ", options.hosts, " hosts and ", options.kills,
-        " kills"));
+  PCOMM_RETURN_IF_ERROR(CheckCount(options.ranks, "ranks", 1, kMaxRanks));
+  PCOMM_RETURN_IF_ERROR(CheckCount(options.hosts, "hosts", 1, options.ranks));
+  PCOMM_RETURN_IF_ERROR(CheckCount(options.kills, "kills", 0, options.ranks));
+  PCOMM_RETURN_IF_ERROR(
+      CheckCount(options.partitions, "partitions", 0, kMaxFaults));
+  PCOMM_RETURN_IF_ERROR(
+      CheckCount(options.shortages, "shortages", 0, kMaxFaults));
+  for (const absl::Duration span :
+       {options.latency, options.faults_within, options.time_limit}) {
+    if (span < absl::Nanoseconds(1) || span > kLongestSpan) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "a simulation's times must be from a nanosecond to a year, not ",
+          absl::FormatDuration(span)));
+    }
   }
-  if (!is_span(options.latency) || !is_span(options.kill_within) ||
-      !is_span(options.time_limit)) {
-    return absl::InvalidArgumentError(
-        "a simulation's times must be from a nanosecond to a year");
+  if (options.timeout < absl::ZeroDuration()) {
+    return absl::InvalidArgumentError("the timeout must not be negative");
   }
   if (options.transport == Transport::kShm && options.hosts > 1) {
     return absl::InvalidArgumentError("the transport shm cannot span hosts");
   }
+  if (options.partitions > 0 && CountHosts(options) == 1) {
+    return absl::InvalidArgumentError("a partition needs two hosts or more");
+  }
   return absl::OkStatus();
+}
+
+std::vector<int> HostsOfRanks(const SimulationOptions& options) {
+  std::vector<int> hosts(options.ranks);
+  for (int rank = 0; rank < options.ranks; ++rank) {
+    hosts[rank] = rank * CountHosts(options) / options.ranks;
+  }
+  return hosts;
+}
+
+std::vector<Rank> AsRanks(const std::vector<int>& numbers) {
+  return std::vector<Rank>(numbers.begin(), numbers.end());
 }
 
 class Simulation {
@@ -58,6 +86,10 @@ class Simulation {
       : options_(options),
         program_(program),
         scheduler_(std::make_shared<Scheduler>(options.seed)),
+        hosts_(HostsOfRanks(options)),
+        faults_(std::make_shared<Faults>(
+            scheduler_, hosts_,
+            absl::ToChronoNanoseconds(options.faults_within))),
         local_(NewFabric(Medium::kSharedMemory)),
         remote_(NewFabric(RemoteMedium())),
         ranks_(options.ranks) {}
@@ -68,19 +100,26 @@ class Simulation {
       PCOMM_RETURN_IF_ERROR(
           scheduler_->Spawn([this, rank] { Live(rank); }).status());
     }
-    ScheduleKills();
+    faults_->PlanKills(options_.kills, [this](int rank) { return Kill(rank); });
+    faults_->PlanPartitions(options_.partitions,
+                            [this] { NoticePartitions(*remote_); });
+    faults_->PlanShortages(options_.shortages);
+
     const Nanos limit = absl::ToChronoNanoseconds(options_.time_limit);
     const Scheduler::Halt halt = scheduler_->Run(limit);
-    report_.elapsed = absl::FromChrono(scheduler_->now());
     if (halt != Scheduler::Halt::kFinished) {
-      first_failure_.Update(Explain(halt));
+      Fail(Explain(halt));
       // Their calls now fail, so they return and free what they hold.
       for (int rank = 0; rank < options_.ranks; ++rank) Kill(rank);
       scheduler_->Run(2 * limit);
     }
     PCOMM_RETURN_IF_ERROR(first_failure_);
-    report_.bytes_sent = remote_->bytes_written;
-    return report_;
+    return SimulationReport{
+        .elapsed = absl::FromChrono(scheduler_->now()),
+        .killed = AsRanks(faults_->killed()),
+        .cut_off = AsRanks(faults_->PartedFrom(0)),
+        .short_of_memory = AsRanks(faults_->short_of_memory()),
+        .bytes_sent = remote_->bytes_written};
   }
 
  private:
@@ -96,21 +135,18 @@ class Simulation {
   }
 
   std::shared_ptr<Fabric> NewFabric(Medium medium) {
-    return std::make_shared<Fabric>(Fabric{
-        scheduler_, medium, absl::ToChronoNanoseconds(options_.latency),
-        options_.jitter, std::vector<internal::SimCarrier*>(options_.ranks),
-        std::vector<uint64_t>(options_.ranks)});
-  }
-
-  int HostOf(int rank) const {
-    if (options_.transport >= Transport::kUcx) return rank;
-    return rank * options_.hosts / options_.ranks;
+    return std::make_shared<Fabric>(
+        Fabric{scheduler_, faults_, medium,
+               absl::ToChronoNanoseconds(options_.latency), options_.jitter,
+               std::vector<internal::SimCarrier*>(options_.ranks),
+               std::vector<uint64_t>(options_.ranks)});
   }
 
   std::shared_ptr<Engine> NewEngine(int rank) {
     internal::EngineSetup setup;
     setup.rank = rank;
     setup.job_id = options_.seed | 1;
+    setup.default_timeout = options_.timeout;
     setup.memory_budget = options_.memory_budget;
     setup.unexpected_budget = options_.unexpected_budget;
     setup.platform =
@@ -119,8 +155,8 @@ class Simulation {
       setup.carriers.push_back(NewSimCarrier(fabric, rank, *setup.platform));
     }
     for (int peer = 0; peer < options_.ranks; ++peer) {
-      setup.routes.push_back(HostOf(peer) == HostOf(rank) ? 0 : 1);
-      setup.hosts.push_back(peer > 0 && HostOf(peer) == HostOf(peer - 1)
+      setup.routes.push_back(hosts_[peer] == hosts_[rank] ? 0 : 1);
+      setup.hosts.push_back(peer > 0 && hosts_[peer] == hosts_[peer - 1]
                                 ? setup.hosts.back()
                                 : peer);
     }
@@ -139,8 +175,8 @@ class Simulation {
         status = process.engine->Leave({});
       }
       if (!process.killed) {
-        first_failure_.Update(internal::InContext(
-            absl::StrCat("rank ", rank, " failed"), status));
+        Fail(internal::InContext(absl::StrCat("rank ", rank, " failed"),
+                                 status));
       }
     }
     process.engine.reset();
@@ -151,24 +187,23 @@ class Simulation {
     return engine.status().ok();
   }
 
-  void ScheduleKills() {
-    std::vector<int> living(options_.ranks);
-    std::iota(living.begin(), living.end(), 0);
-    for (int kill = 0; kill < options_.kills; ++kill) {
-      std::swap(living[scheduler_->Below(living.size())], living.back());
-      scheduler_->At(Nanos(scheduler_->Below(
-                         absl::ToInt64Nanoseconds(options_.kill_within))),
-                     [this, rank = living.back()] { Kill(rank); });
-      living.pop_back();
+  bool Kill(int rank) {
+    Process& process = ranks_[rank];
+    if (process.engine == nullptr || std::exchange(process.killed, true)) {
+      return false;
     }
+    process.engine->Abandon();
+    return true;
   }
 
-  void Kill(int rank) {
-    Process& process = ranks_[rank];
-    if (process.engine == nullptr || std::exchange(process.killed, true))
-      return;
-    report_.killed.emplace_back(rank);
-    process.engine->Abandon();
+  void Fail(const absl::Status& status) {
+    if (status.ok() || !first_failure_.ok()) return;
+    std::string context = absl::StrCat("simulation with seed ", options_.seed);
+    if (!faults_->history().empty()) {
+      absl::StrAppend(&context, " (", absl::StrJoin(faults_->history(), ", "),
+                      ")");
+    }
+    first_failure_ = internal::InContext(context, status);
   }
 
   absl::Status Explain(Scheduler::Halt halt) const {
@@ -179,18 +214,19 @@ class Simulation {
     return absl::DeadlineExceededError(absl::StrCat(
         halt == Scheduler::Halt::kDeadlock ? "deadlock"
                                            : "the time limit is reached",
-        " after ", absl::FormatDuration(report_.elapsed),
+        " after ", absl::FormatDuration(absl::FromChrono(scheduler_->now())),
         "; these ranks have not finished: ", absl::StrJoin(waiting, ", ")));
   }
 
   const SimulationOptions& options_;
   const std::function<absl::Status(Job&)>& program_;
   std::shared_ptr<Scheduler> scheduler_;
+  std::vector<int> hosts_;
+  std::shared_ptr<Faults> faults_;
   std::shared_ptr<Fabric> local_;
   std::shared_ptr<Fabric> remote_;
   std::vector<Process> ranks_;
   absl::Status first_failure_;
-  SimulationReport report_;
 };
 
 }  // namespace
@@ -199,10 +235,7 @@ absl::StatusOr<SimulationReport> Simulate(
     const SimulationOptions& options,
     const std::function<absl::Status(Job&)>& program) {
   PCOMM_RETURN_IF_ERROR(Check(options));
-  absl::StatusOr<SimulationReport> report = Simulation(options, program).Run();
-  PCOMM_RETURN_IF_ERROR(internal::InContext(
-      absl::StrCat("simulation with seed ", options.seed), report.status()));
-  return report;
+  return Simulation(options, program).Run();
 }
 
 }  // namespace pcomm::testing

@@ -1,6 +1,8 @@
 // Runs a program's ranks in one process, on virtual time, over pcomm's real
-// protocol. A seed decides the schedule, the delays and the kills, and replays
-// them exactly.
+// protocol. A seed decides the schedule, the delays and the faults, and replays
+// them exactly. docs/simulator.md is the manual.
+//
+//   #include "pcomm/testing/simulator.h"
 //
 //   for (uint64_t seed = 0; seed < 100; ++seed) {
 //     const auto run = pcomm::testing::Simulate(
@@ -9,8 +11,8 @@
 //     ASSERT_TRUE(run.ok()) << run.status();
 //   }
 
-#ifndef TESTING_SIM_SIMULATOR_H_
-#define TESTING_SIM_SIMULATOR_H_
+#ifndef PCOMM_TESTING_SIMULATOR_H_
+#define PCOMM_TESTING_SIMULATOR_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -25,46 +27,62 @@
 namespace pcomm::testing {
 
 struct SimulationOptions {
-  // From 1 to 10,000, spread over the hosts in blocks.
+  // From 1 to 1,024, spread over the hosts in blocks.
   int ranks = 2;
   int hosts = 1;
   uint64_t seed = 0;
+
   // As in JobOptions, but the environment is not read. With kAuto and kUcx, the
   // seed chooses between puts and chunks.
   Transport transport = Transport::kAuto;
+  absl::Duration timeout = absl::InfiniteDuration();
   size_t memory_budget = size_t{4} << 30;
   size_t unexpected_budget = size_t{256} << 20;
   bool progress_thread = false;
+
   // Between hosts. Without jitter every message takes exactly this long, so
   // that the time of a run counts its rounds.
   absl::Duration latency = absl::Microseconds(2);
   bool jitter = true;
-  // So many ranks are killed, each at some moment within `kill_within`.
+
+  // So many ranks are killed.
   int kills = 0;
-  absl::Duration kill_within = absl::Microseconds(200);
+  // So many times, some hosts are cut off from the others for good. Nothing
+  // passes, and after 30 seconds each side takes the other for failed.
+  int partitions = 0;
+  // So many times, a rank's machine refuses its next request for memory.
+  int shortages = 0;
+  // Each fault comes at some moment before this one.
+  absl::Duration faults_within = absl::Microseconds(200);
+
   // A run that takes longer is taken for a livelock.
   absl::Duration time_limit = absl::Hours(1);
 };
 
+// A fault whose moment came too late to matter is not listed.
 struct SimulationReport {
   absl::Duration elapsed;
-  // Those that had not finished when their moment came.
   std::vector<Rank> killed;
+  // Those that a partition has parted from rank 0.
+  std::vector<Rank> cut_off;
+  // Those that were refused memory.
+  std::vector<Rank> short_of_memory;
   // What each rank wrote into the memory of other hosts.
   std::vector<uint64_t> bytes_sent;
 };
 
 // Calls `program` as every rank, and leaves the job for each that returns OK
-// and has not left. Fails, naming the seed, if a rank that was not killed
-// fails, or if all ranks wait for each other. A killed rank's calls fail until
-// it returns.
+// and has neither left nor dropped it. Fails, naming the seed and the faults,
+// if a rank that was not killed fails; and with DeadlineExceeded as soon as all
+// ranks wait for each other. A killed rank's calls fail until it returns.
 //
 // Ranks share the calling thread, and have 1 MiB of stack each. They must not
-// start threads that use pcomm, nor wait for each other outside pcomm.
+// let an exception out, start threads that use pcomm, or wait for each other
+// outside pcomm.
 absl::StatusOr<SimulationReport> Simulate(
     const SimulationOptions& options,
     const std::function<absl::Status(Job&)>& program);
 
 }  // namespace pcomm::testing
 
-#endif  // TESTING_SIM_SIMULATOR_H_
+#endif  // PCOMM_TESTING_SIMULATOR_H_

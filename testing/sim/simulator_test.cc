@@ -1,10 +1,12 @@
-#include "testing/sim/simulator.h"
+#include "pcomm/testing/simulator.h"
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
@@ -78,7 +80,7 @@ TEST(SimulatorTest, KillsEndInErrorsAndNeverInHangsOrTornMessages) {
                   .hosts = 1 + static_cast<int>(seed % 3),
                   .seed = seed,
                   .kills = kills,
-                  .kill_within = absl::Microseconds(30)},
+                  .faults_within = absl::Microseconds(30)},
                  [&](Job& job) {
                    const absl::Status status =
                        Circulate(job.world(), 100'000, trace);
@@ -94,6 +96,61 @@ TEST(SimulatorTest, KillsEndInErrorsAndNeverInHangsOrTornMessages) {
     ASSERT_FALSE(report.killed.empty());
     EXPECT_GE(told, 5 - kills);
   }
+}
+
+TEST(SimulatorTest, APartitionIsSilentUntilEachSideGivesTheOtherUp) {
+  for (uint64_t seed = 0; seed < 30; ++seed) {
+    SCOPED_TRACE(absl::StrCat("seed ", seed));
+    int told = 0;
+    ASSERT_OK_AND_ASSIGN(
+        const SimulationReport report,
+        Simulate({.ranks = 4, .hosts = 2, .seed = seed, .partitions = 1},
+                 [&](Job& job) -> absl::Status {
+                   Group& world = job.world();
+                   const Rank across((world.rank().value() + 2) % 4);
+                   std::array<int, 1> in = {};
+                   absl::Status status;
+                   while (status.ok()) {
+                     status = SendAndReceive(world, across, Tag(),
+                                             std::array{1}, across, Tag(), in)
+                                  .status();
+                   }
+                   told += EXPECT_FAILS(status, kUnavailable, "not answer");
+                   PCOMM_ASSIGN_OR_RETURN(Group host, world.OnThisHost());
+                   PCOMM_RETURN_IF_ERROR(Barrier(host));
+                   std::move(job).Leave().IgnoreError();
+                   return absl::OkStatus();
+                 }));
+    EXPECT_EQ(told, 4);
+    EXPECT_EQ(report.cut_off, (std::vector{Rank(2), Rank(3)}));
+    EXPECT_EQ(absl::ToInt64Seconds(report.elapsed), 30);
+  }
+}
+
+TEST(SimulatorTest, AShortageRefusesOneRequestOfOneRank) {
+  std::vector<Rank> refused;
+  const auto allocate = [&](Job& job) {
+    for (int i = 0; i < 2000; ++i) {
+      const auto region = Region<int>::Allocate(job.world(), 1);
+      if (region.ok()) continue;
+      EXPECT_FAILS(region, kResourceExhausted, "simulated shortage");
+      refused.push_back(job.world().rank());
+    }
+    return absl::OkStatus();
+  };
+  ASSERT_OK_AND_ASSIGN(const SimulationReport report,
+                       Simulate({.ranks = 3, .shortages = 1}, allocate));
+  EXPECT_EQ(refused.size(), 1);
+  EXPECT_EQ(report.short_of_memory, refused);
+}
+
+TEST(SimulatorTest, AFailureNamesTheFaultsThatCameBeforeIt) {
+  std::string trace;
+  EXPECT_FAILS(Simulate({.seed = 4, .kills = 1},
+                        [&](Job& job) {
+                          return Circulate(job.world(), 100'000, trace);
+                        }),
+               kUnavailable, "seed 4 (rank ", " killed at ");
 }
 
 absl::Status AwaitNeighbour(Job& job, const WaitOptions& wait) {
@@ -122,6 +179,12 @@ TEST(SimulatorTest, TimeIsVirtualAndHasALimit) {
                kDeadlineExceeded, "time limit");
 }
 
+TEST(SimulatorTest, TheJobsTimeoutAppliesToCallsThatNameNone) {
+  EXPECT_FAILS(Simulate({.ranks = 3, .timeout = absl::Seconds(5)},
+                        [](Job& job) { return AwaitNeighbour(job, {}); }),
+               kDeadlineExceeded, "timed out after 5s");
+}
+
 TEST(SimulatorTest, ARanksErrorNamesTheSeedAndTheRank) {
   EXPECT_FAILS(Simulate({.ranks = 3, .seed = 9},
                         [](Job& job) {
@@ -135,11 +198,15 @@ TEST(SimulatorTest, ARanksErrorNamesTheSeedAndTheRank) {
 TEST(SimulatorTest, BadOptionsAreRefusedBeforeAnyRankRuns) {
   const std::pair<SimulationOptions, const char*> cases[] = {
       {{.ranks = 0}, "0 ranks"},
-      {{.ranks = 10'001}, "10001 ranks"},
+      {{.ranks = 1025}, "1025 ranks"},
       {{.hosts = 0}, "0 hosts"},
       {{.hosts = 3}, "3 hosts"},
       {{.kills = 3}, "3 kills"},
       {{.kills = -1}, "-1 kills"},
+      {{.partitions = 1}, "two hosts"},
+      {{.hosts = 2, .partitions = -1}, "-1 partitions"},
+      {{.shortages = -1}, "-1 shortages"},
+      {{.timeout = -absl::Seconds(1)}, "timeout"},
       {{.latency = absl::ZeroDuration()}, "times"},
       {{.time_limit = absl::InfiniteDuration()}, "times"},
       {{.hosts = 2, .transport = Transport::kShm}, "cannot span hosts"}};
