@@ -31,6 +31,7 @@ cc_library(
         "//pcomm/base:options",
         "//pcomm/base:rank",
         "//pcomm/base:status_macros",
+        "//pcomm/base:traffic",
         "//pcomm/boot",
         "//pcomm/engine",
         "//pcomm/engine:message_type",

@@ -60,6 +60,11 @@ absl::StatusOr<int> Job::ArmDescriptor(WaitSet* awaited) {
   return state_->ArmDescriptor(member.waitable);
 }
 
+absl::StatusOr<Traffic> Job::CountTraffic() {
+  if (state_ == nullptr) return internal::MovedFromError("Job");
+  return state_->CountTraffic();
+}
+
 absl::Status Job::Poll() {
   if (state_ == nullptr) return internal::MovedFromError("Job");
   return state_->PollOnce();

@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "pcomm/access.h"
 #include "pcomm/base/options.h"
+#include "pcomm/base/traffic.h"
 #include "pcomm/group.h"
 #include "pcomm/wait_set.h"
 
@@ -49,6 +50,10 @@ class [[nodiscard]] Job {
   // Runs handlers and advances this rank's work, without waiting. Blocking
   // calls do so by themselves.
   absl::Status Poll();
+
+  // What this rank has sent and received so far, by channel and by peer. Takes
+  // time in proportion to the channels.
+  absl::StatusOr<Traffic> CountTraffic();
 
   // Closes every channel of this rank, ends the waits of its other threads, and
   // waits until what it sent is in the peers' memory; not until that is read.

@@ -55,6 +55,7 @@ cc_library(
     name = "options",
     hdrs = ["options.h"],
     deps = [
+        "//pcomm/codec:element_type",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/time",
     ],
@@ -131,5 +132,33 @@ cc_test(
         "//testing/suite:matchers",
         "@com_google_googletest//:gtest",
         "@com_google_googletest//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "json",
+    srcs = ["json.cc"],
+    hdrs = ["json.h"],
+    deps = ["@com_google_absl//absl/strings:str_format"],
+)
+
+cc_library(
+    name = "traffic",
+    hdrs = ["traffic.h"],
+    deps = [
+        ":rank",
+        "@com_google_absl//absl/time",
+    ],
+)
+
+cc_library(
+    name = "uninherited",
+    srcs = ["uninherited.cc"],
+    hdrs = ["uninherited.h"],
+    deps = [
+        ":errors",
+        "@com_google_absl//absl/base:no_destructor",
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/status:statusor",
     ],
 )

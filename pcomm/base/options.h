@@ -4,13 +4,16 @@
 #define PCOMM_BASE_OPTIONS_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <span>
 #include <stop_token>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "pcomm/codec/element_type.h"
 
 namespace pcomm {
 
@@ -26,11 +29,41 @@ struct WaitOptions {
   std::stop_token stop = {};
 };
 
+// How a channel's messages shrink between hosts; always losslessly. Shared
+// memory carries them as they are. docs/codec.md compares the modes.
+enum class Compression : uint8_t {
+  kOff,
+  // Measures the link and the codec, and compresses only while that saves time.
+  kAuto,
+  kLz4,
+  kZstd,
+  kDeltaLz4,
+  kDeltaZstd,
+  kPredict,
+};
+
+struct CompressionOptions {
+  // Only these elements of each message are compressed, as far as it has them.
+  size_t first = 0;
+  size_t count = std::numeric_limits<size_t>::max();
+  // What the elements are made of, as kFloat64 for a struct of doubles. Unset,
+  // a number is taken for what it is, and anything else for bytes.
+  std::optional<codec::ElementType> type = std::nullopt;
+  // Bounds the earlier messages that each end keeps; up to 8 are of use.
+  size_t max_history_bytes = size_t{256} << 20;
+};
+
 struct ChannelOptions {
   // The most elements that one message can hold, until the sender grows it.
   size_t capacity = 0;
   // How many messages can be on loan, in flight or held at once: 1 to 65,536.
   int depth = 2;
+  // Between hosts, either of these two doubles the memory of the slots.
+  Compression compression = Compression::kOff;
+  // Whether a message that is not compressed gets a checksum too. One that
+  // fails it is DataLoss.
+  bool checksum = false;
+  CompressionOptions compression_options = {};
 };
 
 // How data reaches other ranks. A rank always reaches itself by shared memory.
@@ -67,6 +100,10 @@ struct JobOptions {
   // PCOMM_JOIN_TIMEOUT; 5 minutes by default. How long Job::Join waits for the
   // other ranks of a launcher.
   std::optional<absl::Duration> join_timeout = std::nullopt;
+  // PCOMM_HOST_TIMEOUT; 30 s by default, and at least 2 s. The ranks of a host
+  // that cannot be reached count as failed within this time. A rank that is
+  // only busy or stopped never does. If it is infinite, no host is watched.
+  std::optional<absl::Duration> host_timeout = std::nullopt;
   // PCOMM_MEMORY_BUDGET; 4 GiB by default. The most bytes that this rank's
   // channels may hold, those that it sends on and those that it receives on,
   // together with its regions.
@@ -78,6 +115,12 @@ struct JobOptions {
   // PCOMM_PROGRESS_THREAD; off by default. A thread that advances this rank's
   // work while the program computes.
   std::optional<bool> progress_thread = std::nullopt;
+  // PCOMM_EXPLAIN_AFTER; 1 minute by default. A wait that has lasted this long
+  // says what it is for, once, on the standard error.
+  std::optional<absl::Duration> explain_after = std::nullopt;
+  // PCOMM_SUMMARY; off by default. Whether Leave prints this rank's traffic on
+  // the standard error.
+  std::optional<bool> summary = std::nullopt;
 };
 
 }  // namespace pcomm

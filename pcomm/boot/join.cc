@@ -1,5 +1,6 @@
 #include "pcomm/boot/join.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <optional>
@@ -93,13 +94,22 @@ class Joining {
     setup_.unexpected_budget = settings.unexpected_budget;
     setup_.progress_thread = settings.progress_thread;
     setup_.memory_budget = settings.memory_budget;
+    setup_.explain_after = settings.explain_after;
+    setup_.summary = settings.summary;
+    if (!settings.trace.empty()) {
+      PCOMM_ASSIGN_OR_RETURN(
+          setup_.trace,
+          Descriptor::FromCall(
+              open(settings.trace.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC),
+              "open the trace " + Quoted(settings.trace)));
+    }
     PCOMM_RETURN_IF_ERROR(PrepareHost(cards, neighbours));
     std::string host = ToWire(neighbours.front());
     if (neighbours.size() == cards.size()) return host;
     PCOMM_ASSIGN_OR_RETURN(
-        ucx_,
-        UcxCarrier::Create({settings.ucx_library, settings.transport, one_host},
-                           rank, bootstrap_.size, setup_.job_id));
+        ucx_, UcxCarrier::Create({settings.ucx_library, settings.transport,
+                                  one_host, settings.host_timeout},
+                                 rank, bootstrap_.size, setup_.job_id));
     return host + ucx_->Introduction();
   }
 

@@ -113,13 +113,17 @@ absl::Status ParseInto(std::string_view text, Settings& settings) {
 }
 
 constexpr Variable kVariables[] = {
+    {"PCOMM_EXPLAIN_AFTER", ParseInto<&Settings::explain_after>},
+    {"PCOMM_HOST_TIMEOUT", ParseInto<&Settings::host_timeout>},
     {"PCOMM_JOB_ID", ParseInto<&Settings::job_id>},
     {"PCOMM_JOIN_TIMEOUT", ParseInto<&Settings::join_timeout>},
     {"PCOMM_MEMORY_BUDGET", ParseInto<&Settings::memory_budget>},
     {"PCOMM_PMIX_LIBRARY", ParseInto<&Settings::pmix_library>},
     {"PCOMM_PORT", ParseInto<&Settings::port>},
     {"PCOMM_PROGRESS_THREAD", ParseInto<&Settings::progress_thread>},
+    {"PCOMM_SUMMARY", ParseInto<&Settings::summary>},
     {"PCOMM_TIMEOUT", ParseInto<&Settings::timeout>},
+    {"PCOMM_TRACE", ParseInto<&Settings::trace>},
     {"PCOMM_TRANSPORT", ParseInto<&Settings::transport>},
     {"PCOMM_UCX_LIBRARY", ParseInto<&Settings::ucx_library>},
     {"PCOMM_UNEXPECTED_BUDGET", ParseInto<&Settings::unexpected_budget>},
@@ -173,6 +177,16 @@ absl::Status Resolve(const JobOptions& options, const char* const* environment,
       options.unexpected_budget.value_or(settings.unexpected_budget);
   settings.progress_thread =
       options.progress_thread.value_or(settings.progress_thread);
+  settings.explain_after =
+      options.explain_after.value_or(settings.explain_after);
+  settings.host_timeout = options.host_timeout.value_or(settings.host_timeout);
+  settings.summary = options.summary.value_or(settings.summary);
+  if (settings.host_timeout < absl::Seconds(2)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("PCOMM_HOST_TIMEOUT, or JobOptions::host_timeout, is ",
+                     absl::FormatDuration(settings.host_timeout),
+                     ", but must be at least 2s"));
+  }
   if (NameOf(settings.transport).empty()) {
     return absl::InvalidArgumentError("JobOptions::transport is no Transport");
   }

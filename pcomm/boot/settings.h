@@ -21,6 +21,10 @@ struct Settings {
   size_t memory_budget = size_t{4} << 30;
   size_t unexpected_budget = size_t{256} << 20;
   bool progress_thread = false;
+  absl::Duration explain_after = absl::Minutes(1);
+  absl::Duration host_timeout = absl::Seconds(30);
+  bool summary = false;
+  std::string trace;  // The file that `pcomm run --trace` has made.
   std::string ucx_library = "libucp.so.0";
   std::string pmix_library;  // Empty: see PmixLibraryFor.
   // For a join through MASTER_ADDR. A port of 0 follows from MASTER_PORT.

@@ -83,6 +83,9 @@ class Window {
 
   // Likewise, with no flag: a later Write tells the peer.
   virtual void Put(const Slice& /*source*/, size_t /*offset*/) {}
+
+  // Moves queued writes on, amid long work. Advance must follow that work.
+  virtual void Hasten() {}
 };
 
 // Receives what Carrier::Advance finds. It may call back into the carrier.
@@ -100,7 +103,8 @@ class CarrierEvents {
 
 // How the rank may sleep, as far as one carrier is concerned.
 struct SleepPlan {
-  int descriptor = -1;  // Turns readable when there is news.
+  int descriptor = -1;         // Turns readable when there is news.
+  int second_descriptor = -1;  // Likewise, if there is one.
   Nanos longest = kForever;
 };
 

@@ -30,6 +30,12 @@ cc_library(
 )
 
 cc_library(
+    name = "element_type",
+    hdrs = ["element_type.h"],
+    visibility = ["//pcomm/base:__pkg__"],
+)
+
+cc_library(
     name = "internal",
     srcs = [
         "decoder.cc",

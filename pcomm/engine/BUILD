@@ -11,6 +11,7 @@ cc_library(
     deps = [
         "//pcomm/base:errors",
         "//pcomm/base:options",
+        "//pcomm/base:status_macros",
         "//pcomm/base:wire",
         "//pcomm/ring:layout",
         "@com_google_absl//absl/crc:crc32c",
@@ -25,6 +26,7 @@ cc_library(
     hdrs = ["engine_setup.h"],
     visibility = ["//:internals"],
     deps = [
+        "//pcomm/base:descriptor",
         "//pcomm/base:platform",
         "//pcomm/carrier",
         "@com_google_absl//absl/time",
@@ -35,6 +37,7 @@ cc_library(
 merged_library(
     name = "parts",
     srcs = [
+        "coded_writer.cc",
         "directory.cc",
         "dispatcher.cc",
         "in_ring.cc",
@@ -51,6 +54,8 @@ merged_library(
     hdrs = [
         "budget.h",
         "channel_name.h",
+        "coded_reader.h",
+        "coded_writer.h",
         "directory.h",
         "dispatcher.h",
         "frames.h",
@@ -62,6 +67,7 @@ merged_library(
         "outbound.h",
         "progress.h",
         "ready_list.h",
+        "ring_memory.h",
         "ring_user.h",
         "roster.h",
         "services.h",
@@ -80,6 +86,9 @@ merged_library(
         "//pcomm/base:status_macros",
         "//pcomm/base:wire",
         "//pcomm/carrier",
+        "//pcomm/engine/insight",
+        "//pcomm/engine/packing",
+        "//pcomm/ring",
         "//pcomm/ring:layout",
         "//pcomm/ring:port",
         "@com_google_absl//absl/container:btree",
@@ -92,6 +101,7 @@ merged_library(
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/strings:str_format",
         "@com_google_absl//absl/time",
     ],
 )
@@ -140,6 +150,7 @@ merged_library(
         "//pcomm/engine/mail",
         "//pcomm/ring:port",
         "@com_google_absl//absl/base:core_headers",
+        "@com_google_absl//absl/container:btree",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/functional:any_invocable",
         "@com_google_absl//absl/functional:function_ref",
@@ -148,6 +159,7 @@ merged_library(
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/strings:str_format",
         "@com_google_absl//absl/time",
     ],
 )

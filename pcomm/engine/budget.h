@@ -6,7 +6,6 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "pcomm/ring/layout.h"
 
 namespace pcomm::internal {
 
@@ -41,10 +40,6 @@ class Budget {
   Budget(const Budget&) = delete;
   Budget& operator=(const Budget&) = delete;
 
-  absl::StatusOr<Charge> ChargeFor(const RingLayout& layout) {
-    constexpr size_t kBookkeeping = 768;
-    return ChargeFor(layout.size() + kBookkeeping);
-  }
   absl::StatusOr<Charge> ChargeFor(size_t bytes) {
     if (bytes > limit_ - used_) {
       return absl::ResourceExhaustedError(absl::StrCat(

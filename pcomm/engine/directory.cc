@@ -1,7 +1,13 @@
 #include "pcomm/engine/directory.h"
 
+#include <algorithm>
 #include <utility>
+#include <vector>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
 
 namespace pcomm::internal {
@@ -82,6 +88,24 @@ std::optional<int> Directory::FindOffer(uint64_t group, std::string_view name,
     if (!oldest) oldest = at->second->peer();
   }
   return oldest;
+}
+
+std::string Directory::SuggestFor(const ChannelName& name) const {
+  constexpr size_t kMostToName = 3;
+  std::vector<std::string> likely;
+  std::vector<std::string> possible;
+  for (const auto& [other, entry] : entries_) {
+    const bool same_peer = other.peer == name.peer;
+    const bool like_name = absl::EqualsIgnoreCase(other.name, name.name);
+    if (entry.waiting.empty() || (!same_peer && !like_name)) continue;
+    (same_peer && like_name ? likely : possible)
+        .push_back(
+            absl::StrCat("rank ", other.peer, " opened ", Quoted(other.name),
+                         other.group == name.group ? "" : " in another group"));
+  }
+  std::vector<std::string>& best = likely.empty() ? possible : likely;
+  best.resize(std::min(best.size(), kMostToName));
+  return absl::StrJoin(best, ", and ");
 }
 
 uint64_t Directory::IssueTicket(Reservation reservation) {

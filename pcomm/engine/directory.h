@@ -58,6 +58,9 @@ class Directory {
   std::optional<int> FindOffer(uint64_t group, std::string_view name,
                                const MessageType& type) const;
 
+  // What waits unclaimed that may have been meant for `name`, or nothing.
+  std::string SuggestFor(const ChannelName& name) const;
+
   uint64_t IssueTicket(Reservation reservation);
   // Null if the ticket is spent.
   Reservation* FindTicket(uint64_t ticket);

@@ -1,10 +1,12 @@
 #include "pcomm/engine/engine.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <variant>
 
 #include "absl/functional/overload.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/base/wire.h"
@@ -15,6 +17,12 @@ namespace {
 // A peer that misses the goodbye has all its data; it only takes this rank for
 // failed. That is not worth waiting long for a peer that is busy.
 constexpr absl::Duration kGoodbyeTimeout = absl::Seconds(1);
+
+Wait WaitForDelivery(int peer) {
+  return {
+      .what = absl::StrCat("for rank ", peer, " to take what was sent to it"),
+      .peers = {peer}};
+}
 
 }  // namespace
 
@@ -32,13 +40,20 @@ Engine::Engine(EngineSetup setup)
       job_id_(setup.job_id),
       hosts_(std::move(setup.hosts)),
       shares_host_(std::ranges::count(hosts_, hosts_[rank_]) > 1),
+      summary_(setup.summary),
       platform_(std::move(setup.platform)),
+      instruments_(*platform_,
+                   setup.trace.valid()
+                       ? std::make_unique<Tracer>(
+                             *platform_, std::move(setup.trace), job_id_, rank_)
+                       : nullptr),
       links_(rank_, std::move(setup.carriers), std::move(setup.routes),
-             platform_->has_asymmetric_fences()),
+             platform_->has_asymmetric_fences(), instruments_),
       budget_(rank_, setup.memory_budget),
       outbound_(links_, budget_),
       inbound_(links_, budget_),
-      progress_(mutex_, *platform_, links_, *this, setup.default_timeout),
+      progress_(mutex_, *platform_, links_, *this, setup.default_timeout,
+                setup.explain_after),
       mail_(links_, budget_, liveness_, outbound_, inbound_,
             progress_.services(), hosts_, setup.unexpected_budget) {
   if (platform_->has_asymmetric_fences()) mutex_.FavourThisThread();
@@ -69,6 +84,7 @@ bool Engine::OnRevoked(uint64_t group, const absl::Status& cause) {
   if (!liveness_.RecordRevocation(group, cause)) return false;
   outbound_.OnRevoked(group);
   inbound_.SignalAll();
+  mail_.OnRevoked(group);
   return true;
 }
 
@@ -99,6 +115,27 @@ absl::StatusOr<int> Engine::ArmDescriptor(Waitable* awaited) {
   return progress_.ArmDescriptor(awaited);
 }
 
+absl::StatusOr<Traffic> Engine::CountTraffic() {
+  PCOMM_RETURN_IF_ERROR(CheckNotInherited());
+  const Call call(*this);
+  PCOMM_RETURN_IF_ERROR(status_);
+  return ReadLedger();
+}
+
+Traffic Engine::ReadLedger() {
+  outbound_.AccountAll();
+  inbound_.AccountAll();
+  return instruments_.ledger().Read([this](int peer) {
+    mutex_.AssumeHeld();
+    return links_.CarrierTo(peer).NameOfLink(peer);
+  });
+}
+
+std::vector<Wait> Engine::DescribeWaits() {
+  const MutexLock lock(mutex_);
+  return progress_.DescribeWaits();
+}
+
 absl::Status Engine::PollOnce() {
   PCOMM_RETURN_IF_ERROR(CheckNotInherited());
   const Call call(*this);
@@ -127,13 +164,14 @@ absl::Status Engine::Leave(const WaitOptions& wait) {
   // Channels that have been asked for meet their receivers before those close.
   progress_.Advance(Poll::kFull);
   Patience patience(wait);
-  absl::Status result = InContext("a message to all is not yet passed on",
-                                  progress_.Await(
-                                      [this] {
-                                        mutex_.AssumeHeld();
-                                        return !mail_.is_passing_on();
-                                      },
-                                      patience));
+  absl::Status result = InContext(
+      "a message to all is not yet passed on",
+      progress_.Await(
+          [this] {
+            mutex_.AssumeHeld();
+            return !mail_.is_passing_on();
+          },
+          [] { return Wait{"to pass on a message to all"}; }, patience));
   PCOMM_RETURN_IF_ERROR(status_);
   EndUse("this rank has left the job", Ending::kClosed);
 
@@ -146,6 +184,11 @@ absl::Status Engine::Leave(const WaitOptions& wait) {
     result.Update(absl::DataLossError(
         absl::StrCat("messages were lost; first: ", mail_.loss().message())));
   }
+  if (summary_ && !links_.stopped()) {
+    absl::FPrintF(stderr, "%s", Summarize(rank_, ReadLedger()));
+  }
+  if (Tracer* const tracer = instruments_.tracer())
+    result.Update(tracer->Flush());
   SayGoodbye();
   links_.Stop();
   progress_.WakeSleepers();
@@ -169,7 +212,7 @@ absl::Status Engine::AwaitMail(Patience& patience) {
         busy = mail_.FirstBusyPeer();
         return !busy.has_value();
       },
-      patience);
+      [&] { return WaitForDelivery(*busy); }, patience);
   if (waited.ok()) return absl::OkStatus();
   return InContext(
       absl::StrCat("rank ", *busy, " has not taken what was sent to it"),
@@ -185,7 +228,7 @@ absl::Status Engine::AwaitDelivery(Safety safe, Patience& patience) {
         ungranted = outbound_.FirstUngranted(granted_below);
         return ungranted == nullptr || links_.stopped();
       },
-      patience);
+      [&] { return WaitForDelivery(ungranted->peer()); }, patience);
   if (!granted.ok()) {
     return InContext(ungranted->label() + " is not yet accepted", granted);
   }
@@ -205,7 +248,7 @@ absl::Status Engine::AwaitDelivery(Safety safe, Patience& patience) {
               return links_.stopped() || liveness_.IsGone(peer) ||
                      links_.CarrierTo(peer).IsFlushed(peer, mark.second);
             },
-            patience)));
+            [&] { return WaitForDelivery(peer); }, patience)));
   }
   return absl::OkStatus();
 }
@@ -224,7 +267,7 @@ void Engine::SayGoodbye() {
                      return each->GoodbyesAreFlushed();
                    });
           },
-          patience)
+          [] { return Wait{"to say goodbye"}; }, patience)
       .IgnoreError();
 }
 
@@ -232,6 +275,8 @@ void Engine::Abandon() {
   if (inherited()) return;
   const MutexLock lock(mutex_);
   links_.Stop();
+  if (Tracer* const tracer = instruments_.tracer())
+    tracer->Flush().IgnoreError();
   if (status_.ok()) EndUse("this rank's Job was dropped", Ending::kDropped);
   mail_.Shut(status_);
   progress_.WakeSleepers();
@@ -244,19 +289,22 @@ void Engine::OnFrame(int peer, std::string_view bytes) {
   // The analysis does not see that lambdas run under the lock.
   Inbound* const inbound = &inbound_;
   Outbound* const outbound = &outbound_;
-  std::visit(absl::Overload(
-                 [&](const OpenFrame& open) { inbound->OnOpen(peer, open); },
-                 [&](const EndFrame& end) { inbound->OnEnd(peer, end); },
-                 [&](const MessageBellFrame& bell) {
-                   inbound->OnMessage(peer, bell.ring);
-                 },
-                 [&](const RevokeFrame& revoke) {
-                   OnRevoked(revoke.group, revoke.cause.ToError());
-                 },
-                 [&](const auto& for_sender) {
-                   outbound->Dispatch(peer, for_sender);
-                 }),
-             *frame);
+  std::visit(
+      absl::Overload(
+          [&](const OpenFrame& open) { inbound->OnOpen(peer, open); },
+          [&](const EndFrame& end) { inbound->OnEnd(peer, end); },
+          [&](const MessageBellFrame& bell) {
+            inbound->OnMessage(peer, bell.ring);
+          },
+          [&](const ProbeStartFrame& probe) { inbound->OnProbe(peer, probe); },
+          [&](const ProbeEndFrame& probe) { inbound->OnProbe(peer, probe); },
+          [&](const RevokeFrame& revoke) {
+            OnRevoked(revoke.group, revoke.cause.ToError());
+          },
+          [&](const auto& for_sender) {
+            outbound->Dispatch(peer, for_sender);
+          }),
+      *frame);
 }
 
 void Engine::OnWritten(int peer, uint64_t token) {

@@ -77,8 +77,11 @@ class Engine final : public std::enable_shared_from_this<Engine>,
   absl::StatusOr<int> ArmDescriptor(Waitable* awaited)
       ABSL_LOCKS_EXCLUDED(mutex_);
   absl::Status Flush(const WaitOptions& wait) ABSL_LOCKS_EXCLUDED(mutex_);
+  absl::StatusOr<Traffic> CountTraffic() ABSL_LOCKS_EXCLUDED(mutex_);
   absl::Status PollOnce() ABSL_LOCKS_EXCLUDED(mutex_);
   absl::Status Leave(const WaitOptions& wait) ABSL_LOCKS_EXCLUDED(mutex_);
+
+  std::vector<Wait> DescribeWaits() ABSL_LOCKS_EXCLUDED(mutex_);
 
   // Ends all links without a word, so that peers see this rank as failed.
   void Abandon() ABSL_LOCKS_EXCLUDED(mutex_);
@@ -95,6 +98,7 @@ class Engine final : public std::enable_shared_from_this<Engine>,
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status AwaitDelivery(Safety safe, Patience& patience)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Traffic ReadLedger() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void SayGoodbye() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   // Returns whether that is news.
@@ -111,9 +115,11 @@ class Engine final : public std::enable_shared_from_this<Engine>,
   const std::vector<int> hosts_;
   const bool shares_host_;  // With another rank.
   const uint64_t fork_depth_ = WatchForks();
+  const bool summary_;
   const std::unique_ptr<Platform> platform_;
   Mutex mutex_;
   absl::Status status_ ABSL_GUARDED_BY(mutex_);
+  Instruments instruments_ ABSL_GUARDED_BY(mutex_);
   Links links_ ABSL_GUARDED_BY(mutex_);
   Budget budget_ ABSL_GUARDED_BY(mutex_);
   Liveness liveness_ ABSL_GUARDED_BY(mutex_);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "pcomm/base/descriptor.h"
 #include "pcomm/base/platform.h"
 #include "pcomm/carrier/carrier.h"
 
@@ -20,6 +21,9 @@ struct EngineSetup {
   size_t memory_budget = 0;
   size_t unexpected_budget = 0;
   bool progress_thread = false;
+  absl::Duration explain_after = absl::InfiniteDuration();
+  bool summary = false;
+  Descriptor trace;  // Open for appending, if there is to be one.
   std::unique_ptr<Platform> platform;
   std::vector<std::unique_ptr<Carrier>> carriers;
   std::vector<uint8_t> routes;  // For each rank, an index into `carriers`.

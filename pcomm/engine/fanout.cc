@@ -52,7 +52,7 @@ absl::StatusOr<std::unique_ptr<Fanout>> Fanout::Open(
                              OpenSender(group, place, plan.name, plan.type,
                                         {on_host ? slip_count : layout.capacity,
                                          plan.options.depth},
-                                        extras));
+                                        plan.coding, extras));
       PCOMM_RETURN_IF_ERROR(AddMember(credits, AsMember(channel.get()), 0));
       fanout->outlets_.push_back({std::move(channel), on_host, {}});
     }

@@ -37,6 +37,7 @@ class Fanout {
     std::string_view name;
     MessageType type;
     ChannelOptions options;
+    Coding coding;
     std::span<const int> readers;
     std::span<const int> children;
     bool relays;

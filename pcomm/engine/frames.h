@@ -16,10 +16,12 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <variant>
 
 #include "absl/status/status.h"
+#include "pcomm/engine/insight/ledger.h"
 #include "pcomm/engine/message_type.h"
 
 namespace pcomm::internal {
@@ -61,6 +63,12 @@ struct StatusOnWire {
 };
 
 struct OpenFrame {
+  // What counters and traces call the channel.
+  std::string_view account_name() const {
+    if (purpose == Purpose::kLink) return Ledger::kTagged;
+    return purpose == Purpose::kTicket ? Ledger::kTicket : name;
+  }
+
   uint64_t ring = 0;
   Purpose purpose = Purpose::kNamed;
   uint64_t group = 0;
@@ -75,9 +83,11 @@ struct OpenFrame {
   std::string key = {};
   std::string annex_key = {};  // See RingExtras.
   uint64_t annex_size = 0;
+  Coding coding = {};  // Of no effect on shared memory.
   static auto Fields(auto& s) {
     return std::tie(s.ring, s.purpose, s.group, s.name, s.ticket, s.type,
-                    s.capacity, s.depth, s.key, s.annex_key, s.annex_size);
+                    s.capacity, s.depth, s.key, s.annex_key, s.annex_size,
+                    s.coding);
   }
 };
 
@@ -135,6 +145,27 @@ struct ReleaseFrame {
   static auto Fields(auto& s) { return std::tie(s.ring); }
 };
 
+// These two enclose a write, so that its receiver can time the wire; see
+// packing/appraiser.h.
+struct ProbeStartFrame {
+  uint64_t ring = 0;
+  static auto Fields(auto& s) { return std::tie(s.ring); }
+};
+struct ProbeEndFrame {
+  uint64_t ring = 0;
+  static auto Fields(auto& s) { return std::tie(s.ring); }
+};
+
+// Answers them, in nanoseconds.
+struct PaceFrame {
+  uint64_t ring = 0;
+  int64_t on_wire = 0;
+  int64_t decoding = 0;  // For all of the ring's messages so far.
+  static auto Fields(auto& s) {
+    return std::tie(s.ring, s.on_wire, s.decoding);
+  }
+};
+
 // Says that a group's waits are to fail.
 struct RevokeFrame {
   uint64_t group = 0;
@@ -142,9 +173,10 @@ struct RevokeFrame {
   static auto Fields(auto& s) { return std::tie(s.group, s.cause); }
 };
 
-using Frame = std::variant<OpenFrame, EndFrame, MessageBellFrame, GrantFrame,
-                           RefuseFrame, CreditFrame, CreditBellFrame, StopFrame,
-                           ReleaseFrame, RevokeFrame>;
+using Frame =
+    std::variant<OpenFrame, EndFrame, MessageBellFrame, GrantFrame, RefuseFrame,
+                 CreditFrame, CreditBellFrame, StopFrame, ReleaseFrame,
+                 RevokeFrame, ProbeStartFrame, ProbeEndFrame, PaceFrame>;
 
 }  // namespace pcomm::internal
 

@@ -37,11 +37,13 @@ inline absl::Status CheckUnwatched(const Waitable& waitable) {
 absl::StatusOr<std::optional<Delivery>> TakeLocked(ReceiveChannel& channel,
                                                    Call& call, int& place);
 
-// OpenSender, for a part of a multicast channel.
+// OpenSender, for a part of a multicast channel. `coding` stands for what
+// `options` says of compression.
 absl::StatusOr<Handle<SendChannel>> OpenSender(GroupState& group, int place,
                                                std::string_view name,
                                                MessageType type,
                                                const ChannelOptions& options,
+                                               const Coding& coding,
                                                const RingExtras& extras);
 
 // Call when a channel, a loan or a message lets go of `ring`, with the number

@@ -46,6 +46,7 @@ struct TicketState {
   uint64_t capacity = 0;
   int32_t depth = 0;
   int32_t receiver = 0;
+  Coding coding = {};
 };
 
 // Deletes under the job's lock. The other end of a channel sees a drop.
@@ -80,9 +81,10 @@ absl::StatusOr<int> HostOf(const GroupState* group, int place);
 absl::StatusOr<std::string_view> NameOfCarrier(const GroupState* group,
                                                int place);
 
-// From now on, on every member, a call on one of the group's channels that
-// would wait fails with `cause`, and so does opening one. Returns the cause
-// that holds on this rank, which is an earlier one if there was any.
+// From now on, on every member, a call on one of the group's channels or tagged
+// messages that would wait fails with `cause`, and so does opening a channel.
+// Returns the cause that holds on this rank, which is an earlier one if there
+// was any.
 absl::Status Revoke(GroupState& group, const absl::Status& cause);
 
 // An object that the collectives keep with a group, made on first use.

@@ -7,6 +7,7 @@
 #include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/engine/ring_memory.h"
 
 namespace pcomm::internal {
 namespace {
@@ -20,10 +21,13 @@ constexpr size_t kSlotWorthAPacket = 256 << 10;
 absl::StatusOr<std::unique_ptr<InRing>> InRing::Grant(Links& links, int peer,
                                                       const OpenFrame& request,
                                                       const RingLayout& layout,
-                                                      Budget::Charge charge) {
+                                                      Budget& budget) {
   Carrier& carrier = links.CarrierTo(peer);
   auto ring = absl::WrapUnique(new InRing(links, peer, request));
-  ring->charge_ = std::move(charge);
+  const RingMemory memory(layout, request.coding, carrier);
+  if (!ring->is_link_) {
+    PCOMM_ASSIGN_OR_RETURN(ring->charge_, budget.ChargeFor(memory.cost()));
+  }
   GrantFrame grant = {.ring = request.ring};
   if (carrier.shares_memory()) {
     PCOMM_ASSIGN_OR_RETURN(ring->window_,
@@ -40,7 +44,14 @@ absl::StatusOr<std::unique_ptr<InRing>> InRing::Grant(Links& links, int peer,
       ring->annex_ = {ring->annex_window_->mapped(), request.annex_size};
     }
   } else {
-    PCOMM_ASSIGN_OR_RETURN(ring->block_, carrier.Allocate(layout.size()));
+    PCOMM_ASSIGN_OR_RETURN(ring->block_, carrier.Allocate(memory.block_size()));
+    if (memory.packs()) {
+      PCOMM_ASSIGN_OR_RETURN(
+          Unpacker unpacker,
+          Unpacker::Create(*memory.packs(), ring->block_->data()));
+      ring->coded_ =
+          std::make_unique<CodedReader>(links, peer, std::move(unpacker));
+    }
     PCOMM_ASSIGN_OR_RETURN(
         Exposed exposed,
         carrier.Expose(peer, Slice::Of(ring->block_), request.ring));
@@ -54,6 +65,7 @@ absl::StatusOr<std::unique_ptr<InRing>> InRing::Grant(Links& links, int peer,
 
 InRing::~InRing() {
   Close();
+  Account();
   if (mapped_) {
     for (uint32_t slot = 0; slot < reader_.layout().depth; ++slot) {
       SetPoisoned(reader_, slot, false);
@@ -91,18 +103,44 @@ bool InRing::HasMessage() {
   return reader_.Peek().has_value();
 }
 
-absl::StatusOr<std::optional<Delivery>> InRing::TakeNext() {
+absl::StatusOr<std::optional<Delivery>> InRing::TakeNext(Nanos start) {
   Seize();
-  const std::optional<Arrival> arrival = reader_.Peek();
+  std::optional<Arrival> arrival = reader_.Peek();
   if (!arrival) return std::nullopt;
-  if (!IsSound(*arrival)) {
-    const std::string offence =
+  std::string offence;
+  if (const absl::Status unpacked = Unpack(*arrival); !unpacked.ok()) {
+    offence = absl::StrCat("a damaged message (", unpacked.message(), ")");
+  } else if (!IsSound(*arrival)) {
+    offence =
         absl::StrCat("a message of ", arrival->count,
                      " elements in a slot for ", reader_.layout().capacity);
-    links_.Reject(peer_, offence);
-    return absl::DataLossError(absl::StrCat("rank ", peer_, " sent ", offence));
+  } else {
+    const Delivery delivery = Take(*arrival);
+    TraceReceive(start, delivery.count * reader_.layout().element_size);
+    return delivery;
   }
-  return Take(*arrival);
+  links_.Reject(peer_, offence);
+  return absl::DataLossError(absl::StrCat("rank ", peer_, " sent ", offence));
+}
+
+absl::Status InRing::Unpack(Arrival& arrival) {
+  if (coded_ == nullptr) return absl::OkStatus();
+  PCOMM_ASSIGN_OR_RETURN(const std::optional<size_t> pack_size,
+                         coded_->Read(arrival, reader_.sequence() + 1));
+  if (pack_size) {
+    bytes_saved_ +=
+        static_cast<int64_t>(reader_.layout().MessageSize(arrival.count)) -
+        static_cast<int64_t>(*pack_size);
+  }
+  return absl::OkStatus();
+}
+
+void InRing::Account() {
+  // The post office counts messages, and not parcels.
+  if (is_link_) return;
+  Seize();
+  Update(account_.received(), accounted_,
+         {reader_.sequence(), reader_.bytes(), reader_.bytes() - bytes_saved_});
 }
 
 uint32_t InRing::held() {
@@ -161,7 +199,8 @@ absl::Status InRing::FinalStatus() const {
 }
 
 void InRing::OfferGate() {
-  if (mapped_ && wanted() && !complete()) Offer(Listing::kUnlisted);
+  if (mapped_ && wanted() && !complete() && links_.opens_gates())
+    Offer(Listing::kUnlisted);
 }
 
 Arming InRing::Arm() {

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "pcomm/engine/budget.h"
+#include "pcomm/engine/coded_reader.h"
 #include "pcomm/engine/frames.h"
 #include "pcomm/engine/links.h"
 #include "pcomm/engine/progress.h"
@@ -25,12 +26,13 @@ class InRing : public ReaderPort {
   static absl::StatusOr<std::unique_ptr<InRing>> Grant(Links& links, int peer,
                                                        const OpenFrame& request,
                                                        const RingLayout& layout,
-                                                       Budget::Charge charge);
+                                                       Budget& budget);
   ~InRing();
 
   uint64_t id() const { return id_; }
   int peer() const { return peer_; }
   const MessageType& type() const { return type_; }
+  const Coding& coding() const { return coding_; }
   RingUser& user() { return user_; }
   InRing* successor() const { return successor_; }
   std::span<std::byte> annex() const { return annex_; }
@@ -40,8 +42,9 @@ class InRing : public ReaderPort {
   // Taking. A message counts as held until Settle, also after Return.
   Attempt TryTakeAgain(uint32_t beat, Delivery& delivery);
   bool HasMessage();
-  // Empty if there is no message; DataLoss if it is malformed.
-  absl::StatusOr<std::optional<Delivery>> TakeNext();
+  // Empty if there is no message; DataLoss if it is malformed. The call that
+  // takes it began at `start`.
+  absl::StatusOr<std::optional<Delivery>> TakeNext(Nanos start);
   uint32_t held();
   // With `hurry`, the credit does not wait for other traffic.
   void Return(uint32_t slot, bool hurry) {
@@ -87,6 +90,20 @@ class InRing : public ReaderPort {
   bool concluded() const { return complete() && !wanted(); }
   void PostRelease();
 
+  // Brings the ledger up to date.
+  void Account();
+  // The last message taken, as a trace shows it.
+  void TraceReceive(Nanos start, size_t bytes) const {
+    if (Tracer* const tracer = links_.instruments().tracer()) {
+      tracer->Received(
+          start, {account_.channel(), peer_, id_, reader_.sequence(), bytes});
+    }
+  }
+
+  template <typename ProbeFrame>
+  void OnProbe(const ProbeFrame& frame) {
+    if (coded_ != nullptr) coded_->On(frame);
+  }
   // `successor` is the spare ring that the frame names, if it names one.
   void OnEnd(const EndFrame& frame, InRing* successor);
   void OnLost(const absl::Status& status);
@@ -99,9 +116,13 @@ class InRing : public ReaderPort {
         peer_(peer),
         id_(request.ring),
         type_(request.type),
+        coding_(request.coding),
+        account_(links.instruments().ledger(), peer, request.account_name()),
+        is_link_(request.purpose == Purpose::kLink),
         role_(request.purpose == Purpose::kSpare ? Role::kSpare
                                                  : Role::kWanted) {}
 
+  absl::Status Unpack(Arrival& arrival);
   uint32_t CountDeferredCredits();
   void PostCredit(uint32_t slot, bool hurry);
   void RingDoorbell();
@@ -110,6 +131,11 @@ class InRing : public ReaderPort {
   int peer_;
   uint64_t id_;
   MessageType type_;
+  Coding coding_;
+  Ledger::Entry account_;
+  bool is_link_;
+  Counters accounted_;
+  int64_t bytes_saved_ = 0;
   Role role_;
   Ending stop_reason_ = Ending::kClosed;
   uint32_t deferred_credits_ = 0;
@@ -118,6 +144,7 @@ class InRing : public ReaderPort {
   std::unique_ptr<Window> window_;      // If mapped.
   std::shared_ptr<Block> block_;        // If not.
   std::unique_ptr<Exposure> exposure_;  // Likewise.
+  std::unique_ptr<CodedReader> coded_;  // If its messages may be packed.
   std::unique_ptr<Window> annex_window_;
   std::span<std::byte> annex_;
   std::optional<EndFrame> end_;

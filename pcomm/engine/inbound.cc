@@ -22,6 +22,9 @@ void Inbound::OnOpen(int peer, const OpenFrame& request) {
       request.type.element.extent(), request.type.header.extent(),
       request.capacity, request.depth);
   if (!layout || request.purpose > Purpose::kLink ||
+      request.name.size() > kMaxNameSize ||
+      !CheckCoding(request.type.element, request.coding).ok() ||
+      (request.purpose == Purpose::kLink && request.coding.may_pack()) ||
       Find(peer, request.ring) != nullptr) {
     return links_.Reject(peer, "a request for an impossible channel");
   }
@@ -33,16 +36,13 @@ void Inbound::OnOpen(int peer, const OpenFrame& request) {
 absl::Status Inbound::Admit(int peer, const OpenFrame& request,
                             const RingLayout& layout) {
   if (request.purpose == Purpose::kLink && on_link_) {
-    PCOMM_ASSIGN_OR_RETURN(InRing* const ring,
-                           Grant(peer, request, layout, {}));
+    PCOMM_ASSIGN_OR_RETURN(InRing* const ring, Grant(peer, request, layout));
     on_link_(*ring);
     return absl::OkStatus();
   }
   if (stopped_) return absl::UnavailableError("it is leaving the job");
   if (request.purpose == Purpose::kTicket) return Redeem(peer, request, layout);
-  PCOMM_ASSIGN_OR_RETURN(Budget::Charge charge, budget_.ChargeFor(layout));
-  PCOMM_ASSIGN_OR_RETURN(InRing* const ring,
-                         Grant(peer, request, layout, std::move(charge)));
+  PCOMM_ASSIGN_OR_RETURN(InRing* const ring, Grant(peer, request, layout));
   if (request.purpose == Purpose::kNamed) {
     const std::optional<Ending> ending =
         directory_.Offer({request.group, request.name, peer}, *ring);
@@ -65,9 +65,9 @@ absl::Status Inbound::Redeem(int peer, const OpenFrame& request,
   if (layout.size() != reserved->ring_size) {
     return absl::InvalidArgumentError("the ticket has been altered");
   }
-  const absl::StatusOr<InRing*> ring =
-      Grant(peer, request, layout, std::move(reserved->charge));
+  // That gives back to the budget what the grant takes.
   directory_.SpendTicket(request.ticket);
+  const absl::StatusOr<InRing*> ring = Grant(peer, request, layout);
   if (ring.ok()) {
     claim.OnMatched(**ring);
   } else {
@@ -77,11 +77,9 @@ absl::Status Inbound::Redeem(int peer, const OpenFrame& request,
 }
 
 absl::StatusOr<InRing*> Inbound::Grant(int peer, const OpenFrame& request,
-                                       const RingLayout& layout,
-                                       Budget::Charge charge) {
-  PCOMM_ASSIGN_OR_RETURN(
-      std::unique_ptr<InRing> ring,
-      InRing::Grant(links_, peer, request, layout, std::move(charge)));
+                                       const RingLayout& layout) {
+  PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<InRing> ring,
+                         InRing::Grant(links_, peer, request, layout, budget_));
   return (rings_[{peer, request.ring}] = std::move(ring)).get();
 }
 

@@ -31,12 +31,19 @@ class Inbound {
   void OnOpen(int peer, const OpenFrame& request);
   void OnEnd(int peer, const EndFrame& frame);
   void OnMessage(int peer, uint64_t ring);
+  template <typename ProbeFrame>
+  void OnProbe(int peer, const ProbeFrame& frame) {
+    if (InRing* const ring = Find(peer, frame.ring)) ring->OnProbe(frame);
+  }
   void OnLost(int peer, const absl::Status& status);
 
   // Turns down the rings that no receiver has claimed: in one group, or in all.
   void DropOffers(std::optional<uint64_t> group);
 
   void SignalAll();
+  void AccountAll() {
+    for (const auto& [key, ring] : rings_) ring->Account();
+  }
 
   // Stops the ring of every channel, and refuses new ones.
   void StopAll(Ending ending);
@@ -47,8 +54,7 @@ class Inbound {
   absl::Status Redeem(int peer, const OpenFrame& request,
                       const RingLayout& layout);
   absl::StatusOr<InRing*> Grant(int peer, const OpenFrame& request,
-                                const RingLayout& layout,
-                                Budget::Charge charge);
+                                const RingLayout& layout);
   InRing* Find(int peer, uint64_t ring);
 
   Links& links_;

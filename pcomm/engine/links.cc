@@ -7,11 +7,13 @@
 namespace pcomm::internal {
 
 Links::Links(int rank, std::vector<std::unique_ptr<Carrier>> carriers,
-             std::vector<uint8_t> routes, bool asymmetric_fences)
+             std::vector<uint8_t> routes, bool asymmetric_fences,
+             Instruments& instruments)
     : rank_(rank),
       carriers_(std::move(carriers)),
       routes_(std::move(routes)),
-      asymmetric_fences_(asymmetric_fences) {}
+      asymmetric_fences_(asymmetric_fences),
+      instruments_(instruments) {}
 
 void Links::Post(int peer, const Frame& frame, Urgency urgency) {
   if (stopped_) return;

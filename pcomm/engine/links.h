@@ -11,6 +11,7 @@
 #include "pcomm/base/fence.h"
 #include "pcomm/carrier/carrier.h"
 #include "pcomm/engine/frames.h"
+#include "pcomm/engine/insight/instruments.h"
 #include "pcomm/engine/roster.h"
 
 namespace pcomm::internal {
@@ -20,7 +21,8 @@ class Links {
  public:
   // `routes` has an index into `carriers` for each rank of the job.
   Links(int rank, std::vector<std::unique_ptr<Carrier>> carriers,
-        std::vector<uint8_t> routes, bool asymmetric_fences);
+        std::vector<uint8_t> routes, bool asymmetric_fences,
+        Instruments& instruments);
 
   // These four need no lock.
   int rank() const { return rank_; }
@@ -28,6 +30,14 @@ class Links {
   Carrier& CarrierTo(int peer) const { return *carriers_[routes_[peer]]; }
   const std::vector<std::unique_ptr<Carrier>>& carriers() const {
     return carriers_;
+  }
+
+  // What measures the traffic over them.
+  Instruments& instruments() const { return instruments_; }
+
+  // Whether rings may be used without the lock. A trace has to see each call.
+  bool opens_gates() const {
+    return asymmetric_fences_ && instruments_.tracer() == nullptr;
   }
 
   // Between a store to a shared ring and the look at the other end's doorbell.
@@ -52,6 +62,7 @@ class Links {
   std::vector<std::unique_ptr<Carrier>> carriers_;
   std::vector<uint8_t> routes_;
   bool asymmetric_fences_;
+  Instruments& instruments_;
   std::string encoded_;
   std::optional<uint64_t> connected_group_;
   bool stopped_ = false;

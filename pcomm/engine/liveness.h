@@ -18,7 +18,7 @@ class Liveness {
 
   bool IsGone(int peer) const { return gone_.contains(peer); }
 
-  bool AnyIsGone() const { return !gone_.empty(); }
+  bool HasBadNews() const { return !gone_.empty() || !revoked_.empty(); }
 
   // OK, or what a wait on `peer` fails with.
   absl::Status StatusOf(int peer) const;

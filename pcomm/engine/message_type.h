@@ -69,6 +69,32 @@ std::string Describe(const TypeShape& shape);
 absl::Status CheckSameType(const MessageType& sent,
                            const MessageType& expected);
 
+// What ChannelOptions says of compression, as both ends need it.
+struct Coding {
+  bool packs_always() const {
+    return checksum != 0 || compression > Compression::kAuto;
+  }
+  bool may_pack() const {
+    return checksum != 0 || compression != Compression::kOff;
+  }
+
+  Compression compression = Compression::kOff;
+  uint8_t checksum = 0;
+  codec::ElementType type = codec::ElementType::kBytes;
+  uint64_t first = 0;
+  uint64_t count = 0;
+  uint64_t max_history_bytes = 0;
+  static auto Fields(auto& s) {
+    return std::tie(s.compression, s.checksum, s.type, s.first, s.count,
+                    s.max_history_bytes);
+  }
+};
+
+Coding CodingOf(const TypeShape& element, const ChannelOptions& options);
+
+// InvalidArgument unless such elements can be coded so.
+absl::Status CheckCoding(const TypeShape& element, const Coding& coding);
+
 // InvalidArgument or ResourceExhausted for options that no ring can have.
 absl::StatusOr<RingLayout> LayoutOf(const MessageType& type,
                                     const ChannelOptions& options);

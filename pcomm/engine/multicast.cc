@@ -143,8 +143,10 @@ class Relay {
       }
       const RingReader& reader = message_.port->reader();
       const RingLayout& layout = reader.layout();
+      // Every port that a channel delivers from is an InRing.
       PCOMM_RETURN_IF_ERROR(
-          OpenFanout({layout.capacity, static_cast<int>(layout.depth)}));
+          OpenFanout({layout.capacity, static_cast<int>(layout.depth)},
+                     static_cast<const InRing*>(message_.port)->coding()));
       PCOMM_ASSIGN_OR_RETURN(std::byte* const slot, fanout_->TryReserve());
       if (slot == nullptr) return absl::OkStatus();
       CopySlot(reader.slot(message_.slot), slot, layout, message_.count);
@@ -153,13 +155,14 @@ class Relay {
     }
   }
 
-  absl::Status OpenFanout(const ChannelOptions& options) {
+  absl::Status OpenFanout(const ChannelOptions& options, const Coding& coding) {
     if (fanout_ != nullptr) return absl::OkStatus();
     PCOMM_ASSIGN_OR_RETURN(
-        fanout_, Fanout::Open(*site_.group,
-                              {name_, type_, options, site_.branch.neighbours,
-                               site_.branch.children, /*relays=*/true},
-                              news_));
+        fanout_,
+        Fanout::Open(*site_.group,
+                     {name_, type_, options, coding, site_.branch.neighbours,
+                      site_.branch.children, /*relays=*/true},
+                     news_));
     return absl::OkStatus();
   }
 
@@ -181,7 +184,7 @@ class Relay {
     DropMessage();
     parent_.reset();
     // Those who wait on this rank learn of the end only through its channels.
-    if (OpenFanout({}).ok() && clean) fanout_->Close().IgnoreError();
+    if (OpenFanout({}, {}).ok() && clean) fanout_->Close().IgnoreError();
     fanout_.reset();
   }
 
@@ -238,13 +241,14 @@ absl::StatusOr<Handle<Multicaster>> OpenMulticaster(
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
   PCOMM_RETURN_IF_ERROR(LayoutOf(type, options).status());
   PCOMM_ASSIGN_OR_RETURN(Site site, SiteOf(*group, RankIn(group), name));
+  const Coding coding = CodingOf(type.element, options);
   Handle<Selector> credits;
-  PCOMM_ASSIGN_OR_RETURN(
-      std::unique_ptr<Fanout> fanout,
-      Fanout::Open(*site.group,
-                   {name, std::move(type), options, site.branch.neighbours,
-                    site.branch.children, /*relays=*/false},
-                   credits));
+  PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<Fanout> fanout,
+                         Fanout::Open(*site.group,
+                                      {name, std::move(type), options, coding,
+                                       site.branch.neighbours,
+                                       site.branch.children, /*relays=*/false},
+                                      credits));
   return Handle<Multicaster>(
       new Multicaster{std::move(site), std::move(credits),
                       std::make_shared<RootLoan>(std::move(fanout))});

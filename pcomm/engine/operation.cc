@@ -9,6 +9,21 @@
 namespace pcomm::internal {
 namespace {
 
+Wait WaitToSend(const Address& to) {
+  return {
+      .what = absl::StrCat("to send to", Name(to), ", which is not taking it"),
+      .peers = {to.source}};
+}
+
+class Sending final : public Completion {
+ public:
+  explicit Sending(const Address& to) : to_(to) {}
+  Wait Describe() override { return WaitToSend(to_); }
+
+ private:
+  Address to_;
+};
+
 // Ready when a small message can go, or has to take the long way.
 class Room final : public Waitable {
  public:
@@ -16,6 +31,9 @@ class Room final : public Waitable {
       : engine_(engine), peer_(peer), message_(message) {}
 
   bool Ready() override { return !IsClear() || HasRoom(); }
+  Wait Describe() override {
+    return WaitToSend({message_.context, peer_, message_.tag});
+  }
   Arming Arm() override {
     return IsClear() ? mailer_->writer().Arm() : Arming::kArmed;
   }
@@ -34,6 +52,14 @@ class Room final : public Waitable {
   const Outgoing& message_;
   Mailer* mailer_ = nullptr;
 };
+
+absl::Status CheckNotRevoked(Engine& engine, const Outgoing& outgoing) {
+  engine.mutex().AssumeHeld();
+  // A message's context is its group's id.
+  return outgoing.kind <= Outgoing::Kind::kSynchronous
+             ? engine.liveness().StatusOfGroup(outgoing.context)
+             : absl::OkStatus();
+}
 
 // For a send that could otherwise wait for its own thread.
 absl::Status SendACopy(Engine& engine, Mailer& mailer, int peer,
@@ -72,6 +98,10 @@ bool Operation::Ready() {
   return ended();
 }
 
+Wait Operation::Describe() {
+  return is_send ? WaitToSend(address) : Receipt::Describe();
+}
+
 uint64_t HandlerContextOf(GroupState& group, std::string_view name) {
   auto found = group.handler_contexts.find(name);
   if (found == group.handler_contexts.end()) {
@@ -86,15 +116,8 @@ uint64_t HandlerContextOf(GroupState& group, std::string_view name) {
 absl::Status Explain(const Engine& engine, std::string_view verb,
                      const Address& address, const absl::Status& cause) {
   if (cause.ok()) return cause;
-  return InContext(absl::StrCat("rank ", engine.rank(), ", ", verb,
-                                address.source == Address::kAnySource
-                                    ? " any rank"
-                                    : absl::StrCat(" rank ", address.source),
-                                address.tag == Address::kAnyTag ||
-                                        address.context == Address::kReplies
-                                    ? ""
-                                    : absl::StrCat(" with tag ", address.tag)),
-                   cause);
+  return InContext(
+      absl::StrCat("rank ", engine.rank(), ", ", verb, Name(address)), cause);
 }
 
 absl::Status Aim(Receipt& receipt, const GroupState& group,
@@ -157,19 +180,22 @@ absl::Status SendBorrowed(Engine& engine, int peer, Outgoing outgoing,
   const bool is_standard = outgoing.kind == Outgoing::Kind::kMessage;
   if (outgoing.is_eager() && !progress.dispatcher().InCallback()) {
     Room room(engine, peer, outgoing);
-    PCOMM_RETURN_IF_ERROR(InContext("the peer has not made room",
-                                    progress.Await(room, patience)));
+    if (const absl::Status waited = progress.Await(room, patience);
+        !waited.ok()) {
+      return InContext("the peer has not made room", waited);
+    }
     if (TrySendNow(engine, peer, outgoing.context, outgoing.tag,
                    {outgoing.type, outgoing.bytes})) {
       return absl::OkStatus();
     }
   }
+  PCOMM_RETURN_IF_ERROR(CheckNotRevoked(engine, outgoing));
   PCOMM_ASSIGN_OR_RETURN(Mailer* const mailer, MailerFor(engine, peer));
   if (is_standard &&
       (peer == engine.rank() || progress.dispatcher().InCallback())) {
     return SendACopy(engine, *mailer, peer, std::move(outgoing));
   }
-  Completion completion;
+  Sending completion({outgoing.context, peer, outgoing.tag});
   outgoing.waiter = &completion;
   const uint64_t id = mailer->Start(std::move(outgoing));
   const absl::Status waited = engine.progress().Await(completion, patience);
@@ -192,7 +218,9 @@ void Start(Operation& operation, int peer, Outgoing outgoing) {
   Engine& engine = *operation.engine;
   engine.mutex().AssumeHeld();
   const absl::StatusOr<Mailer*> mailer = MailerFor(engine, peer);
-  if (!mailer.ok()) return operation.End(mailer.status());
+  absl::Status status = mailer.status();
+  status.Update(CheckNotRevoked(engine, outgoing));
+  if (!status.ok()) return operation.End(std::move(status));
   outgoing.waiter = &operation;
   operation.outgoing = (*mailer)->Start(std::move(outgoing));
   engine.progress().WakeSleepers();

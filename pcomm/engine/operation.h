@@ -30,6 +30,7 @@ struct RegionState {
 class Operation final : public Receipt {
  public:
   bool Ready() override;
+  Wait Describe() override;
   Arming Arm() override { return mark ? Arming::kMustPoll : Receipt::Arm(); }
 
   std::shared_ptr<Engine> engine;  // Null if it failed before it had one.

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/engine/ring_memory.h"
 
 namespace pcomm::internal {
 
@@ -14,14 +15,9 @@ absl::StatusOr<std::unique_ptr<OutRing>> OutRing::Open(
     Links& links, Budget& budget, int peer, std::string label,
     OpenFrame request, const RingLayout& layout, const RingExtras& extras) {
   Carrier& carrier = links.CarrierTo(peer);
-  auto ring = absl::WrapUnique(
-      new OutRing(links, peer, request.ring, std::move(label)));
-  ring->group_ = request.group;
-  if (request.purpose != Purpose::kLink) {
-    PCOMM_ASSIGN_OR_RETURN(ring->charge_, budget.ChargeFor(layout));
-  }
-  PCOMM_ASSIGN_OR_RETURN(ring->block_, carrier.Allocate(layout.size()));
-  ring->writer_ = RingWriter(layout, ring->block_->data());
+  auto ring =
+      absl::WrapUnique(new OutRing(links, peer, request, std::move(label)));
+  PCOMM_RETURN_IF_ERROR(ring->Allocate(budget, layout));
   if (carrier.shares_memory()) {
     PCOMM_ASSIGN_OR_RETURN(
         Exposed exposed,
@@ -45,8 +41,27 @@ absl::StatusOr<std::unique_ptr<OutRing>> OutRing::Open(
   return ring;
 }
 
+absl::Status OutRing::Allocate(Budget& budget, const RingLayout& layout) {
+  Carrier& carrier = links_.CarrierTo(peer_);
+  const RingMemory memory(layout, coding_, carrier);
+  if (!is_link_) {
+    PCOMM_ASSIGN_OR_RETURN(charge_, budget.ChargeFor(memory.cost()));
+  }
+  PCOMM_ASSIGN_OR_RETURN(block_, carrier.Allocate(memory.block_size()));
+  block_size_ = memory.block_size();
+  writer_ = RingWriter(layout, block_->data());
+  if (memory.packs()) {
+    PCOMM_ASSIGN_OR_RETURN(Packer packer,
+                           Packer::Create(*memory.packs(), block_->data()));
+    coded_ = std::make_unique<CodedWriter>(links_, peer_, id_, block_,
+                                           std::move(packer));
+  }
+  return absl::OkStatus();
+}
+
 OutRing::~OutRing() {
   Close();
+  Account();
   if (!mapped_) return;
   for (uint32_t slot = 0; slot < writer_.layout().depth; ++slot) {
     SetPoisoned(writer_, slot, false);
@@ -98,8 +113,33 @@ void OutRing::TakeBack(uint32_t slot) {
 
 uint64_t OutRing::Send(uint32_t slot, size_t count) {
   Seize();
-  Transmit(Publish(slot, count));
+  const Nanos start = links_.instruments().StartOfSlice();
+  Publication change = Publish(slot, count);
+  if (coded_ == nullptr) {
+    Transmit(change);
+  } else {
+    bytes_saved_ += static_cast<int64_t>(change.size);
+    bytes_saved_ -= static_cast<int64_t>(coded_->Write(
+        window_.get(), slot, {writer_.sequence(), count}, change));
+    if (window_ == nullptr) staged_.push_back(change);
+  }
+  TraceSend(start, count * writer_.layout().element_size);
   return writer_.sequence();
+}
+
+void OutRing::CountStall(Nanos start) {
+  stalled_.store(stalled_.load(std::memory_order_relaxed) +
+                     (links_.instruments().Now() - start),
+                 std::memory_order_relaxed);
+}
+
+void OutRing::Account() {
+  // The post office counts messages, and not parcels.
+  if (is_link_) return;
+  Seize();
+  Update(account_.sent(), accounted_,
+         {writer_.sequence(), writer_.bytes(), writer_.bytes() - bytes_saved_,
+          absl::FromChrono(stalled_.load(std::memory_order_relaxed))});
 }
 
 void OutRing::Settle() {
@@ -116,7 +156,7 @@ bool OutRing::RingDoorbell(uint64_t doorbell) {
 }
 
 void OutRing::OfferGate() {
-  if (mapped_ && !ending()) Offer(Listing::kListed);
+  if (mapped_ && !ending() && links_.opens_gates()) Offer(Listing::kListed);
 }
 
 Arming OutRing::Arm() {
@@ -166,8 +206,7 @@ void OutRing::On(const GrantFrame& frame) {
   granted_ = true;
   if (!mapped_) {
     absl::StatusOr<std::unique_ptr<Window>> window =
-        links_.CarrierTo(peer_).Attach(peer_, frame.key,
-                                       writer_.layout().size());
+        links_.CarrierTo(peer_).Attach(peer_, frame.key, block_size_);
     if (window.ok()) {
       window_ = *std::move(window);
       for (const Publication& change : std::exchange(staged_, {})) {

@@ -1,6 +1,7 @@
 #ifndef PCOMM_ENGINE_OUT_RING_H_
 #define PCOMM_ENGINE_OUT_RING_H_
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -9,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "pcomm/engine/budget.h"
+#include "pcomm/engine/coded_writer.h"
 #include "pcomm/engine/frames.h"
 #include "pcomm/engine/links.h"
 #include "pcomm/engine/progress.h"
@@ -43,6 +45,8 @@ class OutRing : public WriterPort {
   uint64_t group() const { return group_; }
   int peer() const { return peer_; }
   const std::string& label() const { return label_; }
+  const std::string& name() const { return account_.channel(); }
+  const Coding& coding() const { return coding_; }
   RingUser& user() { return user_; }
   bool relays() const { return relays_; }
   bool granted() const { return granted_; }
@@ -102,18 +106,41 @@ class OutRing : public WriterPort {
   // Whether the protocol is over. The memory is then no longer needed.
   bool concluded() const { return released_ || lost_; }
 
+  // A wait for a free slot, which began at `start`, has ended. Needs no lock,
+  // but the handle's turn.
+  void CountStall(Nanos start);
+  // Brings the ledger up to date.
+  void Account();
+  // The last message sent, as a trace shows it.
+  void TraceSend(Nanos start, size_t bytes) const {
+    if (Tracer* const tracer = links_.instruments().tracer()) {
+      tracer->Sent(start, {name(), peer_, id_, writer_.sequence(), bytes});
+    }
+  }
+
   void On(const GrantFrame& frame);
   void On(const RefuseFrame& frame);
   void On(const CreditFrame& frame);
   void On(const CreditBellFrame& /*frame*/) {}
+  void On(const PaceFrame& frame) {
+    if (coded_ != nullptr) coded_->On(frame);
+  }
   void On(const StopFrame& frame);
   void On(const ReleaseFrame& frame);
   void OnLost(const absl::Status& status);
 
  private:
-  OutRing(Links& links, int peer, uint64_t id, std::string label)
-      : links_(links), peer_(peer), id_(id), label_(std::move(label)) {}
+  OutRing(Links& links, int peer, const OpenFrame& request, std::string label)
+      : links_(links),
+        peer_(peer),
+        id_(request.ring),
+        group_(request.group),
+        label_(std::move(label)),
+        coding_(request.coding),
+        account_(links.instruments().ledger(), peer, request.account_name()),
+        is_link_(request.purpose == Purpose::kLink) {}
 
+  absl::Status Allocate(Budget& budget, const RingLayout& layout);
   void Transmit(const Publication& change) {
     if (window_ != nullptr) {
       window_->Write(block_, change);
@@ -128,13 +155,21 @@ class OutRing : public WriterPort {
   Links& links_;
   int peer_;
   uint64_t id_;
-  uint64_t group_ = 0;
+  uint64_t group_;
   std::string label_;
+  Coding coding_;
+  Ledger::Entry account_;
+  bool is_link_;
+  Counters accounted_;
+  int64_t bytes_saved_ = 0;
+  std::atomic<Nanos> stalled_ = Nanos::zero();
   RingUser user_;
   Budget::Charge charge_;
   std::shared_ptr<Block> block_;
+  size_t block_size_ = 0;
   std::unique_ptr<Exposure> exposure_;  // If mapped.
   std::unique_ptr<Window> window_;      // If not, from the grant on.
+  std::unique_ptr<CodedWriter> coded_;  // If its messages may be packed.
   std::shared_ptr<Block> annex_;
   std::vector<Publication> staged_;
   std::optional<EndFrame> end_;

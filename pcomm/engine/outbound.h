@@ -47,6 +47,10 @@ class Outbound {
 
   void OnRevoked(uint64_t group);
 
+  void AccountAll() {
+    for (const auto& [key, ring] : rings_) ring->Account();
+  }
+
   // Leaving: EndAll, which spares links, wait while FirstUngranted finds one,
   // and flush the Peers.
   void EndAll(Ending ending);

@@ -1,11 +1,13 @@
 #include "pcomm/engine/progress.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <stop_token>
 #include <thread>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "pcomm/base/status_macros.h"
 
 namespace pcomm::internal {
@@ -34,26 +36,40 @@ Nanos ToNanos(absl::Duration duration) {
   return std::min(absl::ToChronoNanoseconds(duration), kForever);
 }
 
-template <typename Function>
 class Predicate final : public Waitable {
  public:
-  explicit Predicate(Function ready) : ready_(ready) {}
+  Predicate(absl::FunctionRef<bool()> ready, absl::FunctionRef<Wait()> describe)
+      : ready_(ready), describe_(describe) {}
   bool Ready() override { return ready_(); }
+  Wait Describe() override { return describe_(); }
 
  private:
-  Function ready_;
+  absl::FunctionRef<bool()> ready_;
+  absl::FunctionRef<Wait()> describe_;
+};
+
+// What the progress thread, or a descriptor, waits for besides work.
+class EndOfLinks final : public Waitable {
+ public:
+  explicit EndOfLinks(const Links& links) : links_(links) {}
+  bool Ready() override { return links_.stopped(); }
+
+ private:
+  const Links& links_;
 };
 
 }  // namespace
 
 Progress::Progress(Mutex& mutex, Platform& platform, Links& links,
-                   CarrierEvents& events, absl::Duration default_timeout)
+                   CarrierEvents& events, absl::Duration default_timeout,
+                   absl::Duration explain_after)
     : mutex_(mutex),
       platform_(platform),
       links_(links),
       events_(events),
       pacing_(platform.pacing()),
       default_timeout_(ToNanos(default_timeout)),
+      explain_after_(ToNanos(explain_after)),
       last_full_poll_(platform.Now() - kBusyPollInterval),
       services_([this] { FenceAfterArming(); }),
       dispatcher_(mutex, platform, [this] { FenceAfterArming(); }) {}
@@ -63,10 +79,13 @@ void Progress::PollCarriers(Poll poll) {
   if (poll == Poll::kFull) {
     last_full_poll_.store(platform_.Now(), std::memory_order_relaxed);
   }
+  Attention& attention = links_.instruments().attention();
+  attention.BeginPoll();
   bool changed = false;
   for (const auto& carrier : links_.carriers()) {
     changed |= carrier->Advance(poll, events_);
   }
+  attention.EndPoll();
   if (changed) WakeSleepers();
 }
 
@@ -185,8 +204,9 @@ bool Progress::Pause(Patience& patience, bool& yielding) {
 }
 
 absl::Status Progress::Await(absl::FunctionRef<bool()> ready,
+                             absl::FunctionRef<Wait()> describe,
                              Patience& patience) {
-  Predicate predicate(ready);
+  Predicate predicate(ready, describe);
   return Await(predicate, patience);
 }
 
@@ -197,6 +217,24 @@ absl::Status Progress::Await(Waitable& awaited, Patience& patience) {
       return absl::OkStatus();
     }
   }
+  awaited_.push_back(&awaited);
+  absl::Status status = AwaitNews(awaited, patience);
+  awaited_.erase(std::ranges::find(awaited_, &awaited));
+  if (!absl::IsDeadlineExceeded(status)) return status;
+  const std::string hint = awaited.Describe().hint;
+  return hint.empty() ? status
+                      : absl::DeadlineExceededError(
+                            absl::StrCat(status.message(), "; ", hint));
+}
+
+std::vector<Wait> Progress::DescribeWaits() const {
+  std::vector<Wait> waits;
+  for (Waitable* awaited : awaited_) waits.push_back(awaited->Describe());
+  return waits;
+}
+
+absl::Status Progress::AwaitNews(Waitable& awaited, Patience& patience) {
+  Nanos explain_after = explain_after_;
   // A wait is patient for as long as work is being done.
   Nanos last_work = Nanos::zero();
   for (uint64_t turns = turns_;; ++visits_) {
@@ -208,11 +246,18 @@ absl::Status Progress::Await(Waitable& awaited, Patience& patience) {
     const bool dispatched = Dispatch(Lane::kQueued);
     if (dispatched ? awaited.Ready() : awaited.Stuck()) return absl::OkStatus();
     if (!verdict.ok()) return verdict;
+    if (waited >= explain_after) {
+      absl::FPrintF(stderr, "pcomm: after %s, %s\n",
+                    absl::FormatDuration(absl::FromChrono(explain_after)),
+                    Sentence(links_.rank(), awaited.Describe()));
+      explain_after = kForever;
+    }
     if (std::exchange(turns, turns_) != turns_) last_work = waited;
     const Nanos idle = waited - last_work;
     if (dispatched) continue;
     if (idle >= pacing_.yield_until) {
-      Sleep(awaited, patience.options().stop, TimeoutOf(patience) - waited,
+      Sleep(awaited, patience.options().stop,
+            std::min(TimeoutOf(patience), explain_after) - waited,
             Lane::kQueued);
     } else if (StepAside(awaited, idle >= pacing_.spin_until)) {
       return absl::OkStatus();
@@ -229,6 +274,7 @@ bool Progress::StepAside(Waitable& awaited, bool yielding) {
       if (ServeUntil(awaited) || awaited.Ready()) return true;
     }
   }
+  links_.instruments().attention().Doze();
   const Unlocked unlocked(mutex_);
   if (yielding) {
     platform_.Yield();
@@ -241,8 +287,7 @@ bool Progress::StepAside(Waitable& awaited, bool yielding) {
 }
 
 void Progress::RunInBackground() {
-  const auto has_stopped = [this] { return links_.stopped(); };
-  Predicate stopped(has_stopped);
+  EndOfLinks stopped(links_);
   Nanos last_work = platform_.Now();
   for (uint64_t visits = visits_; !stopped.Ready();) {
     if (std::exchange(visits, visits_) != visits_) {
@@ -278,6 +323,7 @@ void Progress::FenceAfterArming() {
 
 Progress::Descriptors Progress::Arm(Waitable& awaited, Lane last,
                                     Nanos& longest) {
+  links_.instruments().attention().Doze();
   if (awaited.Arm() == Arming::kNeedsFence) FenceAfterArming();
   if (!services_.Arm() || !dispatcher_.Arm(last) || awaited.Ready()) {
     longest = Nanos::zero();
@@ -287,6 +333,8 @@ Progress::Descriptors Progress::Arm(Waitable& awaited, Lane last,
   for (const auto& carrier : links_.carriers()) {
     const SleepPlan plan = carrier->PrepareToSleep();
     descriptors.push_back(plan.descriptor);
+    if (plan.second_descriptor >= 0)
+      descriptors.push_back(plan.second_descriptor);
     longest = std::min(longest, plan.longest);
   }
   // Sending what was deferred may have finished something.
@@ -295,10 +343,10 @@ Progress::Descriptors Progress::Arm(Waitable& awaited, Lane last,
 }
 
 absl::StatusOr<int> Progress::ArmDescriptor(Waitable* awaited) {
-  Predicate nothing([] { return false; });
+  EndOfLinks stopped(links_);
   Nanos longest = kForever;
   const Descriptors descriptors =
-      Arm(awaited == nullptr ? static_cast<Waitable&>(nothing) : *awaited,
+      Arm(awaited == nullptr ? static_cast<Waitable&>(stopped) : *awaited,
           Lane::kQueued, longest);
   descriptor_is_armed_ = true;
   return platform_.ArmDescriptor(descriptors, longest);

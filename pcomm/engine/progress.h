@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <optional>
 #include <stop_token>
+#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
@@ -34,6 +35,8 @@ class Patience {
   explicit Patience(const WaitOptions& options) : options_(options) {}
 
   const WaitOptions& options() const { return options_; }
+  // Empty if the call did not have to wait.
+  std::optional<Nanos> start() const { return start_; }
   Nanos Waited(Nanos now) {
     if (!start_) start_ = now;
     return now - *start_;
@@ -58,7 +61,8 @@ class Progress {
  public:
   // `mutex` is the job's lock, which guards `links` and all behind `events`.
   Progress(Mutex& mutex, Platform& platform, Links& links,
-           CarrierEvents& events, absl::Duration default_timeout);
+           CarrierEvents& events, absl::Duration default_timeout,
+           absl::Duration explain_after);
 
   // These need the lock.
 
@@ -104,13 +108,17 @@ class Progress {
 
   // Returns OK as soon as `awaited` is ready or stuck.
   absl::Status Await(Waitable& awaited, Patience& patience);
-  absl::Status Await(absl::FunctionRef<bool()> ready, Patience& patience);
+  absl::Status Await(absl::FunctionRef<bool()> ready,
+                     absl::FunctionRef<Wait()> describe, Patience& patience);
 
   // Does the work that there is, up to a bound.
   void Drain();
 
   // The body of the progress thread. Returns once the links have stopped.
   void RunInBackground();
+
+  // Of the threads that are in Await.
+  std::vector<Wait> DescribeWaits() const;
 
   // A descriptor that turns readable when there is work, or `awaited` may be
   // ready.
@@ -151,12 +159,13 @@ class Progress {
   }
 
  private:
-  using Descriptors = absl::InlinedVector<int, 2>;
+  using Descriptors = absl::InlinedVector<int, 3>;
 
   static void Idle() {
     if (!WriterPort::PrepareRecentlyUsed()) CpuRelax();
   }
 
+  absl::Status AwaitNews(Waitable& awaited, Patience& patience);
   Nanos TimeoutOf(const Patience& patience) const;
   absl::Status CheckPatience(const Patience& patience, Nanos waited) const;
   Poll PollDueAt(Nanos now, Nanos waited) const;
@@ -185,6 +194,7 @@ class Progress {
   CarrierEvents& events_;
   const Pacing pacing_;
   const Nanos default_timeout_;
+  const Nanos explain_after_;
   std::atomic<Nanos> last_full_poll_;
 
   // Needs no lock, so that a stop request can wake threads from anywhere.
@@ -193,6 +203,7 @@ class Progress {
   // Guarded by `mutex_`.
   Services services_;
   Dispatcher dispatcher_;
+  std::vector<Waitable*> awaited_;
   uint64_t hits_ = 0;
   uint64_t turns_ = 0;   // Of services and callbacks.
   uint64_t visits_ = 0;  // By the program's threads, in search of news.

@@ -1,11 +1,10 @@
 // The queues of mail_handles.h.
 
-#include <bit>
 #include <memory>
 #include <optional>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/btree_map.h"
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
@@ -44,9 +43,8 @@ class Queue final : public ReadyList {
   const std::shared_ptr<Engine>& engine() const { return engine_; }
 
   void AddSource(std::unique_ptr<Source> source, Waitable& waitable) {
-    Source* const address = source.get();
-    Add(waitable, std::bit_cast<size_t>(address));
-    sources_[address] = std::move(source);
+    Add(waitable, ++last_key_);
+    sources_[last_key_] = std::move(source);
     engine_->progress().WakeSleepers();
   }
 
@@ -59,7 +57,9 @@ class Queue final : public ReadyList {
   absl::StatusOr<Taken> TakeStanding(Source& source, bool& over);
 
   std::shared_ptr<Engine> engine_;
-  absl::flat_hash_map<const Source*, std::unique_ptr<Source>> sources_;
+  // In order, so that a simulation can replay their closing.
+  absl::btree_map<size_t, std::unique_ptr<Source>> sources_;
+  size_t last_key_ = 0;
 };
 
 namespace {
@@ -73,6 +73,7 @@ class Head final : public Waitable {
     queue_.engine()->mutex().AssumeHeld();
     return !queue_.engine()->status().ok() || queue_.empty() || queue_.Ready();
   }
+  Wait Describe() override { return queue_.Describe(); }
   Arming Arm() override { return queue_.Arm(); }
 
  private:
@@ -156,7 +157,7 @@ absl::StatusOr<Taken> Queue::TakeOne(Call& call,
   if (empty()) return absl::OutOfRangeError("the queue has no source left");
   const std::optional<size_t> key = TakeTurn();
   if (!key) return Taken();
-  Source& source = *std::bit_cast<Source*>(*key);
+  Source& source = *sources_.at(*key);
   absl::StatusOr<Taken> taken = Taken();
   bool over = false;
   if (source.channel == nullptr) {
@@ -175,7 +176,7 @@ absl::StatusOr<Taken> Queue::TakeOne(Call& call,
   if (!over) return taken;
   Remove(source.channel != nullptr ? *AsMember(source.channel.get()).waitable
                                    : *source.standing);
-  ended = std::move(sources_.extract(&source).mapped());
+  ended = std::move(sources_.extract(*key).mapped());
   engine_->progress().WakeSleepers();
   // One channel's clean end is not the queue's.
   if (absl::IsOutOfRange(taken.status()) && !empty()) return Taken();

@@ -1,4 +1,5 @@
 #include "pcomm/engine/ready_list.h"
+#include "absl/strings/str_cat.h"
 
 #include <algorithm>
 #include <iterator>
@@ -73,6 +74,25 @@ bool ReadyList::Stuck() {
   const auto stuck = [](Member& member) { return member.waitable.Stuck(); };
   return std::ranges::all_of(polled_, stuck) &&
          std::ranges::all_of(armed_, stuck);
+}
+
+Wait ReadyList::Describe() {
+  constexpr size_t kMostToName = 4;
+  Wait all;
+  size_t count = 0;
+  for (Members* members : {&armed_, &polled_}) {
+    for (Member& member : *members) {
+      const Wait wait = member.waitable.Describe();
+      all.peers.insert(all.peers.end(), wait.peers.begin(), wait.peers.end());
+      if (all.hint.empty()) all.hint = wait.hint;
+      if (++count > kMostToName) continue;
+      absl::StrAppend(&all.what, count > 1 ? ", or " : "", wait.what);
+    }
+  }
+  if (count > kMostToName) {
+    absl::StrAppend(&all.what, ", or on one of ", count - kMostToName, " more");
+  }
+  return all;
 }
 
 Arming ReadyList::Arm() {

@@ -29,6 +29,7 @@ class ReadyList : public Waitable {
 
   bool Ready() override { return FindReady(); }
   bool Stuck() override;
+  Wait Describe() override;
   Arming Arm() override;
 
  private:

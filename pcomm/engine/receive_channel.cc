@@ -10,6 +10,7 @@
 #include "pcomm/engine/engine.h"
 #include "pcomm/engine/handle_checks.h"
 #include "pcomm/engine/handles.h"
+#include "pcomm/engine/ring_memory.h"
 #include "pcomm/engine/stand_in.h"
 
 namespace pcomm::internal {
@@ -33,6 +34,7 @@ class ReceiveChannel final : public Waitable, private Claim {
 
   bool Ready() override;
   bool Stuck() override;
+  Wait Describe() override;
   Arming Arm() override;
   void Disarm() override;
 
@@ -59,6 +61,7 @@ class ReceiveChannel final : public Waitable, private Claim {
   // The ring of the next message. It drops none, because a wait set may ask
   // while the handle points at the first.
   InRing& Front() const;
+  std::string Title() const;
   absl::Status UnmatchedStatus();
   void Abandon(InRing& ring, Call& call);
 
@@ -106,8 +109,15 @@ class AnyOffer final : public Waitable {
   bool Ready() override {
     engine_.mutex().AssumeHeld();
     return !engine_.status().ok() || Find().has_value() ||
+           !engine_.liveness().StatusOfGroup(group_.roster->id()).ok() ||
            engine_.liveness().HasNewsOfAny(*group_.roster,
                                            *group_.failures_reported);
+  }
+  Wait Describe() override {
+    engine_.mutex().AssumeHeld();
+    return {"for any rank to open channel " + Quoted(name_),
+            engine_.inbound().directory().SuggestFor(
+                {group_.roster->id(), std::string(name_), -1})};
   }
   Arming Arm() override {
     engine_.mutex().AssumeHeld();
@@ -138,6 +148,7 @@ absl::StatusOr<std::optional<int>> AwaitOffer(GroupState& group,
   PCOMM_RETURN_IF_ERROR(engine.status());
   const std::optional<int> peer = offer.Find();
   if (!peer) {
+    PCOMM_RETURN_IF_ERROR(engine.liveness().StatusOfGroup(group.roster->id()));
     PCOMM_RETURN_IF_ERROR(
         engine.liveness().ReportOfAny(*group.roster, *group.failures_reported));
   }
@@ -171,11 +182,14 @@ absl::Status EndAndDelete(ReceiveChannel* channel, Ending ending) {
 
 absl::Status ReceiveChannel::Error(const absl::Status& cause) const {
   if (cause.ok()) return cause;
-  return InContext(
-      absl::StrCat("rank ", engine_->rank(), ", ",
-                   name_ ? "channel " + Quoted(name_->name) : "ticket channel",
-                   peer_ ? absl::StrCat(" from rank ", *peer_) : ""),
-      cause);
+  return InContext(absl::StrCat("rank ", engine_->rank(), ", ", Title()),
+                   cause);
+}
+
+std::string ReceiveChannel::Title() const {
+  return absl::StrCat(
+      name_ ? "channel " + Quoted(name_->name) : "ticket channel",
+      peer_ ? absl::StrCat(" from rank ", *peer_) : "");
 }
 
 absl::Status ReceiveChannel::ClaimName(ChannelName name) {
@@ -192,8 +206,8 @@ absl::Status ReceiveChannel::ClaimName(ChannelName name) {
 absl::StatusOr<uint64_t> ReceiveChannel::IssueTicket(const RingLayout& layout) {
   engine_->mutex().AssumeHeld();
   PCOMM_RETURN_IF_ERROR(engine_->status());
-  PCOMM_ASSIGN_OR_RETURN(Budget::Charge charge,
-                         engine_->budget().ChargeFor(layout));
+  PCOMM_ASSIGN_OR_RETURN(Budget::Charge charge, engine_->budget().ChargeFor(
+                                                    RingMemory(layout).cost()));
   failures_reported_ = engine_->liveness().failure_count();
   return ticket_ = engine_->inbound().directory().IssueTicket(
              {this, layout.size(), std::move(charge)});
@@ -243,6 +257,25 @@ bool ReceiveChannel::Stuck() {
   return ring.held() >= ring.reader().layout().depth;
 }
 
+Wait ReceiveChannel::Describe() {
+  engine_->mutex().AssumeHeld();
+  if (!peer_) return {"on a ticket channel that no rank has redeemed"};
+  Wait wait = {.what = "on " + Title(), .peers = {*peer_}};
+  if (ring_ == nullptr) {
+    wait.what += ", which has not opened it";
+    wait.hint = engine_->inbound().directory().SuggestFor(*name_);
+  } else {
+    InRing& ring = Front();
+    absl::StrAppend(&wait.what, ", which has sent no message ",
+                    ring.reader().sequence() + 1);
+    if (ring.held() > 0) {
+      wait.hint = absl::StrCat("this rank holds ", ring.held(), " of the ",
+                               ring.reader().layout().depth, " slots");
+    }
+  }
+  return wait;
+}
+
 Arming ReceiveChannel::Arm() {
   engine_->mutex().AssumeHeld();
   if (!peer_) engine_->links().ConnectToAll(*roster_);
@@ -268,6 +301,7 @@ absl::StatusOr<std::optional<Delivery>> ReceiveChannel::Receive(
     Patience* patience, Call& call) {
   engine_->mutex().AssumeHeld();
   Progress& progress = engine_->progress();
+  const Nanos start = engine_->links().instruments().StartOfSlice();
   // A peer's first contact shows in a full poll only.
   if (ring_ == nullptr) progress.Advance(Poll::kFull);
   if (patience != nullptr) {
@@ -292,7 +326,8 @@ absl::StatusOr<std::optional<Delivery>> ReceiveChannel::Receive(
     outgrown.Retire();
     Abandon(outgrown, call);
   }
-  PCOMM_ASSIGN_OR_RETURN(std::optional<Delivery> delivery, ring_->TakeNext());
+  PCOMM_ASSIGN_OR_RETURN(std::optional<Delivery> delivery,
+                         ring_->TakeNext(start));
   if (!delivery) PCOMM_RETURN_IF_ERROR(GroupStatus());
   if (!delivery && ring_->complete()) return ring_->FinalStatus();
   if (!delivery && patience != nullptr) {
@@ -301,7 +336,7 @@ absl::StatusOr<std::optional<Delivery>> ReceiveChannel::Receive(
         " messages are held, so Receive would wait for ever; drop a Message, "
         "raise the depth, or call FeedOtherThreads"));
   }
-  if (engine_->platform().has_asymmetric_fences()) ring_->OfferGate();
+  ring_->OfferGate();
   return delivery;
 }
 
@@ -359,6 +394,7 @@ absl::StatusOr<Handle<ReceiveChannel>> IssueTicket(
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
   const absl::StatusOr<RingLayout> layout = LayoutOf(type, options);
   const Call call(*group->engine);
+  const Coding coding = CodingOf(type.element, options);
   auto channel = std::make_unique<ReceiveChannel>(*group, std::move(type));
   PCOMM_RETURN_IF_ERROR(channel->Error(layout.status()));
   const absl::StatusOr<uint64_t> serial = channel->IssueTicket(*layout);
@@ -368,7 +404,8 @@ absl::StatusOr<Handle<ReceiveChannel>> IssueTicket(
             .serial = *serial,
             .capacity = options.capacity,
             .depth = options.depth,
-            .receiver = group->roster->own_place()};
+            .receiver = group->roster->own_place(),
+            .coding = coding};
   return Handle<ReceiveChannel>(channel.release());
 }
 

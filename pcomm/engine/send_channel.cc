@@ -40,6 +40,10 @@ class SendChannel final : public Waitable {
   bool Stuck() override {
     return !feeds_threads_ && ring_->loans() == ring_->writer().layout().depth;
   }
+  Wait Describe() override {
+    return DescribeAs(ring_->granted() ? "has freed no slot"
+                                       : "has not accepted it");
+  }
   Arming Arm() override { return ring_->Arm(); }
   void Disarm() override {
     ring_->Disarm();
@@ -52,6 +56,12 @@ class SendChannel final : public Waitable {
   absl::Status End(Ending ending, Call& call);
 
  private:
+  Wait DescribeAs(std::string_view what_the_peer_does) const {
+    return {
+        .what = absl::StrCat("on channel ", Quoted(ring_->name()), " to rank ",
+                             ring_->peer(), ", which ", what_the_peer_does),
+        .peers = {ring_->peer()}};
+  }
   absl::Status CheckOpen();
   absl::Status GroupStatus() const {
     engine_->mutex().AssumeHeld();
@@ -101,6 +111,7 @@ absl::StatusOr<Handle<SendChannel>> Open(const GroupState& group, int peer,
   Engine& engine = *group.engine;
   PCOMM_ASSIGN_OR_RETURN(const RingLayout layout,
                          LayoutOf(request.type, options));
+  PCOMM_RETURN_IF_ERROR(CheckCoding(request.type.element, request.coding));
   const Call call(engine);
   PCOMM_RETURN_IF_ERROR(engine.status());
   PCOMM_RETURN_IF_ERROR(engine.liveness().StatusOfGroup(request.group));
@@ -180,9 +191,16 @@ absl::Status SendChannel::CheckOpen() { return StatusOf(*ring_, *engine_); }
 
 absl::StatusOr<std::optional<uint32_t>> SendChannel::Reserve(
     Patience* patience) {
+  engine_->mutex().AssumeHeld();
   Progress& progress = engine_->progress();
   if (patience != nullptr) {
     const absl::Status waited = progress.Await(*this, *patience);
+    if (const std::optional<Nanos> start = patience->start()) {
+      ring_->CountStall(*start);
+      if (Tracer* const tracer = engine_->links().instruments().tracer()) {
+        tracer->Stalled(*start, ring_->name(), ring_->peer());
+      }
+    }
     if (!waited.ok()) {
       return Error(InContext(ring_->granted()
                                  ? "the receiver has freed no slot"
@@ -206,7 +224,7 @@ absl::StatusOr<std::optional<uint32_t>> SendChannel::Reserve(
         " slots are on loan, so Reserve would wait for ever; send or drop a "
         "Loan, raise the depth, or call FeedOtherThreads")));
   }
-  if (engine_->platform().has_asymmetric_fences()) ring_->OfferGate();
+  ring_->OfferGate();
   return slot;
 }
 
@@ -229,21 +247,25 @@ absl::Status SendChannel::Grow(size_t capacity, Patience& patience,
     const absl::StatusOr<RingLayout> layout =
         LayoutOf(type_, {capacity, static_cast<int>(current.depth)});
     PCOMM_RETURN_IF_ERROR(InContext(growing, layout.status()));
-    const absl::StatusOr<OutRing*> spare = engine_->outbound().Open(
-        ring_->peer(), ring_->label(),
-        {.purpose = Purpose::kSpare, .group = roster_->id(), .type = type_},
-        *layout);
+    const absl::StatusOr<OutRing*> spare =
+        engine_->outbound().Open(ring_->peer(), ring_->label(),
+                                 {.purpose = Purpose::kSpare,
+                                  .group = roster_->id(),
+                                  .name = ring_->name(),
+                                  .type = type_,
+                                  .coding = ring_->coding()},
+                                 *layout);
     PCOMM_RETURN_IF_ERROR(InContext(growing, spare.status()));
     Adopt(*(spare_ = *spare));
   }
-  PCOMM_RETURN_IF_ERROR(
-      InContext(growing, engine_->progress().Await(
-                             [&] {
-                               return ring_->ending() || spare_->ending() ||
-                                      !GroupStatus().ok() ||
-                                      (ring_->granted() && spare_->granted());
-                             },
-                             patience)));
+  PCOMM_RETURN_IF_ERROR(InContext(
+      growing,
+      engine_->progress().Await(
+          [&] {
+            return ring_->ending() || spare_->ending() || !GroupStatus().ok() ||
+                   (ring_->granted() && spare_->granted());
+          },
+          [&] { return DescribeAs("has not let it grow"); }, patience)));
   absl::Status status = GroupStatus();
   status.Update(CheckOpen());
   status.Update(InContext(growing, spare_->failure()));
@@ -269,7 +291,7 @@ absl::Status SendChannel::Flush(Patience& patience) {
         if (!mark) mark = carrier.Flush(peer, Safety::kOnItsWay);
         return carrier.IsFlushed(peer, *mark);
       },
-      patience);
+      [&] { return DescribeAs("has not taken all that was sent"); }, patience);
   if (!waited.ok()) {
     return Error(InContext(mark ? "messages are not yet delivered"
                                 : "the peer has not yet accepted the channel",
@@ -311,18 +333,21 @@ absl::StatusOr<Handle<SendChannel>> OpenSender(GroupState* group, int peer,
                                                const ChannelOptions& options) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
   PCOMM_RETURN_IF_ERROR(CheckName("channel", name));
-  return OpenSender(*group, peer, name, std::move(type), options, {});
+  const Coding coding = CodingOf(type.element, options);
+  return OpenSender(*group, peer, name, std::move(type), options, coding, {});
 }
 
 absl::StatusOr<Handle<SendChannel>> OpenSender(GroupState& group, int place,
                                                std::string_view name,
                                                MessageType type,
                                                const ChannelOptions& options,
+                                               const Coding& coding,
                                                const RingExtras& extras) {
   return OpenAs(group, place, "channel " + Quoted(name),
                 {.group = group.roster->id(),
                  .name = std::string(name),
-                 .type = std::move(type)},
+                 .type = std::move(type),
+                 .coding = coding},
                 options, extras);
 }
 
@@ -339,7 +364,8 @@ absl::StatusOr<Handle<SendChannel>> RedeemTicket(GroupState* group,
                 {.purpose = Purpose::kTicket,
                  .group = group->roster->id(),
                  .ticket = ticket.serial,
-                 .type = std::move(type)},
+                 .type = std::move(type),
+                 .coding = ticket.coding},
                 {ticket.capacity, ticket.depth});
 }
 
@@ -365,6 +391,7 @@ absl::Status Reserve(SendChannel* channel, const WaitOptions* wait,
     };
     if (patience ? progress.Spin(*patience, attempt)
                  : attempt(kThoroughBeat) != Attempt::kNeedsLock) {
+      if (patience && patience->start()) ring.CountStall(*patience->start());
       return absl::OkStatus();
     }
   }

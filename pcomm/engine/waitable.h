@@ -1,6 +1,8 @@
 #ifndef PCOMM_ENGINE_WAITABLE_H_
 #define PCOMM_ENGINE_WAITABLE_H_
 
+#include "pcomm/engine/insight/wait.h"
+
 namespace pcomm::internal {
 
 // What it takes to be sure of hearing when a waitable turns ready.
@@ -39,6 +41,9 @@ class Waitable {
   // Spends a little idle time on what follows the wait. False if it has
   // nothing.
   virtual bool Prepare() { return false; }
+
+  // For a wait that goes on and on.
+  virtual Wait Describe() { return {"for its peers"}; }
 
   virtual Arming Arm() { return Arming::kArmed; }
   virtual void Disarm() {}

@@ -19,15 +19,20 @@ bool IsOneSided(std::string_view transport) {
 }  // namespace
 
 Endpoint::Endpoint(const UcxLibrary& ucx, ucp_worker_h worker,
-                   std::string_view address,
+                   const absl::StatusOr<std::string_view>& address,
                    std::function<void(absl::Status)> on_failure)
     : ucx_(ucx), worker_(worker), on_failure_(std::move(on_failure)) {
+  if (!address.ok()) {
+    failed_ = true;
+    on_failure_(address.status());
+    return;
+  }
   ucp_ep_params_t params = {};
   params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
                       UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
                       UCP_EP_PARAM_FIELD_ERR_HANDLER;
   // The type is opaque; these are the bytes that the peer's worker gave.
-  params.address = reinterpret_cast<const ucp_address_t*>(address.data());
+  params.address = reinterpret_cast<const ucp_address_t*>(address->data());
   params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
   params.err_handler.arg = this;
   params.err_handler.cb = [](void* self, ucp_ep_h, ucs_status_t status) {

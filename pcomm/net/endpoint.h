@@ -49,8 +49,10 @@ struct Transmission {
 class Endpoint {
  public:
   // `on_failure` is called once at most, possibly from within UCX or this
-  // constructor. The worker must outlive the endpoint.
-  Endpoint(const UcxLibrary& ucx, ucp_worker_h worker, std::string_view address,
+  // constructor, as when `address` is an error. The worker must outlive the
+  // endpoint.
+  Endpoint(const UcxLibrary& ucx, ucp_worker_h worker,
+           const absl::StatusOr<std::string_view>& address,
            std::function<void(absl::Status)> on_failure);
   Endpoint(const Endpoint&) = delete;
   Endpoint& operator=(const Endpoint&) = delete;

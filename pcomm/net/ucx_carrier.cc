@@ -1,12 +1,7 @@
 #include "pcomm/net/ucx_carrier.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <chrono>
-#include <csignal>
 #include <optional>
 #include <utility>
 
@@ -16,6 +11,7 @@
 #include "pcomm/base/status_macros.h"
 #include "pcomm/base/wire.h"
 #include "pcomm/net/inbox.h"
+#include "pcomm/net/lifelines.h"
 #include "pcomm/net/ucx_context.h"
 #include "pcomm/net/ucx_link.h"
 #include "pcomm/net/ucx_worker.h"
@@ -37,19 +33,11 @@ constexpr Nanos kLongestNap = milliseconds(10);
 struct UcxCard {
   std::string_view settings;
   std::string_view address;
-  uint64_t pid_namespace;
-  int32_t pid;
+  std::string_view lifeline;  // Empty if its rank ties none.
   static auto Fields(auto& s) {
-    return std::tie(s.settings, s.address, s.pid_namespace, s.pid);
+    return std::tie(s.settings, s.address, s.lifeline);
   }
 };
-
-// 0 if unknown.
-uint64_t OwnPidNamespace() {
-  struct stat file = {};
-  stat("/proc/self/ns/pid", &file);
-  return file.st_ino;
-}
 
 class ChunkedExposure final : public Exposure {
  public:
@@ -74,11 +62,13 @@ class PutExposure final : public Exposure {
 
 class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
  public:
-  UcxCarrierImpl(std::unique_ptr<UcxContext> context, const UcxOptions& options,
-                 int rank, int job_size, uint64_t job_secret)
+  UcxCarrierImpl(std::unique_ptr<UcxContext> context,
+                 std::unique_ptr<Lifelines> lifelines,
+                 const UcxOptions& options, int rank, int job_size,
+                 uint64_t job_secret)
       : context_(std::move(context)),
         transport_(options.transport),
-        pid_namespace_(options.one_host ? OwnPidNamespace() : 0),
+        lifelines_(std::move(lifelines)),
         head_{.job_secret = job_secret, .rank = rank},
         pool_([this](size_t size) -> absl::StatusOr<std::unique_ptr<Segment>> {
           return UcxSegment::Allocate(*context_, size);
@@ -94,12 +84,12 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
 
   std::string Introduction() const override {
     return ToWire(UcxCard{UcxContext::SharedSettings(), worker_->address(),
-                          pid_namespace_, getpid()});
+                          lifelines_ ? lifelines_->Introduction() : ""});
   }
 
   absl::Status Meet(std::vector<std::string> introductions) override {
     const std::string settings = UcxContext::SharedSettings();
-    for (std::string& introduction : introductions) {
+    for (const std::string& introduction : introductions) {
       const std::optional<UcxCard> card = FromWire<UcxCard>(introduction);
       if (!card) return absl::DataLossError("a UCX address is malformed");
       if (card->settings != settings) {
@@ -108,12 +98,8 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
             " has ", settings, " and rank ",
             &introduction - introductions.data(), " has ", card->settings));
       }
-      if (pid_namespace_ != 0) {
-        pids_.push_back(card->pid_namespace == pid_namespace_ ? card->pid : 0);
-      }
-      introduction = std::string(card->address);
     }
-    addresses_ = std::move(introductions);
+    cards_ = std::move(introductions);
     return absl::OkStatus();
   }
 
@@ -174,7 +160,11 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     events_ = &events;
     if (poll == Poll::kFull) {
       SendAllDeferred();
-      CheckSilentPeers();
+      if (lifelines_ != nullptr) {
+        lifelines_->Poll([this](int peer, absl::Status cause) {
+          LinkTo(peer).Doom(std::move(cause));
+        });
+      }
     }
     bool changed = Progress(poll == Poll::kFull ? kMostRoundsPerPoll : 1);
     changed |= inbox_.has_news();
@@ -190,7 +180,8 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
 
   SleepPlan PrepareToSleep() override {
     SendAllDeferred();
-    SleepPlan plan = {.descriptor = worker_->descriptor()};
+    SleepPlan plan = {worker_->descriptor(),
+                      lifelines_ ? lifelines_->descriptor() : -1};
     if (PumpBusyLinks() || inbox_.has_news() || !attention_.doomed.empty() ||
         !worker_->Arm()) {
       plan.longest = Nanos::zero();
@@ -228,17 +219,32 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     attention_ = {};
     links_.clear();
     worker_.reset();
+    lifelines_.reset();
   }
 
  private:
   UcxLink& LinkTo(int peer) {
     std::unique_ptr<UcxLink>& link = links_[peer];
     if (link == nullptr) {
-      link = std::make_unique<UcxLink>(peer, *context_, *worker_,
-                                       addresses_[peer], head_, attention_);
+      link = std::make_unique<UcxLink>(peer, *context_, *worker_, Reach(peer),
+                                       head_, attention_);
       if (leaving_) link->SayGoodbye();
     }
     return *link;
+  }
+
+  // Meet has checked it.
+  UcxCard CardOf(int peer) const {
+    return FromWire<UcxCard>(cards_[peer]).value_or(UcxCard());
+  }
+
+  // Returns the address of the peer's worker.
+  absl::StatusOr<std::string_view> Reach(int peer) {
+    const UcxCard card = CardOf(peer);
+    if (lifelines_ != nullptr && !card.lifeline.empty()) {
+      PCOMM_RETURN_IF_ERROR(lifelines_->Tie(peer, card.lifeline));
+    }
+    return card.address;
   }
 
   bool UsesPuts(const UcxLink& link) const {
@@ -263,18 +269,6 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     for (UcxLink* link : attention_.busy) link->outbox().SendDeferred();
   }
 
-  // UCX does not watch a peer that has yet to answer, and its shared-memory
-  // transports have no connection that would break.
-  void CheckSilentPeers() {
-    for (UcxLink* link : attention_.busy) {
-      const pid_t pid = pids_.empty() ? 0 : pids_[link->peer()];
-      if (pid > 0 && link->departure() == Departure::kUnknown &&
-          kill(pid, 0) != 0 && errno == ESRCH) {
-        link->Doom(absl::UnavailableError("its process ended"));
-      }
-    }
-  }
-
   void BuryDoomed() {
     // A peer's last packets may be waiting behind the news of its end.
     Progress(kMostRoundsToDrain);
@@ -282,7 +276,17 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     for (UcxLink* link : std::exchange(attention_.doomed, {})) {
       inbox_.Mute(link->peer());
       link->endpoint().Close();
-      events_->OnLost(link->peer(), link->departure(), link->cause());
+      absl::Status cause = link->cause();
+      if (lifelines_ != nullptr) {
+        lifelines_->Cut(link->peer());
+        if (link->departure() == Departure::kUnknown) {
+          cause = {cause.code(),
+                   absl::StrCat(cause.message(),
+                                lifelines_->WarnOfSharedAddresses(
+                                    CardOf(link->peer()).lifeline))};
+        }
+      }
+      events_->OnLost(link->peer(), link->departure(), cause);
     }
   }
 
@@ -302,13 +306,12 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
 
   std::unique_ptr<UcxContext> context_;
   Transport transport_;
-  uint64_t pid_namespace_;   // 0 unless all ranks are on this host.
-  std::vector<pid_t> pids_;  // Then by rank, with 0 for those out of sight.
+  std::unique_ptr<Lifelines> lifelines_;  // Null if no host is watched.
   PacketHead head_;
   Pool pool_;
   Inbox inbox_;
   std::unique_ptr<UcxWorker> worker_;
-  std::vector<std::string> addresses_;
+  std::vector<std::string> cards_;
   UcxLink::Attention attention_;
   absl::flat_hash_map<int, std::unique_ptr<UcxLink>> links_;
   CarrierEvents* events_ = nullptr;
@@ -323,8 +326,15 @@ absl::StatusOr<std::unique_ptr<UcxCarrier>> UcxCarrier::Create(
     const UcxOptions& options, int rank, int job_size, uint64_t job_secret) {
   PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<UcxContext> context,
                          UcxContext::Create(options));
-  auto carrier = std::make_unique<UcxCarrierImpl>(std::move(context), options,
-                                                  rank, job_size, job_secret);
+  std::unique_ptr<Lifelines> lifelines;
+  if (options.host_timeout != absl::InfiniteDuration()) {
+    PCOMM_ASSIGN_OR_RETURN(
+        lifelines, Lifelines::Create({rank, job_size, job_secret,
+                                      options.one_host, options.host_timeout}));
+  }
+  auto carrier =
+      std::make_unique<UcxCarrierImpl>(std::move(context), std::move(lifelines),
+                                       options, rank, job_size, job_secret);
   PCOMM_RETURN_IF_ERROR(carrier->Start());
   return carrier;
 }

@@ -54,6 +54,7 @@ class ChunkedWindow final : public Window {
   void Put(const Slice& source, size_t offset) override {
     link_.outbox().SendChunks(CargoOf(source), {exposure_, offset});
   }
+  void Hasten() override { link_.Hasten(); }
 
  private:
   UcxLink& link_;
@@ -77,6 +78,7 @@ class PutWindow final : public Window {
   void Put(const Slice& source, size_t offset) override {
     link_.outbox().Put(CargoOf(source), key_, address_ + offset);
   }
+  void Hasten() override { link_.Hasten(); }
 
  private:
   UcxLink& link_;
@@ -100,10 +102,11 @@ absl::StatusOr<std::string> PutKey(const Slice& slice) {
                               slice.size}));
 }
 
-UcxLink::UcxLink(int peer, const UcxContext& context, const UcxWorker& worker,
-                 std::string_view address, const PacketHead& head,
-                 Attention& attention)
+UcxLink::UcxLink(int peer, const UcxContext& context, UcxWorker& worker,
+                 const absl::StatusOr<std::string_view>& address,
+                 const PacketHead& head, Attention& attention)
     : peer_(peer),
+      worker_(worker),
       attention_(attention),
       endpoint_(context.ucx(), worker.get(), address,
                 [this](absl::Status cause) { Doom(std::move(cause)); }),
@@ -120,6 +123,10 @@ Endpoint& UcxLink::endpoint() {
 Outbox& UcxLink::outbox() {
   endpoint();
   return outbox_;
+}
+
+void UcxLink::Hasten() {
+  while (!endpoint_.idle() && worker_.Progress()) endpoint_.Pump();
 }
 
 bool UcxLink::Pump(bool& moved) {

@@ -33,9 +33,10 @@ class UcxLink {
     std::vector<UcxLink*> doomed;  // Their end is yet to be reported.
   };
 
-  UcxLink(int peer, const UcxContext& context, const UcxWorker& worker,
-          std::string_view address, const PacketHead& head,
-          Attention& attention);
+  // Without an address, it is doomed from the start.
+  UcxLink(int peer, const UcxContext& context, UcxWorker& worker,
+          const absl::StatusOr<std::string_view>& address,
+          const PacketHead& head, Attention& attention);
 
   int peer() const { return peer_; }
   bool one_sided() const { return endpoint_.one_sided(); }
@@ -47,6 +48,9 @@ class UcxLink {
   // Sets `moved` if it did anything. Once it returns false, the caller takes
   // the link off the busy list.
   bool Pump(bool& moved);
+
+  // As Window::Hasten.
+  void Hasten();
 
   // The window must not write once the link is destroyed.
   absl::StatusOr<std::unique_ptr<Window>> Attach(std::string_view key,
@@ -65,6 +69,7 @@ class UcxLink {
 
  private:
   int peer_;
+  UcxWorker& worker_;
   Attention& attention_;
   bool busy_ = false;
   Departure departure_ = Departure::kUnknown;

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "absl/time/time.h"
 #include "pcomm/base/options.h"
 
 namespace pcomm::internal {
@@ -12,6 +13,7 @@ struct UcxOptions {
   Transport transport = Transport::kAuto;
   // Every peer is on this host, so nothing need listen beyond loopback.
   bool one_host = false;
+  absl::Duration host_timeout = absl::InfiniteDuration();
 };
 
 }  // namespace pcomm::internal

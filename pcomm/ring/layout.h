@@ -92,6 +92,10 @@ struct RingLayout {
 
   constexpr bool is_deep() const { return depth > 16; }
   constexpr size_t size() const { return SlotOffset(depth); }
+  // From the count to the last element.
+  constexpr size_t MessageSize(size_t count) const {
+    return payload - kWord + count * element_size;
+  }
   constexpr size_t SlotOffset(uint32_t slot) const {
     return slots + slot * stride;
   }

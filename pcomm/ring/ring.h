@@ -55,6 +55,8 @@ class RingEnd {
 
   // How many messages this end has published or taken.
   uint64_t sequence() const { return sequence_; }
+  // And how many bytes their elements had.
+  uint64_t bytes() const { return elements_ * layout_.element_size; }
 
  protected:
   std::atomic_ref<uint64_t> word(size_t offset) const {
@@ -64,6 +66,7 @@ class RingEnd {
   RingLayout layout_;
   std::byte* memory_ = nullptr;
   uint64_t sequence_ = 0;
+  uint64_t elements_ = 0;
   uint32_t expected_ = 0;  // Where the reader looks for the next message.
 };
 
@@ -105,11 +108,10 @@ class RingWriter : public RingEnd {
   Publication Publish(uint32_t index, size_t count) {
     const uint64_t sequence = sequence_ + 1;
     const size_t offset = layout_.SlotOffset(index);
-    Publication change = {
-        .offset = offset + kWord,
-        .size = layout_.payload - kWord + count * layout_.element_size,
-        .flag_offset = offset,
-        .flag = sequence};
+    Publication change = {.offset = offset + kWord,
+                          .size = layout_.MessageSize(count),
+                          .flag_offset = offset,
+                          .flag = sequence};
     if (ABSL_PREDICT_FALSE(index != expected_)) {
       change.flag_offset = layout_.DetourOffset(sequence);
       change.flag = layout_.DetourBase(sequence) + index;
@@ -120,6 +122,7 @@ class RingWriter : public RingEnd {
     SharedWord(memory + change.flag_offset)
         .store(change.flag, std::memory_order_release);
     sequence_ = sequence;
+    elements_ += count;
     states_[index] = sequence;
     expected_ = layout_.After(index);
     last_size_ = change.size;
@@ -234,6 +237,7 @@ class RingReader : public RingEnd {
   void Take(const Arrival& arrival) {
     expected_ = layout_.After(arrival.slot);
     numbers_[arrival.slot] = ++sequence_;
+    elements_ += arrival.count;
   }
 
   // The number of the message that was last taken from a slot.

@@ -21,6 +21,7 @@
 namespace pcomm::internal {
 
 struct Incoming;
+class Sorter;
 
 class IdleWork {
  public:
@@ -49,6 +50,8 @@ struct Receipt : Completion {
     return Arming::kArmed;
   }
 
+  Wait Describe() override;
+
   bool Prepare() override {
     return idle_work != nullptr && idle_work->PrepareNext();
   }
@@ -65,6 +68,7 @@ struct Receipt : Completion {
 
   // The rest is the Sorter's.
   Links* links = nullptr;
+  const Sorter* sorter = nullptr;
   uint64_t serial = 0;  // 0 unless it was ever posted.
   bool posted = false;
   Address matched;

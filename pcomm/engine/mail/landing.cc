@@ -126,6 +126,11 @@ void Landing::Close(Incoming& transfer, Outcome outcome,
   if (stage == Incoming::Stage::kOver) return;
   transfers_.erase({peer, transfer.transfer});
   transfer.why_over = status;
+  if (stage == Incoming::Stage::kMoving && outcome == Outcome::kReceived) {
+    const Ledger::Entry account(links_.instruments().ledger(), peer,
+                                Ledger::kTagged);
+    CountMessage(account.received(), transfer.size);
+  }
   transfer.window.reset();
   transfer.opening.reset();
   transfer.part = {};

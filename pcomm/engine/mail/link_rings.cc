@@ -82,6 +82,7 @@ void LinkWriter::Write(const ParcelHead& head, Cursor& source, size_t size) {
   Ring& chosen = rings_[size > kNarrow.capacity];
   OutRing& ring = *chosen.ring;
   const RingWriter& writer = ring.writer();
+  const Nanos start = links_.instruments().StartOfSlice();
   const uint32_t index = writer.next();
   std::byte* const slot = writer.slot(index);
   const bool is_inline = size <= kInlineLimit;
@@ -92,6 +93,7 @@ void LinkWriter::Write(const ParcelHead& head, Cursor& source, size_t size) {
       head.tag,    head.kind, static_cast<uint8_t>(is_inline ? size : 0)};
   if (is_inline) source.Gather({written->inline_bytes.data(), size});
   const uint64_t number = ring.SendNext(is_inline ? 0 : size);
+  if (head.kind != ParcelHead::kNote) ring.TraceSend(start, size);
   if (head.kind == ParcelHead::kMessage && Address::IsUsers(head.subject)) {
     chosen.last_message = number;
   }
@@ -179,6 +181,9 @@ void LinkReader::Pop() {
   InRing& ring = *std::exchange(next_, nullptr);
   ++sequence_;
   ring.SkipNext();
+  if (head_.kind != ParcelHead::kNote) {
+    ring.TraceReceive(links_.instruments().StartOfSlice(), data_.size());
+  }
   const RingReader& reader = ring.reader();
   __builtin_prefetch(reader.slot(reader.next()));
 }

@@ -48,6 +48,7 @@ void Mailer::Introduce(const ElementType& type) {
                                       const Bytes& bytes) {
   spent_ += CostOf(bytes.size);
   counts_.staged += bytes.size;
+  CountMessage(account_.sent(), bytes.size);
   Cursor cursor(bytes);
   writer_.Write({.type = type.fingerprint, .subject = context, .tag = tag},
                 cursor, bytes.size);
@@ -329,8 +330,13 @@ void Mailer::End(Outgoing& outgoing, const absl::Status& status) {
   const uint64_t id = outgoing.id;
   const bool is_message = outgoing.kind <= Kind::kSynchronous;
   Outgoing* const read = is_message ? Find(outgoing.exposure) : nullptr;
+  if (is_message && outgoing.outcome == Outcome::kReceived) {
+    CountMessage(account_.sent(), outgoing.bytes.size);
+  }
   if (outgoing.waiter != nullptr) {
-    outgoing.waiter->End(status);
+    const bool explained =
+        absl::IsCancelled(status) && !outgoing.why_withdrawn.ok();
+    outgoing.waiter->End(explained ? outgoing.why_withdrawn : status);
   } else if (is_message && Address::IsUsers(outgoing.context) &&
              !outgoing.withdrawn) {
     loss_.Update(InContext(absl::StrCat("a message to rank ", peer_), status));
@@ -341,6 +347,18 @@ void Mailer::End(Outgoing& outgoing, const absl::Status& status) {
     --read->open_gets;
     Conclude(*read);
   }
+}
+
+void Mailer::CancelUnmatched(uint64_t context, const absl::Status& cause) {
+  std::vector<uint64_t> ids;
+  for (auto& [id, outgoing] : outgoing_) {
+    if (outgoing.context == context && outgoing.kind <= Kind::kSynchronous &&
+        outgoing.stage <= Outgoing::Stage::kAnnounced) {
+      outgoing.why_withdrawn = cause;
+      ids.push_back(id);
+    }
+  }
+  for (const uint64_t id : ids) Cancel(id);
 }
 
 void Mailer::CancelWhatCannotLinger() {

@@ -30,6 +30,7 @@ class Mailer {
       : links_(links),
         peer_(peer),
         counts_(counts),
+        account_(links.instruments().ledger(), peer, Ledger::kTagged),
         loss_(loss),
         service_(service),
         writer_(links, outbound, peer, service) {}
@@ -51,8 +52,7 @@ class Mailer {
   // Ends it early if it can; the waiter learns whether it did.
   void Cancel(uint64_t id);
   // Lets it end in the background. An exposure is cancelled instead, and so is
-  // a
-  // send that would have to read borrowed bytes.
+  // a send that would have to read borrowed bytes.
   enum class Fate { kGoesOn, kUnsent, kCutShort };
   Fate Detach(uint64_t id);
 
@@ -67,6 +67,8 @@ class Mailer {
   void On(const GetNote& note);
   void OnPut(uint64_t exposure, uint64_t offset,
              std::span<const std::byte> data);
+
+  void CancelUnmatched(uint64_t context, const absl::Status& cause);
 
   // For a rank that leaves: cancels exposures, and the sends of waiting
   // threads.
@@ -103,6 +105,7 @@ class Mailer {
   Links& links_;
   int peer_;
   CopyCounts& counts_;
+  Ledger::Entry account_;
   absl::Status& loss_;
   Waitable& service_;
   LinkWriter writer_;

@@ -31,6 +31,7 @@
 #include <tuple>
 #include <variant>
 
+#include "absl/strings/str_cat.h"
 #include "pcomm/engine/message_type.h"
 
 namespace pcomm::internal {
@@ -59,6 +60,17 @@ struct Address {
 
   auto operator<=>(const Address&) const = default;
 };
+
+// As in " rank 1 with tag 5", to follow a preposition.
+inline std::string Name(const Address& address) {
+  return absl::StrCat(
+      address.source == Address::kAnySource
+          ? " any rank"
+          : absl::StrCat(" rank ", address.source),
+      address.tag == Address::kAnyTag || address.context == Address::kReplies
+          ? ""
+          : absl::StrCat(" with tag ", address.tag));
+}
 
 // The header of each slot. It fills the slot's first cache line.
 struct ParcelHead {

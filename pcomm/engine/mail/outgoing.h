@@ -41,6 +41,7 @@ struct Outgoing {
   uint64_t id = 0;
   Stage stage = Stage::kWaiting;
   bool withdrawn = false;
+  absl::Status why_withdrawn = {};  // OK if its sender cancelled it.
   int open_gets = 0;
   Cursor cursor = {};
   std::unique_ptr<Exposure> opening = nullptr;  // Of `part`, to the peer.

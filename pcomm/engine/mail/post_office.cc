@@ -20,7 +20,9 @@ class PostOffice::Link final : public Service {
         carrier_(office.links_.CarrierTo(peer)),
         mailer_(office.links_, office.outbound_, peer, office.counts_,
                 office.loss_, *this),
-        reader_(office.links_, office.inbound_, *this) {}
+        reader_(office.links_, office.inbound_, *this),
+        counters_(office.links_.instruments().ledger(), peer, Ledger::kTagged) {
+  }
 
   int peer() const { return peer_; }
   Mailer& mailer() { return mailer_; }
@@ -46,6 +48,7 @@ class PostOffice::Link final : public Service {
     const ParcelHead& head = reader_.head();
     const std::span<const std::byte> data = reader_.data();
     if (head.kind == ParcelHead::kMessage) {
+      CountMessage(counters_.received(), data.size());
       office_.sorter_.OnMessage(peer_, account_, head, data);
     } else if (head.kind == ParcelHead::kChunk) {
       office_.landing_.OnChunk(peer_, head.subject, data);
@@ -73,6 +76,7 @@ class PostOffice::Link final : public Service {
                                      reader_.data())) {
       return Attempt::kNeedsLock;
     }
+    CountMessage(counters_.received(), receive.size);
     reader_.Pop();
     return Attempt::kDone;
   }
@@ -101,6 +105,7 @@ class PostOffice::Link final : public Service {
   Carrier& carrier_;
   Mailer mailer_;
   LinkReader reader_;
+  Ledger::Entry counters_;
   Allowances::Account account_;
   uint32_t written_at_last_miss_ = 0;
 };
@@ -202,6 +207,13 @@ void PostOffice::OnLost(int peer) {
   link->mailer().FailAll(liveness_.StatusOf(peer), /*peer_is_gone=*/true);
   last_link_ = nullptr;
   links_by_peer_.erase(peer);
+}
+
+void PostOffice::OnRevoked(uint64_t group) {
+  sorter_.EndHopeless();
+  for (const auto& [peer, link] : links_by_peer_) {
+    link->mailer().CancelUnmatched(group, liveness_.StatusOfGroup(group));
+  }
 }
 
 void PostOffice::Close(const absl::Status& cause) {

@@ -58,6 +58,9 @@ class PostOffice final : public IdleWork, private Correspondents {
   // Reads what the peer had sent, and then fails what needs it.
   void OnLost(int peer);
 
+  // Fails the group's sends and receives that are not matched.
+  void OnRevoked(uint64_t group);
+
   bool is_passing_on() const { return courier_ != nullptr && courier_->busy(); }
 
   // Leaving: Close, wait while FirstBusyPeer finds one, and Shut.

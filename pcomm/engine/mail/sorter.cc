@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "pcomm/base/status_macros.h"
 
 namespace pcomm::internal {
 namespace {
@@ -25,8 +26,26 @@ bool CouldComeFrom(const Receipt& receipt, int peer) {
 
 }  // namespace
 
+Wait Receipt::Describe() {
+  Wait wait = {.what = "for a message from" + Name(address)};
+  if (address.source != Address::kAnySource) wait.peers = {address.source};
+  if (posted) wait.hint = sorter->SuggestFor(address);
+  return wait;
+}
+
+std::string Sorter::SuggestFor(const Address& pattern) const {
+  for (const int source : {pattern.source, Address::kAnySource}) {
+    if (const Incoming* const other =
+            messages_.Find({pattern.context, source, Address::kAnyTag})) {
+      return "one has come from" + Name(other->address);
+    }
+  }
+  return "";
+}
+
 void Sorter::Post(Receipt& receipt) {
   receipt.links = &links_;
+  receipt.sorter = this;
   receipt.serial = ++last_serial_;
   Seek(receipt);
 }
@@ -46,7 +65,10 @@ void Sorter::Seek(Receipt& receipt) {
 }
 
 absl::Status Sorter::CheckHope(const Receipt& receipt) {
-  if (!closed_.ok() || !liveness_.AnyIsGone()) return closed_;
+  if (!closed_.ok() || !liveness_.HasBadNews()) return closed_;
+  if (receipt.failures_reported != nullptr) {
+    PCOMM_RETURN_IF_ERROR(liveness_.StatusOfGroup(receipt.roster->id()));
+  }
   if (receipt.address.source != Address::kAnySource) {
     return liveness_.StatusOf(receipt.address.source);
   }
@@ -334,8 +356,12 @@ void Sorter::OnLost(int peer) {
     // the next in order.
     landing_.Close(*message, Outcome::kRefused, liveness_.StatusOf(peer));
   }
+  EndHopeless(peer);
+}
+
+void Sorter::EndHopeless(std::optional<int> lost) {
   for (Receipt* receipt : receipts_.All()) {
-    if (!CouldComeFrom(*receipt, peer)) continue;
+    if (lost && !CouldComeFrom(*receipt, *lost)) continue;
     if (absl::Status hope = CheckHope(*receipt); !hope.ok()) {
       Unpost(*receipt);
       receipt->End(std::move(hope));

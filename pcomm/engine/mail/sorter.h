@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "absl/container/btree_map.h"
 #include "absl/container/flat_hash_map.h"
@@ -57,6 +58,9 @@ class Sorter {
   // Turns away the oldest message that has this address, if there is one.
   void Discard(const Address& address);
 
+  // What waits unreceived that may have been meant for `pattern`, or nothing.
+  std::string SuggestFor(const Address& pattern) const;
+
   // What the sender called the type with that fingerprint.
   TypeShape ShapeOf(uint32_t fingerprint) const;
   bool has_stalled_peers() { return !allowances_.stalled().empty(); }
@@ -70,6 +74,9 @@ class Sorter {
   void On(int peer, const WithdrawNote& note);
   void On(int peer, const StalledNote& note);
   void OnLost(int peer);
+  // Fails the receives that are in vain: of all, or of those that `lost` could
+  // have sent to.
+  void EndHopeless(std::optional<int> lost = std::nullopt);
 
   // Fails all receives, now and later, and turns every message away.
   void Close(const absl::Status& cause);

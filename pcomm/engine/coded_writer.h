@@ -1,0 +1,53 @@
+#ifndef PCOMM_ENGINE_CODED_WRITER_H_
+#define PCOMM_ENGINE_CODED_WRITER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "pcomm/engine/frames.h"
+#include "pcomm/engine/links.h"
+#include "pcomm/engine/packing/appraiser.h"
+#include "pcomm/engine/packing/packer.h"
+#include "pcomm/ring/ring.h"
+
+namespace pcomm::internal {
+
+// What an OutRing has more if its messages may be packed.
+class CodedWriter {
+ public:
+  CodedWriter(Links& links, int peer, uint64_t ring,
+              std::shared_ptr<Block> block, Packer packer)
+      : links_(links),
+        peer_(peer),
+        ring_(ring),
+        block_(std::move(block)),
+        packer_(std::move(packer)) {}
+
+  // Writes the message that `change` has published in `slot`, packed or not.
+  // Without a window, it only makes `change` what is to be written later.
+  // Returns the bytes that stand for it on the wire, the header's included.
+  size_t Write(Window* window, uint32_t slot, PackHead head,
+               Publication& change);
+
+  void On(const PaceFrame& frame) {
+    appraiser_.RecordProbe(Nanos(frame.on_wire), Nanos(frame.decoding));
+  }
+
+ private:
+  Nanos Now() const { return links_.instruments().Now(); }
+  size_t Pack(Window* window, uint32_t slot, const PackHead& head,
+              Publication& change);
+
+  Links& links_;
+  int peer_;
+  uint64_t ring_;
+  std::shared_ptr<Block> block_;
+  Packer packer_;
+  Appraiser appraiser_;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_CODED_WRITER_H_

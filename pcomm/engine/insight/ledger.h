@@ -1,0 +1,77 @@
+#ifndef PCOMM_ENGINE_INSIGHT_LEDGER_H_
+#define PCOMM_ENGINE_INSIGHT_LEDGER_H_
+
+#include <compare>
+#include <cstddef>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "pcomm/base/traffic.h"
+
+namespace pcomm::internal {
+
+// A rank's counters, by peer, channel name and direction.
+class Ledger {
+ private:
+  struct Key {
+    int peer;
+    std::string channel;
+    auto operator<=>(const Key&) const = default;
+  };
+  struct Row {
+    Counters sent = {};
+    Counters received = {};
+    int entries = 0;
+  };
+  using Rows = std::map<Key, Row>;
+
+ public:
+  // What stands for a name where there is none.
+  static constexpr std::string_view kTagged = "(tagged)";
+  static constexpr std::string_view kTicket = "(ticket)";
+  static constexpr std::string_view kOthers = "(others)";
+
+  // Past this many, the row of a closed channel goes into its peer's kOthers.
+  static constexpr size_t kMostRows = 4096;
+
+  // Keeps a row, which must not outlive the ledger.
+  class Entry {
+   public:
+    Entry(Ledger& ledger, int peer, std::string_view channel);
+    Entry(const Entry&) = delete;
+    Entry& operator=(const Entry&) = delete;
+    ~Entry();
+
+    const std::string& channel() const { return row_->first.channel; }
+    Counters& sent() const { return row_->second.sent; }
+    Counters& received() const { return row_->second.received; }
+
+   private:
+    Ledger& ledger_;
+    Rows::iterator row_;
+  };
+
+  Traffic Read(absl::FunctionRef<std::string_view(int peer)> carrier_to) const;
+
+ private:
+  Rows rows_;
+};
+
+// Counts one message that went as it was.
+inline void CountMessage(Counters& counters, size_t bytes) {
+  ++counters.messages;
+  counters.bytes += bytes;
+  counters.wire_bytes += bytes;
+}
+
+// Adds to `row` what `total` has more than `known`, and makes the two equal.
+void Update(Counters& row, Counters& known, const Counters& total);
+
+// A table for people.
+std::string Summarize(int rank, const Traffic& traffic);
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_ENGINE_INSIGHT_LEDGER_H_

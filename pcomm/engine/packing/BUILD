@@ -1,0 +1,33 @@
+# Knows the stage between a loan and the wire: compression, checksums, and when they pay.
+
+load("//tools/starlark:merged_library.bzl", "merged_library")
+
+merged_library(
+    name = "packing",
+    srcs = [
+        "appraiser.cc",
+        "pack_layout.cc",
+        "packer.cc",
+        "unpacker.cc",
+    ],
+    hdrs = [
+        "appraiser.h",
+        "pack_layout.h",
+        "packer.h",
+        "unpacker.h",
+    ],
+    visibility = ["//:internals"],
+    deps = [
+        "//pcomm/base:platform",
+        "//pcomm/base:status_macros",
+        "//pcomm/codec",
+        "//pcomm/engine:message_type",
+        "//pcomm/ring",
+        "//pcomm/ring:layout",
+        "@com_google_absl//absl/crc:crc32c",
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
+)
