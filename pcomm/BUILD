@@ -57,5 +57,6 @@ cc_library(
         "//pcomm/base:status_macros",
         "//pcomm/collective",
         "//pcomm/halo",
+        "//pcomm/recovery",
     ],
 )

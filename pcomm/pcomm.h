@@ -22,6 +22,7 @@
 #include "pcomm/pending.h"
 #include "pcomm/plain_data.h"
 #include "pcomm/receiver.h"
+#include "pcomm/recovery/shrink.h"
 #include "pcomm/region.h"
 #include "pcomm/remote.h"
 #include "pcomm/sender.h"

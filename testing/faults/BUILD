@@ -23,18 +23,24 @@ cc_library(
 
 cc_test(
     name = "faults_test",
+    timeout = "long",
     srcs = [
         "guest_test.cc",
         "limits_test.cc",
+        "recovery_test.cc",
     ],
     deps = [
         ":ranks",
         "//pcomm",
         "//pcomm/base:system_limits",
+        "//pcomm/engine",
+        "//testing/sim",
         "//testing/suite:channel_ends",
         "//testing/suite:matchers",
         "//testing/suite:pattern",
         "//testing/suite:rig",
+        "//tools/launch",
+        "//tools/launch:subprocess",
         "@com_google_absl//absl/base:config",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/time",

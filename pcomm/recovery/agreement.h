@@ -1,0 +1,35 @@
+// Agreement on who is lost, among ranks that may fail at any moment.
+//
+// The lowest living rank leads. Each other rank reports to one leader after
+// another, from rank 0 up, and moves on only once that one is gone and all its
+// messages are read. A leader
+//
+//   1. hears from each higher rank or finds it gone, unless it has a proposal
+//      from an earlier leader, which it then keeps;
+//   2. hands the proposal to each higher rank;
+//   3. tells each that it stands, from the highest rank down.
+//
+// Each message is in its receiver's memory before the next one is sent. So once
+// a rank has returned, all living ranks have its result as their proposal, and
+// no later leader makes another. And a rank returns only after all above it
+// have been told, so none is left waiting for a leader that has returned.
+
+#ifndef PCOMM_RECOVERY_AGREEMENT_H_
+#define PCOMM_RECOVERY_AGREEMENT_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "pcomm/base/options.h"
+#include "pcomm/base/rank.h"
+#include "pcomm/group.h"
+
+namespace pcomm::recovery_internal {
+
+// `group` serves this one call. The result is in ascending order.
+absl::StatusOr<std::vector<Rank>> AgreeOnTheLost(Group& group,
+                                                 const WaitOptions& wait);
+
+}  // namespace pcomm::recovery_internal
+
+#endif  // PCOMM_RECOVERY_AGREEMENT_H_
