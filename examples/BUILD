@@ -1,6 +1,6 @@
 # Whole programs to learn from, which use only the public API.
 
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 load("//testing:defs.bzl", "pcomm_binary")
 
 cc_library(
@@ -44,11 +44,25 @@ pcomm_binary(
     ],
 )
 
+# Not a pcomm_binary, whose launcher would end the survivors.
+cc_binary(
+    name = "resilient",
+    srcs = ["resilient.cc"],
+    deps = [
+        "//pcomm",
+        "@com_google_absl//absl/flags:flag",
+        "@com_google_absl//absl/flags:parse",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/strings:str_format",
+    ],
+)
+
 cc_test(
     name = "examples_test",
     srcs = ["examples_test.cc"],
     data = [
         ":heat",
+        ":resilient",
         ":task_farm",
         ":weight_sync",
         "//tools:pcomm",

@@ -38,6 +38,22 @@ TEST(Heat, RefusesAPlateWithTooFewRows) {
   ExpectOutput({"examples/heat", "--size=3"}, 1, "--size must be from 4");
 }
 
+TEST(Resilient, EqualsTheSerialRunWhoeverDies) {
+  const auto expect = [](const std::string& hosts, const std::string& victims,
+                         int exit_code, const std::string& survivors) {
+    ExpectOutput({"tools/pcomm", "run", "-n", "5", "--hosts", hosts,
+                  "--keep-going", "--", "examples/resilient", "--nodes=999",
+                  "--steps=20", "--kill=" + victims},
+                 exit_code, survivors + " of 5 ranks finished 20 steps");
+  };
+  constexpr int kKilled = 128 + 9;
+  expect("1", "", 0, "5");
+  expect("1", "0", kKilled, "4");
+  expect("2", "3", kKilled, "4");
+  expect("2", "0,1,2,4", kKilled, "1");
+  ExpectOutput({"examples/resilient"}, 1, "no rank would survive");
+}
+
 TEST(TaskFarm, CountsThePrimes) {
   for (const std::string transport : {"shm", "ucx"}) {
     ExpectOutput({"examples/task_farm", "--limit=100000", "--threads=3"}, 0,
