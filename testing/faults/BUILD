@@ -27,6 +27,8 @@ cc_test(
     srcs = [
         "guest_test.cc",
         "limits_test.cc",
+        "machine_test.cc",
+        "moments_test.cc",
         "recovery_test.cc",
     ],
     deps = [

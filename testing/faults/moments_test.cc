@@ -1,0 +1,46 @@
+// Faults and delays that come at an awkward moment.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "gtest/gtest.h"
+#include "pcomm/pcomm.h"
+#include "pcomm/testing/simulator.h"
+#include "testing/suite/matchers.h"
+#include "testing/suite/pattern.h"
+#include "testing/suite/rig.h"
+
+namespace pcomm::faults {
+namespace {
+
+using suite::Rig;
+using suite::Word;
+
+PCOMM_SUITE(Moments);
+
+TEST_P(Moments, ASenderThatDiesInALargeTransferIsAnErrorAndNoMessage) {
+  static constexpr size_t kWords = 8 << 20;
+  Run(2, {.seeds = 1}, [](Rig& rig) {
+    Group& world = rig.world();
+    std::vector<Word> words(kWords);
+    if (rig.rank() == 1) {
+      EXPECT_FAILS(ReceiveInto(world, Rank(0), Tag(), words), kUnavailable,
+                   "rank 0 has failed");
+      return;
+    }
+    ASSERT_OK_AND_ASSIGN(auto region,
+                         Region<Word>::Adopt(world, std::move(words)));
+    const auto sending = StartSend(world, Rank(1), Tag(), std::move(region));
+    while (rig.counts().staged == 0) ASSERT_OK(rig.job().Poll());
+    EXPECT_LT(rig.counts().staged, kWords * sizeof(Word));
+    rig.Die();
+  });
+}
+
+}  // namespace
+}  // namespace pcomm::faults
