@@ -51,6 +51,9 @@ class Reach {
                         bytes_, part, offset_, engine_.mail().counts());
   }
   Outgoing PutInChunks(const Part& part) const {
+    // The owner applies these in its own time, so a later put must not go
+    // round.
+    exposure_.window.reset();
     return {.kind = Outgoing::Kind::kPut,
             .bytes = bytes_,
             .part = part,
@@ -79,7 +82,7 @@ class Reach {
  private:
   const Operation& remote_;
   Engine& engine_;
-  const Incoming& exposure_;
+  Incoming& exposure_;
   int peer_;
   size_t first_;
   size_t offset_;

@@ -42,5 +42,31 @@ TEST_P(Moments, ASenderThatDiesInALargeTransferIsAnErrorAndNoMessage) {
   });
 }
 
+TEST_P(Moments, APutOfARegionDoesNotOvertakeOneThatHasReturned) {
+  Run(2, [](Rig& rig) {
+    Group& world = rig.world();
+    ASSERT_OK_AND_ASSIGN(auto region,
+                         suite::PatternRegion(world, rig.rank(), 9));
+    if (rig.rank() == 0) {
+      auto lent = Expose(world, Rank(1), Tag(), std::move(region));
+      rig.Meet();
+      rig.MeetIdle();
+      ASSERT_OK(lent.Wait());
+      ASSERT_OK_AND_ASSIGN(region, std::move(lent).Take());
+      EXPECT_OK(suite::Verify(region.span(), 1, 9));
+      return;
+    }
+    ASSERT_OK_AND_ASSIGN(auto remote, OpenRemote<Word>(world, Rank(0), Tag()));
+    ASSERT_OK(rig.job().Flush());
+    rig.Meet();
+    ASSERT_OK(remote.Put(0, suite::Pattern(2, 9)));
+    auto putting = remote.StartPut(0, std::move(region));
+    rig.Sleep(absl::Milliseconds(1));
+    rig.MeetIdle();
+    EXPECT_OK(putting.Wait());
+    EXPECT_OK(std::move(remote).Release());
+  });
+}
+
 }  // namespace
 }  // namespace pcomm::faults
