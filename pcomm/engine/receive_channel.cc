@@ -323,7 +323,8 @@ absl::StatusOr<std::optional<Delivery>> ReceiveChannel::Receive(
   while (ring_ != front) {
     InRing& outgrown = *std::exchange(ring_, ring_->successor());
     ring_->user().engine = engine_;
-    outgrown.Retire();
+    // Its sender learns that all have come, also those that are still held.
+    outgrown.Stop(Ending::kClosed);
     Abandon(outgrown, call);
   }
   PCOMM_ASSIGN_OR_RETURN(std::optional<Delivery> delivery,

@@ -68,5 +68,25 @@ TEST_P(Moments, APutOfARegionDoesNotOvertakeOneThatHasReturned) {
   });
 }
 
+TEST_P(Moments, AMessageThatIsHeldPastGrowthAndLeaveIsNotLost) {
+  Run(2, [](Rig& rig) {
+    Group& world = rig.world();
+    if (rig.rank() == 0) {
+      ASSERT_OK_AND_ASSIGN(
+          auto out, world.OpenSender<Word>(Rank(1), "x", {.capacity = 1}));
+      ASSERT_OK(suite::SendPattern(out, 0, 1));
+      ASSERT_OK(out.Grow(2));
+      ASSERT_OK(suite::SendPattern(out, 1, 2));
+      EXPECT_FAILS(Receive<Word>(world, Rank(1), Tag()), kUnavailable);
+      EXPECT_OK(rig.Leave());
+      return;
+    }
+    ASSERT_OK_AND_ASSIGN(auto in, world.OpenReceiver<Word>(Rank(0), "x"));
+    ASSERT_OK_AND_ASSIGN(const auto held, in.Receive());
+    ASSERT_OK(suite::ReceivePattern(in, 1, 2));
+    EXPECT_OK(rig.Leave());
+  });
+}
+
 }  // namespace
 }  // namespace pcomm::faults
