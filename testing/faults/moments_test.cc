@@ -88,5 +88,23 @@ TEST_P(Moments, AMessageThatIsHeldPastGrowthAndLeaveIsNotLost) {
   });
 }
 
+TEST_P(Moments, AProbeThatIsDroppedLeavesADeadSendersMessageInItsPlace) {
+  Run(2, [](Rig& rig) {
+    Group& world = rig.world();
+    if (rig.rank() == 0) {
+      ASSERT_OK_AND_ASSIGN(auto region, suite::PatternRegion(world, 0, 2000));
+      const auto large = StartSend(world, Rank(1), Tag(0), std::move(region));
+      ASSERT_OK(Send(world, Rank(1), Tag(1), suite::Pattern(1, 1)));
+      rig.Meet();
+      return rig.Die();
+    }
+    ASSERT_OK(Probe(world, Rank(0), Tag(1)));
+    rig.Meet();
+    EXPECT_FAILS(Receive<Word>(world, Rank(0), Tag(2)), kUnavailable);
+    EXPECT_OK(Probe(world, Rank(0), kAnyTag));
+    EXPECT_FAILS(Receive<Word>(world, Rank(0), kAnyTag), kUnavailable);
+  });
+}
+
 }  // namespace
 }  // namespace pcomm::faults

@@ -154,7 +154,11 @@ void Sorter::Hand(Receipt& probe, Receipt& receipt) {
 }
 
 void Sorter::Sort(const std::shared_ptr<Incoming>& message) {
-  if (message->stage == Incoming::Stage::kOver) return Discharge(*message);
+  // One whose sender is gone keeps its place; see OnLost.
+  const bool is_over = message->stage == Incoming::Stage::kOver;
+  if (is_over && !liveness_.IsGone(message->address.source)) {
+    return Discharge(*message);
+  }
   // An answer is ahead of its turn, so only the receive that asked may have it.
   if (message->answers_ask) return TurnAway(*message, Outcome::kDeclined);
   while (Receipt* const receipt = receipts_.Find(message->address)) {
@@ -164,7 +168,7 @@ void Sorter::Sort(const std::shared_ptr<Incoming>& message) {
   if (!closed_.ok() || message->address.context == Address::kReplies) {
     return TurnAway(*message, Outcome::kRefused);
   }
-  message->stage = Incoming::Stage::kQueued;
+  if (!is_over) message->stage = Incoming::Stage::kQueued;
   messages_.Insert(*message);
   queued_[message->serial] = message;
 }
