@@ -40,6 +40,10 @@ class Outbound {
     if (found == rings_.end()) return;
     OutRing& ring = *found->second;
     ring.On(frame);
+    // What is staged on it is lost, and there may be no later send to say so.
+    if (ring.user().is_link && absl::IsResourceExhausted(ring.failure())) {
+      links_.CarrierTo(peer).Disconnect(peer, ring.failure());
+    }
     ring.user().Signal();
     Collect(ring);
   }

@@ -106,5 +106,30 @@ TEST_P(Moments, AProbeThatIsDroppedLeavesADeadSendersMessageInItsPlace) {
   });
 }
 
+// A rank whose program fails drops the job.
+void ExpectNoDeadlock(testing::SimulationOptions options,
+                      const std::function<absl::Status(Group&)>& program) {
+  for (; options.seed < 300 && !::testing::Test::HasFailure(); ++options.seed) {
+    EXPECT_OK(testing::Simulate(options, [&](Job& job) {
+      Job own = std::move(job);
+      if (program(own.world()).ok()) std::move(own).Leave().IgnoreError();
+      return absl::OkStatus();
+    }));
+  }
+}
+
+TEST(SimulatedMoments, ALinkThatGetsNoMemoryAfterItsOnlyMessageIsAnError) {
+  ExpectNoDeadlock(
+      {.hosts = 2, .shortages = 1, .faults_within = absl::Microseconds(5)},
+      [](Group& world) -> absl::Status {
+        const Rank peer(1 - world.rank().value());
+        if (peer == Rank(0)) {
+          PCOMM_RETURN_IF_ERROR(Receive<int>(world, peer, Tag()).status());
+        }
+        PCOMM_RETURN_IF_ERROR(Send(world, peer, Tag(), std::array{1}));
+        return Receive<int>(world, peer, Tag()).status();
+      });
+}
+
 }  // namespace
 }  // namespace pcomm::faults
