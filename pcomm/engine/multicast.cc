@@ -184,7 +184,11 @@ class Relay {
     DropMessage();
     parent_.reset();
     // Those who wait on this rank learn of the end only through its channels.
-    if (OpenFanout({}, {}).ok() && clean) fanout_->Close().IgnoreError();
+    if (const absl::Status opened = OpenFanout({}, {}); !opened.ok()) {
+      Revoke(*site_.group, opened).IgnoreError();
+    } else if (clean) {
+      fanout_->Close().IgnoreError();
+    }
     fanout_.reset();
   }
 

@@ -131,5 +131,20 @@ TEST(SimulatedMoments, ALinkThatGetsNoMemoryAfterItsOnlyMessageIsAnError) {
       });
 }
 
+TEST(SimulatedMoments, ARelayThatGetsNoMemoryEndsTheMulticast) {
+  ExpectNoDeadlock(
+      {.hosts = 2, .shortages = 3, .faults_within = absl::Microseconds(10)},
+      [](Group& world) -> absl::Status {
+        if (world.rank() == Rank(0)) {
+          PCOMM_ASSIGN_OR_RETURN(auto out,
+                                 OpenMulticastSender<int>(world, "x", {}));
+          return out.Flush();
+        }
+        PCOMM_ASSIGN_OR_RETURN(auto in,
+                               OpenMulticastReceiver<int>(world, Rank(0), "x"));
+        return in.Receive().status();
+      });
+}
+
 }  // namespace
 }  // namespace pcomm::faults
