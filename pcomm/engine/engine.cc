@@ -24,6 +24,34 @@ Wait WaitForDelivery(int peer) {
       .peers = {peer}};
 }
 
+std::vector<int> RanksOf(const Roster& group) {
+  std::vector<int> ranks(group.size());
+  for (int place = 0; place < group.size(); ++place) {
+    ranks[place] = group.RankAt(place);
+  }
+  return ranks;
+}
+
+void TellOfRevocation(Links& links, const Liveness& liveness, uint64_t group,
+                      const std::vector<int>& members) {
+  const RevokeFrame frame = {group,
+                             StatusOnWire::Of(liveness.StatusOfGroup(group))};
+  for (const int peer : members) {
+    if (peer != links.rank()) links.Post(peer, frame);
+  }
+}
+
+void RepeatHearsayOfTheFailed(Links& links, Liveness& liveness) {
+  absl::erase_if(liveness.hearsay(), [&](const auto& entry) {
+    const auto& [group, heard] = entry;
+    if (heard.members.empty() || !liveness.HasFailed(heard.teller)) {
+      return false;
+    }
+    TellOfRevocation(links, liveness, group, heard.members);
+    return true;
+  });
+}
+
 }  // namespace
 
 std::shared_ptr<Engine> Engine::Create(EngineSetup setup) {
@@ -69,12 +97,12 @@ absl::Status Engine::Revoke(const Roster& group, const absl::Status& cause) {
   // Another rank's cause may be on its way, and this one only its consequence.
   progress_.Advance(Poll::kFull);
   if (OnRevoked(group.id(), cause)) {
-    for (int place = 0; place < group.size(); ++place) {
-      if (const int peer = group.RankAt(place); peer != rank_) {
-        links_.Post(peer, RevokeFrame{group.id(), StatusOnWire::Of(cause)});
-      }
-    }
+    TellOfRevocation(links_, liveness_, group.id(), RanksOf(group));
     progress_.WakeSleepers();
+  } else if (const auto heard = liveness_.hearsay().find(group.id());
+             heard != liveness_.hearsay().end()) {
+    heard->second.members = RanksOf(group);
+    RepeatHearsayOfTheFailed(links_, liveness_);
   }
   return liveness_.StatusOfGroup(group.id());
 }
@@ -289,6 +317,7 @@ void Engine::OnFrame(int peer, std::string_view bytes) {
   // The analysis does not see that lambdas run under the lock.
   Inbound* const inbound = &inbound_;
   Outbound* const outbound = &outbound_;
+  Liveness* const liveness = &liveness_;
   std::visit(
       absl::Overload(
           [&](const OpenFrame& open) { inbound->OnOpen(peer, open); },
@@ -299,7 +328,9 @@ void Engine::OnFrame(int peer, std::string_view bytes) {
           [&](const ProbeStartFrame& probe) { inbound->OnProbe(peer, probe); },
           [&](const ProbeEndFrame& probe) { inbound->OnProbe(peer, probe); },
           [&](const RevokeFrame& revoke) {
-            OnRevoked(revoke.group, revoke.cause.ToError());
+            if (OnRevoked(revoke.group, revoke.cause.ToError())) {
+              liveness->hearsay()[revoke.group] = {peer};
+            }
           },
           [&](const auto& for_sender) {
             outbound->Dispatch(peer, for_sender);
@@ -319,6 +350,7 @@ void Engine::OnLost(int peer, Departure departure, const absl::Status& cause) {
   outbound_.OnLost(peer, status);
   inbound_.OnLost(peer, status);
   mail_.OnLost(peer);
+  RepeatHearsayOfTheFailed(links_, liveness_);
 }
 
 }  // namespace pcomm::internal

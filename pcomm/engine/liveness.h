@@ -1,9 +1,11 @@
 #ifndef PCOMM_ENGINE_LIVENESS_H_
 #define PCOMM_ENGINE_LIVENESS_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
+#include "absl/container/btree_map.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "pcomm/carrier/carrier.h"
@@ -17,6 +19,10 @@ class Liveness {
   void Record(int peer, Departure departure, const absl::Status& cause);
 
   bool IsGone(int peer) const { return gone_.contains(peer); }
+
+  bool HasFailed(int peer) const {
+    return std::ranges::find(failed_, peer) != failed_.end();
+  }
 
   bool HasBadNews() const { return !gone_.empty() || !revoked_.empty(); }
 
@@ -36,6 +42,13 @@ class Liveness {
   bool RecordRevocation(uint64_t group, const absl::Status& cause) {
     return revoked_.try_emplace(group, cause).second;
   }
+  // A peer that fails may have told only some members of its revocation. So
+  // this keeps who told this rank, and then whom this rank would tell instead.
+  struct Hearsay {
+    int teller;
+    std::vector<int> members = {};
+  };
+  absl::btree_map<uint64_t, Hearsay>& hearsay() { return hearsay_; }
   // OK, or why the group was revoked.
   absl::Status StatusOfGroup(uint64_t group) const;
 
@@ -43,6 +56,7 @@ class Liveness {
   size_t NextFailureAmong(const Roster& members, size_t reported) const;
 
   absl::flat_hash_map<uint64_t, absl::Status> revoked_;
+  absl::btree_map<uint64_t, Hearsay> hearsay_;
   absl::flat_hash_map<int, absl::Status> gone_;
   std::vector<int> failed_;
 };

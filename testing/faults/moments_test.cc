@@ -146,5 +146,21 @@ TEST(SimulatedMoments, ARelayThatGetsNoMemoryEndsTheMulticast) {
       });
 }
 
+TEST(SimulatedMoments, AGroupFailsOnAllThoughTheFirstToSaySoDies) {
+  ExpectNoDeadlock({.ranks = 3, .hosts = 3}, [](Group& world) -> absl::Status {
+    const int rank = world.rank().value();
+    if (rank == 0) {
+      return Shrink(world, {.timeout = absl::Microseconds(2)}).status();
+    }
+    PCOMM_ASSIGN_OR_RETURN(auto in,
+                           world.OpenReceiver<int>(Rank(3 - rank), "x"));
+    // Only rank 1 comes by itself.
+    in.Receive(
+          {.timeout = rank == 1 ? absl::Seconds(1) : absl::InfiniteDuration()})
+        .IgnoreError();
+    return Shrink(world).status();
+  });
+}
+
 }  // namespace
 }  // namespace pcomm::faults
