@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "pcomm/collective/team.h"
+
 namespace pcomm {
 
 absl::StatusOr<Group> Split(Group& group, int color, const WaitOptions& wait) {
@@ -15,7 +17,11 @@ absl::StatusOr<Group> Split(Group& group, int color, const WaitOptions& wait) {
   for (int rank = 0; rank < group.size(); ++rank) {
     if (colors[rank] == color) members.emplace_back(rank);
   }
-  return group.Subgroup(members);
+  // Not from `group`, whose members count its subgroups: a Split that fails on
+  // only some of them would put those counts out of step.
+  PCOMM_ASSIGN_OR_RETURN(collective_internal::Team* const team,
+                         collective_internal::Team::Of(group));
+  return team->channels().Subgroup(members);
 }
 
 absl::Status Barrier(Group& group, const WaitOptions& wait) {

@@ -162,5 +162,19 @@ TEST(SimulatedMoments, AGroupFailsOnAllThoughTheFirstToSaySoDies) {
   });
 }
 
+TEST(SimulatedMoments, ASplitThatFailsOnSomeRanksSpoilsNoLaterGroup) {
+  ExpectNoDeadlock({.ranks = 3,
+                    .hosts = 3,
+                    .kills = 1,
+                    .faults_within = absl::Microseconds(60)},
+                   [](Group& world) -> absl::Status {
+                     Split(world, world.rank().value() / 2).IgnoreError();
+                     PCOMM_ASSIGN_OR_RETURN(
+                         Group pair,
+                         world.Subgroup(std::array{Rank(0), Rank(1)}));
+                     return Barrier(pair);
+                   });
+}
+
 }  // namespace
 }  // namespace pcomm::faults
