@@ -3,6 +3,16 @@
 load("//tools/starlark:fuzz_test.bzl", "fuzz_test")
 
 fuzz_test(
+    name = "api_fuzz_test",
+    srcs = ["api_fuzz_test.cc"],
+    seconds = 5,
+    deps = [
+        "//testing/programs",
+        "@com_google_absl//absl/log:check",
+    ],
+)
+
+fuzz_test(
     name = "parsers_fuzz_test",
     srcs = ["parsers_fuzz_test.cc"],
     seconds = 5,

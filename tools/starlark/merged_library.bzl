@@ -12,13 +12,14 @@ def _unit(ctx):
 
 _merged_unit = rule(implementation = _unit, attrs = {"names": attr.string_list(), "out": attr.output()})
 
-def merged_library(name, srcs, **kwargs):
+def merged_library(name, srcs, copts = [], **kwargs):
     """A cc_library of one unit.
 
     Args:
       name: The library's name.
       srcs: Its sources and private headers, all in this package.
-      **kwargs: Other attributes of cc_library, but for copts and textual_hdrs.
+      copts: As for cc_library.
+      **kwargs: Other attributes of cc_library, but for textual_hdrs.
     """
     sources = [each for each in srcs if each.endswith(".cc")]
     unit = name + ".merged.cc"
@@ -27,7 +28,7 @@ def merged_library(name, srcs, **kwargs):
         name = name,
         srcs = [each for each in srcs if each not in sources] + [unit],
         # g++ takes an included file for a header, whose classes should not use private types.
-        copts = ["-Wno-unknown-warning-option", "-Wno-subobject-linkage"],
+        copts = ["-Wno-unknown-warning-option", "-Wno-subobject-linkage"] + copts,
         textual_hdrs = sources,
         **kwargs
     )

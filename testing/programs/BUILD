@@ -1,0 +1,92 @@
+# Knows how to generate programs over the whole public API, and what each must come to.
+
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("//tools/starlark:merged_library.bzl", "merged_library")
+
+package(default_testonly = True)
+
+merged_library(
+    name = "programs",
+    srcs = [
+        "collective_scenes.cc",
+        "fan_in_scenes.cc",
+        "halo_scenes.cc",
+        "letter_scenes.cc",
+        "multicast_scenes.cc",
+        "one_sided_scene.cc",
+        "part.cc",
+        "play.cc",
+        "program.cc",
+        "record.cc",
+        "shrink_scene.cc",
+        "simulated.cc",
+        "stream_scene.cc",
+    ],
+    hdrs = [
+        "dice.h",
+        "part.h",
+        "play.h",
+        "program.h",
+        "record.h",
+        "scenes.h",
+        "simulated.h",
+    ],
+    # Optimising the scenes fully takes longer than CI spends in them.
+    copts = ["-Og"],
+    visibility = ["//testing:__subpackages__"],
+    deps = [
+        "//pcomm",
+        "//pcomm/base:errors",
+        "//pcomm/engine",
+        "//testing/sim",
+        "//testing/suite:pattern",
+        "@com_google_absl//absl/crc:crc32c",
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/strings:str_format",
+        "@com_google_absl//absl/time",
+    ],
+)
+
+cc_library(
+    name = "killed",
+    srcs = ["killed.cc"],
+    hdrs = ["killed.h"],
+    deps = [
+        ":programs",
+        "//pcomm/base:errors",
+        "//pcomm/base:system_limits",
+        "//testing/suite:rig",
+        "//tools/launch",
+        "@com_google_absl//absl/cleanup",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/strings:str_format",
+        "@com_google_absl//absl/time",
+    ],
+)
+
+cc_binary(
+    name = "soak",
+    srcs = ["soak.cc"],
+    deps = [
+        ":killed",
+        ":programs",
+        "@com_google_absl//absl/flags:flag",
+        "@com_google_absl//absl/flags:parse",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/strings:str_format",
+        "@com_google_absl//absl/time",
+    ],
+)
+
+# rules_shell would be one more download.
+# buildifier: disable=native-sh-test
+sh_test(
+    name = "programs_test",
+    srcs = ["programs_test.sh"],
+    args = ["$(rootpath :soak)"],
+    data = [":soak"],
+)

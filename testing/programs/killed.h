@@ -1,0 +1,30 @@
+// Generated programs on real processes, of which one is killed.
+
+#ifndef TESTING_PROGRAMS_KILLED_H_
+#define TESTING_PROGRAMS_KILLED_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace pcomm::programs {
+
+struct KillReport {
+  std::string setup;
+  // The kind of scene that the victim was in, or what else it was doing.
+  std::string moment;
+};
+
+// The seed decides the set-up, the program and the victim, and about when a
+// timer sends it SIGKILL. Fails if a survivor hangs, departs from the model, or
+// keeps a descriptor or a mapping of the job; or if a process is left.
+//
+// It makes this process the reaper of its orphans, and must be its only source
+// of children. PermissionDenied if the set-up needs namespaces that are not to
+// be had.
+absl::StatusOr<KillReport> RunWithAKill(uint64_t seed);
+
+}  // namespace pcomm::programs
+
+#endif  // TESTING_PROGRAMS_KILLED_H_

@@ -1,0 +1,20 @@
+#ifndef TESTING_PROGRAMS_PLAY_H_
+#define TESTING_PROGRAMS_PLAY_H_
+
+#include <cstddef>
+
+#include "absl/functional/function_ref.h"
+#include "pcomm/pcomm.h"
+#include "testing/programs/program.h"
+#include "testing/programs/record.h"
+
+namespace pcomm::programs {
+
+// Plays this rank's parts, and then leaves or drops the job. `on_scene` is
+// called before each part, and with the number of scenes before the end.
+void Play(Job job, const Program& program, Record& record,
+          absl::FunctionRef<void(size_t scene)> on_scene);
+
+}  // namespace pcomm::programs
+
+#endif  // TESTING_PROGRAMS_PLAY_H_
