@@ -106,6 +106,22 @@ TEST_P(Moments, AProbeThatIsDroppedLeavesADeadSendersMessageInItsPlace) {
   });
 }
 
+TEST_P(Moments, ADroppedJobWritesNothingMore) {
+  Run(2, [](Rig& rig) {
+    Group& world = rig.world();
+    if (rig.rank() == 0) {
+      ASSERT_OK_AND_ASSIGN(auto region, suite::PatternRegion(world, 0, 1));
+      const auto lent = Expose(world, Rank(1), Tag(), std::move(region));
+      rig.Meet();
+      return rig.DropJob();
+    }
+    ASSERT_OK_AND_ASSIGN(auto remote, OpenRemote<Word>(world, Rank(0), Tag()));
+    rig.Meet();
+    EXPECT_FAILS(Receive<Word>(world, Rank(0), Tag()), kUnavailable);
+    EXPECT_FAILS(remote.Put(0, suite::Pattern(1, 1)), kUnavailable);
+  });
+}
+
 // A rank whose program fails drops the job.
 void ExpectNoDeadlock(testing::SimulationOptions options,
                       const std::function<absl::Status(Group&)>& program) {

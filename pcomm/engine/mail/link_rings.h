@@ -34,8 +34,9 @@ class LinkWriter {
   // Opens the ring that it takes. If that fails, the peer is given up.
   bool HasRoom(size_t size) {
     OutRing* const ring = RingFor(size).ring;
-    if (ring != nullptr && !broken_ && !ring->ending())
+    if (ring != nullptr && !broken_ && !ring->ending() && !links_.stopped()) {
       return ring->NextIsFree();
+    }
     return HasRoomSlowly(size);
   }
   // As HasRoom, for a writer that has caught up with its reader.
