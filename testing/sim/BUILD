@@ -34,6 +34,7 @@ merged_library(
         "//pcomm/carrier",
         "//pcomm/carrier:pool",
         "//pcomm/engine",
+        "//pcomm/engine/insight",
         "@com_google_absl//absl/base:config",
         "@com_google_absl//absl/container:btree",
         "@com_google_absl//absl/memory",

@@ -11,10 +11,11 @@
 namespace pcomm::internal {
 
 Faults::Faults(std::shared_ptr<Scheduler> scheduler, std::vector<int> hosts,
-               Nanos within)
+               Nanos within, Nanos host_timeout)
     : scheduler_(std::move(scheduler)),
       hosts_(std::move(hosts)),
       within_(within),
+      host_timeout_(host_timeout),
       refusals_due_(hosts_.size()) {}
 
 void Faults::AtSomeMoment(std::function<void()> fault) {
@@ -49,7 +50,7 @@ void Faults::PlanPartitions(int count, const std::function<void()>& notice) {
     sides[1 + scheduler_->Below(sides.size() - 1)] = true;
     AtSomeMoment([this, notice, sides] {
       partitions_.push_back({scheduler_->now(), sides});
-      scheduler_->At(scheduler_->now() + kPartitionTimeout, notice);
+      scheduler_->At(scheduler_->now() + host_timeout_, notice);
       std::vector<size_t> beyond;
       for (size_t host = 0; host < sides.size(); ++host) {
         if (sides[host]) beyond.push_back(host);

@@ -3,7 +3,6 @@
 #ifndef TESTING_SIM_FAULTS_H_
 #define TESTING_SIM_FAULTS_H_
 
-#include <chrono>
 #include <functional>
 #include <memory>
 #include <string>
@@ -17,18 +16,18 @@ namespace pcomm::internal {
 
 class Faults {
  public:
-  // How long a link is silent before its ends give each other up.
-  static constexpr Nanos kPartitionTimeout = std::chrono::seconds(30);
-
   // `hosts` has each rank's, counted from 0. Faults come before `within`.
   Faults(std::shared_ptr<Scheduler> scheduler, std::vector<int> hosts,
-         Nanos within);
+         Nanos within, Nanos host_timeout);
 
   // `kill` returns false if the rank has ended already.
   void PlanKills(int count, const std::function<bool(int rank)>& kill);
-  // `notice` is called whenever a partition has lasted kPartitionTimeout.
+  // `notice` is called whenever a partition has lasted the host timeout.
   void PlanPartitions(int count, const std::function<void()>& notice);
   void PlanShortages(int count);
+
+  // How long a link is silent before its ends give each other up.
+  Nanos host_timeout() const { return host_timeout_; }
 
   // Since when nothing passes between two ranks, or kForever.
   Nanos PartedSince(int rank, int other) const;
@@ -55,6 +54,7 @@ class Faults {
   std::shared_ptr<Scheduler> scheduler_;
   std::vector<int> hosts_;
   Nanos within_;
+  Nanos host_timeout_;
   std::vector<Partition> partitions_;  // Oldest first.
   std::vector<int> refusals_due_;      // By rank.
   std::vector<int> killed_;

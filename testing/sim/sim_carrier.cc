@@ -144,7 +144,7 @@ class SimCarrier final : public Carrier {
   // Each link in its own time.
   void NoticePartitions() {
     for (const auto& [peer, link] : links_) {
-      if (PartedSince(peer) + Faults::kPartitionTimeout <=
+      if (PartedSince(peer) + fabric_->faults->host_timeout() <=
           fabric_->scheduler->now()) {
         GiveUpAt(fabric_->scheduler->now() + Delay(), peer);
       }
@@ -238,7 +238,8 @@ class SimCarrier final : public Carrier {
     const auto [entry, is_new] = links_.try_emplace(peer);
     if (is_new && peer != rank_) {
       if (PartedSince(peer) != kForever) {
-        GiveUpAt(fabric_->scheduler->now() + Faults::kPartitionTimeout, peer);
+        GiveUpAt(fabric_->scheduler->now() + fabric_->faults->host_timeout(),
+                 peer);
       } else if (SimCarrier* const other = fabric_->carriers[peer]) {
         other->LinkTo(rank_);
       } else {

@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/engine/engine.h"
+#include "pcomm/engine/insight/wait.h"
 #include "testing/sim/faults.h"
 #include "testing/sim/scheduler.h"
 #include "testing/sim/sim_carrier.h"
@@ -48,7 +49,8 @@ absl::Status Check(const SimulationOptions& options) {
   PCOMM_RETURN_IF_ERROR(
       CheckCount(options.shortages, "shortages", 0, kMaxFaults));
   for (const absl::Duration span :
-       {options.latency, options.faults_within, options.time_limit}) {
+       {options.host_timeout, options.latency, options.faults_within,
+        options.time_limit}) {
     if (span < absl::Nanoseconds(1) || span > kLongestSpan) {
       return absl::InvalidArgumentError(absl::StrCat(
           "a simulation's times must be from a nanosecond to a year, not ",
@@ -89,7 +91,8 @@ class Simulation {
         hosts_(HostsOfRanks(options)),
         faults_(std::make_shared<Faults>(
             scheduler_, hosts_,
-            absl::ToChronoNanoseconds(options.faults_within))),
+            absl::ToChronoNanoseconds(options.faults_within),
+            absl::ToChronoNanoseconds(options.host_timeout))),
         local_(NewFabric(Medium::kSharedMemory)),
         remote_(NewFabric(RemoteMedium())),
         ranks_(options.ranks) {}
@@ -208,14 +211,18 @@ class Simulation {
 
   absl::Status Explain(Scheduler::Halt halt) const {
     std::vector<int> waiting;
+    std::vector<std::vector<internal::Wait>> waits(options_.ranks);
     for (int rank = 0; rank < options_.ranks; ++rank) {
-      if (ranks_[rank].engine != nullptr) waiting.push_back(rank);
+      if (ranks_[rank].engine == nullptr) continue;
+      waiting.push_back(rank);
+      waits[rank] = ranks_[rank].engine->DescribeWaits();
     }
     return absl::DeadlineExceededError(absl::StrCat(
         halt == Scheduler::Halt::kDeadlock ? "deadlock"
                                            : "the time limit is reached",
         " after ", absl::FormatDuration(absl::FromChrono(scheduler_->now())),
-        "; these ranks have not finished: ", absl::StrJoin(waiting, ", ")));
+        "; these ranks have not finished: ", absl::StrJoin(waiting, ", "), "\n",
+        internal::ExplainHang(waits)));
   }
 
   const SimulationOptions& options_;

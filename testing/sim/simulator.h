@@ -36,6 +36,7 @@ struct SimulationOptions {
   // seed chooses between puts and chunks.
   Transport transport = Transport::kAuto;
   absl::Duration timeout = absl::InfiniteDuration();
+  absl::Duration host_timeout = absl::Seconds(30);
   size_t memory_budget = size_t{4} << 30;
   size_t unexpected_budget = size_t{256} << 20;
   bool progress_thread = false;
@@ -48,7 +49,7 @@ struct SimulationOptions {
   // So many ranks are killed.
   int kills = 0;
   // So many times, some hosts are cut off from the others for good. Nothing
-  // passes, and after 30 seconds each side takes the other for failed.
+  // passes, and after `host_timeout` each side takes the other for failed.
   int partitions = 0;
   // So many times, a rank's machine refuses its next request for memory.
   int shortages = 0;

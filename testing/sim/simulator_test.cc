@@ -104,7 +104,11 @@ TEST(SimulatorTest, APartitionIsSilentUntilEachSideGivesTheOtherUp) {
     int told = 0;
     ASSERT_OK_AND_ASSIGN(
         const SimulationReport report,
-        Simulate({.ranks = 4, .hosts = 2, .seed = seed, .partitions = 1},
+        Simulate({.ranks = 4,
+                  .hosts = 2,
+                  .seed = seed,
+                  .host_timeout = absl::Seconds(7),
+                  .partitions = 1},
                  [&](Job& job) -> absl::Status {
                    Group& world = job.world();
                    const Rank across((world.rank().value() + 2) % 4);
@@ -123,7 +127,7 @@ TEST(SimulatorTest, APartitionIsSilentUntilEachSideGivesTheOtherUp) {
                  }));
     EXPECT_EQ(told, 4);
     EXPECT_EQ(report.cut_off, (std::vector{Rank(2), Rank(3)}));
-    EXPECT_EQ(absl::ToInt64Seconds(report.elapsed), 30);
+    EXPECT_EQ(absl::ToInt64Seconds(report.elapsed), 7);
   }
 }
 
@@ -161,10 +165,12 @@ absl::Status AwaitNeighbour(Job& job, const WaitOptions& wait) {
   return receiver.Receive(wait).status();
 }
 
-TEST(SimulatorTest, ADeadlockNamesTheSeedAndTheRanksThatWait) {
+TEST(SimulatorTest, ADeadlockNamesTheSeedAndWhatEachRankWaitsFor) {
   EXPECT_FAILS(Simulate({.ranks = 3, .seed = 7},
                         [](Job& job) { return AwaitNeighbour(job, {}); }),
-               kDeadlineExceeded, "seed 7", "deadlock", "1, 2");
+               kDeadlineExceeded, "seed 7", "deadlock", "1, 2",
+               "rank 2 waits on channel 'never' from rank 1",
+               "cycle: rank 1 -> rank 2 -> rank 1");
 }
 
 TEST(SimulatorTest, TimeIsVirtualAndHasALimit) {
