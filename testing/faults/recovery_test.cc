@@ -1,6 +1,7 @@
 // Survivors that shrink their group.
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <map>
 #include <set>
@@ -22,8 +23,10 @@ using suite::Rig;
 
 // Lets virtual time pass, in a call.
 void Linger(Job& job, absl::Duration duration) {
-  Receive<int>(job.world(), job.world().rank(), Tag(), {.timeout = duration})
-      .IgnoreError();
+  absl::StatusOr<Group> alone =
+      job.world().Subgroup(std::array{job.world().rank()});
+  if (!alone.ok()) return;  // This rank has been killed.
+  Receive<int>(*alone, Rank(0), Tag(), {.timeout = duration}).IgnoreError();
 }
 
 PCOMM_SUITE(Recovery);

@@ -39,7 +39,6 @@ merged_library(
         "//pcomm/base:errors",
         "//pcomm/engine",
         "//testing/sim",
-        "//testing/suite:pattern",
         "@com_google_absl//absl/crc:crc32c",
         "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/status",

@@ -266,6 +266,12 @@ absl::Status PlaySolo(Part& part) {
   PCOMM_RETURN_IF_ERROR(Require(!early, "a held message withholds its slot"));
   PCOMM_RETURN_IF_ERROR(
       Expect(in.Receive().status(), absl::StatusCode::kFailedPrecondition));
+  PCOMM_ASSIGN_OR_RETURN(const Traffic traffic, part.job().CountTraffic());
+  const auto flow = std::ranges::find(traffic.channels, "solo", &Flow::channel);
+  PCOMM_RETURN_IF_ERROR(
+      Require(flow != traffic.channels.end() && flow->sent.messages > 0 &&
+                  flow->sent.messages == flow->received.messages,
+              "a channel's messages are counted at both ends"));
   return letter.content.Check(message.span());
 }
 

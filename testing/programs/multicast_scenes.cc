@@ -107,8 +107,7 @@ absl::Status HearProclamation(Part& part, Group& group, Rank root,
 absl::Status PlayMulticast(Part& part) {
   Dice& dice = part.shared();
   const Rank root = part.DrawRank();
-  const ChannelOptions options = {dice.Length(),
-                                  static_cast<int>(dice.Between(1, 4))};
+  const ChannelOptions options = part.DrawChannelOptions();
   std::vector<Content> contents;
   for (size_t left = dice.Below(9); left > 0; --left) {
     contents.push_back(

@@ -1,5 +1,6 @@
 #include "testing/programs/part.h"
 
+#include <algorithm>
 #include <atomic>
 #include <stop_token>
 #include <utility>
@@ -7,19 +8,27 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
 #include "pcomm/engine/engine.h"
-#include "testing/suite/pattern.h"
 
 namespace pcomm::programs {
 
+// Of an odd id, the words count up, so that compression has something to find.
 void Content::Fill(std::span<Word> words) const {
-  suite::Fill(words.first(count), id);
+  const Word first = static_cast<Word>(id) << 32;
+  const Word spread = id % 2 == 0 ? 0x9e3779b97f4a7c15 : 1;
+  for (size_t i = 0; i < count; ++i) words[i] = (first + i + 1) * spread;
 }
 
-Words Content::words() const { return suite::Pattern(id, count); }
+Words Content::words() const {
+  Words words(count);
+  Fill(words);
+  return words;
+}
 
-absl::Status Content::Check(std::span<const Word> words) const {
-  const absl::Status status = suite::Verify(words, id, count);
-  return status.ok() ? status : absl::InternalError(status.message());
+absl::Status Content::Check(std::span<const Word> got) const {
+  if (std::ranges::equal(got, words())) return absl::OkStatus();
+  return absl::InternalError(absl::StrCat("message ", id, " of ", count,
+                                          " words has come as ", got.size(),
+                                          " others"));
 }
 
 Part::Part(Player& player, size_t scene, Group& group, Group& scratch)
@@ -36,6 +45,20 @@ Rank Part::DrawRank() {
   return Rank(static_cast<int>(shared_.Below(group_.size())));
 }
 
+ChannelOptions Part::DrawChannelOptions() {
+  ChannelOptions options = {shared_.Length(),
+                            static_cast<int>(shared_.Between(1, 6))};
+  if (!shared_.OneIn(3)) return options;
+  options.compression = static_cast<Compression>(
+      shared_.Below(static_cast<size_t>(Compression::kPredict) + 1));
+  options.checksum = shared_.OneIn(2);
+  if (shared_.OneIn(3)) {
+    options.compression_options = {.first = shared_.Below(20),
+                                   .count = shared_.Length()};
+  }
+  return options;
+}
+
 int Part::JobRankOf(Rank member) const {
   const Program& program = player_.program;
   return program.casts[program.scenes[scene_].cast][member.value()].value();
@@ -48,8 +71,13 @@ Content Part::ContentOf(Rank sender, size_t index, size_t count) const {
 }
 
 absl::StatusOr<Region<Word>> Part::RegionOf(const Content& content) {
-  return suite::PatternRegion(group_, content.id, content.count,
-                              !own_.OneIn(3) || !player_.program.adopts);
+  if (own_.OneIn(3) && player_.program.adopts) {
+    return Region<Word>::Adopt(group_, content.words());
+  }
+  PCOMM_ASSIGN_OR_RETURN(auto region,
+                         Region<Word>::Allocate(group_, content.count));
+  content.Fill(region.span());
+  return region;
 }
 
 void Part::Dawdle() {

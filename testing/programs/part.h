@@ -28,7 +28,7 @@ struct Content {
 
   void Fill(std::span<Word> words) const;
   Words words() const;
-  absl::Status Check(std::span<const Word> words) const;
+  absl::Status Check(std::span<const Word> got) const;
 };
 
 // A message that is read again just before it is dropped, so that a slot which
@@ -65,6 +65,7 @@ class Part {
   Dice& shared() { return shared_; }
   Dice& own() { return own_; }
   Rank DrawRank();
+  ChannelOptions DrawChannelOptions();
 
   // Of the players, in their order, with no past.
   absl::StatusOr<Group> FreshGroup() { return scratch_.Subgroup(players_); }

@@ -35,6 +35,19 @@ absl::Status CountCrew(Crew& crew) {
   return Require(RankSet(all) == crew.AsSet(), "each member takes part once");
 }
 
+// From each rank to the next.
+absl::Status PassALetter(Part& part, Group& group, size_t count) {
+  const int self = group.rank().value();
+  const Content content = part.ContentOf(Rank(0), 0, count);
+  if (self > 0) {
+    PCOMM_ASSIGN_OR_RETURN(const auto in,
+                           Receive<Word>(group, Rank(self - 1), Tag()));
+    PCOMM_RETURN_IF_ERROR(content.Check(in.span()));
+  }
+  if (self + 1 == group.size()) return absl::OkStatus();
+  return Send(group, Rank(self + 1), Tag(), content.words());
+}
+
 absl::Status Work(Part& part, Crew& crew, size_t steps, RingEnds& ends) {
   Group& group = crew.group;
   const int self = group.rank().value();
@@ -49,6 +62,7 @@ absl::Status Work(Part& part, Crew& crew, size_t steps, RingEnds& ends) {
     PCOMM_RETURN_IF_ERROR(part.FlushIfNeeded(*ends.out));
     PCOMM_ASSIGN_OR_RETURN(const auto message, ends.in->Receive());
     PCOMM_RETURN_IF_ERROR(part.ContentOf(left, step, 1).Check(message.span()));
+    PCOMM_RETURN_IF_ERROR(PassALetter(part, group, step == 0 ? 1 : 2000));
     PCOMM_RETURN_IF_ERROR(CountCrew(crew));
   }
   return absl::OkStatus();

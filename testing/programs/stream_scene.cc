@@ -23,7 +23,7 @@ struct StreamPlan {
     name = dice.OneIn(3) ? "rare" : "common";
     receiver_ends = dice.OneIn(3);
     closes = !dice.OneIn(3);
-    options = {dice.Length(), static_cast<int>(dice.Between(1, 6))};
+    options = part.DrawChannelOptions();
     const Rank sender = part.is_first() ? part.group().rank() : part.peer();
     const size_t count = dice.Between(receiver_ends ? 1 : 0, 24);
     for (size_t most = options.capacity; contents.size() < count;) {
