@@ -46,8 +46,9 @@ struct CompressionOptions {
   // Only these elements of each message are compressed, as far as it has them.
   size_t first = 0;
   size_t count = std::numeric_limits<size_t>::max();
-  // What the elements are made of, as kFloat64 for a struct of doubles. Unset,
-  // a number is taken for what it is, and anything else for bytes.
+  // What the elements are made of, as kFloat64 for a struct of doubles or for
+  // bytes that hold doubles. Unset, a number is taken for what it is, and
+  // anything else for bytes.
   std::optional<codec::ElementType> type = std::nullopt;
   // Bounds the earlier messages that each end keeps; up to 8 are of use.
   size_t max_history_bytes = size_t{256} << 20;

@@ -79,7 +79,7 @@ absl::Status CheckCoding(const TypeShape& element, const Coding& coding) {
     return absl::InvalidArgumentError(
         "the compression, or the type to compress, is no enumerator");
   }
-  if (element.size % size == 0) return absl::OkStatus();
+  if (element.size % size == 0 || element.size == 1) return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat(Describe(element), " cannot be compressed as numbers of ",
                    size, " bytes"));

@@ -109,6 +109,28 @@ cc_test(
 )
 
 cc_test(
+    name = "services_test",
+    timeout = "long",
+    srcs = [
+        "compression_test.cc",
+        "insight_test.cc",
+        "lost_host_test.cc",
+    ],
+    deps = [
+        ":channel_ends",
+        "//pcomm/engine/insight",
+        "//pcomm/net",
+        "//testing",
+        "//testing/faults:ranks",
+        "//tools/launch",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/strings:str_format",
+        "@com_google_absl//absl/time",
+        "@com_google_googletest//:gtest_main",
+    ],
+)
+
+cc_test(
     name = "huge_transfer_test",
     size = "large",
     srcs = ["huge_transfer_test.cc"],

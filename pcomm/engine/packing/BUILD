@@ -1,5 +1,7 @@
 # Knows the stage between a loan and the wire: compression, checksums, and when they pay.
 
+load("@rules_cc//cc:defs.bzl", "cc_test")
+load("//tools/starlark:fuzz_test.bzl", "fuzz_test")
 load("//tools/starlark:merged_library.bzl", "merged_library")
 
 merged_library(
@@ -29,5 +31,26 @@ merged_library(
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_test(
+    name = "packing_test",
+    size = "small",
+    srcs = ["packing_test.cc"],
+    deps = [
+        ":packing",
+        "@com_google_googletest//:gtest",
+        "@com_google_googletest//:gtest_main",
+    ],
+)
+
+fuzz_test(
+    name = "unpacker_fuzz_test",
+    srcs = ["unpacker_fuzz_test.cc"],
+    seconds = 5,
+    deps = [
+        ":packing",
+        "@com_google_absl//absl/log:check",
     ],
 )

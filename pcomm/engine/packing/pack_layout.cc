@@ -82,8 +82,10 @@ PackParts PackLayout::PartsIn(std::byte* memory, uint32_t slot,
   const std::span<std::byte> all(memory + ring_.SlotOffset(slot) + kHeaderStart,
                                  header_size + head.count * ring_.element_size);
   const size_t start = std::min(header_size + range_start_, all.size());
-  const size_t size =
+  size_t size =
       head.has_frames != 0 ? std::min(range_size_, all.size() - start) : 0;
+  // A message of bytes may end within a number.
+  size -= size % codec::ElementBytes(coding_.type);
   return {{all.first(start), all.subspan(start + size)},
           all.subspan(start, size)};
 }

@@ -1,0 +1,201 @@
+// What the lifelines are for. Each rank is a host: rank r has 10.0.0.<r+1>.
+
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
+#include "pcomm/net/lifelines.h"
+#include "testing/faults/ranks.h"
+#include "testing/suite/pattern.h"
+#include "testing/suite/rig.h"
+#include "tools/launch/launch.h"
+
+namespace pcomm::suite {
+namespace {
+
+constexpr char kNft[] = "/usr/sbin/nft";
+constexpr char kIp[] = "/usr/bin/ip";
+
+// In this rank's network namespace, where it has the right to.
+void Administer(const std::string& command) {
+  __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+  __user_cap_data_struct rights[2] = {};
+  syscall(SYS_capget, &header, rights);
+  rights[0].inheritable |= 1U << CAP_NET_ADMIN;
+  syscall(SYS_capset, &header, rights);
+  prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_NET_ADMIN, 0, 0);
+  ASSERT_EQ(std::system(command.c_str()), 0)
+      << command;  // NOLINT(cert-env33-c)
+}
+
+// From now on this host silently drops all from and to `rank`'s.
+void PartFrom(int rank) {
+  const std::string address = absl::StrCat("10.0.0.", rank + 1);
+  Administer(absl::StrCat(
+      kNft,
+      " 'add table ip wall; add chain ip wall in { type filter hook "
+      "input priority 0; }; add rule ip wall in ip saddr ",
+      address, " drop'"));
+}
+
+class LostHostTest : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (access(kNft, X_OK) != 0 || access(kIp, X_OK) != 0) {
+      GTEST_SKIP() << "it needs nftables and iproute2";
+    }
+    const auto tried =
+        launch::Run({.ranks = 1, .hosts = 1}, [](int) { return 0; });
+    if (!tried.ok()) GTEST_SKIP() << tried.status();
+  }
+
+  // The timeout ends a wait long before the default host timeout would.
+  static void OnHosts(int hosts, const std::function<void(Job&, int)>& body) {
+    faults::OnRanks({.ranks = hosts, .hosts = hosts}, [&](int rank) {
+      ASSERT_OK_AND_ASSIGN(Job job,
+                           Job::Join({.timeout = absl::Seconds(20),
+                                      .host_timeout = absl::Seconds(3)}));
+      body(job, rank);
+    });
+  }
+};
+
+absl::Status Trade(Group& world, int peer, int message) {
+  PCOMM_RETURN_IF_ERROR(Send(world, Rank(peer), Tag(), Pattern(message, 1)));
+  return ReceivePattern(world, Rank(peer), Tag(), message, 1);
+}
+
+TEST_F(LostHostTest, APartitionFailsBothSidesAndTheOthersGoOn) {
+  OnHosts(3, [](Job& job, int rank) {
+    Group& world = job.world();
+    if (rank == 2) {
+      for (const int peer : {0, 1}) EXPECT_OK(Trade(world, peer, 1));
+    } else {
+      ASSERT_OK(Trade(world, 1 - rank, 0));
+      if (rank == 0) {
+        ASSERT_OK(Trade(world, 1, 0));
+        PartFrom(1);
+      } else {
+        ASSERT_OK(Trade(world, 0, 0));
+      }
+      const absl::Time start = absl::Now();
+      EXPECT_FAILS(Receive<Word>(world, Rank(1 - rank), Tag()), kUnavailable,
+                   "has failed");
+      absl::PrintF("rank %d noticed after %v\n", rank, absl::Now() - start);
+      EXPECT_OK(Trade(world, 2, 1));
+    }
+    // A message across the wall may count as lost.
+    std::move(job).Leave().IgnoreError();
+  });
+}
+
+TEST_F(LostHostTest, AHostThatIsLostBeforeAnyContactIsAnErrorToo) {
+  OnHosts(3, [](Job& job, int rank) {
+    Group& world = job.world();
+    if (rank == 0) {
+      PartFrom(1);
+      EXPECT_FAILS(Receive<Word>(world, Rank(1), Tag()), kUnavailable,
+                   "10.0.0.2", "PCOMM_HOST_TIMEOUT");
+    } else if (rank == 2) {
+      EXPECT_OK(Trade(world, 0, 0));
+    }
+    EXPECT_OK(Trade(world, rank == 2 ? 1 : 2, 0));
+    EXPECT_OK(std::move(job).Leave());
+  });
+}
+
+TEST_F(LostHostTest, ARankThatIsStoppedWithFullSocketsIsNotLost) {
+  OnHosts(2, [](Job& job, int rank) {
+    constexpr size_t kCount = 4 << 20;
+    Group& world = job.world();
+    if (rank == 1) {
+      ASSERT_OK_AND_ASSIGN(auto in, world.OpenReceiver<Word>(Rank(0), "x"));
+      ASSERT_OK(Trade(world, 0, 0));
+      ASSERT_OK(Send(world, Rank(0), Tag(1), std::vector{getpid()}));
+      EXPECT_OK(ReceivePattern(in, 0, kCount));
+    } else {
+      ASSERT_OK_AND_ASSIGN(auto out, world.OpenSender<Word>(
+                                         Rank(1), "x", {kCount, /*depth=*/1}));
+      ASSERT_OK(out.Flush());
+      ASSERT_OK(Trade(world, 1, 0));
+      ASSERT_OK_AND_ASSIGN(const auto pid,
+                           Receive<pid_t>(world, Rank(1), Tag(1)));
+      kill(pid.span()[0], SIGSTOP);
+      EXPECT_OK(SendPattern(out, 0, kCount));
+      EXPECT_FAILS(out.Reserve({.timeout = absl::Seconds(4)}),
+                   kDeadlineExceeded);
+      kill(pid.span()[0], SIGCONT);
+      EXPECT_OK(std::move(out).Close());
+    }
+    EXPECT_OK(std::move(job).Leave());
+  });
+}
+
+TEST_F(LostHostTest, AForkedChildDoesNotHideItsParentsEnd) {
+  OnHosts(2, [](Job& job, int rank) {
+    ASSERT_OK(Trade(job.world(), 1 - rank, 0));
+    if (rank == 0) {
+      EXPECT_FAILS(Receive<Word>(job.world(), Rank(1), Tag()), kUnavailable,
+                   "rank 1 has failed");
+      return;
+    }
+    ASSERT_OK(job.Flush());
+    if (fork() != 0) _exit(0);
+    // Until the launcher ends it.
+    while (true) pause();
+  });
+}
+
+TEST_F(LostHostTest, AnAddressThatEveryHostHasIsAvoidedOrNamed) {
+  faults::OnRanks({.ranks = 2, .hosts = 2}, [](int) {
+    Administer(
+        absl::StrCat("for step in 'link add a0 type veth peer a1' 'link set a0 "
+                     "up' 'link set "
+                     "a1 up' 'address add 172.17.0.1/16 dev a0'; do ",
+                     kIp, " $step || exit; done"));
+    if (const absl::Status visited = faults::Visit(); !visited.ok()) {
+      EXPECT_FAILS(visited, kUnavailable, "the same address on a0",
+                   "UCX_NET_DEVICES=eth0");
+    }
+    setenv("UCX_NET_DEVICES", "eth0", /*replace=*/1);
+    EXPECT_OK(faults::Visit());
+  });
+}
+
+TEST(LifelinesTest, StrangersAreDroppedAndStallNobody) {
+  using internal::Lifelines;
+  const auto create = [](int rank, uint64_t secret) {
+    return Lifelines::Create({rank, 2, secret, true, absl::Seconds(3)}).value();
+  };
+  const auto own = create(0, 7);
+  const auto peer = create(1, 7);
+  const auto stale = create(1, 8);
+  ASSERT_OK(stale->Tie(0, own->Introduction()));
+  ASSERT_OK(peer->Tie(0, own->Introduction()));
+  const auto breaks = [](Lifelines& lines) {
+    bool broken = false;
+    lines.Poll([&](int, const absl::Status&) { broken = true; });
+    return broken;
+  };
+  while (!breaks(*stale)) EXPECT_FALSE(breaks(*own));
+  EXPECT_FALSE(breaks(*peer));
+  while (!breaks(*peer)) {
+    EXPECT_FALSE(breaks(*own));
+    own->Cut(1);
+  }
+  EXPECT_FAILS(peer->Tie(0, "x"), kDataLoss);
+}
+
+}  // namespace
+}  // namespace pcomm::suite
