@@ -23,16 +23,20 @@ struct JournalEntry {
     kFailed,   // `text` says where and why.
     kSkipped,  // Likewise.
     kEnded,    // The rank found no fault in the test.
+    kOverdue,  // Time ran out. Entries of the next kind follow.
+    kWaits,    // `text` says for what, `hint` why, and `peers` on whom.
   };
 
   Kind kind = Kind::kStarted;
   int rank = 0;
   std::string test = {};  // "Suite.Name", or empty before the first.
   std::string text = {};
-  int64_t nanos = 0;  // When, by the wall clock. Append sets it.
+  std::string hint = {};
+  std::string peers = {};  // With spaces between them.
+  int64_t nanos = 0;       // When, by the wall clock. Append sets it.
 
   static auto Fields(auto& s) {
-    return std::tie(s.kind, s.rank, s.test, s.text, s.nanos);
+    return std::tie(s.kind, s.rank, s.test, s.text, s.hint, s.peers, s.nanos);
   }
 };
 

@@ -123,6 +123,21 @@ TEST_F(PcommTestTest, RunningOutOfTimeNamesTheTestAndItsRanks) {
               ContainsRegex("had not finished: (0, )?1"));
 }
 
+TEST_F(PcommTestTest, ShortlyBeforeBazelsTimeoutItPrintsTheWaitsAndTheirCycle) {
+  const auto result = Start("DISABLED_Deadlock.*", {"TEST_TIMEOUT=6"}).Finish();
+  EXPECT_EQ(result.exit_code, 1);
+  EXPECT_THAT(
+      result.out,
+      AllOf(HasSubstr("the test ran out of time\n"
+                      "rank 0 does not wait in pcomm\n"
+                      "rank 1 waits on channel 'west' from rank 2, which has "
+                      "sent no message 1\n"
+                      "rank 2 waits on channel 'east' from rank 1, which has "
+                      "not opened it; rank 1 opened 'East'\n"
+                      "the waits form a cycle: rank 1 -> rank 2 -> rank 1\n"),
+            EndsWith("0 passed, 1 failed, 1 skipped\n")));
+}
+
 TEST_F(PcommTestTest, ShardsSplitTheTestsThatPassTheFilter) {
   for (const int shard : {0, 1}) {
     const std::string status = absl::StrCat(folder_, "shard", shard);

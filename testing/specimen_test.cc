@@ -76,5 +76,15 @@ TEST(DISABLED_Stuck, HangsOnOneRank) {
   Hang();
 }
 
+TEST(DISABLED_Deadlock, WaitsInACircle) {
+  if (IAm(0)) Hang();
+  const Rank other(3 - World().rank().value());
+  const auto sender =
+      World().OpenSender<int>(other, IAm(1) ? "East" : "west", {}).value();
+  auto receiver = World().OpenReceiver<int>(other, IAm(1) ? "west" : "east");
+  EXPECT_TRUE(receiver->Receive().ok());
+}
+TEST(DISABLED_Deadlock, ComesTooLate) {}
+
 }  // namespace
 }  // namespace pcomm

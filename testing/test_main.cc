@@ -34,6 +34,7 @@
 #include "testing/self_launch.h"
 #include "testing/test_rank.h"
 #include "testing/verdict.h"
+#include "testing/watchdog.h"
 #include "tools/launch/is_rank.h"
 
 namespace pcomm::internal {
@@ -139,6 +140,7 @@ class Session {
       return absl::InternalError("the ranks exited without running a test");
     }
     return tests.size() < before && outcome.interrupt == 0 &&
+           !TestDeadlineHasPassed() &&
            !(GTEST_FLAG_GET(fail_fast) && Count(Result::kFailed) > 0);
   }
 
@@ -188,6 +190,7 @@ int RunTestsInRanks(std::vector<std::string> arguments) {
         absl::StrCat("--gtest_random_seed=", 1 + RandomBits() % kMaxSeed));
   }
 
+  SetTestDeadline();
   Session session(std::move(arguments));
   const int repeat = GTEST_FLAG_GET(repeat);  // Negative: until a failure.
   for (int round = 0;

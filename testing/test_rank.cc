@@ -8,15 +8,18 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "gtest/gtest.h"
 #include "pcomm/boot/settings.h"
 #include "pcomm/boot/starter.h"
 #include "pcomm/pcomm.h"
 #include "testing/current_job.h"
 #include "testing/self_launch.h"
+#include "testing/watchdog.h"
 
 namespace pcomm::internal {
 namespace {
@@ -53,10 +56,23 @@ size_t CountHosts(const Group& world) {
   return hosts.size();
 }
 
+void NoteOverdue(const Journal& journal, int rank,
+                 const std::vector<Wait>& waits) {
+  journal.Append({Kind::kOverdue, rank});
+  for (const auto& [what, hint, peers] : waits) {
+    journal.Append(
+        {Kind::kWaits, rank, "", what, hint, absl::StrJoin(peers, " ")});
+  }
+}
+
 class RankListener : public ::testing::EmptyTestEventListener {
  public:
   RankListener(std::optional<Journal> journal, int rank)
-      : journal_(std::move(journal)), rank_(rank) {
+      : journal_(std::move(journal)),
+        rank_(rank),
+        watchdog_([journal = journal_, rank](const std::vector<Wait>& waits) {
+          if (journal.has_value()) NoteOverdue(*journal, rank, waits);
+        }) {
     between_tests_.join_timeout = absl::InfiniteDuration();
   }
 
@@ -79,6 +95,7 @@ class RankListener : public ::testing::EmptyTestEventListener {
       ExitFailed();
     }
     current_test_job = &job_.emplace(*std::move(job));
+    watchdog_.Watch(current_test_job);
     if (journal_.has_value() && rank_ == 0) SayIfHostsAreFewer();
   }
 
@@ -99,6 +116,7 @@ class RankListener : public ::testing::EmptyTestEventListener {
       ADD_FAILURE_AT(test.file(), test.line()) << "Leaving the job: " << left;
       ExitFailed();
     }
+    watchdog_.Watch(nullptr);
     job_.reset();
     Note(Kind::kEnded);
     // Keeps the ranks in step, so that a failure falls into one test for all.
@@ -132,6 +150,7 @@ class RankListener : public ::testing::EmptyTestEventListener {
 
   const std::optional<Journal> journal_;
   const int rank_;
+  Watchdog watchdog_;
   Settings between_tests_ = ValidSettings({}, environ);
   std::string test_;  // The one that runs, or else the last that did.
   std::optional<Job> job_;

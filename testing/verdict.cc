@@ -7,8 +7,11 @@
 #include <map>
 #include <set>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "pcomm/engine/insight/wait.h"
 #include "testing/cluster.h"
 
 namespace pcomm::internal {
@@ -46,6 +49,25 @@ std::vector<Record> Collate(std::span<const JournalEntry> entries) {
     if (entry.kind == Kind::kFailed) record.failures.push_back(message);
   }
   return records;
+}
+
+// Empty unless time ran out.
+std::string ExplainOverdue(std::span<const JournalEntry> entries,
+                           size_t ranks) {
+  if (std::ranges::count(entries, Kind::kOverdue, &JournalEntry::kind) == 0) {
+    return "";
+  }
+  std::vector<std::vector<Wait>> waits(ranks);
+  for (const JournalEntry& entry : entries) {
+    if (entry.kind != Kind::kWaits) continue;
+    Wait& wait =
+        waits.at(entry.rank).emplace_back(Wait{entry.text, entry.hint});
+    for (const std::string_view text : absl::StrSplit(entry.peers, ' ')) {
+      if (int peer = 0; absl::SimpleAtoi(text, &peer))
+        wait.peers.push_back(peer);
+    }
+  }
+  return "the test ran out of time\n" + ExplainHang(waits);
 }
 
 Verdict Failed(const Record& record, const launch::Outcome& outcome) {
@@ -92,7 +114,11 @@ std::vector<Verdict> Judge(std::span<const JournalEntry> entries,
   for (const Record& record : Collate(entries)) {
     const bool failed = !record.failures.empty() || record.ended.size() < ranks;
     if (failed) {
-      verdicts.push_back(Failed(record, outcome));
+      const std::string overdue = ExplainOverdue(entries, ranks);
+      verdicts.push_back(
+          overdue.empty()
+              ? Failed(record, outcome)
+              : Verdict{record.test, Verdict::Result::kFailed, {overdue}});
     } else if (record.skips.size() == ranks) {
       verdicts.push_back(
           {record.test, Verdict::Result::kSkipped, {record.skips.at(0)}});
