@@ -85,6 +85,7 @@ pcomm_binary(
     name = "cg",
     srcs = ["cg.cc"],
     ranks = 4,
+    visibility = ["//tools/cli:__pkg__"],
     deps = [
         ":brick",
         "@com_google_absl//absl/flags:flag",

@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <string>
 #include <utility>
 
 #include "absl/flags/flag.h"
@@ -16,6 +17,8 @@
 
 ABSL_FLAG(int, size, 48, "Cells along each side of the cube.");
 ABSL_FLAG(int, steps, 2000, "The most steps to take.");
+ABSL_FLAG(std::string, halo_name, "halo",
+          "What a trace calls the halo's channels.");
 
 namespace {
 
@@ -26,7 +29,8 @@ constexpr double kTolerance = 1e-24;
 constexpr double kLargestError = 1e-8;
 
 pcomm::Grid GridOf(const Brick& brick, int ranks) {
-  pcomm::Grid grid = {.axes = {}, .corners = true};
+  pcomm::Grid grid = {
+      .axes = {}, .corners = true, .name = absl::GetFlag(FLAGS_halo_name)};
   for (int axis = 0; axis < 3; ++axis) {
     grid.axes.push_back({.ranks = Brick::Arrange(ranks)[axis],
                          .cells = static_cast<size_t>(brick.cells()[axis])});

@@ -50,7 +50,8 @@ absl::StatusOr<Pattern> AgreeOnGrid(Team& team, const ElementType& type,
   }
   // As a part of the type's name, the grid is compared and shown with it.
   const ElementType type_on_grid(
-      absl::StrCat(type.name(), " on a grid of ", DescribeGrid(grid)),
+      absl::StrCat(type.name(), " on a grid of ", DescribeGrid(grid),
+                   grid.name.empty() ? "" : ", named ", grid.name),
       type.size());
   std::vector<BoxSize> boxes(topology.size());
   const BoxSize own = BoxOf(grid);
@@ -70,9 +71,10 @@ absl::StatusOr<Pattern> AgreeOnGrid(Team& team, const ElementType& type,
 }
 
 absl::StatusOr<HaloHandle> NewExchange(Team& team, const ElementType& type,
-                                       absl::StatusOr<Pattern> pattern) {
+                                       absl::StatusOr<Pattern> pattern,
+                                       std::string_view name = {}) {
   PCOMM_RETURN_IF_ERROR(pattern.status());
-  HaloHandle exchange(new HaloExchange(team.shared_from_this(), type));
+  HaloHandle exchange(new HaloExchange(team.shared_from_this(), type, name));
   exchange->Adopt(*std::move(pattern));
   return exchange;
 }
@@ -84,7 +86,8 @@ void HaloDeleter::operator()(HaloExchange* exchange) const { delete exchange; }
 absl::StatusOr<HaloHandle> NewHalo(Group& group, const ElementType& type,
                                    const Grid& grid, const WaitOptions& wait) {
   PCOMM_ASSIGN_OR_RETURN(Team* const team, Team::Of(group));
-  return NewExchange(*team, type, AgreeOnGrid(*team, type, grid, wait));
+  return NewExchange(*team, type, AgreeOnGrid(*team, type, grid, wait),
+                     grid.name);
 }
 
 absl::StatusOr<HaloHandle> NewHalo(Group& group, const ElementType& type,

@@ -17,10 +17,12 @@ std::string Describe(HaloHeader header) {
 
 }  // namespace
 
-HaloExchange::HaloExchange(std::shared_ptr<Team> team, const ElementType& type)
+HaloExchange::HaloExchange(std::shared_ptr<Team> team, const ElementType& type,
+                           std::string_view name)
     : team_(std::move(team)),
       type_(type),
-      name_(absl::StrCat("halo plan ", team_->NextSerial())) {}
+      name_(name.empty() ? absl::StrCat("halo plan ", team_->NextSerial())
+                         : std::string(name)) {}
 
 absl::Status HaloExchange::CheckIdle() const {
   if (ABSL_PREDICT_TRUE(!started_)) return absl::OkStatus();

@@ -34,7 +34,9 @@ struct HaloHeader {
 class HaloExchange {
  public:
   // Each member's n-th exchange of a team is the same. `type` must outlive it.
-  HaloExchange(std::shared_ptr<Team> team, const ElementType& type);
+  // Without a name, it gets a number.
+  HaloExchange(std::shared_ptr<Team> team, const ElementType& type,
+               std::string_view name);
 
   Team& team() const { return *team_; }
   const ElementType& type() const { return type_; }

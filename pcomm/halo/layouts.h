@@ -4,6 +4,7 @@
 #define PCOMM_HALO_LAYOUTS_H_
 
 #include <cstddef>
+#include <string>
 #include <vector>
 
 #include "pcomm/base/rank.h"
@@ -33,6 +34,9 @@ struct Grid {
   // Also fills the ghost cells that lie outside along several axes: edges and
   // corners.
   bool corners = false;
+  // What errors, counters and traces call the plan's channels, if not "halo
+  // plan" and a number. No two plans of a group may have one at the same time.
+  std::string name = {};
 };
 
 // What this rank trades with one other, or with itself, as indices into a

@@ -10,6 +10,7 @@
 #include "absl/flags/declare.h"
 #include "absl/flags/flag.h"
 #include "absl/strings/str_format.h"
+#include "pcomm/codec/options.h"
 #include "pcomm/pcomm.h"
 #include "tools/cli/bench/frame_file.h"
 #include "tools/cli/subcommand.h"
@@ -19,6 +20,9 @@
 ABSL_FLAG(std::string, frames, "", "A file of equal frames, to be replayed.");
 ABSL_FLAG(double, seconds, 0.2,
           "The least time over which each figure is measured.");
+ABSL_FLAG(std::string, compression, "raw",
+          "A mode of `pcomm codec`, to be timed beside the raw replay.");
+ABSL_DECLARE_FLAG(std::string, type);
 ABSL_DECLARE_FLAG(uint64_t, frame_bytes);
 ABSL_DECLARE_FLAG(int, hosts);
 ABSL_DECLARE_FLAG(bool, json);
@@ -39,6 +43,23 @@ int RankMain(const BenchOptions& options) {
   return status.ok() ? 0 : ReportFailure("bench", status);
 }
 
+absl::Status ReadCompression(BenchOptions& options) {
+  PCOMM_ASSIGN_OR_RETURN(const codec::Mode mode,
+                         codec::ParseMode(absl::GetFlag(FLAGS_compression)));
+  if (mode == codec::Mode::kRaw) return absl::OkStatus();
+  if (options.frames.empty()) {
+    return absl::InvalidArgumentError("--compression needs --frames");
+  }
+  // The fixed modes have the same numbers in both.
+  options.compression = mode == codec::Mode::kAuto
+                            ? Compression::kAuto
+                            : static_cast<Compression>(mode);
+  std::string type = absl::GetFlag(FLAGS_type);
+  if (type.empty()) type = options.frames.substr(options.frames.rfind('.') + 1);
+  PCOMM_ASSIGN_OR_RETURN(options.type, codec::ParseElementType(type));
+  return absl::OkStatus();
+}
+
 absl::StatusOr<BenchOptions> OptionsFrom(const Arguments& arguments) {
   BenchOptions options = {.seconds = absl::GetFlag(FLAGS_seconds),
                           .frames = absl::GetFlag(FLAGS_frames),
@@ -55,6 +76,7 @@ absl::StatusOr<BenchOptions> OptionsFrom(const Arguments& arguments) {
         absl::StrFormat("--seconds must be above 0 and at most %g, not %g",
                         kMaxSeconds, options.seconds));
   }
+  PCOMM_RETURN_IF_ERROR(ReadCompression(options));
   return options;
 }
 
@@ -80,20 +102,21 @@ absl::StatusOr<int> Bench(const Arguments& arguments) {
 }  // namespace
 
 Subcommand BenchSubcommand() {
-  return {
-      .name = "bench",
-      .summary = "Measure a channel between two ranks",
-      .synopsis = "[--hosts 2] [--frames FILE [--frame-bytes N]] [--json]",
-      .description =
-          "Starts two ranks, and prints the latency, bandwidth and message "
-          "rate "
-          "between them. Under a launcher it is one rank, and the first and "
-          "the "
-          "last are measured. With --frames it replays FILE instead, checks "
-          "that every frame arrives intact, and prints the throughput. A name "
-          "like NAME.BYTES_PER_FRAME.TYPE stands for --frame-bytes.",
-      .flags = {"hosts", "frames", "frame_bytes", "seconds", "json"},
-      .run = Bench};
+  return {.name = "bench",
+          .summary = "Measure a channel between two ranks",
+          .synopsis =
+              "[--hosts 2] [--frames FILE [--frame-bytes N] [--compression "
+              "MODE [--type TYPE]]] [--json]",
+          .description =
+              "Starts two ranks, and prints the latency, bandwidth and message "
+              "rate between them. Under a launcher it is one rank, and the "
+              "first and the last are measured. With --frames it replays FILE "
+              "instead, checks that every frame arrives intact, and prints the "
+              "throughput. A name like NAME.BYTES_PER_FRAME.TYPE stands for "
+              "--frame-bytes and --type.",
+          .flags = {"hosts", "frames", "frame_bytes", "compression", "type",
+                    "seconds", "json"},
+          .run = Bench};
 }
 
 }  // namespace pcomm::cli

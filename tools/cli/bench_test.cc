@@ -113,6 +113,14 @@ TEST(PcommBenchTest, ReplaysBetweenHostsOnEachCarrier) {
   }
 }
 
+TEST(PcommBenchTest, ComparesACompressedReplayWithTheRawOne) {
+  const auto result = Bench(
+      {"--frames", FileOf("odd.1003.f64", 4012), "--compression=Delta LZ4"},
+      {"PCOMM_TRANSPORT=ucx"});
+  EXPECT_TRUE(StrContains(result.out, "times as fast as uncompressed"))
+      << result.error;
+}
+
 TEST(PcommBenchTest, BadFilesAndFlagsNameTheCause) {
   const std::string pipe = ::testing::TempDir() + "pipe.8.f64";
   ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
@@ -132,6 +140,8 @@ TEST(PcommBenchTest, BadFilesAndFlagsNameTheCause) {
        2},
       {{"file"}, "with --frames", 2},
       {{"--frame-bytes=8"}, "with --frames", 2},
+      {{"--compression=auto"}, "needs --frames", 2},
+      {{"--compression=zip"}, "delta-zstd", 2},
       {{"--seconds=nan"}, "--seconds must be above 0", 2},
       {{"--hosts=3"}, "3 hosts need", 2},
   };

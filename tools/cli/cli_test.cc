@@ -1,4 +1,5 @@
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <fstream>
 #include <string>
@@ -53,6 +54,7 @@ TEST(PcommTest, BadUsageNamesTheCause) {
       {{"run", "-n", "two", "--", "true"}, "'two'", 1},
       {{"run", "-n=2", "--hosts=3", "--", "true"}, "3 hosts need", 2},
       {{"run", "-n", "2", "--", "./absent"}, "cannot run './absent'", 127},
+      {{"run", "-n=2", "--trace=/", "--", "true"}, "cannot create '/'", 1},
       {{"run", "-n", "2", "--", "/"}, "cannot run '/'", 126},
   };
   for (const auto& [words, message, exit_code] : cases) {
@@ -69,6 +71,47 @@ TEST(PcommRunTest, PassesTheProgramsArgumentsUntouched) {
   EXPECT_EQ(result.exit_code, 0);
   EXPECT_THAT(Lines(result.out),
               UnorderedElementsAre("0/2|--help|a  *|--", "1/2|--help|a  *|--"));
+}
+
+class PcommTraceTest : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (access(kPython, X_OK) != 0) GTEST_SKIP() << "it needs " << kPython;
+  }
+
+  // Returns what check_trace.py says of the command's trace.
+  static std::string Trace(std::vector<std::string> command,
+                           const std::string& transport = "auto") {
+    const std::string path = ::testing::TempDir() + "trace.json";
+    command.insert(command.begin(), {"run", "-n", "4", "--trace", path, "--"});
+    const auto run = Pcomm(command, {"PCOMM_TRANSPORT=" + transport});
+    EXPECT_EQ(run.exit_code, 0) << run.error;
+    const auto check =
+        Subprocess({kPython, "tools/cli/check_trace.py", path}).Finish();
+    EXPECT_EQ(check.exit_code, 0) << check.error;
+    return check.out;
+  }
+
+  static constexpr char kPython[] = "/usr/bin/python3";
+};
+
+TEST_F(PcommTraceTest, ArrowsPairUpAndANameStaysText) {
+  for (const char* transport : {"shm", "ucx"}) {
+    EXPECT_THAT(
+        Trace({"examples/cg", "--size=8", R"(--halo_name=a"b\<c>)"}, transport),
+        AllOf(ContainsRegex("^[0-9]{3,} arrows"),
+              HasSubstr("\nreceive a\"b\\<c>\n"),
+              HasSubstr("\nsend collectives\n")));
+  }
+}
+
+TEST_F(PcommTraceTest, ANameMayHoldAnyBytes) {
+  EXPECT_THAT(Trace({"examples/cg", "--size=8", "--halo_name=\t\xc2\xa7\xf7"}),
+              HasSubstr("send \t\\N{SECTION SIGN}\\N{DIVISION SIGN}\n"));
+}
+
+TEST_F(PcommTraceTest, AProgramThatNeverJoinsLeavesAnEmptyOne) {
+  EXPECT_EQ(Trace({"true"}), "0 arrows\n");
 }
 
 TEST(PcommRunTest, ReturnsTheFirstFailure) {

@@ -1,10 +1,14 @@
 // `pcomm run`.
 
 #include <cstdio>
+#include <optional>
+#include <string>
 
 #include "absl/flags/flag.h"
 #include "absl/strings/str_format.h"
+#include "pcomm/base/status_macros.h"
 #include "tools/cli/subcommand.h"
+#include "tools/cli/trace_file.h"
 #include "tools/launch/launch.h"
 
 ABSL_FLAG(int, n, 0, "The number of ranks.");
@@ -13,6 +17,10 @@ ABSL_FLAG(int, hosts, 0,
           "traffic between them crosses UCX. Needs no root.");
 ABSL_FLAG(bool, keep_going, false,
           "Lets the other ranks go on after one has failed.");
+
+ABSL_FLAG(
+    std::string, trace, "",
+    "Writes a timeline of all ranks' messages to this file, for Perfetto.");
 
 namespace pcomm::cli {
 namespace {
@@ -26,14 +34,19 @@ absl::StatusOr<int> Run(const Arguments& arguments) {
     return absl::InvalidArgumentError(
         "name the program after --, as in `pcomm run -n 4 -- ./solver`");
   }
-  const launch::Options options = {
-      .ranks = absl::GetFlag(FLAGS_n),
-      .hosts = absl::GetFlag(FLAGS_hosts),
-      .keep_going = absl::GetFlag(FLAGS_keep_going)};
+  launch::Options options = {.ranks = absl::GetFlag(FLAGS_n),
+                             .hosts = absl::GetFlag(FLAGS_hosts),
+                             .keep_going = absl::GetFlag(FLAGS_keep_going)};
   if (options.ranks == 0) {
     return absl::InvalidArgumentError("give the number of ranks, as in `-n 4`");
   }
+  std::optional<TraceFile> trace;
+  if (const std::string path = absl::GetFlag(FLAGS_trace); !path.empty()) {
+    PCOMM_ASSIGN_OR_RETURN(trace, TraceFile::Create(path));
+    options.environment.push_back(trace->variable());
+  }
   const auto outcome = launch::Execute(options, arguments.rest);
+  if (trace) PCOMM_RETURN_IF_ERROR(trace->Finish());
   if (outcome.ok()) return outcome->exit_code();
   const bool missing = absl::IsNotFound(outcome.status());
   if (!missing && !absl::IsFailedPrecondition(outcome.status())) {
@@ -49,13 +62,15 @@ Subcommand RunSubcommand() {
   return {
       .name = "run",
       .summary = "Start the ranks of a job on this machine",
-      .synopsis = "-n RANKS [--hosts HOSTS] [--keep-going] -- PROGRAM [ARGS]",
+      .synopsis =
+          "-n RANKS [--hosts HOSTS] [--keep-going] [--trace FILE] -- PROGRAM "
+          "[ARGS]",
       .description =
           "Starts PROGRAM once for each rank. Output is forwarded by whole "
           "lines, Ctrl-C goes to all ranks, and rank 0 gets the standard "
           "input. When a rank fails, the others are ended. The exit code is "
           "that of the first failure, or 128 plus its signal.",
-      .flags = {"n", "hosts", "keep_going"},
+      .flags = {"n", "hosts", "keep_going", "trace"},
       .run = Run};
 }
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <iterator>
 #include <string_view>
@@ -93,26 +94,59 @@ absl::StatusOr<std::string> ReportOnTrials(Group& world, Rank peer,
       peer, carrier, absl::StrJoin(lines, "\n"));
 }
 
+int ReplayRounds(const BenchOptions& options) {
+  return options.compression == Compression::kOff ? 1 : 7;
+}
+
+struct ReplayRound {
+  double speed = 0;
+  double speedup = 1;  // Over the same without compression.
+};
+
+absl::StatusOr<ReplayRound> LeadRound(Group& world, Rank peer,
+                                      const FrameFile& file,
+                                      const BenchOptions& options) {
+  PCOMM_ASSIGN_OR_RETURN(const double plain,
+                         LeadReplay(world, peer, file, options.seconds));
+  double each = plain;
+  if (options.compression != Compression::kOff) {
+    PCOMM_ASSIGN_OR_RETURN(
+        each, LeadReplay(world, peer, file, options.seconds,
+                         {.compression = options.compression,
+                          .compression_options = {.type = options.type}}));
+  }
+  return ReplayRound{
+      GigabytesPerSecond(static_cast<double>(file.frame_bytes()), each),
+      plain / each};
+}
+
 absl::StatusOr<std::string> ReportOnReplay(Group& world, Rank peer,
                                            const BenchOptions& options,
                                            ProgressLine& progress) {
   PCOMM_ASSIGN_OR_RETURN(const FrameFile file,
                          FrameFile::Open(options.frames, options.frame_bytes));
   progress.Show(absl::StrCat("replaying ", file.frames(), " frames"));
-  PCOMM_ASSIGN_OR_RETURN(const double each,
-                         LeadReplay(world, peer, file, options.seconds));
-  const double speed =
-      GigabytesPerSecond(static_cast<double>(file.frame_bytes()), each);
+  std::vector<ReplayRound> rounds(ReplayRounds(options));
+  for (ReplayRound& round : rounds) {
+    PCOMM_ASSIGN_OR_RETURN(round, LeadRound(world, peer, file, options));
+  }
+  std::ranges::sort(rounds, {}, &ReplayRound::speedup);
+  const auto [speed, speedup] = rounds[rounds.size() / 2];
+  const bool compares = options.compression != Compression::kOff;
   PCOMM_ASSIGN_OR_RETURN(const std::string_view carrier, world.CarrierTo(peer));
   if (options.json) {
     return absl::StrFormat(
         "{\"carrier\": \"%s\", \"frames\": %d, \"frame_bytes\": %d, "
-        "\"gigabytes_per_second\": %g}\n",
-        carrier, file.frames(), file.frame_bytes(), speed);
+        "\"gigabytes_per_second\": %g%s}\n",
+        carrier, file.frames(), file.frame_bytes(), speed,
+        compares ? absl::StrCat(", \"speedup\": ", speedup) : "");
   }
   return absl::StrFormat(
-      "%d frames of %d bytes arrived intact over %s: %.3f GB/s\n",
-      file.frames(), file.frame_bytes(), carrier, speed);
+      "%d frames of %d bytes arrived intact over %s: %.3f GB/s%s\n",
+      file.frames(), file.frame_bytes(), carrier, speed,
+      compares
+          ? absl::StrFormat(", %.2f times as fast as uncompressed", speedup)
+          : "");
 }
 
 absl::Status Lead(Group& world, Rank peer, const BenchOptions& options) {
@@ -128,7 +162,13 @@ absl::Status Lead(Group& world, Rank peer, const BenchOptions& options) {
 }
 
 absl::Status Follow(Group& world, Rank leader, const BenchOptions& options) {
-  if (!options.frames.empty()) return FollowReplay(world, leader);
+  if (!options.frames.empty()) {
+    const int turns = options.compression == Compression::kOff ? 1 : 2;
+    for (int i = 0; i < turns * ReplayRounds(options); ++i) {
+      PCOMM_RETURN_IF_ERROR(FollowReplay(world, leader));
+    }
+    return absl::OkStatus();
+  }
   for (const Row& row : kRows) {
     PCOMM_RETURN_IF_ERROR(FollowTrial(world, leader, row.trial));
   }

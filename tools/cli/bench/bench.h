@@ -15,6 +15,9 @@ struct BenchOptions {
   // If not empty, this FrameFile is replayed. Only the first rank reads it.
   std::string frames = {};
   size_t frame_bytes = 0;
+  // Unless it is off, the replay is timed with it and without, in turns.
+  Compression compression = Compression::kOff;
+  codec::ElementType type = codec::ElementType::kBytes;
   bool json = false;
 };
 

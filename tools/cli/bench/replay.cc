@@ -26,15 +26,16 @@ uint64_t Checksum(std::span<const std::byte> frame) {
 }
 
 absl::StatusOr<double> LeadReplay(Group& world, Rank peer,
-                                  const FrameFile& file, double seconds) {
+                                  const FrameFile& file, double seconds,
+                                  ChannelOptions options) {
+  options.capacity = file.frame_bytes();
+  options.depth = kDepth;
   std::vector<uint64_t> checksums(file.frames());
   for (size_t i = 0; i < file.frames(); ++i) {
     checksums[i] = Checksum(file.frame(i));
   }
-  PCOMM_ASSIGN_OR_RETURN(
-      auto frames,
-      world.OpenSender<std::byte, FrameLabel>(
-          peer, "frames", {.capacity = file.frame_bytes(), .depth = kDepth}));
+  PCOMM_ASSIGN_OR_RETURN(auto frames, world.OpenSender<std::byte, FrameLabel>(
+                                          peer, "frames", options));
   PCOMM_ASSIGN_OR_RETURN(auto receipts,
                          world.OpenReceiver<std::byte>(peer, "receipts"));
   uint64_t sent = 0;

@@ -24,9 +24,11 @@ struct FrameLabel {
 uint64_t Checksum(std::span<const std::byte> frame);
 
 // Sends all of `file` again and again, for `seconds` at least. Returns the
-// seconds per frame, once the peer has confirmed that each came intact.
+// seconds per frame, once the peer has confirmed that each came intact. Of
+// `options`, it sets the capacity and the depth.
 absl::StatusOr<double> LeadReplay(Group& world, Rank peer,
-                                  const FrameFile& file, double seconds);
+                                  const FrameFile& file, double seconds,
+                                  ChannelOptions options = {});
 
 // The peer's part. DataLoss names the first frame that is not intact.
 absl::Status FollowReplay(Group& world, Rank leader);
