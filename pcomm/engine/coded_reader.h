@@ -35,14 +35,16 @@ class CodedReader {
   }
 
   void On(const ProbeStartFrame& /*frame*/) {
-    probe_.emplace(links_.instruments().attention());
+    if (!stopwatch_) stopwatch_.emplace(links_.instruments().attention());
+    probe_start_ = stopwatch_->Present();
   }
   void On(const ProbeEndFrame& frame) {
-    if (!probe_) return;
+    if (!stopwatch_) return;
     links_.Post(
-        peer_, PaceFrame{frame.ring, probe_->Read().count(), decoding_.count()},
+        peer_,
+        PaceFrame{frame.ring, (stopwatch_->Present() - probe_start_).count(),
+                  stopwatch_->Away().count(), decoding_.count()},
         Urgency::kDeferred);
-    probe_.reset();
   }
 
  private:
@@ -51,7 +53,8 @@ class CodedReader {
   Unpacker unpacker_;
   absl::Status failure_;
   Nanos decoding_ = Nanos::zero();
-  std::optional<Attention::Stopwatch> probe_;
+  std::optional<Attention::Stopwatch> stopwatch_;
+  Nanos probe_start_ = Nanos::zero();
 };
 
 }  // namespace pcomm::internal

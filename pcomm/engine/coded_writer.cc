@@ -4,7 +4,7 @@ namespace pcomm::internal {
 
 size_t CodedWriter::Write(Window* window, uint32_t slot, PackHead head,
                           Publication& change) {
-  const Coding& coding = packer_.coding();
+  const Coding& coding = packer_.layout().coding();
   const bool automatic = coding.compression == Compression::kAuto;
   const bool compresses = automatic ? appraiser_.ShouldCompress(Now())
                                     : coding.compression != Compression::kOff;
@@ -12,11 +12,17 @@ size_t CodedWriter::Write(Window* window, uint32_t slot, PackHead head,
   const size_t size = compresses || coding.packs_always()
                           ? Pack(window, slot, head, change)
                           : change.size;
-  if (window == nullptr) return size;
-  const bool probes = automatic && appraiser_.ShouldProbe(Now(), change.size);
-  if (probes) links_.Post(peer_, ProbeStartFrame{ring_});
-  window->Write(block_, change);
-  if (probes) links_.Post(peer_, ProbeEndFrame{ring_}, Urgency::kAfterWrites);
+  if (window != nullptr) {
+    const bool probes =
+        automatic && !compresses &&
+        appraiser_.gauge().RecordWrite(Now(), change.size, blocked_);
+    if (probes) links_.Post(peer_, ProbeStartFrame{ring_});
+    window->Write(block_, change);
+    if (probes) links_.Post(peer_, ProbeEndFrame{ring_}, Urgency::kAfterWrites);
+  }
+  if (++uncredited_ == packer_.layout().ring().depth && automatic) {
+    blocked_since_.emplace(links_.instruments().attention());
+  }
   return size;
 }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "pcomm/engine/frames.h"
@@ -32,7 +33,14 @@ class CodedWriter {
                Publication& change);
 
   void On(const PaceFrame& frame) {
-    appraiser_.RecordProbe(Nanos(frame.on_wire), Nanos(frame.decoding));
+    appraiser_.gauge().RecordAnswer(Nanos(frame.between_frames),
+                                    Nanos(frame.away));
+    appraiser_.RecordDecoding(Nanos(frame.decoding));
+  }
+  void OnCredit() {
+    --uncredited_;
+    if (blocked_since_) blocked_ += blocked_since_->Present();
+    blocked_since_.reset();
   }
 
  private:
@@ -46,6 +54,10 @@ class CodedWriter {
   std::shared_ptr<Block> block_;
   Packer packer_;
   Appraiser appraiser_;
+  uint32_t uncredited_ = 0;
+  // While no slot is free.
+  std::optional<Attention::Stopwatch> blocked_since_;
+  Nanos blocked_ = Nanos::zero();
 };
 
 }  // namespace pcomm::internal

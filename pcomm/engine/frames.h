@@ -146,7 +146,7 @@ struct ReleaseFrame {
 };
 
 // These two enclose a write, so that its receiver can time the wire; see
-// packing/appraiser.h.
+// packing/wire_gauge.h.
 struct ProbeStartFrame {
   uint64_t ring = 0;
   static auto Fields(auto& s) { return std::tie(s.ring); }
@@ -159,10 +159,12 @@ struct ProbeEndFrame {
 // Answers them, in nanoseconds.
 struct PaceFrame {
   uint64_t ring = 0;
-  int64_t on_wire = 0;
-  int64_t decoding = 0;  // For all of the ring's messages so far.
+  int64_t between_frames = 0;
+  // These two are totals.
+  int64_t away = 0;
+  int64_t decoding = 0;
   static auto Fields(auto& s) {
-    return std::tie(s.ring, s.on_wire, s.decoding);
+    return std::tie(s.ring, s.between_frames, s.away, s.decoding);
   }
 };
 

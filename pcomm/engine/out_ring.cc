@@ -234,6 +234,7 @@ void OutRing::On(const CreditFrame& frame) {
     return links_.Reject(peer_, "a credit for no slot");
   }
   writer_.credit(frame.slot).store(frame.sequence, std::memory_order_relaxed);
+  if (coded_ != nullptr) coded_->OnCredit();
 }
 
 void OutRing::On(const StopFrame& frame) {

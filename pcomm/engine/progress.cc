@@ -80,12 +80,12 @@ void Progress::PollCarriers(Poll poll) {
     last_full_poll_.store(platform_.Now(), std::memory_order_relaxed);
   }
   Attention& attention = links_.instruments().attention();
-  attention.BeginPoll();
+  attention.Arrive();
   bool changed = false;
   for (const auto& carrier : links_.carriers()) {
     changed |= carrier->Advance(poll, events_);
   }
-  attention.EndPoll();
+  attention.Depart();
   if (changed) WakeSleepers();
 }
 
@@ -219,6 +219,7 @@ absl::Status Progress::Await(Waitable& awaited, Patience& patience) {
   }
   awaited_.push_back(&awaited);
   absl::Status status = AwaitNews(awaited, patience);
+  links_.instruments().attention().Depart();
   awaited_.erase(std::ranges::find(awaited_, &awaited));
   if (!absl::IsDeadlineExceeded(status)) return status;
   const std::string hint = awaited.Describe().hint;
@@ -274,7 +275,7 @@ bool Progress::StepAside(Waitable& awaited, bool yielding) {
       if (ServeUntil(awaited) || awaited.Ready()) return true;
     }
   }
-  links_.instruments().attention().Doze();
+  links_.instruments().attention().Arrive();
   const Unlocked unlocked(mutex_);
   if (yielding) {
     platform_.Yield();
@@ -323,7 +324,7 @@ void Progress::FenceAfterArming() {
 
 Progress::Descriptors Progress::Arm(Waitable& awaited, Lane last,
                                     Nanos& longest) {
-  links_.instruments().attention().Doze();
+  links_.instruments().attention().Arrive();
   if (awaited.Arm() == Arming::kNeedsFence) FenceAfterArming();
   if (!services_.Arm() || !dispatcher_.Arm(last) || awaited.Ready()) {
     longest = Nanos::zero();

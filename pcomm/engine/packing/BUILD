@@ -11,12 +11,14 @@ merged_library(
         "pack_layout.cc",
         "packer.cc",
         "unpacker.cc",
+        "wire_gauge.cc",
     ],
     hdrs = [
         "appraiser.h",
         "pack_layout.h",
         "packer.h",
         "unpacker.h",
+        "wire_gauge.h",
     ],
     visibility = ["//:internals"],
     deps = [

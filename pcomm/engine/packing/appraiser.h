@@ -1,55 +1,53 @@
 // Decides, for Compression::kAuto, whether the next message is compressed.
 //
-// It is if the time that the receiver would not have to wait for the wire is
-// more than coding takes at both ends. The wire is timed by probes: a frame
-// before a write and one after it, between which the receiver counts the time
-// that it spends in pcomm. So a transfer that hides behind the receiver's
-// computing looks free, as it is. The codec is timed while it runs, and tried
-// now and then while the wire is slow.
+// It is if the wire would take longer for the bytes saved than coding takes at
+// both ends. The wire is measured only by messages that are not compressed, as
+// good compression hides it; so a spell of compressing ends after a while. The
+// codec is timed while it runs, and tried now and then while the wire is slow.
 
 #ifndef PCOMM_ENGINE_PACKING_APPRAISER_H_
 #define PCOMM_ENGINE_PACKING_APPRAISER_H_
 
-#include <array>
 #include <cstddef>
-#include <cstdint>
+#include <optional>
 
 #include "pcomm/base/platform.h"
+#include "pcomm/engine/packing/wire_gauge.h"
 
 namespace pcomm::internal {
 
 class Appraiser {
  public:
-  // Ask once for each message, and call RecordEncoding if it is.
+  // Ask once for each message. Then tell RecordEncoding if it is compressed,
+  // and else the gauge.
   bool ShouldCompress(Nanos now);
   void RecordEncoding(size_t size, size_t packed_size, Nanos took);
+  WireGauge& gauge() { return gauge_; }
 
-  // Whether a write of `size` bytes is to be probed. None is until the last
-  // one's answer is recorded.
-  bool ShouldProbe(Nanos now, size_t size);
-  // `decoding` is the receiver's time for all of its messages so far.
-  void RecordProbe(Nanos on_wire, Nanos decoding);
+  // The receiver's time for all of its messages so far.
+  void RecordDecoding(Nanos total);
 
  private:
-  double WireCost() const;
+  struct Spell {
+    double wire_cost;
+    Nanos end;
+    int messages = 0;
+  };
 
-  // Costs are in nanoseconds per byte.
-  std::array<double, 5> wire_costs_ = {};
-  size_t probes_ = 0;
-  size_t probed_size_ = 0;  // Of the probe that is out, or 0.
-  Nanos next_probe_ = Nanos::zero();
-  Nanos probe_interval_ = Nanos::zero();
+  bool Pays(double wire_cost) const;
+
+  WireGauge gauge_;
+  std::optional<Nanos> gauging_since_;
+  Nanos gauging_took_ = Nanos::zero();
+  std::optional<Spell> spell_;
+  Nanos next_trial_ = Nanos::zero();
 
   // Averages over the last few messages that were compressed.
-  double size_ = 0;
-  double packed_size_ = 0;
+  double bytes_saved_ = 0;
   double encoding_nanos_ = 0;
+
   double total_encoding_nanos_ = 0;
   double decoding_per_encoding_ = 1;
-
-  int trial_messages_left_ = 0;
-  Nanos next_trial_ = Nanos::zero();
-  bool compressing_ = false;
 };
 
 }  // namespace pcomm::internal

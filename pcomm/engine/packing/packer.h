@@ -26,7 +26,7 @@ class Packer {
   static absl::StatusOr<Packer> Create(const PackLayout& layout,
                                        std::byte* memory);
 
-  const Coding& coding() const { return layout_.coding(); }
+  const PackLayout& layout() const { return layout_; }
 
   // Packs the message in `slot`; `head` lacks only its checksum. The pack comes
   // in adjacent stretches: each but the last goes to `ship` once it is ready.

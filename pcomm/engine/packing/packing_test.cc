@@ -94,6 +94,8 @@ class AppraiserTest : public ::testing::Test {
     double wire;
     double ratio = 2;
     double coding = 0.4;  // At each end.
+    bool backlog = false;
+    double reading = 0;  // By the receiving program.
   };
 
   // Returns the share that was compressed.
@@ -109,27 +111,35 @@ class AppraiserTest : public ::testing::Test {
         ++compressed;
         size = static_cast<size_t>(kSize / world.ratio);
         appraiser_.RecordEncoding(kSize, size, nanos(world.coding, kSize));
-        decoding_ += nanos(world.coding, kSize);
         now_ += 2 * nanos(world.coding, kSize);
+      } else if (appraiser_.gauge().RecordWrite(now_, size, blocked_)) {
+        appraiser_.gauge().RecordAnswer(
+            world.backlog ? Nanos::zero() : nanos(world.wire, size), away_);
       }
-      if (appraiser_.ShouldProbe(now_, size)) {
-        appraiser_.RecordProbe(nanos(world.wire, size), decoding_);
-      }
-      now_ += nanos(world.wire, size);
+      const Nanos taken = nanos(world.wire + world.reading, size);
+      now_ += taken;
+      if (world.backlog) blocked_ += taken;
+      away_ += nanos(world.reading, size);
     }
     return static_cast<double>(compressed) / messages;
   }
 
   Appraiser appraiser_;
   Nanos now_ = std::chrono::hours(1);
-  Nanos decoding_ = Nanos::zero();
+  Nanos blocked_ = Nanos::zero();
+  Nanos away_ = Nanos::zero();
 };
 
 TEST_F(AppraiserTest, FollowsTheWire) {
   EXPECT_EQ(Send(1000, {.wire = 0.5}), 0);
   EXPECT_GT(Send(1000, {.wire = 8}), 0.9);
-  EXPECT_LT(Send(1000, {.wire = 0.5}), 0.05);
-  EXPECT_GT(Send(1000, {.wire = 8}), 0.9);
+  Send(2000, {.wire = 0.5});
+  EXPECT_EQ(Send(1000, {.wire = 0.5}), 0);
+  EXPECT_GT(Send(1000, {.wire = 8, .backlog = true}), 0.9);
+}
+
+TEST_F(AppraiserTest, TakesNoSlowReaderForASlowWire) {
+  EXPECT_EQ(Send(1000, {.wire = 0.5, .backlog = true, .reading = 50}), 0);
 }
 
 TEST_F(AppraiserTest, StartsWithinAFewMessages) {

@@ -1,0 +1,61 @@
+#include "pcomm/engine/packing/wire_gauge.h"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+namespace pcomm::internal {
+namespace {
+
+// What a write takes however few bytes it has.
+constexpr double kNanosPerWrite = 10'000;
+constexpr size_t kSmallestProbe = 2 << 10;
+// The pause between probes doubles for as long as they agree.
+constexpr Nanos kShortestPause = std::chrono::microseconds(500);
+constexpr Nanos kLongestPause = std::chrono::milliseconds(16);
+
+double CountOf(Nanos time) { return static_cast<double>(time.count()); }
+
+}  // namespace
+
+bool WireGauge::RecordWrite(Nanos now, size_t size, Nanos blocked) {
+  ++totals_.writes;
+  totals_.bytes += static_cast<double>(size);
+  totals_.blocked = CountOf(blocked);
+  if (unanswered_ || size < kSmallestProbe || now < next_probe_) return false;
+  unanswered_ = {size, totals_};
+  next_probe_ = now + pause_;
+  return true;
+}
+
+void WireGauge::RecordAnswer(Nanos between_frames, Nanos away) {
+  if (!unanswered_) return;
+  auto [size, totals] = *unanswered_;
+  unanswered_.reset();
+  totals.away = CountOf(away);
+  double seen =
+      (CountOf(between_frames) - kNanosPerWrite) / static_cast<double>(size);
+  if (const std::optional<Totals> last =
+          std::exchange(last_answered_, totals)) {
+    const double both_waited = (totals.blocked - last->blocked) -
+                               (totals.away - last->away) -
+                               (totals.writes - last->writes) * kNanosPerWrite;
+    seen = std::max(seen, both_waited / (totals.bytes - last->bytes));
+  }
+  const std::optional<double> before = cost();
+  costs_[answers_++ % costs_.size()] = seen;
+  if (before && (seen < kFastWire) == (*before < kFastWire)) {
+    pause_ = std::clamp(2 * pause_, kShortestPause, kLongestPause);
+  } else {
+    next_probe_ = pause_ = Nanos::zero();
+  }
+}
+
+std::optional<double> WireGauge::cost() const {
+  if (answers_ < costs_.size()) return std::nullopt;
+  // The median, as a rank that was descheduled spoils a probe.
+  const auto [a, b, c] = costs_;
+  return std::clamp(a, std::min(b, c), std::max(b, c));
+}
+
+}  // namespace pcomm::internal
