@@ -1,5 +1,6 @@
 #include "pcomm/engine/packing/appraiser.h"
 
+#include <algorithm>
 #include <cstdint>
 
 namespace pcomm::internal {
@@ -12,17 +13,23 @@ constexpr int kTrialMessages = 12;
 // of this many times its encoding.
 constexpr int kTimeShare = 100;
 
+// Less is not worth the processor, even if that is idle.
+constexpr double kLeastSaving = 0.03;
+
 }  // namespace
 
-bool Appraiser::Pays(double wire_cost) const {
-  return wire_cost * bytes_saved_ >
-         encoding_nanos_ * (1 + decoding_per_encoding_);
+bool Appraiser::Pays(const WireCost& wire) const {
+  const double decoding_nanos = encoding_nanos_ * decoding_per_encoding_;
+  return std::max(wire.idle, 0.0) * bytes_saved_ >
+             encoding_nanos_ + decoding_nanos ||
+         (bytes_saved_ > size_ * kLeastSaving &&
+          wire.backlog * size_ > std::max(encoding_nanos_, decoding_nanos));
 }
 
 bool Appraiser::ShouldCompress(Nanos now) {
   if (spell_) {
     if (++spell_->messages < kTrialMessages ||
-        (Pays(spell_->wire_cost) && now < spell_->end)) {
+        (Pays(spell_->wire) && now < spell_->end)) {
       return true;
     }
     spell_.reset();
@@ -31,13 +38,13 @@ bool Appraiser::ShouldCompress(Nanos now) {
     next_trial_ = now + Nanos(static_cast<int64_t>(encoding_nanos_)) *
                             kTrialMessages * kTimeShare;
   }
-  const std::optional<double> cost = gauge_.cost();
+  const std::optional<WireCost> cost = gauge_.cost();
   if (!cost) {
     if (!gauging_since_) gauging_since_ = now;
     gauging_took_ = now - *gauging_since_;
     return false;
   }
-  if (*cost < kFastWire || (!Pays(*cost) && now < next_trial_)) return false;
+  if (!cost->is_slow() || (!Pays(*cost) && now < next_trial_)) return false;
   spell_ = {*cost, now + kTimeShare * gauging_took_};
   return true;
 }
@@ -46,6 +53,7 @@ void Appraiser::RecordEncoding(size_t size, size_t packed_size, Nanos took) {
   const auto blend = [](double& average, double value) {
     average += (value - average) / 4;
   };
+  blend(size_, static_cast<double>(size));
   blend(bytes_saved_,
         static_cast<double>(size) - static_cast<double>(packed_size));
   blend(encoding_nanos_, static_cast<double>(took.count()));

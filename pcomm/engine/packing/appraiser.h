@@ -1,9 +1,11 @@
 // Decides, for Compression::kAuto, whether the next message is compressed.
 //
-// It is if the wire would take longer for the bytes saved than coding takes at
-// both ends. The wire is measured only by messages that are not compressed, as
-// good compression hides it; so a spell of compressing ends after a while. The
-// codec is timed while it runs, and tried now and then while the wire is slow.
+// On an idle wire it is if the bytes saved would take longer than coding takes
+// at both ends. Under a backlog, coding fills time in which both ends wait, and
+// has only to fit into it. The wire is measured only by messages that are not
+// compressed, as good compression hides it; so a spell of compressing ends
+// after a while. The codec is timed while it runs, and tried now and then while
+// the wire is slow.
 
 #ifndef PCOMM_ENGINE_PACKING_APPRAISER_H_
 #define PCOMM_ENGINE_PACKING_APPRAISER_H_
@@ -29,12 +31,12 @@ class Appraiser {
 
  private:
   struct Spell {
-    double wire_cost;
+    WireCost wire;
     Nanos end;
     int messages = 0;
   };
 
-  bool Pays(double wire_cost) const;
+  bool Pays(const WireCost& wire) const;
 
   WireGauge gauge_;
   std::optional<Nanos> gauging_since_;
@@ -43,6 +45,7 @@ class Appraiser {
   Nanos next_trial_ = Nanos::zero();
 
   // Averages over the last few messages that were compressed.
+  double size_ = 0;
   double bytes_saved_ = 0;
   double encoding_nanos_ = 0;
 

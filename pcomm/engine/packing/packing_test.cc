@@ -142,6 +142,11 @@ TEST_F(AppraiserTest, TakesNoSlowReaderForASlowWire) {
   EXPECT_EQ(Send(1000, {.wire = 0.5, .backlog = true, .reading = 50}), 0);
 }
 
+TEST_F(AppraiserTest, CodesInTheTimeThatABacklogLeavesIdle) {
+  EXPECT_GT(Send(1000, {.wire = 8, .ratio = 1.1, .coding = 2, .backlog = true}),
+            0.9);
+}
+
 TEST_F(AppraiserTest, StartsWithinAFewMessages) {
   EXPECT_GT(Send(20, {.wire = 8}), 0.8);
 }

@@ -33,29 +33,33 @@ void WireGauge::RecordAnswer(Nanos between_frames, Nanos away) {
   auto [size, totals] = *unanswered_;
   unanswered_.reset();
   totals.away = CountOf(away);
-  double seen =
-      (CountOf(between_frames) - kNanosPerWrite) / static_cast<double>(size);
+  WireCost seen = {.idle = (CountOf(between_frames) - kNanosPerWrite) /
+                           static_cast<double>(size)};
   if (const std::optional<Totals> last =
           std::exchange(last_answered_, totals)) {
     const double both_waited = (totals.blocked - last->blocked) -
                                (totals.away - last->away) -
                                (totals.writes - last->writes) * kNanosPerWrite;
-    seen = std::max(seen, both_waited / (totals.bytes - last->bytes));
+    seen.backlog = both_waited / (totals.bytes - last->bytes);
   }
-  const std::optional<double> before = cost();
+  const std::optional<WireCost> before = cost();
   costs_[answers_++ % costs_.size()] = seen;
-  if (before && (seen < kFastWire) == (*before < kFastWire)) {
+  if (before && seen.is_slow() == before->is_slow()) {
     pause_ = std::clamp(2 * pause_, kShortestPause, kLongestPause);
   } else {
     next_probe_ = pause_ = Nanos::zero();
   }
 }
 
-std::optional<double> WireGauge::cost() const {
+std::optional<WireCost> WireGauge::cost() const {
   if (answers_ < costs_.size()) return std::nullopt;
-  // The median, as a rank that was descheduled spoils a probe.
-  const auto [a, b, c] = costs_;
-  return std::clamp(a, std::min(b, c), std::max(b, c));
+  // A rank that was descheduled spoils a probe.
+  const auto median = [](double a, double b, double c) {
+    return std::clamp(a, std::min(b, c), std::max(b, c));
+  };
+  const auto& [a, b, c] = costs_;
+  return WireCost{median(a.idle, b.idle, c.idle),
+                  median(a.backlog, b.backlog, c.backlog)};
 }
 
 }  // namespace pcomm::internal

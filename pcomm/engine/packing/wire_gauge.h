@@ -2,8 +2,8 @@
 //
 // Now and then a write is probed: a frame goes before it and one after it, and
 // the receiver answers. A transfer that hides behind computing looks free, as
-// it is, since ranks count only the time that they spend in pcomm. Of two
-// signs the stronger counts:
+// it is, since ranks count only the time that they spend in pcomm. There
+// are two signs:
 //
 // - The time between the two frames. It shows a write on an idle wire.
 // - The time in which the sender had no free slot, less all in which the
@@ -13,6 +13,7 @@
 #ifndef PCOMM_ENGINE_PACKING_WIRE_GAUGE_H_
 #define PCOMM_ENGINE_PACKING_WIRE_GAUGE_H_
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <optional>
@@ -24,6 +25,14 @@ namespace pcomm::internal {
 // No mode keeps up with a wire of fewer nanoseconds a byte: about 5 Gbit/s.
 inline constexpr double kFastWire = 1.5;
 
+// In nanoseconds a byte, by each sign.
+struct WireCost {
+  bool is_slow() const { return std::max(idle, backlog) >= kFastWire; }
+
+  double idle = 0;
+  double backlog = 0;
+};
+
 class WireGauge {
  public:
   // Returns whether the write is to be probed. None is until the last one's
@@ -32,8 +41,8 @@ class WireGauge {
   // `away` is the receiver's so far.
   void RecordAnswer(Nanos between_frames, Nanos away);
 
-  // In nanoseconds a byte. Empty until there are enough answers.
-  std::optional<double> cost() const;
+  // Empty until there are enough answers.
+  std::optional<WireCost> cost() const;
 
  private:
   // Since the start.
@@ -51,7 +60,7 @@ class WireGauge {
   Totals totals_;
   std::optional<Probe> unanswered_;
   std::optional<Totals> last_answered_;
-  std::array<double, 3> costs_ = {};
+  std::array<WireCost, 3> costs_ = {};
   size_t answers_ = 0;
   Nanos next_probe_ = Nanos::zero();
   Nanos pause_ = Nanos::zero();
