@@ -87,11 +87,11 @@ std::vector<JournalEntry> Journal::Read(int ranks) const {
     WireReader reader(bytes);
     int64_t latest = 0;  // A clock that is set back must not reorder a rank's.
     for (JournalEntry entry; reader.Read(entry);) {
-      entry.nanos = latest = std::max(latest, entry.nanos);
+      entry.nanos = latest = std::max(latest + 1, entry.nanos);
       entries.push_back(entry);
     }
   }
-  std::ranges::stable_sort(entries, {}, &JournalEntry::nanos);
+  std::ranges::sort(entries, {}, &JournalEntry::nanos);
   return entries;
 }
 
