@@ -39,6 +39,7 @@ void Directory::Withdraw(const ChannelName& name, Ending ending) {
 
 std::optional<Ending> Directory::Offer(const ChannelName& name, InRing& ring) {
   Entry& entry = entries_[name];
+  refusals_.erase(name);
   std::optional<Ending> ending;
   // A receiver of another type never meets a sender, closed or not.
   for (; !ending && !entry.closed.empty(); entry.closed.pop_front()) {
@@ -60,6 +61,22 @@ std::optional<Ending> Directory::Offer(const ChannelName& name, InRing& ring) {
   if (waits) entry.waiting.push_back({&ring, ++last_serial_});
   Tidy(name, entry);
   return ending;
+}
+
+void Directory::NoteRefusal(const ChannelName& name, absl::Status cause) {
+  // A refusal costs its sender nothing, so there may be any number.
+  constexpr size_t kMostRefusals = 4096;
+  if (refusals_.size() >= kMostRefusals) return;
+  refusals_[name] = std::move(cause);
+  const auto entry = entries_.find(name);
+  if (entry != entries_.end() && entry->second.claim != nullptr) {
+    entry->second.claim->OnDoubt();
+  }
+}
+
+absl::Status Directory::TakeRefusal(const ChannelName& name) {
+  auto taken = refusals_.extract(name);
+  return taken.empty() ? absl::OkStatus() : std::move(taken.mapped());
 }
 
 void Directory::Tidy(const ChannelName& name, Entry& entry) {

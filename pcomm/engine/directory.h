@@ -53,6 +53,14 @@ class Directory {
   // it does neither, and says how.
   std::optional<Ending> Offer(const ChannelName& name, InRing& ring);
 
+  // Keeps why this rank had to refuse a ring under `name`, until its receiver
+  // takes that news or another ring is offered.
+  void NoteRefusal(const ChannelName& name, absl::Status cause);
+  bool HasRefusal(const ChannelName& name) const {
+    return !refusals_.empty() && refusals_.contains(name);
+  }
+  absl::Status TakeRefusal(const ChannelName& name);
+
   // The peer of the oldest ring that waits under this name, preferring one of
   // the given type.
   std::optional<int> FindOffer(uint64_t group, std::string_view name,
@@ -93,6 +101,7 @@ class Directory {
   void Tidy(const ChannelName& name, Entry& entry);
 
   std::map<ChannelName, Entry> entries_;
+  std::map<ChannelName, absl::Status> refusals_;
   // By group, name and serial: the first waiting ring of each name not in use.
   absl::btree_map<std::tuple<uint64_t, std::string, uint64_t>, InRing*>
       acceptable_;

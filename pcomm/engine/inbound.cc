@@ -30,6 +30,9 @@ void Inbound::OnOpen(int peer, const OpenFrame& request) {
   }
   const absl::Status admitted = Admit(peer, request, *layout);
   if (admitted.ok()) return;
+  if (request.purpose == Purpose::kNamed && !stopped_) {
+    directory_.NoteRefusal({request.group, request.name, peer}, admitted);
+  }
   links_.Post(peer, RefuseFrame{request.ring, StatusOnWire::Of(admitted)});
 }
 

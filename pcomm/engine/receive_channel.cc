@@ -241,6 +241,7 @@ bool ReceiveChannel::Ready() {
   engine_->mutex().AssumeHeld();
   if (!running() || !mismatch_.ok() || !GroupStatus().ok()) return true;
   if (ring_ == nullptr) {
+    if (name_ && engine_->inbound().directory().HasRefusal(*name_)) return true;
     return peer_
                ? engine_->liveness().IsGone(*peer_)
                : engine_->liveness().HasNewsOfAny(*roster_, failures_reported_);
@@ -291,6 +292,11 @@ absl::Status ReceiveChannel::UnmatchedStatus() {
   engine_->mutex().AssumeHeld();
   PCOMM_RETURN_IF_ERROR(mismatch_);
   PCOMM_RETURN_IF_ERROR(GroupStatus());
+  if (name_) {
+    PCOMM_RETURN_IF_ERROR(
+        InContext("this rank refused its sender",
+                  engine_->inbound().directory().TakeRefusal(*name_)));
+  }
   return InContext(
       "its sender was never opened",
       peer_ ? engine_->liveness().StatusOf(*peer_)

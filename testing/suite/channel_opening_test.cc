@@ -128,6 +128,10 @@ TEST_P(Opening, WhatExceedsTheReceiversBudgetIsRefused) {
       ASSERT_OK_AND_ASSIGN(const auto hoard, world.IssueTicket<Word>(
                                                  {.capacity = 5 * kThird / 2}));
       rig.Meet();
+      ASSERT_OK_AND_ASSIGN(In large,
+                           world.OpenReceiver<Word>(Rank(0), "large"));
+      EXPECT_FAILS(large.Receive(), kResourceExhausted, "refused its sender",
+                   "PCOMM_MEMORY_BUDGET");
       ASSERT_OK_AND_ASSIGN(In in, world.OpenReceiver<Word>(Rank(0), "small"));
       EXPECT_OK(ReceivePattern(in, 0, 10));
       return;
