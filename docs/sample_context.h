@@ -1,0 +1,45 @@
+// What the manual's fragments of code take for granted. They are compiled but
+// never called, so nothing here needs a definition.
+
+#ifndef DOCS_SAMPLE_CONTEXT_H_
+#define DOCS_SAMPLE_CONTEXT_H_
+
+#include <cstddef>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "absl/functional/any_invocable.h"
+#include "pcomm/pcomm.h"
+
+extern pcomm::Job job;
+extern pcomm::Group world;
+extern pcomm::Rank left, peer, right;
+extern pcomm::Receiver<double> receiver;
+extern std::stop_token stop_token;
+
+extern size_t atoms, columns, n, rows;
+extern int steps;
+extern double share;
+extern std::vector<double> density, positions, pressure, received, settings,
+    values;
+
+size_t Pack(std::span<double> out);
+void Unpack(std::span<const double> in);
+void Use(std::span<const double> in);
+void Use(pcomm::Rank source, std::span<const double> in);
+void Compare(std::span<const double> a, std::span<const double> b);
+void ComputeInterior();
+void ComputeShares(std::span<double> out);
+void ComputeSomethingElse();
+void Schedule(absl::AnyInvocable<void()> task);
+
+// In place of mpi.h. examples/mpi makes the same calls on the real one.
+struct MpiHandle {};
+extern MpiHandle communicator, MPI_BYTE;
+int MPI_Comm_rank(MpiHandle communicator, int* rank);
+int MPI_Comm_size(MpiHandle communicator, int* size);
+int MPI_Allgather(const void* in, int in_count, MpiHandle in_type, void* out,
+                  int out_count, MpiHandle out_type, MpiHandle communicator);
+
+#endif  // DOCS_SAMPLE_CONTEXT_H_
