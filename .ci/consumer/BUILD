@@ -15,6 +15,17 @@ pcomm_binary(
     ranks = 2,
 )
 
+cc_library(
+    name = "public_headers",
+    testonly = True,
+    srcs = ["public_headers.cc"],
+    deps = [
+        "@pcomm//pcomm",
+        "@pcomm//pcomm/codec",
+        "@pcomm//testing",
+    ],
+)
+
 # Never built. check_no_flag_leaks.sh compares their commands.
 [
     cc_library(
@@ -27,6 +38,7 @@ pcomm_binary(
     for name, deps in {
         "with_pcomm": [
             "@pcomm//pcomm",
+            "@pcomm//pcomm/codec",
             "@pcomm//testing",
         ],
         "without_pcomm": [],

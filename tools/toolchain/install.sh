@@ -59,7 +59,6 @@ unpack_bazel_rules() {
   printf '%s = native.%s\n' py_binary py_binary py_test py_test >"$folder/rules_python/python/defs.bzl"
   cat >"$folder/bazelrc" <<EOF
 common --noenable_bzlmod
-common --repository_disable_download
 common "--override_repository=rules_cc=$folder/usr/share/bazel/rules/cc"
 common "--override_repository=bazel_skylib=$folder/usr/share/bazel/tools/skylib"
 common "--override_repository=rules_python=$folder/rules_python"
@@ -68,5 +67,5 @@ EOF
 
 # bazel_rules: the rule sets that Bazel would otherwise download, and a bazelrc that selects them.
 bazel_rules() {
-  install_once "$cache_dir/bazel-rules-1" unpack_bazel_rules
+  install_once "$cache_dir/bazel-rules-2" unpack_bazel_rules
 }
