@@ -248,6 +248,28 @@ TEST(VariablesTest, GarbageNeitherJoinsNorStallsTheJob) {
   });
 }
 
+TEST(VariablesTest, ARankKeepsLookingPastAPortThatAnswersWithGarbage) {
+  OnProcesses(2, 2, [](int rank, const Barrier& barrier) {
+    const Descriptor impostor = rank == 0 ? Occupy(kFirstPort) : Descriptor();
+    barrier();
+    const std::string greeting = ToWire(rendezvous::kGreeting);
+    const std::string answers[] = {
+        "SSH-2.0-OpenSSH\r\n",
+        Record(42),
+        greeting + Record(42),
+        greeting + greeting,
+        greeting + "\xff\xff\xff\xff",
+        greeting + Record(rendezvous::Verdict(launcher::Refusal{}))};
+    for (const std::string& answer : answers) {
+      if (rank != 0) break;
+      const Descriptor caller(accept(impostor.get(), nullptr, nullptr));
+      send(caller.get(), answer.data(), answer.size(), MSG_NOSIGNAL);
+      Hear(caller);  // Until the rank hangs up.
+    }
+    JoinAndAddUp(rank, 2);
+  });
+}
+
 TEST(VariablesTest, SilentCallersCannotUseUpRankZerosDescriptors) {
   OnProcesses(2, 1, [](int rank, const Barrier&) {
     std::vector<Descriptor> silent;
@@ -280,7 +302,10 @@ TEST(VariablesTest, OfTwoThatClaimOneRankTheNewerStays) {
     const Descriptor stale = TakeSeat(1, 2, kAnHour);
     EXPECT_PRED_FORMAT2(
         ::testing::IsSubstring, "began later also has RANK=1",
-        Hear(Call(Record(rendezvous::Claim{kJob, 2, 1, 2 * kAnHour}))));
+        Hear(Call(Record(rendezvous::Claim{kJob, 2, 1, 2 * kAnHour, 7}))));
+    // The same guest by another address is no rival.
+    EXPECT_PRED_FORMAT2(::testing::IsSubstring, "another call of this rank",
+                        Hear(Call(Record(rendezvous::Claim{kJob, 2, 1, 0}))));
     JoinAndAddUp(1, 2);
     EXPECT_PRED_FORMAT2(::testing::IsSubstring, "began later also has RANK=1",
                         Hear(stale));

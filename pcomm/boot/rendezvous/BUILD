@@ -21,6 +21,7 @@ merged_library(
     deps = [
         "//pcomm/base:descriptor",
         "//pcomm/base:errors",
+        "//pcomm/base:local_socket",
         "//pcomm/base:options",
         "//pcomm/base:record_socket",
         "//pcomm/base:status_macros",

@@ -97,11 +97,10 @@ absl::StatusOr<Guest::Progress> Guest::Advance(Attempt& attempt) {
       return Progress::kFailed;
     }
     attempt.greeted = true;
+    const uint64_t waited = absl::ToInt64Microseconds(deadline_.elapsed());
     attempt.records.Queue(
         ToWire(Claim{plan_.job, static_cast<uint32_t>(plan_.size),
-                     static_cast<uint32_t>(plan_.rank),
-                     static_cast<uint64_t>(
-                         absl::ToInt64Microseconds(deadline_.elapsed()))}));
+                     static_cast<uint32_t>(plan_.rank), waited, nonce_}));
     return Advance(attempt);
   }
   const auto verdict = FromWire<Verdict>(**record);

@@ -2,6 +2,7 @@
 #define PCOMM_BOOT_RENDEZVOUS_GUEST_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <span>
@@ -9,6 +10,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "pcomm/base/local_socket.h"
 #include "pcomm/base/record_socket.h"
 #include "pcomm/boot/deadline.h"
 #include "pcomm/boot/launcher/connection.h"
@@ -43,6 +45,7 @@ class Guest {
 
   const Plan plan_;
   const JoinDeadline deadline_;
+  const uint64_t nonce_ = RandomBits();
   std::map<std::pair<Endpoint, int>, Attempt> attempts_;
   // For the error at the deadline, where a host's own words count for most.
   std::string last_failure_ = "nothing answers";

@@ -147,7 +147,8 @@ bool Host::Hear(RecordSocket& caller) {
     Tell(seat->records, ToWire(launcher::Reply(TakenByALaterOne(claim->rank))));
   }
   Tell(caller, ToWire(Verdict(Welcome{})));
-  if (!Hear(seat.emplace(Seat{std::move(caller), began}))) seat.reset();
+  if (!Hear(seat.emplace(Seat{std::move(caller), began, claim->nonce})))
+    seat.reset();
   return false;
 }
 
@@ -159,9 +160,15 @@ std::optional<Refusal> Host::Judge(const Claim& claim, absl::Duration began) {
     difference = absl::StrCat("WORLD_SIZE=", claim.size, ", not ", plan_.size);
   } else if (claim.rank == 0 || claim.rank >= claim.size) {
     difference = "a RANK that is no guest's";
-  } else if (seats_[claim.rank] && seats_[claim.rank]->began > began) {
-    return TakenByALaterOne(claim.rank);
   } else {
+    const std::optional<Seat>& seat = seats_[claim.rank];
+    if (seat.has_value() && seat->nonce == claim.nonce) {
+      return Refusal{absl::StatusCode::kAborted,
+                     "rank 0 has seated another call of this rank"};
+    }
+    if (seat.has_value() && seat->began > began) {
+      return TakenByALaterOne(claim.rank);
+    }
     return std::nullopt;
   }
   const std::string reason = absl::StrCat("rank 0 turned away a rank ",

@@ -33,6 +33,7 @@ class Host {
   struct Seat {
     RecordSocket records;
     absl::Duration began;  // Its join, counted from this rank's.
+    uint64_t nonce;
     std::optional<std::string> share = std::nullopt;
     bool gave_up = false;
   };

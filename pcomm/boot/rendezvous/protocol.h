@@ -26,9 +26,11 @@ struct Claim {
   // Of two that claim one rank, the one that has waited longer is more likely
   // left over from an earlier run.
   uint64_t waited_microseconds;
+  // The same in all of a guest's calls: several addresses may lead to one host.
+  uint64_t nonce = 0;
 
   static auto Fields(auto& s) {
-    return std::tie(s.job, s.size, s.rank, s.waited_microseconds);
+    return std::tie(s.job, s.size, s.rank, s.waited_microseconds, s.nonce);
   }
 };
 
