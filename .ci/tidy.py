@@ -20,7 +20,7 @@ MAX_BATCH = 24
 TIDY = ["clang-tidy-19", "--quiet", "--config-file=.clang-tidy"]
 # No cc rule of this workspace compiles these, so they borrow the flags of a user of the public API.
 OUTSIDERS = (".ci/consumer/", "testing/misuse/")
-MODEL_USER = "testing/specimen_test.cc"
+MODEL_USER = "/docs/samples.cc"  # Generated, so its folder varies.
 # No compiler rejects this misuse, so clang-tidy must. That also shows that this check can fail.
 CANARY = "testing/misuse/use_after_move.cc"
 CANARY_FINDING = rf"{CANARY}:\d+:\d+: error: .*\[bugprone-use-after-move"
@@ -95,7 +95,8 @@ def main() -> int:
     listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "*.cc"]
     sources = sys.argv[1:] or subprocess.check_output(listing, text=True).splitlines()
     flags = flags_by_source()
-    flags.update({each: flags[MODEL_USER] for each in [*sources, CANARY] if each.startswith(OUTSIDERS)})
+    borrowed = next(flags[source] for source in flags if source.endswith(MODEL_USER))
+    flags.update({each: borrowed for each in [*sources, CANARY] if each.startswith(OUTSIDERS)})
     if orphans := [source for source in sources if source not in flags]:
         print("no target compiles", *orphans)
         return 1

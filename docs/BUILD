@@ -17,10 +17,13 @@ pcomm_test(
         "sample_context.h",
         ":samples",
     ],
+    # That one simulates a thousand jobs.
+    args = ["--gtest_filter=-Solver.*"],
     hosts = 2,
     ranks = 3,
     deps = [
         "//pcomm/codec",
+        "//testing/sim",
         "@com_google_absl//absl/functional:any_invocable",
     ],
 )

@@ -1,5 +1,5 @@
 // What the manual's fragments of code take for granted. They are compiled but
-// never called, so nothing here needs a definition.
+// never called, so declarations will do.
 
 #ifndef DOCS_SAMPLE_CONTEXT_H_
 #define DOCS_SAMPLE_CONTEXT_H_
@@ -13,7 +13,7 @@
 #include "pcomm/pcomm.h"
 
 extern pcomm::Job job;
-extern pcomm::Group world;
+extern pcomm::Group group, world;
 extern pcomm::Rank left, peer, right;
 extern pcomm::Receiver<double> receiver;
 extern std::stop_token stop_token;
@@ -33,6 +33,9 @@ void ComputeInterior();
 void ComputeShares(std::span<double> out);
 void ComputeSomethingElse();
 void Schedule(absl::AnyInvocable<void()> task);
+
+// A TEST is linked, even if it is not run.
+inline absl::Status Solve(pcomm::Group& all) { return pcomm::Barrier(all); }
 
 // In place of mpi.h. examples/mpi makes the same calls on the real one.
 struct MpiHandle {};

@@ -23,6 +23,7 @@ cc_library(
         "@pcomm//pcomm",
         "@pcomm//pcomm/codec",
         "@pcomm//testing",
+        "@pcomm//testing/sim",
     ],
 )
 

@@ -7,4 +7,5 @@
 #include "pcomm/codec/options.h"
 #include "pcomm/pcomm.h"
 #include "pcomm/testing/in_process.h"
+#include "pcomm/testing/simulator.h"
 #include "pcomm/testing/world.h"
