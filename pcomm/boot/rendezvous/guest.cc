@@ -41,6 +41,7 @@ absl::StatusOr<RecordSocket> Guest::FindHost() {
       pause = std::min(2 * pause, kLongestPause);
     }
     std::vector<pollfd> watched;
+    watched.reserve(attempts_.size());
     for (const auto& [place, attempt] : attempts_) {
       watched.push_back({attempt.records.socket().get(), POLLIN, 0});
     }
