@@ -122,6 +122,27 @@ TEST_P(Moments, ADroppedJobWritesNothingMore) {
   });
 }
 
+TEST_P(Moments, AReclaimedRegionIsNotOfferedAgainOnceItsOwnerIsGone) {
+  Run(2, [](Rig& rig) {
+    Group& world = rig.world();
+    if (rig.rank() == 0) {
+      ASSERT_OK_AND_ASSIGN(auto region, suite::PatternRegion(world, 0, 1));
+      auto lent = Expose(world, Rank(1), Tag(), std::move(region));
+      rig.Meet();
+      lent.Cancel();
+      EXPECT_FAILS(lent.Wait(), kCancelled);
+      return;
+    }
+    {
+      ASSERT_OK_AND_ASSIGN(const auto remote,
+                           OpenRemote<Word>(world, Rank(0), Tag()));
+      rig.Meet();
+      EXPECT_FAILS(Receive<Word>(world, Rank(0), Tag()), kUnavailable);
+    }
+    EXPECT_FAILS(OpenRemote<Word>(world, Rank(0), Tag()), kUnavailable);
+  });
+}
+
 // A rank whose program fails drops the job.
 void ExpectNoDeadlock(testing::SimulationOptions options,
                       const std::function<absl::Status(Group&)>& program) {

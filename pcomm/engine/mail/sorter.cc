@@ -199,7 +199,7 @@ void Sorter::Drop(Receipt& receipt) {
   if (message->stage == Incoming::Stage::kMoving) {
     message->receipt = nullptr;
     if (receipt.part.storage == nullptr) landing_.GiveUp(*message);
-  } else if (message->stage == Incoming::Stage::kExposed) {
+  } else if (receipt.mode == Mode::kRemote) {
     landing_.Close(*message, Outcome::kGivenUp, absl::OkStatus());
   } else {
     Sort(message);
