@@ -12,6 +12,7 @@ cc_library(
         "//pcomm",
         "//testing/suite:matchers",
         "//testing/suite:pattern",
+        "//testing/suite:rig",
         "//tools/launch",
         "//tools/launch:options",
         "@com_google_absl//absl/status",

@@ -2,9 +2,11 @@
 
 #include <dirent.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/time/time.h"
 #include "gtest/gtest.h"
@@ -46,6 +48,16 @@ absl::Status Visit(JobOptions options) {
   PCOMM_ASSIGN_OR_RETURN(Job job, Job::Join(options));
   PCOMM_RETURN_IF_ERROR(Greet(job.world()));
   return std::move(job).Leave();
+}
+
+std::vector<suite::Setup> SetupsThatBearKills() {
+  std::vector<suite::Setup> setups = suite::RealSetups();
+  std::erase_if(setups, [](const suite::Setup& setup) {
+    return std::ranges::any_of(setup.environment, [](const auto& variable) {
+      return absl::StrContains(variable.second, "posix");
+    });
+  });
+  return setups;
 }
 
 std::vector<int> OpenDescriptors() {

@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "pcomm/pcomm.h"
+#include "testing/suite/rig.h"
 #include "tools/launch/options.h"
 
 namespace pcomm::faults {
@@ -21,6 +22,11 @@ absl::Status Greet(Group& world);
 
 // Joins, greets and leaves.
 absl::Status Visit(JobOptions options = {});
+
+// The real set-ups but for those on UCX's posix transport, which pcomm does not
+// use by default. There, a process that dies at the wrong moment can block a
+// peer's queue for good, or crash the peer that answers its first message.
+std::vector<suite::Setup> SetupsThatBearKills();
 
 // Those that this process has open.
 std::vector<int> OpenDescriptors();

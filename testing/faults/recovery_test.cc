@@ -13,6 +13,7 @@
 #include "gtest/gtest.h"
 #include "pcomm/pcomm.h"
 #include "pcomm/testing/simulator.h"
+#include "testing/faults/ranks.h"
 #include "testing/suite/matchers.h"
 #include "testing/suite/rig.h"
 
@@ -29,7 +30,7 @@ void Linger(Job& job, absl::Duration duration) {
   Receive<int>(*alone, Rank(0), Tag(), {.timeout = duration}).IgnoreError();
 }
 
-PCOMM_SUITE(Recovery);
+PCOMM_SUITE_ON(Recovery, SetupsThatBearKills());
 
 TEST_P(Recovery, SurvivorsLeaveEveryWaitAndGoOnInANewGroup) {
   Run(5, [](Rig& rig) {

@@ -57,6 +57,7 @@ cc_library(
         ":programs",
         "//pcomm/base:errors",
         "//pcomm/base:system_limits",
+        "//testing/faults:ranks",
         "//testing/suite:rig",
         "//tools/launch",
         "@com_google_absl//absl/cleanup",

@@ -27,6 +27,7 @@
 #include "absl/time/time.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/system_limits.h"
+#include "testing/faults/ranks.h"
 #include "testing/programs/dice.h"
 #include "testing/programs/play.h"
 #include "testing/programs/record.h"
@@ -45,14 +46,12 @@ constexpr int kDone = INT_MAX;
 
 struct Plot {
   explicit Plot(uint64_t seed) : program(ProgramOfSeed(seed, kMostRealRanks)) {
-    const std::vector<suite::Setup> setups = suite::RealSetups();
+    const std::vector<suite::Setup> setups = faults::SetupsThatBearKills();
     setup = setups[seed % setups.size()];
     program.options.shortages = 0;
     // Twice over, so that the victim is seldom done before its time has come.
     const std::vector<Scene> once = program.scenes;
     program.scenes.insert(program.scenes.end(), once.begin(), once.end());
-    // With emulation off, UCX can put only into memory that it allocated.
-    program.adopts = setup.name != "PutsOnPosix";
     Dice dice(seed);
     victim = static_cast<int>(dice.Below(program.options.ranks));
     first_scene = dice.OneIn(20)

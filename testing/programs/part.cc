@@ -71,7 +71,7 @@ Content Part::ContentOf(Rank sender, size_t index, size_t count) const {
 }
 
 absl::StatusOr<Region<Word>> Part::RegionOf(const Content& content) {
-  if (own_.OneIn(3) && player_.program.adopts) {
+  if (own_.OneIn(3)) {
     return Region<Word>::Adopt(group_, content.words());
   }
   PCOMM_ASSIGN_OR_RETURN(auto region,

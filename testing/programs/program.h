@@ -39,8 +39,6 @@ struct Program {
   // world.
   std::vector<std::vector<Rank>> casts;
   std::vector<Scene> scenes;
-  // Whether regions may lie in memory that pcomm did not allocate.
-  bool adopts = true;
 
   RankSet PlayersOf(const Scene& scene) const;
 };

@@ -22,4 +22,4 @@ fi
 tally=$(simulate --count=100)
 [[ $(simulate --count=100) == "$tally" ]] || fail "another process did not replay the seeds"
 
-"$soak" --real --count=18
+"$soak" --real --count=20
