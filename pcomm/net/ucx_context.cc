@@ -30,6 +30,8 @@ std::vector<std::pair<const char*, const char*>> Settings(
       {"MAX_RMA_RAILS", "1"},
       {"TCP_TX_SEG_SIZE", kTcpSegmentSize},
       {"TCP_RX_SEG_SIZE", kTcpSegmentSize},
+      // UCX aborts a process whose peer dies during a blocking connect.
+      {"TCP_CONN_NB", "y"},
       // Finds a dead peer on transports that have no connection to break.
       {"KEEPALIVE_INTERVAL", "400ms"},
       // UCX aborts a process that acknowledges such a put to a dead peer.
