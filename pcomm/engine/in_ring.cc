@@ -115,7 +115,7 @@ absl::StatusOr<std::optional<Delivery>> InRing::TakeNext(Nanos start) {
         absl::StrCat("a message of ", arrival->count,
                      " elements in a slot for ", reader_.layout().capacity);
   } else {
-    const Delivery delivery = Take(*arrival);
+    Delivery delivery = Take(*arrival);
     TraceReceive(start, delivery.count * reader_.layout().element_size);
     return delivery;
   }

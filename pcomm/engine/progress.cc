@@ -230,6 +230,7 @@ absl::Status Progress::Await(Waitable& awaited, Patience& patience) {
 
 std::vector<Wait> Progress::DescribeWaits() const {
   std::vector<Wait> waits;
+  waits.reserve(awaited_.size());
   for (Waitable* awaited : awaited_) waits.push_back(awaited->Describe());
   return waits;
 }
