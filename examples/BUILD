@@ -44,6 +44,29 @@ pcomm_binary(
     ],
 )
 
+pcomm_binary(
+    name = "sort",
+    srcs = ["sort.cc"],
+    ranks = 4,
+    deps = [
+        "@com_google_absl//absl/flags:flag",
+        "@com_google_absl//absl/flags:parse",
+        "@com_google_absl//absl/strings:str_format",
+    ],
+)
+
+pcomm_binary(
+    name = "pipeline",
+    srcs = ["pipeline.cc"],
+    ranks = 4,
+    deps = [
+        "@com_google_absl//absl/flags:flag",
+        "@com_google_absl//absl/flags:parse",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/strings:str_format",
+    ],
+)
+
 # Not a pcomm_binary, whose launcher would end the survivors.
 cc_binary(
     name = "resilient",
@@ -62,7 +85,9 @@ cc_test(
     srcs = ["examples_test.cc"],
     data = [
         ":heat",
+        ":pipeline",
         ":resilient",
+        ":sort",
         ":task_farm",
         ":weight_sync",
         "//tools:pcomm",

@@ -54,6 +54,22 @@ TEST(Resilient, EqualsTheSerialRunWhoeverDies) {
   ExpectOutput({"examples/resilient"}, 1, "no rank would survive");
 }
 
+TEST(Pipeline, AddsUp) {
+  for (const std::string transport : {"shm", "ucx"}) {
+    ExpectOutput({"examples/pipeline", "--blocks=200", "--threads=3"}, 0,
+                 "102400 numbers passed", {"PCOMM_TRANSPORT=" + transport});
+  }
+}
+
+TEST(Sort, OrdersTheKeys) {
+  for (const std::string transport : {"shm", "ucx"}) {
+    ExpectOutput({"examples/sort", "--keys=20000"}, 0,
+                 "80000 keys are in order", {"PCOMM_TRANSPORT=" + transport});
+  }
+  ExpectOutput({"examples/sort", "--keys=0"}, 0, ": 0 keys are in order");
+  ExpectOutput({"examples/sort", "--keys=1"}, 0, "4 keys are in order");
+}
+
 TEST(TaskFarm, CountsThePrimes) {
   for (const std::string transport : {"shm", "ucx"}) {
     ExpectOutput({"examples/task_farm", "--limit=100000", "--threads=3"}, 0,

@@ -114,8 +114,7 @@ absl::Status Solve(pcomm::Group& world, int size, int steps) {
                          world.CarrierTo(Rank(world.size() - 1)));
   absl::PrintF(
       "heat: %d x %d cells, %d steps, %d ranks over %s: %.1f us per step; "
-      "equal "
-      "to the serial run, bit for bit\n",
+      "equal to the serial run, bit for bit\n",
       size, size, steps, world.size(), carrier, elapsed.count() / steps);
   return absl::OkStatus();
 }

@@ -113,8 +113,9 @@ absl::Status Run(int nodes, int steps, std::span<const std::string> victims) {
   PCOMM_RETURN_IF_ERROR(status);
 
   Counts serial(nodes, 1);
-  for (int step = 0; step < steps; ++step)
+  for (int step = 0; step < steps; ++step) {
     serial = NextCounts(serial, 0, nodes);
+  }
   if (walks.counts != serial) {
     return absl::DataLossError("the counts differ from the serial run's");
   }

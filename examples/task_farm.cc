@@ -61,7 +61,7 @@ absl::Status Work(pcomm::Group& world, pcomm::NodeQueue<Task>& tasks) {
   for (int64_t primes = 0;;) {
     PCOMM_RETURN_IF_ERROR(
         pcomm::Send(world, kMaster, kResult, std::array{primes}));
-    PCOMM_ASSIGN_OR_RETURN(const auto item, tasks.Take());
+    PCOMM_ASSIGN_OR_RETURN(const auto item, tasks.Receive());
     const Task task = item.message.span()[0];
     if (task.first == task.end) return absl::OkStatus();
     primes = CountByDivision(task);
@@ -106,8 +106,7 @@ absl::Status RunMaster(pcomm::Group& world, int64_t limit, int threads) {
   }
   absl::PrintF(
       "task_farm: %d primes below %d, as a sieve finds; %d tasks on %d workers "
-      "of "
-      "%d threads\n",
+      "of %d threads\n",
       total, limit, handed_out, world.size() - 1, threads);
   return absl::OkStatus();
 }

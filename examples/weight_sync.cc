@@ -36,8 +36,9 @@ absl::Status Train(pcomm::Group& world, size_t weights, int steps) {
   for (int step = 0; step < steps; ++step) {
     PCOMM_ASSIGN_OR_RETURN(auto loan, out.Reserve());
     loan.header() = {step};
-    for (size_t i = 0; float& weight : loan.span())
+    for (size_t i = 0; float& weight : loan.span()) {
       weight = WeightAt(i++, step);
+    }
     PCOMM_RETURN_IF_ERROR(std::move(loan).Send(weights));
   }
   PCOMM_RETURN_IF_ERROR(std::move(out).Close());
@@ -95,7 +96,8 @@ int main(int argc, char** argv) {
   absl::ParseCommandLine(argc, argv);
   const absl::Status status =
       Run(absl::GetFlag(FLAGS_weights), absl::GetFlag(FLAGS_steps));
-  if (!status.ok())
+  if (!status.ok()) {
     absl::FPrintF(stderr, "weight_sync: %s\n", status.message());
+  }
   return status.ok() ? 0 : 1;
 }

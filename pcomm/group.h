@@ -1,8 +1,8 @@
 // A set of ranks, and the place where their channels are opened.
 //
 //   PCOMM_ASSIGN_OR_RETURN(
-//       auto to_right, world.OpenSender<double>(right, "east", {.capacity =
-//       n}));
+//       auto to_right,
+//       world.OpenSender<double>(right, "east", {.capacity = n}));
 //   PCOMM_ASSIGN_OR_RETURN(auto from_left,
 //                          world.OpenReceiver<double>(left, "east"));
 //

@@ -5,8 +5,8 @@
 //       pcomm::RegisterHandler<int>(world, "add", [&](auto message) {
 //         if (message.ok()) total += message->span()[0];
 //       }));
-//   PCOMM_RETURN_IF_ERROR(pcomm::SendToHandler(world, peer, "add",
-//   std::array{1}));
+//   PCOMM_RETURN_IF_ERROR(
+//       pcomm::SendToHandler(world, peer, "add", std::array{1}));
 //
 // Handlers run one at a time, inside this rank's blocking calls and Job::Poll,
 // and in each sender's order. One may send and start operations. A call in it
@@ -97,7 +97,7 @@ absl::StatusOr<Handler> RegisterHandler(Group& group, std::string_view name,
 }
 
 // As Send in tagged.h.
-template <Readable Data>
+template <internal::Readable Data>
 absl::Status SendToHandler(Group& group, Rank peer, std::string_view name,
                            const Data& data, const WaitOptions& wait = {}) {
   return internal::SendToHandler(internal::Access::StateOf(group).get(), peer,

@@ -124,7 +124,7 @@ absl::StatusOr<MulticastReceiver<T, Header>> OpenMulticastReceiver(
 // cannot get it; if the wait gives up, the message still goes on. Up to 1 GiB;
 // it is behind this rank's earlier messages to all, but may overtake those that
 // went to one member.
-template <Readable Data>
+template <internal::Readable Data>
 absl::Status SendToAll(Group& group, Tag tag, const Data& data,
                        const WaitOptions& wait = {}) {
   return internal::SendToAll(internal::Access::StateOf(group).get(),
@@ -132,7 +132,7 @@ absl::Status SendToAll(Group& group, Tag tag, const Data& data,
                              wait);
 }
 
-template <Readable Data>
+template <internal::Readable Data>
 absl::Status SendToAllHandlers(Group& group, std::string_view name,
                                const Data& data, const WaitOptions& wait = {}) {
   return internal::SendToAll(internal::Access::StateOf(group).get(), name,

@@ -3,7 +3,7 @@
 //   PCOMM_ASSIGN_OR_RETURN(auto tasks, pcomm::NodeQueue<Task>::Create(world));
 //   PCOMM_RETURN_IF_ERROR(tasks.Add(world, master, kTask));
 //   // In each worker thread:
-//   PCOMM_ASSIGN_OR_RETURN(const auto item, tasks.Take());
+//   PCOMM_ASSIGN_OR_RETURN(const auto item, tasks.Receive());
 //   Work(item.message.span());
 
 #ifndef PCOMM_NODE_QUEUE_H_
@@ -61,16 +61,17 @@ class [[nodiscard]] NodeQueue {
                                {source, tag}, internal::ElementTypeOf<T>());
   }
 
-  // A source's failure goes to one caller, and a source that can give no more
-  // leaves the queue. With none left, every call fails with OutOfRange.
-  absl::StatusOr<Item> Take(const WaitOptions& wait = {}) {
+  // A source's failure goes to one caller; a channel's clean end goes to none.
+  // A source that can give no more leaves the queue, and with none left, every
+  // call fails with OutOfRange.
+  absl::StatusOr<Item> Receive(const WaitOptions& wait = {}) {
     PCOMM_ASSIGN_OR_RETURN(const internal::Taken taken,
                            internal::Take(state_.get(), &wait));
     return ItemOf(taken);
   }
 
   // Empty if no message has come.
-  absl::StatusOr<std::optional<Item>> TryTake() {
+  absl::StatusOr<std::optional<Item>> TryReceive() {
     PCOMM_ASSIGN_OR_RETURN(const internal::Taken taken,
                            internal::Take(state_.get(), nullptr));
     if (taken.delivery.port == nullptr) return std::nullopt;

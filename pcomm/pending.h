@@ -18,6 +18,7 @@
 #include "pcomm/access.h"
 #include "pcomm/base/envelope.h"
 #include "pcomm/base/options.h"
+#include "pcomm/base/status_macros.h"
 #include "pcomm/engine/mail_handles.h"
 #include "pcomm/region.h"
 
@@ -35,21 +36,25 @@ class [[nodiscard]] Pending {
     return internal::Await(state_.get(), wait);
   }
 
-  // Whether it has ended, well or badly. Does not wait, but advances it.
-  bool Test() { return internal::HasEnded(state_.get()); }
+  // Likewise, and false if it goes on. Does not wait, but advances it.
+  absl::StatusOr<bool> TryWait() {
+    if (!internal::HasEnded(state_.get())) return false;
+    PCOMM_RETURN_IF_ERROR(Wait());
+    return true;
+  }
 
   // Asks it to end with Cancelled, and does not wait. One that is too far along
   // ends as it would have. What a peer already knows of ends only once that
   // peer answers.
   void Cancel() { internal::Cancel(state_.get()); }
 
-  // Of a receive, once Wait or Test has seen it end well.
+  // Of a receive, once Wait or TryWait has seen it end well.
   Envelope envelope() const { return internal::EnvelopeOf(state_.get()); }
 
   // Fails, and leaves all as it is, unless the operation has ended.
   absl::StatusOr<Region<T>> Take() && {
     if (state_ == nullptr) return Wait();
-    if (!Test()) {
+    if (!internal::HasEnded(state_.get())) {
       return absl::FailedPreconditionError(
           "the operation has not ended; call Wait first");
     }

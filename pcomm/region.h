@@ -1,11 +1,11 @@
 // Typed memory that carriers can reach as it lies. A transfer between two
 // regions needs no staging: it is one put, or on one host one copy.
 //
-//   PCOMM_ASSIGN_OR_RETURN(auto field, pcomm::Region<double>::Allocate(world,
-//   n)); PCOMM_ASSIGN_OR_RETURN(pcomm::Region<double> halo, field.SplitOff(n -
-//   width));
-//   ...  // Send, receive into or expose `halo`, and compute on `field`
-//   meanwhile. PCOMM_RETURN_IF_ERROR(field.Join(std::move(halo)));
+//   PCOMM_ASSIGN_OR_RETURN(auto field,
+//                          pcomm::Region<double>::Allocate(world, n));
+//   PCOMM_ASSIGN_OR_RETURN(auto halo, field.SplitOff(n - width));
+//   ...  // Send, receive into or expose `halo`, while computing on `field`.
+//   PCOMM_RETURN_IF_ERROR(field.Join(std::move(halo)));
 
 #ifndef PCOMM_REGION_H_
 #define PCOMM_REGION_H_

@@ -2,13 +2,14 @@
 // it and then gives it back. Doing so in every step registers nothing anew.
 //
 //   // The owner.
-//   pcomm::Pending<double> lent = pcomm::Expose(world, peer, tag,
-//   std::move(halo)); PCOMM_RETURN_IF_ERROR(lent.Wait());
+//   auto lent = pcomm::Expose(world, peer, tag, std::move(halo));
+//   PCOMM_RETURN_IF_ERROR(lent.Wait());
 //   PCOMM_ASSIGN_OR_RETURN(halo, std::move(lent).Take());
 //
 //   // The peer.
-//   PCOMM_ASSIGN_OR_RETURN(auto remote, pcomm::OpenRemote<double>(world, owner,
-//   tag)); PCOMM_RETURN_IF_ERROR(remote.Put(0, edge));
+//   PCOMM_ASSIGN_OR_RETURN(auto remote,
+//                          pcomm::OpenRemote<double>(world, owner, tag));
+//   PCOMM_RETURN_IF_ERROR(remote.Put(0, edge));
 //   PCOMM_RETURN_IF_ERROR(std::move(remote).Release());
 
 #ifndef PCOMM_REMOTE_H_
@@ -50,14 +51,14 @@ class [[nodiscard]] Remote {
 
   // Each returns once its borrowed memory is free, or filled. A Get sees what
   // earlier Puts wrote.
-  template <Readable Data>
+  template <internal::Readable Data>
     requires std::same_as<const internal::ElementOf<Data>, const T>
   absl::Status Put(size_t offset, const Data& data,
                    const WaitOptions& wait = {}) {
     return internal::Put(state_.get(), offset, internal::ElementsIn(data).bytes,
                          wait);
   }
-  template <Writable Buffer>
+  template <internal::Writable Buffer>
     requires std::same_as<internal::ElementOf<Buffer>, T>
   absl::Status Get(size_t offset, Buffer&& buffer,
                    const WaitOptions& wait = {}) {

@@ -39,7 +39,7 @@ namespace pcomm {
 
 // Up to 8 KiB go at once, while the peer has room. More wait for their receive,
 // except to oneself or from a handler: those are copied.
-template <Readable Data>
+template <internal::Readable Data>
 absl::Status Send(Group& group, Rank peer, Tag tag, const Data& data,
                   const WaitOptions& wait = {}) {
   return internal::SendTagged(internal::Access::StateOf(group).get(), peer, tag,
@@ -48,7 +48,7 @@ absl::Status Send(Group& group, Rank peer, Tag tag, const Data& data,
 }
 
 // Returns only once a receive has taken the message.
-template <Readable Data>
+template <internal::Readable Data>
 absl::Status SendSynchronously(Group& group, Rank peer, Tag tag,
                                const Data& data, const WaitOptions& wait = {}) {
   return internal::SendTagged(internal::Access::StateOf(group).get(), peer, tag,
@@ -57,7 +57,7 @@ absl::Status SendSynchronously(Group& group, Rank peer, Tag tag,
 }
 
 // Into the front of `buffer`.
-template <Writable Buffer>
+template <internal::Writable Buffer>
 absl::StatusOr<Envelope> ReceiveInto(Group& group,
                                      const std::optional<Rank>& source,
                                      const std::optional<Tag>& tag,
@@ -85,7 +85,7 @@ absl::StatusOr<Message<T, Envelope>> Receive(Group& group,
 // Both at once, so that ranks in a ring cannot deadlock at any size. `data` and
 // `buffer` must not overlap. After a failure one half may have happened; the
 // error says which.
-template <Readable Data, Writable Buffer>
+template <internal::Readable Data, internal::Writable Buffer>
 absl::StatusOr<Envelope> SendAndReceive(Group& group, Rank peer, Tag send_tag,
                                         const Data& data,
                                         std::optional<Rank> source,
@@ -132,7 +132,7 @@ class [[nodiscard]] Probed {
   }
 
   // If the message does not fit, both leave this handle as it was.
-  template <Writable Buffer>
+  template <internal::Writable Buffer>
   absl::StatusOr<Envelope> ReceiveInto(Buffer&& buffer,
                                        const WaitOptions& wait = {}) && {
     return internal::ReceiveProbed(state_, internal::ElementsIn(buffer), wait);

@@ -53,7 +53,7 @@ class View {
   // From the start of `array` along `axes`, of which the last runs fastest.
   // Fails if an element would lie outside the array.
   static absl::StatusOr<View> Strided(std::span<T> array,
-                                      const std::vector<Axis>& axes) {
+                                      const std::vector<ViewAxis>& axes) {
     View view;
     view.first_ = array.data();
     PCOMM_ASSIGN_OR_RETURN(
@@ -98,15 +98,13 @@ Elements ElementsIn(const Data& data) {
           BytesIn(data)};
 }
 
-}  // namespace internal
-
 // A contiguous range or a View, and one whose elements can be written.
 template <typename Data>
-concept Readable = requires { typename internal::ElementOf<Data>; };
+concept Readable = requires { typename ElementOf<Data>; };
 template <typename Buffer>
-concept Writable =
-    Readable<Buffer> && !std::is_const_v<internal::ElementOf<Buffer>>;
+concept Writable = Readable<Buffer> && !std::is_const_v<ElementOf<Buffer>>;
 
+}  // namespace internal
 }  // namespace pcomm
 
 #endif  // PCOMM_VIEW_H_

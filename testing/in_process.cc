@@ -28,8 +28,9 @@ class Table {
         std::ranges::count(rounds_, rounds_[rank]) == std::ssize(rounds_);
     if (all_here) {
       auto next = all.begin();
-      for (const auto share : shares_)
+      for (const auto share : shares_) {
         next = std::ranges::copy(share, next).out;
+      }
     }
     barrier_.arrive_and_wait();
     return all_here ? absl::OkStatus()

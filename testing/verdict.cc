@@ -63,8 +63,9 @@ std::string ExplainOverdue(std::span<const JournalEntry> entries,
     Wait& wait =
         waits.at(entry.rank).emplace_back(Wait{entry.text, entry.hint});
     for (const std::string_view text : absl::StrSplit(entry.peers, ' ')) {
-      if (int peer = 0; absl::SimpleAtoi(text, &peer))
+      if (int peer = 0; absl::SimpleAtoi(text, &peer)) {
         wait.peers.push_back(peer);
+      }
     }
   }
   return "the test ran out of time\n" + ExplainHang(waits);

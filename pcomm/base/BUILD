@@ -55,7 +55,7 @@ cc_library(
     name = "options",
     hdrs = ["options.h"],
     deps = [
-        "//pcomm/codec:element_type",
+        "//pcomm/codec:enums",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/time",
     ],

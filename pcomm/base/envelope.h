@@ -6,6 +6,9 @@
 #include <compare>
 #include <cstddef>
 #include <optional>
+#include <ostream>
+#include <string>
+#include <utility>
 
 #include "pcomm/base/rank.h"
 
@@ -20,6 +23,18 @@ class Tag {
   constexpr int value() const { return value_; }
 
   constexpr auto operator<=>(const Tag&) const = default;
+
+  template <typename Sink>
+  friend void AbslStringify(Sink& sink, Tag tag) {
+    sink.Append(std::to_string(tag.value_));
+  }
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, Tag tag) {
+    return Hash::combine(std::move(hash), tag.value_);
+  }
+  friend std::ostream& operator<<(std::ostream& out, Tag tag) {
+    return out << tag.value_;
+  }
 
  private:
   int value_ = 0;

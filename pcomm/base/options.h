@@ -14,32 +14,25 @@
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "pcomm/codec/element_type.h"
+#include "pcomm/codec/mode.h"
 
 namespace pcomm {
+namespace internal {
+inline constexpr absl::Duration kDefaultHostTimeout = absl::Seconds(30);
+inline constexpr size_t kDefaultMemoryBudget = size_t{4} << 30;
+inline constexpr size_t kDefaultUnexpectedBudget = size_t{256} << 20;
+}  // namespace internal
 
-// The last argument of every call that can block. A channel call that gives up
-// has lost nothing, and can be repeated.
+// The last argument of every call that can block. docs/api.md says what a call
+// that gives up leaves behind.
 //
 //   receiver.Receive({.timeout = absl::Seconds(1), .stop = token});
 struct WaitOptions {
-  // After this long the call fails with DeadlineExceeded. Unset, the job's
-  // timeout applies.
+  // After this long in all, the call fails with DeadlineExceeded. Unset, the
+  // job's timeout applies.
   std::optional<absl::Duration> timeout = std::nullopt;
   // Once a stop is requested, a call that has to wait fails with Cancelled.
   std::stop_token stop = {};
-};
-
-// How a channel's messages shrink between hosts; always losslessly. Shared
-// memory carries them as they are. docs/codec.md compares the modes.
-enum class Compression : uint8_t {
-  kOff,
-  // Measures the link and the codec, and compresses only while that saves time.
-  kAuto,
-  kLz4,
-  kZstd,
-  kDeltaLz4,
-  kDeltaZstd,
-  kPredict,
 };
 
 struct CompressionOptions {
@@ -59,10 +52,13 @@ struct ChannelOptions {
   size_t capacity = 0;
   // How many messages can be on loan, in flight or held at once: 1 to 65,536.
   int depth = 2;
-  // Between hosts, either of these two doubles the memory of the slots.
-  Compression compression = Compression::kOff;
+  // How messages shrink between hosts, always losslessly; shared memory carries
+  // them as they are. kRaw is off. kAuto measures the link and the codec, and
+  // compresses only while that saves time.
+  codec::Mode compression = codec::Mode::kRaw;
   // Whether a message that is not compressed gets a checksum too. One that
-  // fails it is DataLoss.
+  // fails it is DataLoss. Between hosts, either option doubles the slots'
+  // memory.
   bool checksum = false;
   CompressionOptions compression_options = {};
 };

@@ -27,7 +27,7 @@ struct Flow {
   Rank peer = Rank(0);  // In the job.
   // Channels of one name count together, closed ones too. "(tagged)" stands for
   // tagged and active messages, "(ticket)" for ticket channels, and "(others)"
-  // for those that closed while there were over 4,096 flows.
+  // for those that closed after 4,096 flows had.
   std::string channel = {};
   std::string_view carrier = {};  // As Group::CarrierTo names it.
   Counters sent = {};

@@ -44,8 +44,9 @@ absl::StatusOr<Uninherited> Uninherited::FromCall(absl::FunctionRef<int()> open,
   const std::lock_guard lock(all.mutex);
   const int fd = open();
   if (fd < 0) return SystemError(action);
-  if (std::cmp_greater_equal(fd, all.is_open.size()))
+  if (std::cmp_greater_equal(fd, all.is_open.size())) {
     all.is_open.resize(fd + 1);
+  }
   all.is_open[fd] = true;
   Uninherited opened;
   opened.fd_ = fd;

@@ -52,6 +52,7 @@ class Joining {
                            ReadCards(texts, bootstrap_.rank));
     PCOMM_ASSIGN_OR_RETURN(std::vector<std::string> addresses,
                            Exchange(bootstrap_, Prepare(*settings, cards)));
+    setup_.hosts.reserve(addresses.size());
     for (std::string& address : addresses) {
       if (!WireReader(address).Read(setup_.hosts.emplace_back())) {
         return absl::DataLossError("a rank's address is malformed");

@@ -18,11 +18,11 @@ struct Settings {
   Transport transport = Transport::kAuto;
   absl::Duration timeout = absl::InfiniteDuration();
   absl::Duration join_timeout = absl::Minutes(5);
-  size_t memory_budget = size_t{4} << 30;
-  size_t unexpected_budget = size_t{256} << 20;
+  size_t memory_budget = kDefaultMemoryBudget;
+  size_t unexpected_budget = kDefaultUnexpectedBudget;
   bool progress_thread = false;
   absl::Duration explain_after = absl::Minutes(1);
-  absl::Duration host_timeout = absl::Seconds(30);
+  absl::Duration host_timeout = kDefaultHostTimeout;
   bool summary = false;
   std::string trace;  // The file that `pcomm run --trace` has made.
   std::string ucx_library = "libucp.so.0";

@@ -52,7 +52,8 @@ enum class Poll {
   kFull,   // Everywhere, at the price of a system call.
 };
 
-// Keeps a block open to one peer.
+// Keeps a block open to one peer. Shared memory stays open without it, since a
+// mapping cannot be revoked.
 class Exposure {
  public:
   virtual ~Exposure() = default;

@@ -10,6 +10,7 @@ PUBLIC_HEADERS = [
     "element_type.h",
     "encoder.h",
     "frame.h",
+    "mode.h",
     "options.h",
 ]
 
@@ -30,8 +31,11 @@ cc_library(
 )
 
 cc_library(
-    name = "element_type",
-    hdrs = ["element_type.h"],
+    name = "enums",
+    hdrs = [
+        "element_type.h",
+        "mode.h",
+    ],
     visibility = ["//pcomm/base:__pkg__"],
 )
 

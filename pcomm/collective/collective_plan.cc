@@ -1,6 +1,7 @@
 #include "pcomm/collective/collective_plan.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/errors.h"
@@ -75,7 +76,10 @@ absl::StatusOr<bool> ErasedPlan::Await(const WaitOptions* wait) {
     return absl::FailedPreconditionError(
         "the CollectivePlan is not running; call Start first");
   }
-  absl::StatusOr<bool> ended = team_->Await(*task_, wait);
+  std::optional<Countdown> countdown;
+  if (wait != nullptr) countdown.emplace(team_->CountDown(*wait));
+  absl::StatusOr<bool> ended =
+      team_->Await(*task_, countdown ? &*countdown : nullptr);
   running_ = !ended.value_or(false);
   return ended;
 }

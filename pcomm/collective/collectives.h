@@ -10,8 +10,7 @@
 // to finish.
 //
 // `in` and `out` are anything that converts to a std::span, of one element
-// type. They may overlap in any way, and are free when the call returns. A
-// timeout bounds each wait for another rank, not their sum.
+// type. They may overlap in any way, and are free when the call returns.
 //
 // Any error, be it a timeout or a bad argument, leaves `out` unspecified and
 // fails the group's collectives and halo plans for good, on every member. Its

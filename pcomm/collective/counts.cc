@@ -25,7 +25,7 @@ uint64_t Fingerprint(uint64_t from, uint64_t to, size_t count) {
 // which ends the barrier that the others go on to.
 absl::Status FindDisagreement(Team& team, const Purpose& purpose,
                               std::span<const Traffic> traffic,
-                              const WaitOptions& wait) {
+                              Countdown& wait) {
   const Topology& topology = team.topology();
   std::vector<size_t> counts(topology.size());
   std::vector<size_t> expected(topology.size());
@@ -55,8 +55,7 @@ absl::Status FindDisagreement(Team& team, const Purpose& purpose,
 }  // namespace
 
 absl::Status AgreeOnCounts(Team& team, Purpose purpose,
-                           std::span<const Traffic> traffic,
-                           const WaitOptions& wait) {
+                           std::span<const Traffic> traffic, Countdown& wait) {
   const int rank = team.topology().rank();
   // What one rank adds, its peer takes away.
   uint64_t balance[] = {0};

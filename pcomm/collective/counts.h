@@ -7,9 +7,9 @@
 #include <span>
 
 #include "absl/status/status.h"
-#include "pcomm/base/options.h"
 #include "pcomm/collective/purpose.h"
 #include "pcomm/collective/team.h"
+#include "pcomm/engine/countdown.h"
 
 namespace pcomm::collective_internal {
 
@@ -23,8 +23,7 @@ struct Traffic {
 // A collective. Where the ranks agree it takes one meeting, on a checksum.
 // Elsewhere it fails the team, with an error that shows both sides.
 absl::Status AgreeOnCounts(Team& team, Purpose purpose,
-                           std::span<const Traffic> traffic,
-                           const WaitOptions& wait);
+                           std::span<const Traffic> traffic, Countdown& wait);
 
 }  // namespace pcomm::collective_internal
 

@@ -32,7 +32,7 @@ void CopyTo(Bytes to, const std::byte* from) {
 // have to wait, it does nothing more.
 class Courier {
  public:
-  Courier(Lanes& lanes, const Purpose& purpose, const WaitOptions* wait)
+  Courier(Lanes& lanes, const Purpose& purpose, Countdown* wait)
       : lanes_(lanes), purpose_(purpose), wait_(wait) {}
 
   bool stopped() const { return stopped_; }
@@ -73,7 +73,7 @@ class Courier {
     Lanes::Outlet* const outlet = lanes_.OutletTo(to, bulk, status_);
     if (ABSL_PREDICT_FALSE(outlet == nullptr)) return Stop();
     if (wait_ != nullptr) {
-      auto loan = outlet->sender.Reserve(*wait_);
+      auto loan = outlet->sender.Reserve(wait_->Rest());
       if (ABSL_PREDICT_FALSE(!loan.ok())) return Stop(loan.status());
       return Pack(*outlet, *loan, size, fill);
     }
@@ -109,7 +109,7 @@ class Courier {
     Lanes::Inlet* const inlet = lanes_.InletFrom(from, bulk, status_);
     if (ABSL_PREDICT_FALSE(inlet == nullptr)) return Stop();
     if (wait_ != nullptr) {
-      const auto message = inlet->Receive(*wait_);
+      const auto message = inlet->Receive(wait_->Rest());
       if (ABSL_PREDICT_FALSE(!message.ok())) return Stop(message.status());
       return Unpack(from, *message, operand, own, into);
     }
@@ -157,7 +157,7 @@ class Courier {
 
   Lanes& lanes_;
   const Purpose& purpose_;
-  const WaitOptions* wait_;
+  Countdown* wait_;
   bool stopped_ = false;
   absl::Status status_;
 };
@@ -170,7 +170,7 @@ class Courier {
 [[gnu::flatten]] absl::StatusOr<bool> Advance(Lanes& lanes,
                                               const Purpose& purpose,
                                               Schedule& schedule,
-                                              const WaitOptions* wait) {
+                                              Countdown* wait) {
   for (Piece piece; (piece = schedule.Due()).transfer != nullptr;) {
     // The peer that refused a lane would wait for it in vain, and this rank for
     // that peer. So nothing else is waited for until all are accepted.
@@ -192,7 +192,7 @@ class Courier {
 
 [[gnu::flatten]] absl::Status MeetAtOnce(Lanes& lanes, const Purpose& purpose,
                                          ConstBytes in, Bytes out,
-                                         const WaitOptions& wait) {
+                                         Countdown& wait) {
   Courier courier(lanes, purpose, &wait);
   if (purpose.collective == Collective::kBroadcast) {
     MeetAndBroadcast(lanes.topology(), out, purpose.root, courier);

@@ -144,8 +144,9 @@ TEST_P(Failures, ReachRanksThatNeverTalkToTheDeadOne) {
 TEST_P(Failures, FollowWhenARankLeavesEarly) {
   Run(2, {.seeds = 5}, [](Rig& rig) {
     ASSERT_OK(Barrier(rig.world()));
-    if (rig.rank() == 0)
+    if (rig.rank() == 0) {
       EXPECT_FAILS(Barrier(rig.world()), kUnavailable, "left");
+    }
   });
 }
 

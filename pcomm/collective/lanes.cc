@@ -16,11 +16,10 @@ std::string_view NameOfLane(bool bulk) {
   return bulk ? "collectives, bulk" : "collectives";
 }
 
-absl::Status FlushEach(std::vector<Lanes::Outlet*>& outlets,
-                       const WaitOptions& wait) {
+absl::Status FlushEach(std::vector<Lanes::Outlet*>& outlets, Countdown& wait) {
   for (; !outlets.empty(); outlets.pop_back()) {
     Lanes::Outlet& outlet = *outlets.back();
-    PCOMM_RETURN_IF_ERROR(outlet.sender.Flush(wait));
+    PCOMM_RETURN_IF_ERROR(outlet.sender.Flush(wait.Rest()));
     // Within a host, a message on an accepted channel has arrived once sent.
     outlet.to_be_listed = outlet.remote;
   }
@@ -28,6 +27,11 @@ absl::Status FlushEach(std::vector<Lanes::Outlet*>& outlets,
 }
 
 }  // namespace
+
+void Lanes::LookUp(int rank) {
+  last_peer_ = &peers_[rank];
+  last_rank_ = rank;
+}
 
 absl::Status Lanes::OpenOutlet(int rank, bool bulk) {
   const BulkSlots slots = BulkSlots::For(topology_);
@@ -52,7 +56,7 @@ absl::Status Lanes::OpenInlet(int rank, bool bulk) {
   return absl::OkStatus();
 }
 
-absl::Status Lanes::AwaitAcceptance(const WaitOptions& wait) {
+absl::Status Lanes::AwaitAcceptance(Countdown& wait) {
   return FlushEach(unaccepted_, wait);
 }
 
@@ -70,7 +74,7 @@ void Lanes::ListAsUnflushed(Outlet& outlet) {
   unflushed_.push_back(&outlet);
 }
 
-absl::Status Lanes::FlushBoth(const WaitOptions& wait) {
+absl::Status Lanes::FlushBoth(Countdown& wait) {
   PCOMM_RETURN_IF_ERROR(FlushEach(unaccepted_, wait));
   return FlushEach(unflushed_, wait);
 }

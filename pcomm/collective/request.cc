@@ -26,7 +26,7 @@ class Invocation {
         ranks_(team.topology().size()),
         is_root_(request.root == team.topology().rank()) {}
 
-  absl::Status Perform(const WaitOptions& wait);
+  absl::Status Perform(Countdown& wait);
 
  private:
   size_t CountOf(ConstBytes bytes) const {
@@ -181,8 +181,7 @@ absl::Status Invocation::Plan(Planner& planner) const {
   return absl::OkStatus();
 }
 
-ABSL_ATTRIBUTE_NOINLINE absl::Status Invocation::Perform(
-    const WaitOptions& wait) {
+ABSL_ATTRIBUTE_NOINLINE absl::Status Invocation::Perform(Countdown& wait) {
   const Collective collective = request_.collective;
   if (const absl::Status checked = Check(); !checked.ok()) {
     PCOMM_RETURN_IF_ERROR(team_.status());
@@ -222,12 +221,13 @@ bool IsOnlyAMeeting(const Request& r, int ranks) {
 absl::Status Perform(Group& group, const Request& request,
                      const WaitOptions& wait) {
   PCOMM_ASSIGN_OR_RETURN(Team* const team, Team::Of(group));
+  Countdown countdown = team->CountDown(wait);
   if (IsOnlyAMeeting(request, team->topology().size()) && team->has_met()) {
     return team->Meet({request.collective, &request.type, request.out.size(),
                        request.root, request.reducer},
-                      request.in, request.out, wait);
+                      request.in, request.out, countdown);
   }
-  return Invocation(*team, request).Perform(wait);
+  return Invocation(*team, request).Perform(countdown);
 }
 
 }  // namespace pcomm::collective_internal

@@ -117,6 +117,30 @@ TEST(Counts, LargeDataCrossesTheNetworkOnceForEachHost) {
   EXPECT_NEAR(crossings(AllReduceOf(kBytes)), 2 * 7, 0.2);
 }
 
+TEST(Counts, ARankConnectsOnlyToThoseThatItTalksTo) {
+  // Three on its host, and one partner for each doubling of the 16 hosts.
+  const auto connections = Repeat(64, 16, 2, AllReduceOf(8)).connections;
+  ASSERT_EQ(connections.size(), 64);
+  EXPECT_EQ(std::ranges::max(connections), 3 + 4);
+  EXPECT_EQ(std::ranges::min(connections), 1);
+}
+
+TEST(Timeouts, BoundACollectiveAndNotEachOfItsWaits) {
+  // The barrier takes 5 rounds, and no single wait more than 2.
+  const absl::Duration timeout = 3.5 * kLatency;
+  int timed_out = 0;
+  EXPECT_OK(testing::Simulate(
+      {.ranks = 32, .hosts = 32, .latency = kLatency, .jitter = false},
+      [&](Job& job) {
+        PCOMM_RETURN_IF_ERROR(Barrier(job.world()));
+        const absl::Status status = Barrier(job.world(), {.timeout = timeout});
+        EXPECT_FALSE(status.ok());
+        timed_out += absl::IsDeadlineExceeded(status) ? 1 : 0;
+        return absl::OkStatus();
+      }));
+  EXPECT_GT(timed_out, 0);
+}
+
 TEST(Replay, AFloatingPointSumHasTheSameBitsOnEveryRankInEveryRun) {
   for (const size_t count : {40, 1'500, 20'000}) {
     std::set<std::vector<uint32_t>> results;

@@ -32,8 +32,9 @@ Attachment NewTeam(Group& group) {
 
 absl::StatusOr<Team*> Team::Of(Group& group) {
   internal::GroupState* const state = internal::Access::StateOf(group).get();
-  if (ABSL_PREDICT_FALSE(state == nullptr))
+  if (ABSL_PREDICT_FALSE(state == nullptr)) {
     return internal::MovedFromError("Group");
+  }
   const auto& team = *static_cast<Attachment*>(internal::AttachmentOf(
       *state, [&] { return std::make_shared<Attachment>(NewTeam(group)); }));
   if (ABSL_PREDICT_FALSE(!team.ok())) return team.status();
@@ -42,6 +43,7 @@ absl::StatusOr<Team*> Team::Of(Group& group) {
 
 Team::Team(Group channels, std::span<const int> host_of)
     : channels_(std::move(channels)),
+      clock_(internal::ClockOf(*internal::Access::StateOf(channels_))),
       topology_(channels_.rank().value(), host_of),
       lanes_(channels_, topology_),
       schedule_(BulkSlots::For(topology_)) {}
@@ -130,7 +132,7 @@ absl::Status Team::DrainAndWatch() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> Team::Drain(const Task* last, const WaitOptions* wait) {
+absl::StatusOr<bool> Team::Drain(const Task* last, Countdown* wait) {
   while (!started_.empty() && (last == nullptr || !last->ended)) {
     Task& task = *started_.front();
     PCOMM_ASSIGN_OR_RETURN(task.ended,
@@ -142,7 +144,7 @@ absl::StatusOr<bool> Team::Drain(const Task* last, const WaitOptions* wait) {
 }
 
 template <typename Body>
-absl::Status Team::RunInTurn(Collective collective, const WaitOptions& wait,
+absl::Status Team::RunInTurn(Collective collective, Countdown& wait,
                              Body body) {
   PCOMM_RETURN_IF_ERROR(status());
   PCOMM_RETURN_IF_ERROR(Enter(collective));
@@ -153,15 +155,16 @@ absl::Status Team::RunInTurn(Collective collective, const WaitOptions& wait,
     PCOMM_RETURN_IF_ERROR(body());
     return lanes_.Flush(wait);
   }();
-  if (ABSL_PREDICT_FALSE(!result.ok()))
+  if (ABSL_PREDICT_FALSE(!result.ok())) {
     result = Fail(NameOf(collective), result);
+  }
   Leave();
   return result;
 }
 
 absl::Status Team::Run(const Purpose& purpose,
                        absl::FunctionRef<absl::Status(Planner&)> plan,
-                       const WaitOptions& wait) {
+                       Countdown& wait) {
   return RunInTurn(purpose.collective, wait, [&] {
     schedule_.Reset(purpose.grain());
     Planner planner(topology_, schedule_, scratch_);
@@ -173,11 +176,12 @@ absl::Status Team::Run(const Purpose& purpose,
 }
 
 absl::Status Team::Meet(const Purpose& purpose, ConstBytes in, Bytes out,
-                        const WaitOptions& wait) {
+                        Countdown& wait) {
   return RunInTurn(purpose.collective, wait, [&] {
     // A started task may have opened a lane that another rank is waiting for.
-    if (!lanes_.all_accepted())
+    if (!lanes_.all_accepted()) {
       PCOMM_RETURN_IF_ERROR(lanes_.AwaitAcceptance(wait));
+    }
     return MeetAtOnce(lanes_, purpose, in, out, wait);
   });
 }
@@ -192,15 +196,14 @@ absl::Status Team::Start(std::shared_ptr<Task> task) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> Team::Await(const Task& task, const WaitOptions* wait) {
+absl::StatusOr<bool> Team::Await(const Task& task, Countdown* wait) {
   PCOMM_RETURN_IF_ERROR(Enter(task.purpose.collective));
   absl::StatusOr<bool> ended = AwaitInTurn(task, wait);
   Leave();
   return ended;
 }
 
-absl::StatusOr<bool> Team::AwaitInTurn(const Task& task,
-                                       const WaitOptions* wait) {
+absl::StatusOr<bool> Team::AwaitInTurn(const Task& task, Countdown* wait) {
   if (!task.ended) PCOMM_RETURN_IF_ERROR(status());
   absl::Status result = Drain(&task, wait).status();
   if (result.ok() && wait != nullptr) result = lanes_.Flush(*wait);

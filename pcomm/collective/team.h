@@ -21,6 +21,7 @@
 #include "pcomm/collective/purpose.h"
 #include "pcomm/collective/schedule.h"
 #include "pcomm/collective/topology.h"
+#include "pcomm/engine/countdown.h"
 #include "pcomm/engine/handles.h"
 #include "pcomm/group.h"
 
@@ -44,6 +45,8 @@ class Team : public std::enable_shared_from_this<Team> {
   ~Team();
 
   const Topology& topology() const { return topology_; }
+  // For one call of the program.
+  Countdown CountDown(const WaitOptions& wait) const { return {clock_, wait}; }
 
   // Where the collectives and halo plans open their channels. NextSerial gives
   // each member the same numbers, for their names.
@@ -54,19 +57,19 @@ class Team : public std::enable_shared_from_this<Team> {
   // fails the team.
   absl::Status Run(const Purpose& purpose,
                    absl::FunctionRef<absl::Status(Planner&)> plan,
-                   const WaitOptions& wait);
+                   Countdown& wait);
 
   // Likewise, for a collective that is no more than the meeting; see
   // MeetAtOnce. The ranks must have met before.
   absl::Status Meet(const Purpose& purpose, ConstBytes in, Bytes out,
-                    const WaitOptions& wait);
+                    Countdown& wait);
   bool has_met() const { return met_.load(std::memory_order_relaxed); }
 
   // The task advances from now on, also within other calls of this rank.
   absl::Status Start(std::shared_ptr<Task> task);
   // Whether the task has ended; does not wait if `wait` is null. Giving up the
   // wait does not fail the team.
-  absl::StatusOr<bool> Await(const Task& task, const WaitOptions* wait);
+  absl::StatusOr<bool> Await(const Task& task, Countdown* wait);
 
   // These two are thread-safe.
 
@@ -97,16 +100,16 @@ class Team : public std::enable_shared_from_this<Team> {
 
   // Calls `body` in a turn, after all started tasks, and flushes.
   template <typename Body>
-  absl::Status RunInTurn(Collective collective, const WaitOptions& wait,
-                         Body body);
-  absl::StatusOr<bool> AwaitInTurn(const Task& task, const WaitOptions* wait);
+  absl::Status RunInTurn(Collective collective, Countdown& wait, Body body);
+  absl::StatusOr<bool> AwaitInTurn(const Task& task, Countdown* wait);
   // Advances the started tasks, and returns whether `last`, or else each,
   // ended.
-  absl::StatusOr<bool> Drain(const Task* last, const WaitOptions* wait);
+  absl::StatusOr<bool> Drain(const Task* last, Countdown* wait);
   // Drains without waiting, and has the background go on where that stops.
   absl::Status DrainAndWatch();
 
   Group channels_;
+  const internal::JobClock clock_;
   const Topology topology_;
   std::atomic<uint64_t> last_serial_ = 0;
   std::atomic<bool> failed_ = false;

@@ -2,21 +2,19 @@
 
 #include <algorithm>
 #include <bit>
-#include <map>
 #include <numeric>
+#include <utility>
+
+#include "absl/functional/function_ref.h"
 
 namespace pcomm::collective_internal {
 namespace {
 
 // Within a host a message costs little beside a level of waiting, above all
 // when ranks outnumber the cores.
-constexpr size_t kChildrenOnAHost = 8;
+constexpr int kChildrenOnAHost = 8;
 // So few ranks on a single host all join the butterfly.
-constexpr size_t kMostWithoutTrees = 4;
-
-size_t IndexOf(std::span<const int> ranks, int rank) {
-  return std::ranges::find(ranks, rank) - ranks.begin();
-}
+constexpr int kMostWithoutTrees = 4;
 
 void AppendPrimeFactors(int number, std::vector<int>& factors) {
   for (int factor = 2; number > 1; ++factor) {
@@ -24,78 +22,86 @@ void AppendPrimeFactors(int number, std::vector<int>& factors) {
   }
 }
 
-// Adds the relatives that `ranks[own]` has in a tree from `ranks[root]`.
-void JoinTree(std::span<const int> ranks, size_t root, size_t own,
-              size_t chunks, Family& family) {
-  const size_t size = ranks.size();
-  const size_t arity = chunks >= 2 * size ? 1 : 2;
-  const size_t node = (own + size - root) % size;
-  if (node > 0) family.parent = ranks[(root + (node - 1) / arity) % size];
-  for (size_t child = node * arity + 1;
+// Adds the relatives that node `own` has in a tree from node `root`.
+void JoinTree(int size, absl::FunctionRef<int(int node)> rank_of, int root,
+              int own, size_t chunks, Family& family) {
+  const int arity = std::cmp_greater_equal(chunks, 2 * size) ? 1 : 2;
+  const int node = (own + size - root) % size;
+  if (node > 0) family.parent = rank_of((root + (node - 1) / arity) % size);
+  for (int child = node * arity + 1;
        child <= (node + 1) * arity && child < size; ++child) {
-    family.children.push_back(ranks[(root + child) % size]);
+    family.children.push_back(rank_of((root + child) % size));
   }
 }
 
 }  // namespace
 
-Topology::Topology(int rank, std::span<const int> host_of) : rank_(rank) {
-  std::map<int, int> indices;
-  for (const int host : host_of) {
-    const auto [entry, is_new] = indices.emplace(host, indices.size());
-    if (is_new) hosts_.emplace_back();
-    hosts_[entry->second].push_back(static_cast<int>(host_of_.size()));
-    host_of_.push_back(entry->second);
-  }
-  for (const std::vector<int>& host : hosts_) {
-    order_.insert(order_.end(), host.begin(), host.end());
-  }
-  position_ = static_cast<int>(IndexOf(order_, rank_));
+Topology::Topology(int rank, std::span<const int> host_of)
+    : rank_(rank),
+      placement_(host_of),
+      position_(placement_.PositionOf(rank)),
+      tops_(static_cast<int>(std::bit_floor<unsigned>(CountTrees()))) {
   PlanMeeting();
   PlanTorus();
 }
 
+int Topology::CountTrees() const {
+  if (spans_hosts()) return placement_.hosts();
+  return size() <= kMostWithoutTrees ? size() : 2;
+}
+
+int Topology::StartOfTree(int tree) const {
+  if (spans_hosts()) return placement_.StartOf(tree);
+  return size() <= kMostWithoutTrees ? tree : size() * tree / 2;
+}
+
+int Topology::TreeAt(int position) const {
+  if (spans_hosts()) return placement_.HostAt(position);
+  if (size() <= kMostWithoutTrees) return position;
+  return position < StartOfTree(1) ? 0 : 1;
+}
+
+int Topology::ParentOf(int rank) const {
+  const int position = placement_.PositionOf(rank);
+  const int tree = TreeAt(position);
+  const int start = StartOfTree(tree);
+  if (position > start) {
+    return placement_.RankAt(start + (position - start - 1) / kChildrenOnAHost);
+  }
+  return tree < tops_ ? kNobody : placement_.RankAt(StartOfTree(tree - tops_));
+}
+
+size_t Topology::TopOf(int rank) const {
+  return TreeAt(placement_.PositionOf(rank)) & (tops_ - 1);
+}
+
 void Topology::PlanMeeting() {
-  std::vector<std::span<const int>> trees(hosts_.begin(), hosts_.end());
-  if (!spans_hosts()) {
-    const size_t ranks = order_.size();
-    const size_t parts = ranks <= kMostWithoutTrees ? ranks : 2;
-    trees.clear();
-    for (size_t part = 0; part < parts; ++part) {
-      trees.emplace_back(order_.data() + ranks * part / parts,
-                         order_.data() + ranks * (part + 1) / parts);
-    }
+  const int tree = TreeAt(position_);
+  const int start = StartOfTree(tree);
+  const int first_child = start + (position_ - start) * kChildrenOnAHost + 1;
+  const int end =
+      std::min(first_child + kChildrenOnAHost, StartOfTree(tree + 1));
+  for (int child = first_child; child < end; ++child) {
+    family_.children.push_back(placement_.RankAt(child));
   }
-  parents_.assign(order_.size(), kNobody);
-  top_of_.resize(order_.size());
-  const auto adopt = [&](int parent, int child) {
-    parents_[child] = parent;
-    if (parent == rank_) family_.children.push_back(child);
-  };
-  const size_t tops = std::bit_floor(trees.size());
-  for (size_t index = 0; index < trees.size(); ++index) {
-    const std::span<const int> tree = trees[index];
-    for (const int rank : tree) top_of_[rank] = static_cast<int>(index % tops);
-    for (size_t node = 1; node < tree.size(); ++node) {
-      adopt(tree[(node - 1) / kChildrenOnAHost], tree[node]);
-    }
-    if (index >= tops) adopt(trees[index - tops].front(), tree.front());
+  family_.parent = ParentOf(rank_);
+  if (family_.parent != kNobody) return;
+  if (tree + tops_ < CountTrees()) {
+    family_.children.push_back(placement_.RankAt(StartOfTree(tree + tops_)));
   }
-  family_.parent = parents_[rank_];
-  for (size_t bit = 1; family_.parent == kNobody && bit < tops; bit *= 2) {
-    partners_.push_back(trees[TopOf(rank_) ^ bit].front());
+  for (int bit = 1; bit < tops_; bit *= 2) {
+    partners_.push_back(placement_.RankAt(StartOfTree(tree ^ bit)));
   }
 }
 
 void Topology::PlanTorus() {
   int common = 0;
-  for (const std::vector<int>& host : hosts_) {
-    common = std::gcd(common, static_cast<int>(host.size()));
+  for (int host = 0; host < placement_.hosts(); ++host) {
+    common = std::gcd(common, placement_.SizeOf(host));
   }
   std::vector<int> sizes;
   AppendPrimeFactors(common, sizes);
-  if (const int rest = size() / common;
-      rest == static_cast<int>(hosts_.size())) {
+  if (const int rest = size() / common; rest == placement_.hosts()) {
     AppendPrimeFactors(rest, sizes);
   } else {
     // Of uneven hosts, only a single ring keeps most neighbours together.
@@ -105,7 +111,8 @@ void Topology::PlanTorus() {
   for (const int length : sizes) {
     const int position = position_ / stride % length;
     const auto at = [&](int other) {
-      return order_[position_ + (other % length - position) * stride];
+      return placement_.RankAt(position_ +
+                               (other % length - position) * stride);
     };
     torus_.push_back(
         {length, position, at(position + 1), at(position + length - 1)});
@@ -114,21 +121,26 @@ void Topology::PlanTorus() {
 }
 
 int Topology::InRing(int steps) const {
-  return order_[(position_ + size() + steps % size()) % size()];
+  return placement_.RankAt((position_ + size() + steps % size()) % size());
 }
 
 Family Topology::TreeFrom(int root, size_t chunks) const {
-  std::vector<int> leaders;
-  leaders.reserve(hosts_.size());
-  for (const std::vector<int>& host : hosts_) leaders.push_back(host.front());
-  leaders[host_of_[root]] = root;
-  const int host = host_of_[rank_];
+  const int root_host = HostOf(root);
+  const auto leader_of = [&](int host) {
+    return host == root_host ? root
+                             : placement_.RankAt(placement_.StartOf(host));
+  };
+  const int host = HostOf(rank_);
+  const int start = placement_.StartOf(host);
   Family family;
-  if (leaders[host] == rank_) {
-    JoinTree(leaders, host_of_[root], host, chunks, family);
+  if (leader_of(host) == rank_) {
+    JoinTree(placement_.hosts(), leader_of, root_host, host, chunks, family);
   }
-  JoinTree(hosts_[host], IndexOf(hosts_[host], leaders[host]),
-           IndexOf(hosts_[host], rank_), chunks, family);
+  JoinTree(
+      placement_.SizeOf(host),
+      [&](int node) { return placement_.RankAt(start + node); },
+      placement_.PositionOf(leader_of(host)) - start, position_ - start, chunks,
+      family);
   return family;
 }
 

@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "pcomm/collective/placement.h"
+
 namespace pcomm::collective_internal {
 
 inline constexpr int kNobody = -1;
@@ -32,18 +34,18 @@ class Topology {
   Topology(int rank, std::span<const int> host_of);
 
   int rank() const { return rank_; }
-  int size() const { return static_cast<int>(order_.size()); }
-  bool spans_hosts() const { return hosts_.size() > 1; }
-  bool IsRemote(int peer) const { return host_of_[peer] != host_of_[rank_]; }
+  int size() const { return placement_.size(); }
+  bool spans_hosts() const { return placement_.hosts() > 1; }
+  bool IsRemote(int peer) const { return HostOf(peer) != HostOf(rank_); }
 
   // The meeting: a forest whose tops, a power of two in number, form a
   // butterfly. Only one rank of each host talks to other hosts. It depends on
   // no argument, so ranks that disagree still find each other.
   const Family& family() const { return family_; }
-  int ParentOf(int rank) const { return parents_[rank]; }
+  int ParentOf(int rank) const;
   // Which top `rank` is or lies under. Tops are numbered in rank order, and a
   // top's n-th partner differs from it in bit n.
-  size_t TopOf(int rank) const { return top_of_[rank]; }
+  size_t TopOf(int rank) const;
   std::span<const int> partners() const { return partners_; }
 
   // The ranks as a torus, those dimensions first that stay within a host.
@@ -58,16 +60,21 @@ class Topology {
   Family TreeFrom(int root, size_t chunks) const;
 
  private:
+  int HostOf(int rank) const {
+    return placement_.HostAt(placement_.PositionOf(rank));
+  }
+  // The trees of the meeting divide the positions into runs.
+  int CountTrees() const;
+  int StartOfTree(int tree) const;
+  int TreeAt(int position) const;
+
   void PlanMeeting();
   void PlanTorus();
 
   int rank_;
-  std::vector<std::vector<int>> hosts_;
-  std::vector<int> host_of_;  // As an index into `hosts_`.
-  std::vector<int> order_;    // The ranks, host by host.
-  int position_ = 0;          // In `order_`.
-  std::vector<int> parents_;
-  std::vector<int> top_of_;
+  Placement placement_;
+  int position_;
+  int tops_;
   std::vector<int> partners_;
   Family family_;
   std::vector<Circle> torus_;

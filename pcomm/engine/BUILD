@@ -73,6 +73,7 @@ merged_library(
         "services.h",
         "stand_in.h",
         "tree.h",
+        "type_cache.h",
         "waitable.h",
     ],
     visibility = ["//:internals"],
@@ -110,6 +111,7 @@ merged_library(
 merged_library(
     name = "engine",
     srcs = [
+        "countdown.cc",
         "engine.cc",
         "fanout.cc",
         "fanout.h",
@@ -130,6 +132,7 @@ merged_library(
         "watcher.cc",
     ],
     hdrs = [
+        "countdown.h",
         "engine.h",
         "handles.h",
         "mail_handles.h",
@@ -144,6 +147,7 @@ merged_library(
         "//pcomm/base:errors",
         "//pcomm/base:mutex",
         "//pcomm/base:options",
+        "//pcomm/base:platform",
         "//pcomm/base:rank",
         "//pcomm/base:status_macros",
         "//pcomm/base:wire",

@@ -5,9 +5,9 @@ namespace pcomm::internal {
 size_t CodedWriter::Write(Window* window, uint32_t slot, PackHead head,
                           Publication& change) {
   const Coding& coding = packer_.layout().coding();
-  const bool automatic = coding.compression == Compression::kAuto;
+  const bool automatic = coding.compression == codec::Mode::kAuto;
   const bool compresses = automatic ? appraiser_.ShouldCompress(Now())
-                                    : coding.compression != Compression::kOff;
+                                    : coding.compression != codec::Mode::kRaw;
   head.has_frames = compresses ? 1 : 0;
   const size_t size = compresses || coding.packs_always()
                           ? Pack(window, slot, head, change)

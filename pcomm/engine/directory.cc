@@ -142,8 +142,9 @@ void Directory::SignalUnmatched(std::optional<int> peer) {
       entry.claim->OnDoubt();
     }
   }
-  for (const auto& [ticket, reservation] : tickets_)
+  for (const auto& [ticket, reservation] : tickets_) {
     reservation.claim->OnDoubt();
+  }
 }
 
 std::list<InRing*> Directory::TakeOffers(std::optional<uint64_t> group) {

@@ -151,9 +151,10 @@ absl::StatusOr<Traffic> Engine::CountTraffic() {
 }
 
 Traffic Engine::ReadLedger() {
-  outbound_.AccountAll();
-  inbound_.AccountAll();
-  return instruments_.ledger().Read([this](int peer) {
+  std::vector<Flow> open;
+  outbound_.AppendFlows(open);
+  inbound_.AppendFlows(open);
+  return instruments_.ledger().Read(open, [this](int peer) {
     mutex_.AssumeHeld();
     return links_.CarrierTo(peer).NameOfLink(peer);
   });
@@ -215,8 +216,9 @@ absl::Status Engine::Leave(const WaitOptions& wait) {
   if (summary_ && !links_.stopped()) {
     absl::FPrintF(stderr, "%s", Summarize(rank_, ReadLedger()));
   }
-  if (Tracer* const tracer = instruments_.tracer())
+  if (Tracer* const tracer = instruments_.tracer()) {
     result.Update(tracer->Flush());
+  }
   SayGoodbye();
   links_.Stop();
   progress_.WakeSleepers();
@@ -303,8 +305,9 @@ void Engine::Abandon() {
   if (inherited()) return;
   const MutexLock lock(mutex_);
   links_.Stop();
-  if (Tracer* const tracer = instruments_.tracer())
+  if (Tracer* const tracer = instruments_.tracer()) {
     tracer->Flush().IgnoreError();
+  }
   if (status_.ok()) EndUse("this rank's Job was dropped", Ending::kDropped);
   mail_.Shut(status_);
   progress_.WakeSleepers();

@@ -122,14 +122,14 @@ void ReturnLoan(WriterPort& port, uint32_t slot);
 
 absl::StatusOr<Handle<ReceiveChannel>> OpenReceiver(GroupState* group, int peer,
                                                     std::string_view name,
-                                                    MessageType type);
+                                                    const MessageType& type);
 // Null if nothing waits and `wait` is null.
 absl::StatusOr<Handle<ReceiveChannel>> Accept(GroupState* group,
                                               std::string_view name,
-                                              MessageType type,
+                                              const MessageType& type,
                                               const WaitOptions* wait);
 absl::StatusOr<Handle<ReceiveChannel>> IssueTicket(
-    GroupState* group, MessageType type, const ChannelOptions& options,
+    GroupState* group, const MessageType& type, const ChannelOptions& options,
     TicketState& ticket);
 std::optional<int> PeerOf(ReceiveChannel* channel);
 // Sets `port` to the ring in use, or null, also on an error. It stays valid

@@ -20,10 +20,12 @@ constexpr size_t kSlotWorthAPacket = 256 << 10;
 
 absl::StatusOr<std::unique_ptr<InRing>> InRing::Grant(Links& links, int peer,
                                                       const OpenFrame& request,
+                                                      SharedType type,
                                                       const RingLayout& layout,
                                                       Budget& budget) {
   Carrier& carrier = links.CarrierTo(peer);
-  auto ring = absl::WrapUnique(new InRing(links, peer, request));
+  auto ring =
+      absl::WrapUnique(new InRing(links, peer, request, std::move(type)));
   const RingMemory memory(layout, request.coding, carrier);
   if (!ring->is_link_) {
     PCOMM_ASSIGN_OR_RETURN(ring->charge_, budget.ChargeFor(memory.cost()));
@@ -65,7 +67,7 @@ absl::StatusOr<std::unique_ptr<InRing>> InRing::Grant(Links& links, int peer,
 
 InRing::~InRing() {
   Close();
-  Account();
+  if (!is_link_) links_.instruments().ledger().AddClosed(CountFlow());
   if (mapped_) {
     for (uint32_t slot = 0; slot < reader_.layout().depth; ++slot) {
       SetPoisoned(reader_, slot, false);
@@ -135,12 +137,12 @@ absl::Status InRing::Unpack(Arrival& arrival) {
   return absl::OkStatus();
 }
 
-void InRing::Account() {
-  // The post office counts messages, and not parcels.
-  if (is_link_) return;
+Flow InRing::CountFlow() {
   Seize();
-  Update(account_.received(), accounted_,
-         {reader_.sequence(), reader_.bytes(), reader_.bytes() - bytes_saved_});
+  return {.peer = Rank(peer_),
+          .channel = name_,
+          .received = {reader_.sequence(), reader_.bytes(),
+                       reader_.bytes() - bytes_saved_}};
 }
 
 uint32_t InRing::held() {
@@ -199,8 +201,9 @@ absl::Status InRing::FinalStatus() const {
 }
 
 void InRing::OfferGate() {
-  if (mapped_ && wanted() && !complete() && links_.opens_gates())
+  if (mapped_ && wanted() && !complete() && links_.opens_gates()) {
     Offer(Listing::kUnlisted);
+  }
 }
 
 Arming InRing::Arm() {

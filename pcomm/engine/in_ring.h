@@ -5,6 +5,8 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "pcomm/engine/budget.h"
@@ -13,6 +15,7 @@
 #include "pcomm/engine/links.h"
 #include "pcomm/engine/progress.h"
 #include "pcomm/engine/ring_user.h"
+#include "pcomm/engine/type_cache.h"
 #include "pcomm/ring/port.h"
 
 namespace pcomm::internal {
@@ -25,13 +28,15 @@ class InRing : public ReaderPort {
   // Posts the grant.
   static absl::StatusOr<std::unique_ptr<InRing>> Grant(Links& links, int peer,
                                                        const OpenFrame& request,
+                                                       SharedType type,
                                                        const RingLayout& layout,
                                                        Budget& budget);
   ~InRing();
 
   uint64_t id() const { return id_; }
   int peer() const { return peer_; }
-  const MessageType& type() const { return type_; }
+  const MessageType& type() const { return *type_; }
+  bool is_link() const { return is_link_; }
   const Coding& coding() const { return coding_; }
   RingUser& user() { return user_; }
   InRing* successor() const { return successor_; }
@@ -90,13 +95,12 @@ class InRing : public ReaderPort {
   bool concluded() const { return complete() && !wanted(); }
   void PostRelease();
 
-  // Brings the ledger up to date.
-  void Account();
+  // Not for a link, whose messages the post office counts.
+  Flow CountFlow();
   // The last message taken, as a trace shows it.
   void TraceReceive(Nanos start, size_t bytes) const {
     if (Tracer* const tracer = links_.instruments().tracer()) {
-      tracer->Received(
-          start, {account_.channel(), peer_, id_, reader_.sequence(), bytes});
+      tracer->Received(start, {name_, peer_, id_, reader_.sequence(), bytes});
     }
   }
 
@@ -111,13 +115,13 @@ class InRing : public ReaderPort {
  private:
   enum class Role : uint8_t { kSpare, kWanted, kRetired };
 
-  InRing(Links& links, int peer, const OpenFrame& request)
+  InRing(Links& links, int peer, const OpenFrame& request, SharedType type)
       : links_(links),
-        peer_(peer),
         id_(request.ring),
-        type_(request.type),
+        type_(std::move(type)),
         coding_(request.coding),
-        account_(links.instruments().ledger(), peer, request.account_name()),
+        name_(request.account_name()),
+        peer_(peer),
         is_link_(request.purpose == Purpose::kLink),
         role_(request.purpose == Purpose::kSpare ? Role::kSpare
                                                  : Role::kWanted) {}
@@ -128,14 +132,13 @@ class InRing : public ReaderPort {
   void RingDoorbell();
 
   Links& links_;
-  int peer_;
   uint64_t id_;
-  MessageType type_;
+  SharedType type_;
   Coding coding_;
-  Ledger::Entry account_;
-  bool is_link_;
-  Counters accounted_;
+  std::string name_;
   int64_t bytes_saved_ = 0;
+  int peer_;
+  bool is_link_;
   Role role_;
   Ending stop_reason_ = Ending::kClosed;
   uint32_t deferred_credits_ = 0;

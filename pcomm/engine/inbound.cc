@@ -81,8 +81,10 @@ absl::Status Inbound::Redeem(int peer, const OpenFrame& request,
 
 absl::StatusOr<InRing*> Inbound::Grant(int peer, const OpenFrame& request,
                                        const RingLayout& layout) {
-  PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<InRing> ring,
-                         InRing::Grant(links_, peer, request, layout, budget_));
+  PCOMM_ASSIGN_OR_RETURN(
+      std::unique_ptr<InRing> ring,
+      InRing::Grant(links_, peer, request, types_.Share(request.type), layout,
+                    budget_));
   return (rings_[{peer, request.ring}] = std::move(ring)).get();
 }
 

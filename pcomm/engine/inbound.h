@@ -6,10 +6,12 @@
 #include <memory>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "absl/container/btree_map.h"
 #include "pcomm/engine/directory.h"
 #include "pcomm/engine/in_ring.h"
+#include "pcomm/engine/type_cache.h"
 
 namespace pcomm::internal {
 
@@ -19,6 +21,7 @@ class Inbound {
   Inbound(Links& links, Budget& budget) : links_(links), budget_(budget) {}
 
   Directory& directory() { return directory_; }
+  TypeCache& types() { return types_; }
 
   // Who gets the rings of links. With nobody, they are refused.
   void SetLinkTaker(std::function<void(InRing&)> taker) {
@@ -41,8 +44,10 @@ class Inbound {
   void DropOffers(std::optional<uint64_t> group);
 
   void SignalAll();
-  void AccountAll() {
-    for (const auto& [key, ring] : rings_) ring->Account();
+  void AppendFlows(std::vector<Flow>& flows) {
+    for (const auto& [key, ring] : rings_) {
+      if (!ring->is_link()) flows.push_back(ring->CountFlow());
+    }
   }
 
   // Stops the ring of every channel, and refuses new ones.
@@ -60,6 +65,7 @@ class Inbound {
   Links& links_;
   Budget& budget_;
   Directory directory_;
+  TypeCache types_;
   std::function<void(InRing&)> on_link_;
   absl::btree_map<std::pair<int, uint64_t>, std::unique_ptr<InRing>> rings_;
   bool stopped_ = false;

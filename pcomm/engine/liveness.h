@@ -30,8 +30,7 @@ class Liveness {
   absl::Status StatusOf(int peer) const;
 
   // A wait that any member could end fails once for each member that has
-  // failed,
-  // as that may have been the one; and for good when no other is left.
+  // failed, as that may have been the one; and for good when no other is left.
   // `reported` counts the failures that the waiter has heard of.
   bool HasNewsOfAny(const Roster& members, size_t reported) const;
   absl::Status ReportOfAny(const Roster& members, size_t& reported) const;

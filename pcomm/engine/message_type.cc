@@ -75,7 +75,7 @@ Coding CodingOf(const TypeShape& element, const ChannelOptions& options) {
 
 absl::Status CheckCoding(const TypeShape& element, const Coding& coding) {
   const size_t size = codec::ElementBytes(coding.type);
-  if (coding.compression > Compression::kPredict || size == 0) {
+  if (coding.compression > codec::Mode::kPredict || size == 0) {
     return absl::InvalidArgumentError(
         "the compression, or the type to compress, is no enumerator");
   }

@@ -71,14 +71,14 @@ absl::Status CheckSameType(const MessageType& sent,
 
 // What ChannelOptions says of compression, as both ends need it.
 struct Coding {
-  bool packs_always() const {
-    return checksum != 0 || compression > Compression::kAuto;
-  }
   bool may_pack() const {
-    return checksum != 0 || compression != Compression::kOff;
+    return checksum != 0 || compression != codec::Mode::kRaw;
+  }
+  bool packs_always() const {
+    return checksum != 0 || (may_pack() && compression != codec::Mode::kAuto);
   }
 
-  Compression compression = Compression::kOff;
+  codec::Mode compression = codec::Mode::kRaw;
   uint8_t checksum = 0;
   codec::ElementType type = codec::ElementType::kBytes;
   uint64_t first = 0;

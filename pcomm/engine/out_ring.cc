@@ -11,18 +11,23 @@
 
 namespace pcomm::internal {
 
+std::string LabelOfSender(int rank, std::string_view name, int peer) {
+  std::string title = "channel " + Quoted(name);
+  if (name == Ledger::kTicket) title = "ticket channel";
+  if (name == Ledger::kTagged) title = "the link";
+  return absl::StrCat("rank ", rank, ", ", title, " to rank ", peer);
+}
+
 absl::StatusOr<std::unique_ptr<OutRing>> OutRing::Open(
-    Links& links, Budget& budget, int peer, std::string label,
-    OpenFrame request, const RingLayout& layout, const RingExtras& extras) {
+    Links& links, Budget& budget, int peer, OpenFrame request,
+    const RingLayout& layout, const RingExtras& extras) {
   Carrier& carrier = links.CarrierTo(peer);
-  auto ring =
-      absl::WrapUnique(new OutRing(links, peer, request, std::move(label)));
+  auto ring = absl::WrapUnique(new OutRing(links, peer, request));
   PCOMM_RETURN_IF_ERROR(ring->Allocate(budget, layout));
   if (carrier.shares_memory()) {
     PCOMM_ASSIGN_OR_RETURN(
         Exposed exposed,
         carrier.Expose(peer, Slice::Of(ring->block_), request.ring));
-    ring->exposure_ = std::move(exposed.exposure);
     ring->mapped_ = true;
     request.key = std::move(exposed.key);
   }
@@ -43,7 +48,7 @@ absl::StatusOr<std::unique_ptr<OutRing>> OutRing::Open(
 
 absl::Status OutRing::Allocate(Budget& budget, const RingLayout& layout) {
   Carrier& carrier = links_.CarrierTo(peer_);
-  const RingMemory memory(layout, coding_, carrier);
+  const RingMemory memory(layout, coding(), carrier);
   if (!is_link_) {
     PCOMM_ASSIGN_OR_RETURN(charge_, budget.ChargeFor(memory.cost()));
   }
@@ -61,7 +66,7 @@ absl::Status OutRing::Allocate(Budget& budget, const RingLayout& layout) {
 
 OutRing::~OutRing() {
   Close();
-  Account();
+  if (!is_link_) links_.instruments().ledger().AddClosed(CountFlow());
   if (!mapped_) return;
   for (uint32_t slot = 0; slot < writer_.layout().depth; ++slot) {
     SetPoisoned(writer_, slot, false);
@@ -74,7 +79,7 @@ OutRing::~OutRing() {
 
 absl::Status OutRing::ReportFailure() {
   reported_ = true;
-  return InContext(label_, failure_);
+  return InContext(label(), failure_);
 }
 
 Attempt OutRing::TryLendAgain(uint32_t beat, uint32_t& slot) {
@@ -133,13 +138,13 @@ void OutRing::CountStall(Nanos start) {
                  std::memory_order_relaxed);
 }
 
-void OutRing::Account() {
-  // The post office counts messages, and not parcels.
-  if (is_link_) return;
+Flow OutRing::CountFlow() {
   Seize();
-  Update(account_.sent(), accounted_,
-         {writer_.sequence(), writer_.bytes(), writer_.bytes() - bytes_saved_,
-          absl::FromChrono(stalled_.load(std::memory_order_relaxed))});
+  return {.peer = Rank(peer_),
+          .channel = name_,
+          .sent = {writer_.sequence(), writer_.bytes(),
+                   writer_.bytes() - bytes_saved_,
+                   absl::FromChrono(stalled_.load(std::memory_order_relaxed))}};
 }
 
 void OutRing::Settle() {
@@ -170,16 +175,18 @@ void OutRing::Disarm() {
 }
 
 void OutRing::End(Ending ending, uint64_t successor) {
-  if (end_) return;
+  if (ending_) return;
   Close();
-  end_ = EndFrame{id_, ending, writer_.sequence(), successor};
+  ending_ = ending;
+  successor_ = successor;
   PostEndIfDue();
   user_.Signal();
 }
 
 void OutRing::PostEndIfDue() {
-  if (end_ && AwaitsGrantToEnd() && (mapped_ || granted_)) {
-    links_.Post(peer_, *end_, Urgency::kAfterWrites);
+  if (ending_ && AwaitsGrantToEnd() && (mapped_ || granted_)) {
+    links_.Post(peer_, EndFrame{id_, *ending_, writer_.sequence(), successor_},
+                Urgency::kAfterWrites);
     end_posted_ = true;
   }
 }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -28,29 +29,34 @@ struct RingExtras {
   bool relays = false;
 };
 
+// How errors name a sender, given its OpenFrame::account_name.
+std::string LabelOfSender(int rank, std::string_view name, int peer);
+
 // The sender's side of one ring, from Open to Release (see frames.h). Where the
 // carrier shares no memory it fills a copy of the ring, which also holds what
 // is sent before the grant. All calls need the job's lock, but for
 // TryLendAgain.
 class OutRing : public WriterPort {
  public:
-  // Posts `request`, completed with the layout. `label` names the channel in
-  // errors.
+  // Posts `request`, completed with the layout.
   static absl::StatusOr<std::unique_ptr<OutRing>> Open(
-      Links& links, Budget& budget, int peer, std::string label,
-      OpenFrame request, const RingLayout& layout, const RingExtras& extras);
+      Links& links, Budget& budget, int peer, OpenFrame request,
+      const RingLayout& layout, const RingExtras& extras);
   ~OutRing();
 
   uint64_t id() const { return id_; }
   uint64_t group() const { return group_; }
   int peer() const { return peer_; }
-  const std::string& label() const { return label_; }
-  const std::string& name() const { return account_.channel(); }
-  const Coding& coding() const { return coding_; }
+  const std::string& name() const { return name_; }
+  std::string label() const {
+    return LabelOfSender(links_.rank(), name_, peer_);
+  }
+  Coding coding() const { return coding_ == nullptr ? Coding() : *coding_; }
+  bool is_link() const { return is_link_; }
   RingUser& user() { return user_; }
   bool relays() const { return relays_; }
   bool granted() const { return granted_; }
-  bool ending() const { return end_.has_value(); }
+  bool ending() const { return ending_.has_value(); }
 
   // Why no more can be sent, or OK. ReportFailure is for telling the user.
   const absl::Status& failure() const { return failure_; }
@@ -109,8 +115,8 @@ class OutRing : public WriterPort {
   // A wait for a free slot, which began at `start`, has ended. Needs no lock,
   // but the handle's turn.
   void CountStall(Nanos start);
-  // Brings the ledger up to date.
-  void Account();
+  // Not for a link, whose messages the post office counts.
+  Flow CountFlow();
   // The last message sent, as a trace shows it.
   void TraceSend(Nanos start, size_t bytes) const {
     if (Tracer* const tracer = links_.instruments().tracer()) {
@@ -130,14 +136,15 @@ class OutRing : public WriterPort {
   void OnLost(const absl::Status& status);
 
  private:
-  OutRing(Links& links, int peer, const OpenFrame& request, std::string label)
+  OutRing(Links& links, int peer, const OpenFrame& request)
       : links_(links),
-        peer_(peer),
         id_(request.ring),
         group_(request.group),
-        label_(std::move(label)),
-        coding_(request.coding),
-        account_(links.instruments().ledger(), peer, request.account_name()),
+        name_(request.account_name()),
+        coding_(request.coding.may_pack()
+                    ? std::make_unique<const Coding>(request.coding)
+                    : nullptr),
+        peer_(peer),
         is_link_(request.purpose == Purpose::kLink) {}
 
   absl::Status Allocate(Budget& budget, const RingLayout& layout);
@@ -153,28 +160,26 @@ class OutRing : public WriterPort {
   void PostEndIfDue();
 
   Links& links_;
-  int peer_;
   uint64_t id_;
   uint64_t group_;
-  std::string label_;
-  Coding coding_;
-  Ledger::Entry account_;
-  bool is_link_;
-  Counters accounted_;
+  std::string name_;
+  std::unique_ptr<const Coding> coding_;  // If its messages may be packed.
   int64_t bytes_saved_ = 0;
   std::atomic<Nanos> stalled_ = Nanos::zero();
   RingUser user_;
   Budget::Charge charge_;
   std::shared_ptr<Block> block_;
   size_t block_size_ = 0;
-  std::unique_ptr<Exposure> exposure_;  // If mapped.
-  std::unique_ptr<Window> window_;      // If not, from the grant on.
-  std::unique_ptr<CodedWriter> coded_;  // If its messages may be packed.
+  std::unique_ptr<Window> window_;      // Unless mapped, from the grant on.
+  std::unique_ptr<CodedWriter> coded_;  // If they may be on this carrier.
   std::shared_ptr<Block> annex_;
   std::vector<Publication> staged_;
-  std::optional<EndFrame> end_;
+  uint64_t successor_ = 0;
   absl::Status failure_;
   uint64_t received_ = 0;
+  int peer_;
+  std::optional<Ending> ending_;
+  bool is_link_;
   bool relays_ = false;
   bool granted_ = false;
   bool end_posted_ = false;

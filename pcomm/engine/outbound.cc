@@ -5,14 +5,13 @@
 
 namespace pcomm::internal {
 
-absl::StatusOr<OutRing*> Outbound::Open(int peer, std::string label,
-                                        OpenFrame request,
+absl::StatusOr<OutRing*> Outbound::Open(int peer, OpenFrame request,
                                         const RingLayout& layout,
                                         const RingExtras& extras) {
   request.ring = ++last_id_;
-  PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<OutRing> ring,
-                         OutRing::Open(links_, budget_, peer, std::move(label),
-                                       std::move(request), layout, extras));
+  PCOMM_ASSIGN_OR_RETURN(
+      std::unique_ptr<OutRing> ring,
+      OutRing::Open(links_, budget_, peer, std::move(request), layout, extras));
   return (rings_[{peer, last_id_}] = std::move(ring)).get();
 }
 
@@ -45,8 +44,9 @@ void Outbound::OnRevoked(uint64_t group) {
 
 void Outbound::EndAll(Ending ending) {
   for (const auto& [key, ring] : rings_) {
-    if (!ring->user().is_link)
+    if (!ring->user().is_link) {
       ring->End(ring->relays() ? Ending::kDropped : ending);
+    }
   }
 }
 

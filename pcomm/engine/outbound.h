@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -23,7 +22,7 @@ class Outbound {
   Outbound(Links& links, Budget& budget) : links_(links), budget_(budget) {}
 
   // As OutRing::Open; gives the ring its id.
-  absl::StatusOr<OutRing*> Open(int peer, std::string label, OpenFrame request,
+  absl::StatusOr<OutRing*> Open(int peer, OpenFrame request,
                                 const RingLayout& layout,
                                 const RingExtras& extras = {});
 
@@ -51,8 +50,10 @@ class Outbound {
 
   void OnRevoked(uint64_t group);
 
-  void AccountAll() {
-    for (const auto& [key, ring] : rings_) ring->Account();
+  void AppendFlows(std::vector<Flow>& flows) {
+    for (const auto& [key, ring] : rings_) {
+      if (!ring->is_link()) flows.push_back(ring->CountFlow());
+    }
   }
 
   // Leaving: EndAll, which spares links, wait while FirstUngranted finds one,

@@ -335,8 +335,9 @@ Progress::Descriptors Progress::Arm(Waitable& awaited, Lane last,
   for (const auto& carrier : links_.carriers()) {
     const SleepPlan plan = carrier->PrepareToSleep();
     descriptors.push_back(plan.descriptor);
-    if (plan.second_descriptor >= 0)
+    if (plan.second_descriptor >= 0) {
       descriptors.push_back(plan.second_descriptor);
+    }
     longest = std::min(longest, plan.longest);
   }
   // Sending what was deferred may have finished something.

@@ -64,6 +64,11 @@ class Progress {
            CarrierEvents& events, absl::Duration default_timeout,
            absl::Duration explain_after);
 
+  absl::Duration default_timeout() const {
+    return default_timeout_ == kForever ? absl::InfiniteDuration()
+                                        : absl::FromChrono(default_timeout_);
+  }
+
   // These need the lock.
 
   Services& services() { return services_; }
@@ -95,8 +100,9 @@ class Progress {
     for (uint32_t beat = 0;; ++beat) {
       const Attempt result = attempt(beat);
       if (result != Attempt::kAgain) return result == Attempt::kDone;
-      if (beat == kMostBeats || (beat == 0 && !OnlyRingsHaveNews()))
+      if (beat == kMostBeats || (beat == 0 && !OnlyRingsHaveNews())) {
         return false;
+      }
       Idle();
     }
   }

@@ -269,8 +269,9 @@ absl::StatusOr<Taken> Take(Queue* queue, const WaitOptions* wait) {
       return Taken();
     }
     PCOMM_ASSIGN_OR_RETURN(Taken taken, queue->TakeOne(call, ended));
-    if (taken.delivery.port != nullptr || (!patience && ended == nullptr))
+    if (taken.delivery.port != nullptr || (!patience && ended == nullptr)) {
       return taken;
+    }
   }
 }
 

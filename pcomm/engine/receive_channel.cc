@@ -18,8 +18,11 @@ namespace pcomm::internal {
 // Ready when Receive would not wait. Its methods need the job's lock.
 class ReceiveChannel final : public Waitable, private Claim {
  public:
-  ReceiveChannel(const GroupState& group, MessageType type)
-      : engine_(group.engine), roster_(group.roster), type_(std::move(type)) {}
+  ReceiveChannel(const GroupState& group, const MessageType& type)
+      : engine_(group.engine), roster_(group.roster) {
+    engine_->mutex().AssumeHeld();
+    type_ = engine_->inbound().types().Share(type);
+  }
 
   Engine& engine() const { return *engine_; }
   const std::shared_ptr<Engine>& shared_engine() const { return engine_; }
@@ -45,7 +48,7 @@ class ReceiveChannel final : public Waitable, private Claim {
   absl::Status Error(const absl::Status& cause) const;
 
  private:
-  const MessageType& type() const override { return type_; }
+  const MessageType& type() const override { return *type_; }
   void OnMatched(InRing& ring) override;
   void OnMismatched(absl::Status status) override;
   void OnDoubt() override { Signal(); }
@@ -67,7 +70,7 @@ class ReceiveChannel final : public Waitable, private Claim {
 
   std::shared_ptr<Engine> engine_;
   std::shared_ptr<const Roster> roster_;
-  MessageType type_;
+  SharedType type_;
   std::optional<ChannelName> name_;
   std::optional<int> peer_;
   InRing* ring_ = nullptr;
@@ -87,8 +90,8 @@ absl::Status CheckReceiver(const ReceiveChannel* channel) {
 
 absl::StatusOr<Handle<ReceiveChannel>> Claimed(const GroupState& group,
                                                int peer, std::string_view name,
-                                               MessageType type) {
-  auto channel = std::make_unique<ReceiveChannel>(group, std::move(type));
+                                               const MessageType& type) {
+  auto channel = std::make_unique<ReceiveChannel>(group, type);
   PCOMM_RETURN_IF_ERROR(channel->Error(
       channel->ClaimName({group.roster->id(), std::string(name), peer})));
   return Handle<ReceiveChannel>(channel.release());
@@ -368,18 +371,18 @@ void ReceiveChannel::Abandon(InRing& ring, Call& call) {
 absl::StatusOr<Handle<ReceiveChannel>> OpenReceiver(GroupState* group,
                                                     int place,
                                                     std::string_view name,
-                                                    MessageType type) {
+                                                    const MessageType& type) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
   PCOMM_RETURN_IF_ERROR(CheckName("channel", name));
   PCOMM_ASSIGN_OR_RETURN(const int peer, group->roster->CheckedRankAt(place));
   const Call call(*group->engine);
   group->engine->progress().Advance();
-  return Claimed(*group, peer, name, std::move(type));
+  return Claimed(*group, peer, name, type);
 }
 
 absl::StatusOr<Handle<ReceiveChannel>> Accept(GroupState* group,
                                               std::string_view name,
-                                              MessageType type,
+                                              const MessageType& type,
                                               const WaitOptions* wait) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
   PCOMM_RETURN_IF_ERROR(CheckName("channel", name));
@@ -392,17 +395,17 @@ absl::StatusOr<Handle<ReceiveChannel>> Accept(GroupState* group,
                      peer.status());
   }
   if (!peer->has_value()) return Handle<ReceiveChannel>();
-  return Claimed(*group, **peer, name, std::move(type));
+  return Claimed(*group, **peer, name, type);
 }
 
 absl::StatusOr<Handle<ReceiveChannel>> IssueTicket(
-    GroupState* group, MessageType type, const ChannelOptions& options,
+    GroupState* group, const MessageType& type, const ChannelOptions& options,
     TicketState& ticket) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
   const absl::StatusOr<RingLayout> layout = LayoutOf(type, options);
   const Call call(*group->engine);
   const Coding coding = CodingOf(type.element, options);
-  auto channel = std::make_unique<ReceiveChannel>(*group, std::move(type));
+  auto channel = std::make_unique<ReceiveChannel>(*group, type);
   PCOMM_RETURN_IF_ERROR(channel->Error(layout.status()));
   const absl::StatusOr<uint64_t> serial = channel->IssueTicket(*layout);
   PCOMM_RETURN_IF_ERROR(channel->Error(serial.status()));
@@ -430,13 +433,15 @@ absl::Status Receive(ReceiveChannel* channel, const WaitOptions* wait,
     // Every port that leaves this file is an InRing.
     auto& ring = static_cast<InRing&>(*port);
     Progress& progress = channel->engine().progress();
-    if (!patience || ring.tick_is_due())
+    if (!patience || ring.tick_is_due()) {
       progress.Tick(/*blocking=*/patience.has_value());
+    }
     const void* const reply = patience ? LineOfLikelyReply() : nullptr;
     const auto attempt = [&](uint32_t beat) {
       const Attempt result = ring.TryTakeAgain(beat, delivery);
-      if (result == Attempt::kDone && reply != nullptr)
+      if (result == Attempt::kDone && reply != nullptr) {
         PrefetchForWriting(reply);
+      }
       return result;
     };
     if (patience ? progress.Spin(*patience, attempt)

@@ -17,7 +17,7 @@ namespace pcomm::internal {
 // Ready when Reserve would not wait. Its methods need the job's lock.
 class SendChannel final : public Waitable {
  public:
-  SendChannel(const GroupState& group, MessageType type, OutRing& ring)
+  SendChannel(const GroupState& group, SharedType type, OutRing& ring)
       : engine_(group.engine),
         roster_(group.roster),
         type_(std::move(type)),
@@ -30,7 +30,7 @@ class SendChannel final : public Waitable {
   OutRing& ring() const { return *ring_; }
   int peer_place() const { return *roster_->PlaceOf(ring_->peer()); }
 
-  void HoldName(ChannelName name) { name_ = std::move(name); }
+  void HoldName() { holds_name_ = true; }
   void FeedOtherThreads() { feeds_threads_ = true; }
 
   bool Ready() override {
@@ -76,10 +76,10 @@ class SendChannel final : public Waitable {
 
   std::shared_ptr<Engine> engine_;
   std::shared_ptr<const Roster> roster_;
-  MessageType type_;
-  std::optional<ChannelName> name_;
+  SharedType type_;
   OutRing* ring_;
   OutRing* spare_ = nullptr;  // Asked for by a Grow that has not finished.
+  bool holds_name_ = false;
   bool feeds_threads_ = false;
 };
 
@@ -104,7 +104,6 @@ absl::Status StatusOf(OutRing& ring, Engine& engine) {
 }
 
 absl::StatusOr<Handle<SendChannel>> Open(const GroupState& group, int peer,
-                                         const std::string& label,
                                          const OpenFrame& request,
                                          const ChannelOptions& options,
                                          const RingExtras& extras) {
@@ -122,13 +121,14 @@ absl::StatusOr<Handle<SendChannel>> Open(const GroupState& group, int peer,
         "the name is in use; close its sender, or choose another");
   }
   const absl::StatusOr<OutRing*> ring =
-      engine.outbound().Open(peer, label, request, layout, extras);
+      engine.outbound().Open(peer, request, layout, extras);
   if (!ring.ok()) {
     engine.outbound().FreeName(name);
     return ring.status();
   }
-  Handle<SendChannel> channel(new SendChannel(group, request.type, **ring));
-  if (named) channel->HoldName(name);
+  Handle<SendChannel> channel(new SendChannel(
+      group, engine.inbound().types().Share(request.type), **ring));
+  if (named) channel->HoldName();
   // Whether the peer went before or after this call must make no difference.
   if (engine.liveness().IsGone(peer)) {
     (*ring)->OnLost(engine.liveness().StatusOf(peer));
@@ -139,17 +139,16 @@ absl::StatusOr<Handle<SendChannel>> Open(const GroupState& group, int peer,
 }
 
 absl::StatusOr<Handle<SendChannel>> OpenAs(const GroupState& group, int place,
-                                           std::string_view title,
                                            const OpenFrame& request,
                                            const ChannelOptions& options,
                                            const RingExtras& extras = {}) {
   PCOMM_ASSIGN_OR_RETURN(const int peer, group.roster->CheckedRankAt(place));
-  const std::string label = absl::StrCat("rank ", group.engine->rank(), ", ",
-                                         title, " to rank ", peer);
   absl::StatusOr<Handle<SendChannel>> channel =
-      Open(group, peer, label, request, options, extras);
-  PCOMM_RETURN_IF_ERROR(InContext(label, channel.status()));
-  return channel;
+      Open(group, peer, request, options, extras);
+  if (channel.ok()) return channel;
+  return InContext(
+      LabelOfSender(group.engine->rank(), request.account_name(), peer),
+      channel.status());
 }
 
 // Tells the reader of a message that is in its ring, and ends the loan.
@@ -245,14 +244,14 @@ absl::Status SendChannel::Grow(size_t capacity, Patience& patience,
   }
   if (spare_ == nullptr) {
     const absl::StatusOr<RingLayout> layout =
-        LayoutOf(type_, {capacity, static_cast<int>(current.depth)});
+        LayoutOf(*type_, {capacity, static_cast<int>(current.depth)});
     PCOMM_RETURN_IF_ERROR(InContext(growing, layout.status()));
     const absl::StatusOr<OutRing*> spare =
-        engine_->outbound().Open(ring_->peer(), ring_->label(),
+        engine_->outbound().Open(ring_->peer(),
                                  {.purpose = Purpose::kSpare,
                                   .group = roster_->id(),
                                   .name = ring_->name(),
-                                  .type = type_,
+                                  .type = *type_,
                                   .coding = ring_->coding()},
                                  *layout);
     PCOMM_RETURN_IF_ERROR(InContext(growing, spare.status()));
@@ -309,7 +308,9 @@ absl::Status SendChannel::End(Ending ending, Call& call) {
   if (ending == Ending::kClosed && ring_->HasLostMessages()) {
     status = ring_->ReportFailure();
   }
-  if (name_) engine_->outbound().FreeName(*name_);
+  if (holds_name_) {
+    engine_->outbound().FreeName({roster_->id(), ring_->name(), ring_->peer()});
+  }
   if (spare_ != nullptr) AbandonSpare(call);
   ring_->End(ending);
   Abandon(*ring_, call);
@@ -343,7 +344,7 @@ absl::StatusOr<Handle<SendChannel>> OpenSender(GroupState& group, int place,
                                                const ChannelOptions& options,
                                                const Coding& coding,
                                                const RingExtras& extras) {
-  return OpenAs(group, place, "channel " + Quoted(name),
+  return OpenAs(group, place,
                 {.group = group.roster->id(),
                  .name = std::string(name),
                  .type = std::move(type),
@@ -360,7 +361,7 @@ absl::StatusOr<Handle<SendChannel>> RedeemTicket(GroupState* group,
     return absl::InvalidArgumentError(
         "the ticket is blank, or from another job or group");
   }
-  return OpenAs(*group, ticket.receiver, "ticket channel",
+  return OpenAs(*group, ticket.receiver,
                 {.purpose = Purpose::kTicket,
                  .group = group->roster->id(),
                  .ticket = ticket.serial,
@@ -384,8 +385,9 @@ absl::Status Reserve(SendChannel* channel, const WaitOptions* wait,
   if (channel != nullptr && channel->ring().open_to_this_thread()) {
     OutRing& ring = channel->ring();
     Progress& progress = channel->engine().progress();
-    if (!patience || ring.tick_is_due())
+    if (!patience || ring.tick_is_due()) {
       progress.Tick(/*blocking=*/patience.has_value());
+    }
     const auto attempt = [&](uint32_t beat) {
       return ring.TryLendAgain(beat, slot);
     };

@@ -62,8 +62,9 @@ absl::Status Receive(GroupState& group, const Pattern& pattern,
 
 absl::Status Redeem(Operation* probe, Receipt& receipt,
                     const WaitOptions& wait) {
-  if (probe == nullptr || probe->held == nullptr)
+  if (probe == nullptr || probe->held == nullptr) {
     return MovedFromError("Probed");
+  }
   Engine& engine = *probe->engine;
   PCOMM_RETURN_IF_ERROR(engine.CheckNotInherited());
   Patience patience(wait);

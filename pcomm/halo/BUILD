@@ -27,6 +27,7 @@ merged_library(
         "//pcomm/base:rank",
         "//pcomm/base:status_macros",
         "//pcomm/collective",
+        "//pcomm/engine",
         "@com_google_absl//absl/base:core_headers",
         "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/status",

@@ -37,7 +37,8 @@ absl::StatusOr<Pattern> AgreeOnLists(Team& team, const Purpose& purpose,
   for (const auto& [peer, border] : pattern->borders) {
     traffic.push_back({peer, border.owned.count(), border.ghosts.count()});
   }
-  PCOMM_RETURN_IF_ERROR(AgreeOnCounts(team, purpose, traffic, wait));
+  Countdown countdown = team.CountDown(wait);
+  PCOMM_RETURN_IF_ERROR(AgreeOnCounts(team, purpose, traffic, countdown));
   return pattern;
 }
 
@@ -55,6 +56,7 @@ absl::StatusOr<Pattern> AgreeOnGrid(Team& team, const ElementType& type,
       type.size());
   std::vector<BoxSize> boxes(topology.size());
   const BoxSize own = BoxOf(grid);
+  Countdown countdown = team.CountDown(wait);
   PCOMM_RETURN_IF_ERROR(team.Run(
       {.collective = Collective::kPlanHalo,
        .type = &type_on_grid,
@@ -64,7 +66,7 @@ absl::StatusOr<Pattern> AgreeOnGrid(Team& team, const ElementType& type,
                           Blocks(sizeof own));
         return absl::OkStatus();
       },
-      wait));
+      countdown));
   absl::StatusOr<Pattern> pattern = PatternOf(grid, topology.rank(), boxes);
   if (pattern.ok()) return pattern;
   return team.Fail(NameOf(Collective::kPlanHalo), pattern.status());
@@ -119,13 +121,15 @@ absl::Status ReindexHalo(HaloExchange* exchange,
 absl::Status StartHalo(HaloExchange* exchange, Direction direction,
                        ErasedFields fields, const WaitOptions& wait) {
   if (exchange == nullptr) return internal::MovedFromError("HaloPlan");
-  return exchange->Start(direction, fields, wait);
+  Countdown countdown = exchange->team().CountDown(wait);
+  return exchange->Start(direction, fields, countdown);
 }
 
 absl::Status FinishHalo(HaloExchange* exchange, ErasedFields fields,
                         const Reducer* reducer, const WaitOptions& wait) {
   if (exchange == nullptr) return internal::MovedFromError("HaloPlan");
-  return exchange->Finish(fields, reducer, wait);
+  Countdown countdown = exchange->team().CountDown(wait);
+  return exchange->Finish(fields, reducer, countdown);
 }
 
 }  // namespace pcomm::collective_internal

@@ -56,7 +56,7 @@ absl::Status HaloExchange::CheckFields(ErasedFields fields) const {
 }
 
 absl::Status HaloExchange::Start(Direction direction, ErasedFields fields,
-                                 const WaitOptions& wait) {
+                                 Countdown& wait) {
   PCOMM_RETURN_IF_ERROR(team_->status());
   PCOMM_RETURN_IF_ERROR(CheckIdle());
   started_ = {fields.count, direction};
@@ -67,7 +67,7 @@ absl::Status HaloExchange::Start(Direction direction, ErasedFields fields,
 }
 
 absl::Status HaloExchange::Finish(ErasedFields fields, const Reducer* reducer,
-                                  const WaitOptions& wait) {
+                                  Countdown& wait) {
   PCOMM_RETURN_IF_ERROR(team_->status());
   const HaloHeader finished = {fields.count, reducer == nullptr
                                                  ? Direction::kForward
@@ -83,12 +83,11 @@ absl::Status HaloExchange::Finish(ErasedFields fields, const Reducer* reducer,
   return team_->Fail("finishing a halo exchange", status);
 }
 
-absl::Status HaloExchange::MakeRoom(Peer& peer, size_t size,
-                                    const WaitOptions& wait) {
+absl::Status HaloExchange::MakeRoom(Peer& peer, size_t size, Countdown& wait) {
   Channels& channels = *peer.channels;
   if (channels.out) {
     // Lists that have grown once tend to grow again.
-    return channels.out->Grow(size + size / 2, wait);
+    return channels.out->Grow(size + size / 2, wait.Rest());
   }
   Group& group = team_->channels();
   PCOMM_ASSIGN_OR_RETURN(
@@ -99,8 +98,7 @@ absl::Status HaloExchange::MakeRoom(Peer& peer, size_t size,
   return absl::OkStatus();
 }
 
-absl::Status HaloExchange::SendAll(ErasedFields fields,
-                                   const WaitOptions& wait) {
+absl::Status HaloExchange::SendAll(ErasedFields fields, Countdown& wait) {
   PCOMM_RETURN_IF_ERROR(CheckFields(fields));
   const bool forward = started_->direction == Direction::kForward;
   for (Peer& peer : peers_) {
@@ -110,7 +108,7 @@ absl::Status HaloExchange::SendAll(ErasedFields fields,
     if (ABSL_PREDICT_FALSE(!out || out->capacity() < size)) {
       PCOMM_RETURN_IF_ERROR(MakeRoom(peer, size, wait));
     }
-    PCOMM_ASSIGN_OR_RETURN(auto loan, out->Reserve(wait));
+    PCOMM_ASSIGN_OR_RETURN(auto loan, out->Reserve(wait.Rest()));
     std::byte* packed = loan.span().data();
     for (size_t field = 0; field < fields.count; ++field) {
       packed = cells.Pack(fields.at(field).data(), type_.size(), packed);
@@ -133,20 +131,19 @@ absl::Status HaloExchange::CheckMessage(const Peer& peer, HaloHeader theirs,
 }
 
 absl::Status HaloExchange::ReceiveAll(ErasedFields fields,
-                                      const Reducer* reducer,
-                                      const WaitOptions& wait) {
+                                      const Reducer* reducer, Countdown& wait) {
   PCOMM_RETURN_IF_ERROR(CheckFields(fields));
   // First, because only this tells of a channel that its peer has refused.
   for (const Peer& peer : peers_) {
     if (!peer.channels->needs_flush) continue;
-    PCOMM_RETURN_IF_ERROR(peer.channels->out->Flush(wait));
+    PCOMM_RETURN_IF_ERROR(peer.channels->out->Flush(wait.Rest()));
     peer.channels->needs_flush = team_->topology().IsRemote(peer.rank.value());
   }
   for (const Peer& peer : peers_) {
     const Cells& cells =
         reducer == nullptr ? peer.border.ghosts : peer.border.owned;
     PCOMM_ASSIGN_OR_RETURN(const auto message,
-                           peer.channels->in->Receive(wait));
+                           peer.channels->in->Receive(wait.Rest()));
     PCOMM_RETURN_IF_ERROR(
         CheckMessage(peer, message.header(), message.span().size(),
                      cells.count() * type_.size() * fields.count));

@@ -13,9 +13,9 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "pcomm/base/options.h"
 #include "pcomm/collective/erased.h"
 #include "pcomm/collective/team.h"
+#include "pcomm/engine/countdown.h"
 #include "pcomm/halo/erased_halo.h"
 #include "pcomm/halo/pattern.h"
 #include "pcomm/receiver.h"
@@ -48,10 +48,9 @@ class HaloExchange {
   // Takes a pattern that the ranks agree on. Channels stay open.
   void Adopt(Pattern pattern);
 
-  absl::Status Start(Direction direction, ErasedFields fields,
-                     const WaitOptions& wait);
+  absl::Status Start(Direction direction, ErasedFields fields, Countdown& wait);
   absl::Status Finish(ErasedFields fields, const Reducer* reducer,
-                      const WaitOptions& wait);
+                      Countdown& wait);
 
  private:
   // Opened by the first Start that needs them, which knows the size.
@@ -67,10 +66,10 @@ class HaloExchange {
   };
 
   absl::Status CheckFields(ErasedFields fields) const;
-  absl::Status MakeRoom(Peer& peer, size_t size, const WaitOptions& wait);
-  absl::Status SendAll(ErasedFields fields, const WaitOptions& wait);
+  absl::Status MakeRoom(Peer& peer, size_t size, Countdown& wait);
+  absl::Status SendAll(ErasedFields fields, Countdown& wait);
   absl::Status ReceiveAll(ErasedFields fields, const Reducer* reducer,
-                          const WaitOptions& wait);
+                          Countdown& wait);
   absl::Status CheckMessage(const Peer& peer, HaloHeader theirs, size_t size,
                             size_t expected) const;
 

@@ -63,8 +63,9 @@ std::string Header(FuzzedDataProvider& input, int rank) {
       static_cast<Farewell>(NearZero(input)),
       {NearZero(input), NearZero(input), NearZero(input), NearZero(input)}};
   std::string header = ToWire(head) + input.ConsumeRandomLengthString(32);
-  if (input.ConsumeBool())
+  if (input.ConsumeBool()) {
     header.resize(input.ConsumeIntegralInRange<size_t>(0, header.size()));
+  }
   return header;
 }
 

@@ -28,7 +28,7 @@ constexpr int kMostRoundsToDrain = 1 << 16;
 // operations are queued, a sleep is bounded; the bound doubles while all is
 // quiet.
 constexpr Nanos kShortestNap = microseconds(50);
-constexpr Nanos kLongestNap = milliseconds(10);
+constexpr Nanos kLongestNap = milliseconds(40);
 
 struct UcxCard {
   std::string_view settings;

@@ -72,8 +72,9 @@ class PutWindow final : public Window {
     Put({source, change.offset, change.size}, change.offset);
     outbox.PutFlag(change.flag, key_, address_ + change.flag_offset);
     const auto now = std::chrono::steady_clock::now();
-    if (now - std::exchange(last_write_, now) > kQuietBeforeHint)
+    if (now - std::exchange(last_write_, now) > kQuietBeforeHint) {
       outbox.Nudge();
+    }
   }
   void Put(const Slice& source, size_t offset) override {
     link_.outbox().Put(CargoOf(source), key_, address_ + offset);

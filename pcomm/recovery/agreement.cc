@@ -20,13 +20,13 @@ constexpr Tag kReport(0);
 constexpr Tag kProposal(1);
 constexpr Tag kItStands(2);
 
+using internal::Countdown;
 using Lost = std::vector<Rank>;
 
 // This rank's talk with one other. A peer that is gone is no error here.
 class Line {
  public:
-  static absl::StatusOr<Line> To(Rank peer, Group& group,
-                                 const WaitOptions& wait) {
+  static absl::StatusOr<Line> To(Rank peer, Group& group, Countdown& wait) {
     const Rank self = group.rank();
     PCOMM_ASSIGN_OR_RETURN(
         Group pair,
@@ -37,25 +37,24 @@ class Line {
   // Returns once the peer has the message, or is gone. Unlike Send, a message
   // to all is confirmed by the peer's engine, also if the peer has returned.
   absl::Status Hand(Tag tag, std::span<const Rank> ranks = {}) {
-    const absl::Status status = SendToAll(pair_, tag, ranks, *wait_);
+    const absl::Status status = SendToAll(pair_, tag, ranks, wait_->Rest());
     return absl::IsUnavailable(status) ? absl::OkStatus() : status;
   }
 
   // Empty if the peer is gone, and had not sent it.
   absl::StatusOr<std::optional<Lost>> Hear(Tag tag) {
-    const auto message =
-        Receive<Rank>(pair_, Rank(1 - pair_.rank().value()), tag, *wait_);
+    const auto message = Receive<Rank>(pair_, Rank(1 - pair_.rank().value()),
+                                       tag, wait_->Rest());
     if (absl::IsUnavailable(message.status())) return std::nullopt;
     PCOMM_RETURN_IF_ERROR(message.status());
     return Lost(message->span().begin(), message->span().end());
   }
 
  private:
-  Line(Group pair, const WaitOptions& wait)
-      : pair_(std::move(pair)), wait_(&wait) {}
+  Line(Group pair, Countdown& wait) : pair_(std::move(pair)), wait_(&wait) {}
 
   Group pair_;
-  const WaitOptions* wait_;
+  Countdown* wait_;
 };
 
 absl::Status CheckProposal(const Lost& lost, const Group& group) {
@@ -68,7 +67,7 @@ absl::Status CheckProposal(const Lost& lost, const Group& group) {
 }
 
 // Returns whether `proposal` stands; if not, the leader is gone.
-absl::StatusOr<bool> Follow(Rank leader, Group& group, const WaitOptions& wait,
+absl::StatusOr<bool> Follow(Rank leader, Group& group, Countdown& wait,
                             std::optional<Lost>& proposal) {
   PCOMM_ASSIGN_OR_RETURN(Line line, Line::To(leader, group, wait));
   PCOMM_RETURN_IF_ERROR(line.Hand(kReport));
@@ -80,7 +79,7 @@ absl::StatusOr<bool> Follow(Rank leader, Group& group, const WaitOptions& wait,
   return heard.has_value();
 }
 
-absl::StatusOr<Lost> Lead(Group& group, const WaitOptions& wait,
+absl::StatusOr<Lost> Lead(Group& group, Countdown& wait,
                           std::optional<Lost> proposal) {
   const int self = group.rank().value();
   std::vector<Line> lines;
@@ -109,7 +108,7 @@ absl::StatusOr<Lost> Lead(Group& group, const WaitOptions& wait,
 }  // namespace
 
 absl::StatusOr<std::vector<Rank>> AgreeOnTheLost(Group& group,
-                                                 const WaitOptions& wait) {
+                                                 Countdown& wait) {
   std::optional<Lost> proposal;
   for (int leader = 0; leader < group.rank().value(); ++leader) {
     PCOMM_ASSIGN_OR_RETURN(const bool stands,

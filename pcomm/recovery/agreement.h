@@ -20,15 +20,15 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "pcomm/base/options.h"
 #include "pcomm/base/rank.h"
+#include "pcomm/engine/countdown.h"
 #include "pcomm/group.h"
 
 namespace pcomm::recovery_internal {
 
 // `group` serves this one call. The result is in ascending order.
 absl::StatusOr<std::vector<Rank>> AgreeOnTheLost(Group& group,
-                                                 const WaitOptions& wait);
+                                                 internal::Countdown& wait);
 
 }  // namespace pcomm::recovery_internal
 

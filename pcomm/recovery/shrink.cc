@@ -9,6 +9,7 @@
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/collective/team.h"
+#include "pcomm/engine/countdown.h"
 #include "pcomm/engine/handles.h"
 #include "pcomm/recovery/agreement.h"
 
@@ -39,8 +40,10 @@ absl::StatusOr<Survivors> GatherSurvivors(Group& group,
   PCOMM_ASSIGN_OR_RETURN(Group council, TwinOf(group, "agreement"));
   PCOMM_ASSIGN_OR_RETURN(Group parent, TwinOf(group, "survivors"));
   PCOMM_RETURN_IF_ERROR(EndWaitsIn(group));
+  const internal::JobClock clock = internal::ClockOf(*Access::StateOf(council));
+  internal::Countdown countdown(clock, wait);
   PCOMM_ASSIGN_OR_RETURN(std::vector<Rank> lost,
-                         recovery_internal::AgreeOnTheLost(council, wait));
+                         recovery_internal::AgreeOnTheLost(council, countdown));
   if (std::ranges::binary_search(lost, group.rank())) {
     return absl::UnavailableError("the others have taken this rank for failed");
   }

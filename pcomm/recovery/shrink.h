@@ -32,12 +32,11 @@ struct [[nodiscard]] Survivors {
 // then fail in turn.
 //
 // It first fails the old group for good, on every member, so that the others
-// come too: its collectives and halo plans, and each call on its
-// channels or tagged messages that would wait, give Aborted unless they have
-// failed before.
+// come too: its collectives and halo plans, and each call on its channels or
+// tagged messages that would wait, give Aborted unless they have failed before.
 //
-// A timeout bounds each wait for another rank. A rank on which the call fails
-// must leave the job or end, since the others may be waiting for it.
+// A rank on which the call fails, by a timeout for one, must leave the job or
+// end, since the others may be waiting for it.
 absl::StatusOr<Survivors> Shrink(Group& group, const WaitOptions& wait = {});
 
 }  // namespace pcomm

@@ -107,8 +107,9 @@ class Model {
   }
 
   void Free(uint32_t index) {
-    for (const std::byte byte : Payload(reader_, index))
+    for (const std::byte byte : Payload(reader_, index)) {
       CHECK(byte == slots_[index].filling);
+    }
     reader_.Free(index);
     if (!far_.empty()) writer_.credit(index).store(reader_.NumberIn(index));
     slots_[index] = {};

@@ -248,8 +248,9 @@ void Switchboard::ReadAll(Line& line, Listener& listener) {
       if (shortage) DisconnectGreeter(line, std::move(status));
       return RemoveLine(line);
     }
-    if (record.ok() || shortage)
+    if (record.ok() || shortage) {
       return Disconnect(line.rank, std::move(status));
+    }
     return Doom(line.rank, std::move(status));
   }
 }
@@ -276,8 +277,9 @@ absl::Status Switchboard::Handle(Line& line, std::string_view bytes,
                                            hello.with_process != 0);
                         },
                         [&](const Payload& payload) {
-                          if (!line.greeted)
+                          if (!line.greeted) {
                             return absl::DataLossError("it did not greet");
+                          }
                           Descriptor descriptor;
                           if (payload.with_descriptor != 0) {
                             descriptor = line.records.TakeDescriptor();

@@ -50,8 +50,9 @@ TEST(LimitsTest, OneRanksFileSizeLimitOfZeroFailsTheJoinOfAll) {
 
 TEST(LimitsTest, AChannelLargerThanTheMachinesMemoryIsRefusedAndOthersWork) {
   const size_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  if (memory > size_t{400} << 30)
+  if (memory > size_t{400} << 30) {
     GTEST_SKIP() << "the largest channel would fit";
+  }
   for (const Transport transport : {Transport::kShm, Transport::kUcx}) {
     OnRanks({.ranks = 2}, [&](int rank) {
       ASSERT_OK_AND_ASSIGN(Job job, Job::Join({.transport = transport,

@@ -235,8 +235,9 @@ TEST(MachineTest, TwoJobsAtOnceNeverMeet) {
         [&] { return ExitCodeOf([&] { BeOneOfTwoJobs(transport, 1); }); });
     Subprocess second(
         [&] { return ExitCodeOf([&] { BeOneOfTwoJobs(transport, 2); }); });
-    for (Subprocess* job : {&first, &second})
+    for (Subprocess* job : {&first, &second}) {
       EXPECT_EQ(job->ReadLine(), "sent");
+    }
     for (Subprocess* job : {&second, &first}) {
       job->Write("\n");
       ExpectSuccess(*job);

@@ -31,8 +31,9 @@ namespace {
 template <typename T>
 void FuzzEncoding(FuzzedDataProvider& input) {
   const std::string bytes = input.ConsumeRemainingBytesAsString();
-  if (const std::optional<T> value = FromWire<T>(bytes))
+  if (const std::optional<T> value = FromWire<T>(bytes)) {
     CHECK(ToWire(*value) == bytes);
+  }
 }
 
 void FuzzStatus(FuzzedDataProvider& input) {

@@ -51,8 +51,9 @@ class Channel {
       case 2:
         return Receive();
       case 3:
-        if (!held_.empty())
+        if (!held_.empty()) {
           held_.erase(held_.begin() + any % std::ssize(held_));
+        }
         return;
       case 4:
         if (!loans_.empty()) loans_.pop_back();

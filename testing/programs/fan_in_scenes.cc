@@ -211,7 +211,7 @@ class FanIn {
     }
     while (true) {
       const auto item = part_.Patiently(
-          [&](const WaitOptions& wait) { return queue.Take(wait); });
+          [&](const WaitOptions& wait) { return queue.Receive(wait); });
       if (absl::IsOutOfRange(item.status())) return absl::OkStatus();
       PCOMM_RETURN_IF_ERROR(
           item.ok() ? SpokeOf(item->source).Take(item->message.span())
@@ -258,7 +258,7 @@ class FanIn {
     while (!AllAreSettled()) {
       absl::Status status;
       if (queued) {
-        const auto item = queue.Take();
+        const auto item = queue.Receive();
         status = item.ok() ? TakeUnlessLost(item->source, item->message.span())
                            : item.status();
       } else {

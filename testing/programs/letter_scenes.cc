@@ -162,7 +162,8 @@ absl::Status ReceiveLetters(Part& part, std::vector<Letter> waiting,
   for (size_t left = started.size(); left > 0; --left) {
     PCOMM_ASSIGN_OR_RETURN(const size_t key, unfinished.Wait());
     auto& [pending, letter] = started[key];
-    PCOMM_RETURN_IF_ERROR(Require(pending.Test(), "a ready Pending has ended"));
+    PCOMM_RETURN_IF_ERROR(
+        Require(pending.TryWait().value_or(true), "a ready Pending has ended"));
     PCOMM_RETURN_IF_ERROR(FinishReceive(pending, part.peer(), letter));
   }
   return absl::OkStatus();

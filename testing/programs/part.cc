@@ -49,8 +49,8 @@ ChannelOptions Part::DrawChannelOptions() {
   ChannelOptions options = {shared_.Length(),
                             static_cast<int>(shared_.Between(1, 6))};
   if (!shared_.OneIn(3)) return options;
-  options.compression = static_cast<Compression>(
-      shared_.Below(static_cast<size_t>(Compression::kPredict) + 1));
+  options.compression = static_cast<codec::Mode>(
+      shared_.Below(static_cast<size_t>(codec::Mode::kPredict) + 1));
   options.checksum = shared_.OneIn(2);
   if (shared_.OneIn(3)) {
     options.compression_options = {.first = shared_.Below(20),

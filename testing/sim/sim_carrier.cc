@@ -42,6 +42,7 @@ class SimCarrier final : public Carrier {
 
   void Post(int peer, std::string_view frame, Urgency urgency) override {
     Link& link = LinkTo(peer);
+    ++fabric_->tallies->frames[rank_];
     link.deferred.emplace_back(frame);
     if (urgency == Urgency::kAfterWrites) link.frames = Latest(link);
     if (urgency != Urgency::kDeferred || shares_memory()) SendDeferred(peer);
@@ -215,7 +216,7 @@ class SimCarrier final : public Carrier {
     // Returns when the bytes land. They are read only then, which shows a
     // source that is reused early.
     Nanos Copy(const Slice& source, size_t offset) {
-      carrier_.fabric_->bytes_written[carrier_.rank_] += source.size;
+      carrier_.fabric_->tallies->bytes_written[carrier_.rank_] += source.size;
       return carrier_.Land(
           peer_, known_.target, Nanos::zero(),
           [from = SimTarget::Of(source, 0), offset](SimCarrier&,
@@ -237,6 +238,7 @@ class SimCarrier final : public Carrier {
   Link& LinkTo(int peer) {
     const auto [entry, is_new] = links_.try_emplace(peer);
     if (is_new && peer != rank_) {
+      ++fabric_->tallies->connections[rank_];
       if (PartedSince(peer) != kForever) {
         GiveUpAt(fabric_->scheduler->now() + fabric_->faults->host_timeout(),
                  peer);

@@ -19,6 +19,16 @@ enum class Medium { kSharedMemory, kChunks, kPuts };
 
 class SimCarrier;
 
+// By rank, over all its carriers.
+struct Tallies {
+  explicit Tallies(int ranks)
+      : bytes_written(ranks), frames(ranks), connections(ranks) {}
+
+  std::vector<uint64_t> bytes_written;
+  std::vector<uint64_t> frames;
+  std::vector<int> connections;
+};
+
 // What the carriers of one kind share.
 struct Fabric {
   std::shared_ptr<Scheduler> scheduler;
@@ -26,8 +36,8 @@ struct Fabric {
   Medium medium;
   Nanos latency;
   bool jitter;
-  std::vector<SimCarrier*> carriers;    // By rank. Null once stopped.
-  std::vector<uint64_t> bytes_written;  // By rank.
+  std::vector<SimCarrier*> carriers;  // By rank. Null once stopped.
+  std::shared_ptr<Tallies> tallies;
 };
 
 // `platform` is woken by news. It must outlive the carrier's Stop.

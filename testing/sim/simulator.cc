@@ -93,6 +93,7 @@ class Simulation {
             scheduler_, hosts_,
             absl::ToChronoNanoseconds(options.faults_within),
             absl::ToChronoNanoseconds(options.host_timeout))),
+        tallies_(std::make_shared<internal::Tallies>(options.ranks)),
         local_(NewFabric(Medium::kSharedMemory)),
         remote_(NewFabric(RemoteMedium())),
         ranks_(options.ranks) {}
@@ -122,7 +123,9 @@ class Simulation {
         .killed = AsRanks(faults_->killed()),
         .cut_off = AsRanks(faults_->PartedFrom(0)),
         .short_of_memory = AsRanks(faults_->short_of_memory()),
-        .bytes_sent = remote_->bytes_written};
+        .bytes_sent = tallies_->bytes_written,
+        .control_messages = tallies_->frames,
+        .connections = tallies_->connections};
   }
 
  private:
@@ -141,8 +144,7 @@ class Simulation {
     return std::make_shared<Fabric>(
         Fabric{scheduler_, faults_, medium,
                absl::ToChronoNanoseconds(options_.latency), options_.jitter,
-               std::vector<internal::SimCarrier*>(options_.ranks),
-               std::vector<uint64_t>(options_.ranks)});
+               std::vector<internal::SimCarrier*>(options_.ranks), tallies_});
   }
 
   std::shared_ptr<Engine> NewEngine(int rank) {
@@ -157,6 +159,8 @@ class Simulation {
     for (const auto& fabric : {local_, remote_}) {
       setup.carriers.push_back(NewSimCarrier(fabric, rank, *setup.platform));
     }
+    setup.routes.reserve(options_.ranks);
+    setup.hosts.reserve(options_.ranks);
     for (int peer = 0; peer < options_.ranks; ++peer) {
       setup.routes.push_back(hosts_[peer] == hosts_[rank] ? 0 : 1);
       setup.hosts.push_back(peer > 0 && hosts_[peer] == hosts_[peer - 1]
@@ -171,8 +175,9 @@ class Simulation {
     {
       Job job = internal::Access::Make<Job>(process.engine);
       absl::Status status;
-      if (options_.progress_thread)
+      if (options_.progress_thread) {
         status = process.engine->StartProgressThread();
+      }
       if (status.ok()) status = program_(job);
       if (status.ok() && IsRunning(*process.engine)) {
         status = process.engine->Leave({});
@@ -230,6 +235,7 @@ class Simulation {
   std::shared_ptr<Scheduler> scheduler_;
   std::vector<int> hosts_;
   std::shared_ptr<Faults> faults_;
+  std::shared_ptr<internal::Tallies> tallies_;
   std::shared_ptr<Fabric> local_;
   std::shared_ptr<Fabric> remote_;
   std::vector<Process> ranks_;

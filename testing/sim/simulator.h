@@ -36,9 +36,9 @@ struct SimulationOptions {
   // seed chooses between puts and chunks.
   Transport transport = Transport::kAuto;
   absl::Duration timeout = absl::InfiniteDuration();
-  absl::Duration host_timeout = absl::Seconds(30);
-  size_t memory_budget = size_t{4} << 30;
-  size_t unexpected_budget = size_t{256} << 20;
+  absl::Duration host_timeout = internal::kDefaultHostTimeout;
+  size_t memory_budget = internal::kDefaultMemoryBudget;
+  size_t unexpected_budget = internal::kDefaultUnexpectedBudget;
   bool progress_thread = false;
 
   // Between hosts. Without jitter every message takes exactly this long, so
@@ -68,8 +68,11 @@ struct SimulationReport {
   std::vector<Rank> cut_off;
   // Those that were refused memory.
   std::vector<Rank> short_of_memory;
-  // What each rank wrote into the memory of other hosts.
+  // For each rank: what it wrote into the memory of other hosts, how many
+  // messages of pcomm's own it sent, and with how many peers it was connected.
   std::vector<uint64_t> bytes_sent;
+  std::vector<uint64_t> control_messages;
+  std::vector<int> connections;
 };
 
 // Calls `program` as every rank, and leaves the job for each that returns OK

@@ -50,8 +50,9 @@ std::string TraceOf(const SimulationOptions& options) {
     return absl::OkStatus();
   });
   if (!EXPECT_OK(report)) return "";
-  for (const Rank rank : report->killed)
+  for (const Rank rank : report->killed) {
     absl::StrAppend(&trace, "killed ", rank, "\n");
+  }
   return trace + absl::FormatDuration(report->elapsed);
 }
 

@@ -28,8 +28,9 @@ TEST_P(Delivery, KeepsOrderAtEveryDepth) {
       WithChannel(
           {.capacity = 40, .depth = depth},
           [](Rig&, Out& out) {
-            for (int i = 0; i < 300; ++i)
+            for (int i = 0; i < 300; ++i) {
               ASSERT_OK(SendPattern(out, i, i % 41));
+            }
             EXPECT_OK(std::move(out).Close());
           },
           [](Rig&, In& in) {
@@ -72,8 +73,9 @@ TEST_P(Delivery, NeverShowsALargeMessageBeforeAllOfItHasLanded) {
             EXPECT_OK(std::move(out).Close());
           },
           [](Rig&, In& in) {
-            for (int i = 0; i < 60; ++i)
+            for (int i = 0; i < 60; ++i) {
               ASSERT_OK(ReceivePattern(in, i, kCount));
+            }
             EXPECT_FAILS(in.Receive(), kOutOfRange);
           }));
 }
@@ -147,8 +149,9 @@ TEST_P(Delivery, AHeldMessageOrLoanWithholdsOnlyItsOwnSlot) {
              },
              [](Rig&, In& in) {
                ASSERT_OK_AND_ASSIGN(const auto first, in.Receive());
-               for (int i = 1; i <= 50; ++i)
+               for (int i = 1; i <= 50; ++i) {
                  ASSERT_OK(ReceivePattern(in, i, 20));
+               }
                EXPECT_OK(Verify(first.span(), 0, 20));
              }));
 }
@@ -223,8 +226,9 @@ TEST_P(Delivery, AfterFlushTheSenderNeedMakeNoCall) {
             rig.MeetIdle();
           },
           [](Rig& rig, In& in) {
-            for (int i = 0; i < 2; ++i)
+            for (int i = 0; i < 2; ++i) {
               ASSERT_OK(ReceivePattern(in, i, kCount));
+            }
             rig.Meet();
           }));
 }

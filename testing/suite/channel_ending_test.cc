@@ -101,8 +101,9 @@ TEST_P(Ending, LeaveClosesAllAndDeliversWithoutWaitingForTheReader) {
   Run(2, WithChannel(
              {.capacity = 50'000},
              [](Rig& rig, Out& out) {
-               for (int i = 0; i < 2; ++i)
+               for (int i = 0; i < 2; ++i) {
                  ASSERT_OK(SendPattern(out, i, 50'000));
+               }
                EXPECT_OK(rig.Leave());
                EXPECT_FAILS(out.Reserve(), kFailedPrecondition, "has left");
                EXPECT_FAILS(rig.world().OpenSender<Word>(Rank(1), "late", {}),
@@ -110,8 +111,9 @@ TEST_P(Ending, LeaveClosesAllAndDeliversWithoutWaitingForTheReader) {
              },
              [](Rig& rig, In& in) {
                rig.Meet();
-               for (int i = 0; i < 2; ++i)
+               for (int i = 0; i < 2; ++i) {
                  ASSERT_OK(ReceivePattern(in, i, 50'000));
+               }
                EXPECT_FAILS(in.Receive(), kOutOfRange);
              }));
 }
@@ -168,8 +170,9 @@ TEST_P(Ending, ADeadSenderIsAnErrorAfterItsWholeMessages) {
              [](Rig& rig, In& in) {
                rig.Meet();
                rig.MeetIdle();
-               for (int i = 0; i < 3; ++i)
+               for (int i = 0; i < 3; ++i) {
                  ASSERT_OK(ReceivePattern(in, i, 1000));
+               }
                EXPECT_FAILS(in.Receive(), kUnavailable, "rank 0 has failed");
              }));
 }

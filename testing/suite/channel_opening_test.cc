@@ -51,8 +51,9 @@ TEST_P(Opening, ATicketTravelsAsDataAndIsRedeemedOnce) {
       ASSERT_OK_AND_ASSIGN(auto post, world.OpenSender<Ticket<Word>>(
                                           Rank(1), "post", {.capacity = 1}));
       ASSERT_OK(post.Send({&issued.ticket, 1}));
-      for (int i = 0; i < 2; ++i)
+      for (int i = 0; i < 2; ++i) {
         ASSERT_OK(ReceivePattern(issued.receiver, i, 7));
+      }
       EXPECT_EQ(issued.receiver.peer(), Rank(1));
       return;
     }

@@ -71,12 +71,12 @@ double SendWaves(Rig& rig, std::string_view name, const ChannelOptions& options,
 
 TEST_P(Compressed, EveryModeKeepsEveryBitThroughChangesOfLength) {
   Run(2, {.seeds = 2}, [](Rig& rig) {
-    using enum Compression;
+    using enum codec::Mode;
     // The last three outgrow the channel, and have several pieces.
     const std::vector<size_t> counts = {3000, 3000, 3000,  0,     1,    2999,
                                         3000, 3000, 70001, 32768, 70001};
     char name[] = "a";
-    for (const Compression mode :
+    for (const codec::Mode mode :
          {kAuto, kLz4, kZstd, kDeltaLz4, kDeltaZstd, kPredict}) {
       ++name[0];
       const double left =
@@ -95,7 +95,7 @@ TEST_P(Compressed, ASubRangeLeavesTheRestAsItIs) {
     const double left = SendWaves(
         rig, "half",
         {.capacity = 8000,
-         .compression = Compression::kDeltaZstd,
+         .compression = codec::Mode::kDeltaZstd,
          .compression_options = {.first = 2000, .count = 4000}},
         {8000, 8000, 1999, 2000, 2001, 6000, 6001, 8000, 8000, 8000, 8000});
     EXPECT_GT(left, 0.45);
@@ -124,7 +124,7 @@ TEST_P(Compressed, ATicketCarriesItsChannelsMode) {
     }
     ASSERT_OK_AND_ASSIGN(auto issued, rig.world().IssueTicket<double, int>(
                                           {.capacity = 4000,
-                                           .compression = Compression::kZstd}));
+                                           .compression = codec::Mode::kZstd}));
     ASSERT_OK(Send(rig.world(), Rank(0), Tag(), std::span(&issued.ticket, 1)));
     ExpectWave(issued.receiver, 0, 4000);
     const Counters total = TotalOf(rig, "(ticket)");
@@ -141,7 +141,7 @@ TEST_P(Compressed, AMulticastIsCompressedOnEachCrossing) {
           auto out,
           OpenMulticastSender<double, int>(
               rig.world(), "m",
-              {.capacity = kCount, .compression = Compression::kDeltaZstd}));
+              {.capacity = kCount, .compression = codec::Mode::kDeltaZstd}));
       for (int step = 0; step < 8; ++step) {
         ASSERT_OK_AND_ASSIGN(auto loan, out.Reserve());
         loan.header() = step;
@@ -167,7 +167,7 @@ TEST_P(Compressed, AMulticastIsCompressedOnEachCrossing) {
 TEST_P(Compressed, HistoryCountsInTheBudgetAndCanBeBounded) {
   Run(2, {.memory_budget = 1 << 20, .seeds = 2}, [](Rig& rig) {
     ChannelOptions options = {.capacity = 12'000,
-                              .compression = Compression::kPredict};
+                              .compression = codec::Mode::kPredict};
     if (rig.rank() == 0 && !rig.shares_memory()) {
       EXPECT_FAILS(rig.world().OpenSender<double>(Rank(1), "deep", options),
                    kResourceExhausted, "PCOMM_MEMORY_BUDGET");
@@ -188,7 +188,7 @@ TEST_P(Compressed, OptionsThatFitNoMessageAreRefused) {
             {.compression_options = {.type = codec::ElementType::kFloat64}}),
         kInvalidArgument, "'float32'", "8 bytes");
     EXPECT_FAILS(
-        rig.world().IssueTicket<float>({.compression = Compression{9}}),
+        rig.world().IssueTicket<float>({.compression = codec::Mode{9}}),
         kInvalidArgument, "no enumerator");
   });
 }

@@ -54,8 +54,9 @@ TEST_P(Handlers, GetEarlyMessagesInOrderAndMaySendButNotWait) {
 TEST_P(Handlers, LeaveMessagesForTheNextHandlerOfTheName) {
   Run(1, [](Rig& rig) {
     Group& world = rig.world();
-    for (int i = 0; i < 3; ++i)
+    for (int i = 0; i < 3; ++i) {
       ASSERT_OK(SendToHandler(world, Rank(0), "h", Pattern(i, 1)));
+    }
     int calls = 0;
     {
       ASSERT_OK_AND_ASSIGN(
@@ -161,8 +162,8 @@ TEST_P(Handlers, ANodeQueueMergesItsSourcesUntilAllHaveEnded) {
             int from_channel = 0;
             int tagged = 0;
             int errors = 0;
-            for (auto item = queue.Take(); !absl::IsOutOfRange(item.status());
-                 item = queue.Take()) {
+            for (auto item = queue.Receive();
+                 !absl::IsOutOfRange(item.status()); item = queue.Receive()) {
               if (!item.ok()) {
                 errors += EXPECT_FAILS(item, kUnavailable, "rank 0 has left");
               } else if (item->tag) {

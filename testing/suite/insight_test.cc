@@ -138,7 +138,7 @@ TEST(LedgerTest, FoldsClosedChannelsOnceItIsFull) {
     internal::CountMessage(Ledger::Entry(ledger, 1, std::to_string(i)).sent(),
                            8);
   }
-  const Traffic traffic = ledger.Read([](int) { return "shm"; });
+  const Traffic traffic = ledger.Read({}, [](int) { return "shm"; });
   EXPECT_EQ(traffic.channels.size(), Ledger::kMostRows + 1);
   EXPECT_EQ(traffic.peers.at(0).sent.messages, 2 * Ledger::kMostRows);
 }

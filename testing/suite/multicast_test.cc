@@ -90,8 +90,9 @@ TEST_P(Multicast, MessagesToAllAreReceivedLikeAnyOther) {
         rig.world().Subgroup({{Rank(4), Rank(0), Rank(3), Rank(2)}}));
     if (group.rank() == Rank(2)) {
       ASSERT_OK(SendToAllHandlers(group, "h", Pattern(7, 3)));
-      for (int i = 0; i < 3; ++i)
+      for (int i = 0; i < 3; ++i) {
         ASSERT_OK(SendToAll(group, Tag(i), Pattern(i, i * 1000)));
+      }
       return;
     }
     int calls = 0;
@@ -100,8 +101,9 @@ TEST_P(Multicast, MessagesToAllAreReceivedLikeAnyOther) {
                            EXPECT_EQ(in->header().source, Rank(2));
                            calls += EXPECT_OK(Verify(in->span(), 7, 3));
                          }));
-    for (int i = 0; i < 3; ++i)
+    for (int i = 0; i < 3; ++i) {
       ASSERT_OK(ReceivePattern(group, Rank(2), kAnyTag, i, i * 1000));
+    }
     EXPECT_OK(rig.job().Poll());
     EXPECT_EQ(calls, 1);
   });
@@ -130,8 +132,9 @@ TEST(MulticastCounts, EachMessageEntersEachHostOnce) {
               PCOMM_ASSIGN_OR_RETURN(
                   Fan out, OpenMulticastSender<Word, int>(
                                job.world(), "m", {.capacity = kCount}));
-              for (int i = 0; i < kMessages; ++i)
+              for (int i = 0; i < kMessages; ++i) {
                 PCOMM_RETURN_IF_ERROR(Spread(out, i, kCount));
+              }
               return absl::OkStatus();
             }
             PCOMM_ASSIGN_OR_RETURN(auto in, OpenMulticastReceiver<Word, int>(

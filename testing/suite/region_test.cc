@@ -63,10 +63,11 @@ TEST_P(Regions, ComeBackFromEveryFailureAndCancellation) {
     pending = rig.rank() == 0
                   ? StartSend(world, Rank(1), kTag, std::move(region))
                   : StartReceive(world, Rank(0), Tag(2), std::move(region));
-    EXPECT_FALSE(pending.Test());
+    EXPECT_FALSE(pending.TryWait().value_or(true));
     EXPECT_FAILS(std::move(pending).Take(), kFailedPrecondition, "not ended");
     pending.Cancel();
     EXPECT_FAILS(pending.Wait(), kCancelled);
+    EXPECT_FAILS(pending.TryWait(), kCancelled);
     ASSERT_OK_AND_ASSIGN(region, std::move(pending).Take());
     EXPECT_OK(Verify(region.span(), 0, kLarge));
     rig.Meet();
@@ -82,8 +83,9 @@ TEST_P(Regions, ADroppedReceiveLeavesLaterMessagesInOrder) {
     Group& world = rig.world();
     if (rig.rank() == 0) {
       rig.Meet();
-      for (int i = 0; i < 2; ++i)
+      for (int i = 0; i < 2; ++i) {
         ASSERT_OK(Send(world, Rank(1), kTag, Pattern(i, 9)));
+      }
       return;
     }
     {
@@ -92,8 +94,9 @@ TEST_P(Regions, ADroppedReceiveLeavesLaterMessagesInOrder) {
           StartReceive(world, Rank(0), kTag, std::move(region));
     }
     rig.Meet();
-    for (int i = 0; i < 2; ++i)
+    for (int i = 0; i < 2; ++i) {
       EXPECT_OK(ReceivePattern(world, Rank(0), kTag, i, 9));
+    }
   });
 }
 

@@ -134,8 +134,9 @@ void RunReal(const Setup& setup, int ranks, const RunOptions& options,
         job = absl::CancelledError();
         return ExitCode();
       });
-  if (absl::IsPermissionDenied(outcome.status()))
+  if (absl::IsPermissionDenied(outcome.status())) {
     GTEST_SKIP() << outcome.status();
+  }
   ASSERT_OK(outcome);
   for (int rank = 0; rank < ranks; ++rank) {
     const int status = outcome->wait_statuses[rank];

@@ -100,8 +100,8 @@ class Rig {
 };
 
 struct RunOptions {
-  size_t memory_budget = size_t{4} << 30;
-  size_t unexpected_budget = size_t{256} << 20;
+  size_t memory_budget = internal::kDefaultMemoryBudget;
+  size_t unexpected_budget = internal::kDefaultUnexpectedBudget;
   bool progress_thread = false;
   int seeds = 20;  // In the simulator.
 };

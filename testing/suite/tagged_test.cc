@@ -307,8 +307,9 @@ TEST_P(Tagged, AFloodStaysWithinTheBudgetAndBlocksNothingElse) {
     ASSERT_OK(ReceivePattern(world, Rank(0), kAnyTag, 0, 500));
     ASSERT_OK(ReceivePattern(world, kAnyRank, Tag(1), kFlood, 500));
     for (int i = 1; i <= kFlood + 1; ++i) {
-      if (i != kFlood)
+      if (i != kFlood) {
         ASSERT_OK(ReceivePattern(world, Rank(0), kAnyTag, i, 500));
+      }
     }
     EXPECT_EQ(rig.counts().unexpected, 0);
   });

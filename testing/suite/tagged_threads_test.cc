@@ -62,7 +62,7 @@ TEST_P(TaggedThreads, WorkersShareAChannelThroughANodeQueue) {
                for (std::jthread& worker : workers) {
                  worker = std::jthread([&] {
                    while (true) {
-                     const auto item = queue.Take();
+                     const auto item = queue.Receive();
                      if (!item.ok()) {
                        EXPECT_FAILS(item, kOutOfRange);
                        return;

@@ -1,4 +1,5 @@
 // One run of the rows that the arguments name, under mpirun. See tools/race.
+// With none, it only starts MPI, meets at a barrier and leaves.
 
 #include <mpi.h>
 
@@ -50,5 +51,6 @@ void Race(const std::string& name) {
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   for (int i = 1; i < argc; ++i) pcomm::race::Race(argv[i]);
+  MPI_Barrier(MPI_COMM_WORLD);
   MPI_Finalize();
 }

@@ -50,10 +50,7 @@ absl::Status ReadCompression(BenchOptions& options) {
   if (options.frames.empty()) {
     return absl::InvalidArgumentError("--compression needs --frames");
   }
-  // The fixed modes have the same numbers in both.
-  options.compression = mode == codec::Mode::kAuto
-                            ? Compression::kAuto
-                            : static_cast<Compression>(mode);
+  options.compression = mode;
   std::string type = absl::GetFlag(FLAGS_type);
   if (type.empty()) type = options.frames.substr(options.frames.rfind('.') + 1);
   PCOMM_ASSIGN_OR_RETURN(options.type, codec::ParseElementType(type));

@@ -92,15 +92,17 @@ TEST_F(HostsTest, EveryHostReachesEveryOtherOnEveryRail) {
           for (const int host : {(rank + 1) % 3, (rank + 2) % 3}) {
             inet_aton(absl::StrCat("10.", rail, ".0.", host + 1).c_str(),
                       &address.sin_addr);
-            if (sendto(socket.get(), "", 0, 0, generic, sizeof address) != 0)
+            if (sendto(socket.get(), "", 0, 0, generic, sizeof address) != 0) {
               return 2;
+            }
           }
         }
         std::set<std::string> senders;
         while (senders.size() < 4) {
           socklen_t size = sizeof address;
-          if (recvfrom(socket.get(), nullptr, 0, 0, generic, &size) != 0)
+          if (recvfrom(socket.get(), nullptr, 0, 0, generic, &size) != 0) {
             return 3;
+          }
           senders.insert(inet_ntoa(address.sin_addr));
         }
         Print(absl::StrJoin(senders, " ") + "\n");

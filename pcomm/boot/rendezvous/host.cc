@@ -147,8 +147,9 @@ bool Host::Hear(RecordSocket& caller) {
     Tell(seat->records, ToWire(launcher::Reply(TakenByALaterOne(claim->rank))));
   }
   Tell(caller, ToWire(Verdict(Welcome{})));
-  if (!Hear(seat.emplace(Seat{std::move(caller), began, claim->nonce})))
+  if (!Hear(seat.emplace(Seat{std::move(caller), began, claim->nonce}))) {
     seat.reset();
+  }
   return false;
 }
 

@@ -80,8 +80,9 @@ HWY_INLINE hn::Vec<Tag> FoldStrides(uint32_t crc, Bytes bytes, uint8_t* copy) {
     }
   }
   HWY_UNROLL(8)
-  for (size_t i = 1; i < kSums; ++i)
+  for (size_t i = 1; i < kSums; ++i) {
     sums[0] = Fold<kVectorBytes>(sums[0], sums[i]);
+  }
   return sums[0];
 }
 
@@ -98,8 +99,9 @@ uint32_t CrcKernel(uint32_t crc, Bytes bytes, uint8_t* copy) {
   const hn::Full128<uint64_t> d;
   auto sum = LoadBytes(d, rest);
   size_t at = 0;
-  for (; at + 32 <= size; at += 16)
+  for (; at + 32 <= size; at += 16) {
     sum = Fold<16>(sum, LoadBytes(d, rest + at + 16));
+  }
   StoreBytes(sum, d, rest + at);
   return ExtendWithAbseil(~uint32_t{0}, {rest + at, size - at});
 }

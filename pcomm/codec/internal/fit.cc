@@ -155,8 +155,9 @@ void Weigh(const Model& prior, Problem& problem) {
   }
   const double typical = RoughExp(log_sum / static_cast<int64_t>(problem.rows));
   Column weight;
-  for (size_t i = 0; i < kSamples; ++i)
+  for (size_t i = 0; i < kSamples; ++i) {
     weight[i] = 1 / (error[i] + typical + problem.jump[i]);
+  }
   const auto scale = [&](Column& column) {
     for (size_t i = 0; i < kSamples; ++i) column[i] *= weight[i];
   };

@@ -58,8 +58,9 @@ void ToPlanes(Bytes message, const uint8_t* previous, uint8_t* planes) {
     for (size_t k = 0; k < kSize; ++k) {
       const size_t at = i * kSize + k * hn::Lanes(d);
       v[k] = hn::LoadU(d, &message[at]);
-      if (previous != nullptr)
+      if (previous != nullptr) {
         v[k] = hn::Xor(v[k], hn::LoadU(d, previous + at));
+      }
     }
     Transpose<kSize, /*kSeparate=*/true>(v);
     HWY_UNROLL(8)
@@ -90,8 +91,9 @@ void FromPlanes(Bytes planes, const uint8_t* previous, uint8_t* message) {
     HWY_UNROLL(8)
     for (size_t k = 0; k < kSize; ++k) {
       const size_t at = i * kSize + k * hn::Lanes(d);
-      if (previous != nullptr)
+      if (previous != nullptr) {
         v[k] = hn::Xor(v[k], hn::LoadU(d, previous + at));
+      }
       hn::StoreU(v[k], d, message + at);
     }
   }

@@ -45,10 +45,23 @@ Ledger::Entry::~Entry() {
   Add(others.received, closed.mapped().received);
 }
 
+void Ledger::AddClosed(const Flow& flow) {
+  const Entry entry(*this, flow.peer.value(), flow.channel);
+  Add(entry.sent(), flow.sent);
+  Add(entry.received(), flow.received);
+}
+
 Traffic Ledger::Read(
+    std::span<const Flow> open,
     absl::FunctionRef<std::string_view(int peer)> carrier_to) const {
+  Rows rows = rows_;
+  for (const Flow& flow : open) {
+    Row& row = rows[{flow.peer.value(), flow.channel}];
+    Add(row.sent, flow.sent);
+    Add(row.received, flow.received);
+  }
   Traffic traffic;
-  for (const auto& [key, row] : rows_) {
+  for (const auto& [key, row] : rows) {
     if (traffic.peers.empty() || traffic.peers.back().peer != Rank(key.peer)) {
       traffic.peers.push_back(
           {.peer = Rank(key.peer), .carrier = carrier_to(key.peer)});
@@ -60,13 +73,6 @@ Traffic Ledger::Read(
         {total.peer, key.channel, total.carrier, row.sent, row.received});
   }
   return traffic;
-}
-
-void Update(Counters& row, Counters& known, const Counters& total) {
-  Add(row,
-      {total.messages - known.messages, total.bytes - known.bytes,
-       total.wire_bytes - known.wire_bytes, total.stalled - known.stalled});
-  known = total;
 }
 
 std::string Summarize(int rank, const Traffic& traffic) {

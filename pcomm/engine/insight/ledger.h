@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstddef>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -44,7 +45,6 @@ class Ledger {
     Entry& operator=(const Entry&) = delete;
     ~Entry();
 
-    const std::string& channel() const { return row_->first.channel; }
     Counters& sent() const { return row_->second.sent; }
     Counters& received() const { return row_->second.received; }
 
@@ -53,7 +53,12 @@ class Ledger {
     Rows::iterator row_;
   };
 
-  Traffic Read(absl::FunctionRef<std::string_view(int peer)> carrier_to) const;
+  // A ring keeps its own counters, and hands them in at its end.
+  void AddClosed(const Flow& flow);
+
+  // With those of the rings that are `open`.
+  Traffic Read(std::span<const Flow> open,
+               absl::FunctionRef<std::string_view(int peer)> carrier_to) const;
 
  private:
   Rows rows_;
@@ -65,9 +70,6 @@ inline void CountMessage(Counters& counters, size_t bytes) {
   counters.bytes += bytes;
   counters.wire_bytes += bytes;
 }
-
-// Adds to `row` what `total` has more than `known`, and makes the two equal.
-void Update(Counters& row, Counters& known, const Counters& total);
 
 // A table for people.
 std::string Summarize(int rank, const Traffic& traffic);

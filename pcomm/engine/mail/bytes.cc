@@ -6,10 +6,10 @@
 
 namespace pcomm::internal {
 
-absl::StatusOr<Scatter> StridedScatter(std::span<const Axis> axes,
+absl::StatusOr<Scatter> StridedScatter(std::span<const ViewAxis> axes,
                                        size_t element_size, size_t available) {
   if (axes.empty()) return absl::InvalidArgumentError("a view needs an axis");
-  if (std::ranges::count(axes, 0, &Axis::count) > 0) return Scatter();
+  if (std::ranges::count(axes, 0, &ViewAxis::count) > 0) return Scatter();
   Scatter scatter = {.run = element_size, .size = element_size};
   size_t last = 0;
   for (const auto [count, stride] : axes) {

@@ -45,8 +45,7 @@ size_t LinkWriter::largest_parcel() const {
 void LinkWriter::Open(Ring& ring, bool wide) {
   Carrier& carrier = links_.CarrierTo(peer_);
   const absl::StatusOr<OutRing*> opened =
-      outbound_.Open(peer_, absl::StrCat("the link to rank ", peer_),
-                     {.purpose = Purpose::kLink, .type = LinkType()},
+      outbound_.Open(peer_, {.purpose = Purpose::kLink, .type = LinkType()},
                      *LayoutOf(LinkType(), wide ? WideFor(carrier) : kNarrow));
   if (!opened.ok()) {
     broken_ = true;

@@ -32,8 +32,9 @@ class PostOffice::Link final : public Service {
   bool Ready() override { return reader_.HasParcel() || mailer_.Ready(); }
   Arming Arm() override { return std::max(reader_.Arm(), mailer_.Arm()); }
   bool Serve() override {
-    if (office_.bypassed_ == this || !reader_.HasParcel())
+    if (office_.bypassed_ == this || !reader_.HasParcel()) {
       return mailer_.Serve();
+    }
     // A note's key may name a segment that is still on the socket.
     if (reader_.head().kind == ParcelHead::kNote && carrier_.shares_memory() &&
         carrier_.NeedsPoll()) {

@@ -179,8 +179,9 @@ void Sorter::TurnAway(Incoming& message, Outcome outcome) {
 }
 
 void Sorter::Dequeue(Incoming& message) {
-  if (message.stage == Incoming::Stage::kQueued)
+  if (message.stage == Incoming::Stage::kQueued) {
     message.stage = Incoming::Stage::kHeld;
+  }
   messages_.Erase(message);
   queued_.erase(uint64_t{message.serial});
 }
@@ -294,8 +295,9 @@ void Sorter::File(const Address& address, uint32_t type,
 
 void Sorter::On(int peer, const TypeNote& note) {
   if (note.shape.size == 0) return links_.Reject(peer, "a type of no size");
-  if (types_.size() < kMaxTypes)
+  if (types_.size() < kMaxTypes) {
     types_.try_emplace(note.fingerprint, note.shape);
+  }
 }
 
 void Sorter::On(int peer, const AnnounceNote& note) {

@@ -1,4 +1,4 @@
-// Decides, for Compression::kAuto, whether the next message is compressed.
+// Decides, for codec::Mode::kAuto, whether the next message is compressed.
 //
 // On an idle wire it is if the bytes saved would take longer than coding takes
 // at both ends. Under a backlog, coding fills time in which both ends wait, and

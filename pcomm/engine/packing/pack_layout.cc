@@ -15,16 +15,6 @@ constexpr size_t kPiecesWanted = 8;
 
 constexpr size_t kHeaderStart = RingLayout::HeaderOffset(1);
 
-// The fixed modes have the same numbers in both.
-codec::Mode ModeOf(Compression compression) {
-  static_assert(
-      static_cast<codec::Mode>(Compression::kLz4) == codec::Mode::kLz4 &&
-      static_cast<codec::Mode>(Compression::kPredict) == codec::Mode::kPredict);
-  return compression == Compression::kAuto
-             ? codec::Mode::kAuto
-             : static_cast<codec::Mode>(compression);
-}
-
 }  // namespace
 
 uint32_t PackParts::ChecksumWith(const PackHead& head) const {
@@ -44,7 +34,7 @@ PackLayout::PackLayout(const RingLayout& ring, const Coding& coding)
     : ring_(ring), coding_(coding) {
   const size_t first = std::min<size_t>(coding.first, ring.capacity);
   const size_t count =
-      coding.compression == Compression::kOff
+      coding.compression == codec::Mode::kRaw
           ? 0
           : std::min<size_t>(coding.count, ring.capacity - first);
   range_start_ = first * ring.element_size;
@@ -60,7 +50,7 @@ PackLayout::PackLayout(const RingLayout& ring, const Coding& coding)
 
 codec::Options PackLayout::OptionsOf(size_t piece) const {
   return {.type = coding_.type,
-          .mode = ModeOf(coding_.compression),
+          .mode = coding_.compression,
           .max_message_bytes =
               std::min(piece_size_, range_size_ - piece * piece_size_),
           .max_history_bytes = coding_.max_history_bytes / pieces_,

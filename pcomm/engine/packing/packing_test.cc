@@ -55,12 +55,12 @@ struct Ends {
   Unpacker unpacker;
 };
 
-Coding CodingWith(Compression compression, uint64_t first, uint64_t count) {
+Coding CodingWith(codec::Mode compression, uint64_t first, uint64_t count) {
   return {compression, 1, codec::ElementType::kInt32, first, count, 1 << 30};
 }
 
 TEST(PackTest, EveryDamagedByteIsAnError) {
-  for (const Compression mode : {Compression::kOff, Compression::kDeltaLz4}) {
+  for (const codec::Mode mode : {codec::Mode::kRaw, codec::Mode::kDeltaLz4}) {
     Ends ends(100, CodingWith(mode, 10, 80));
     const std::span<std::byte> pack = ends.Send(1).at(0);
     for (std::byte& byte : pack) {
@@ -73,7 +73,7 @@ TEST(PackTest, EveryDamagedByteIsAnError) {
 }
 
 TEST(PackTest, ALostOrRepeatedPackIsAnError) {
-  Ends ends(100, CodingWith(Compression::kOff, 0, 0));
+  Ends ends(100, CodingWith(codec::Mode::kRaw, 0, 0));
   ends.Send(1);
   EXPECT_TRUE(ends.ArrivesWhole(1));
   EXPECT_FALSE(ends.unpacker.Unpack(0, 2).ok());
@@ -82,7 +82,7 @@ TEST(PackTest, ALostOrRepeatedPackIsAnError) {
 }
 
 TEST(PackTest, ALargeMessageLeavesPieceByPiece) {
-  Ends ends(1 << 20, CodingWith(Compression::kPredict, 0, 1 << 20));
+  Ends ends(1 << 20, CodingWith(codec::Mode::kPredict, 0, 1 << 20));
   EXPECT_EQ(ends.Send(1).size(), 8);
   EXPECT_TRUE(ends.ArrivesWhole(1));
 }

@@ -15,7 +15,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   constexpr size_t kSetUpBytes = 7;
   if (size < kSetUpBytes) return 0;
   const TypeShape element = {"element", 1U + data[0] % 16, 1};
-  const Coding coding = {static_cast<pcomm::Compression>(data[1] % 8),
+  const Coding coding = {static_cast<pcomm::codec::Mode>(data[1] % 8),
                          /*checksum=*/1,
                          static_cast<pcomm::codec::ElementType>(data[2] % 9),
                          data[3],

@@ -95,7 +95,7 @@ absl::StatusOr<std::string> ReportOnTrials(Group& world, Rank peer,
 }
 
 int ReplayRounds(const BenchOptions& options) {
-  return options.compression == Compression::kOff ? 1 : 7;
+  return options.compression == codec::Mode::kRaw ? 1 : 7;
 }
 
 struct ReplayRound {
@@ -109,7 +109,7 @@ absl::StatusOr<ReplayRound> LeadRound(Group& world, Rank peer,
   PCOMM_ASSIGN_OR_RETURN(const double plain,
                          LeadReplay(world, peer, file, options.seconds));
   double each = plain;
-  if (options.compression != Compression::kOff) {
+  if (options.compression != codec::Mode::kRaw) {
     PCOMM_ASSIGN_OR_RETURN(
         each, LeadReplay(world, peer, file, options.seconds,
                          {.compression = options.compression,
@@ -132,7 +132,7 @@ absl::StatusOr<std::string> ReportOnReplay(Group& world, Rank peer,
   }
   std::ranges::sort(rounds, {}, &ReplayRound::speedup);
   const auto [speed, speedup] = rounds[rounds.size() / 2];
-  const bool compares = options.compression != Compression::kOff;
+  const bool compares = options.compression != codec::Mode::kRaw;
   PCOMM_ASSIGN_OR_RETURN(const std::string_view carrier, world.CarrierTo(peer));
   if (options.json) {
     return absl::StrFormat(
@@ -163,7 +163,7 @@ absl::Status Lead(Group& world, Rank peer, const BenchOptions& options) {
 
 absl::Status Follow(Group& world, Rank leader, const BenchOptions& options) {
   if (!options.frames.empty()) {
-    const int turns = options.compression == Compression::kOff ? 1 : 2;
+    const int turns = options.compression == codec::Mode::kRaw ? 1 : 2;
     for (int i = 0; i < turns * ReplayRounds(options); ++i) {
       PCOMM_RETURN_IF_ERROR(FollowReplay(world, leader));
     }

@@ -16,7 +16,7 @@ struct BenchOptions {
   std::string frames = {};
   size_t frame_bytes = 0;
   // Unless it is off, the replay is timed with it and without, in turns.
-  Compression compression = Compression::kOff;
+  codec::Mode compression = codec::Mode::kRaw;
   codec::ElementType type = codec::ElementType::kBytes;
   bool json = false;
 };

@@ -1,0 +1,41 @@
+// The scale rows of the race. Every rank runs a case, and some report figures.
+
+#ifndef TOOLS_BENCHMARKS_SCALE_CASES_H_
+#define TOOLS_BENCHMARKS_SCALE_CASES_H_
+
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "pcomm/pcomm.h"
+
+namespace pcomm::scale {
+
+void Report(std::string_view figure, double value);
+
+// Rank 0's ends of channels to rank 1, and that one's.
+struct Channels {
+  static constexpr ChannelOptions kOptions = {.capacity = 1};
+  static constexpr int kSlotBytes = kOptions.depth * 64;
+
+  // Returns once each has carried a message.
+  absl::Status Open(Group& pair, int count);
+
+  std::vector<Sender<int>> senders;
+  std::vector<Receiver<int>> receivers;
+};
+
+// What does nothing should cost nothing.
+absl::Status IdleChannels(Job& job, int count);
+absl::Status IdlePeers(Job& job, int /*count*/);
+absl::Status IdleRank(Job& job, int seconds);
+
+// Each reports "seconds" and "bytes" for `count` of its kind.
+absl::Status ManyChannels(Job& job, int count);
+absl::Status ManyPeers(Job& job, int /*count*/);
+absl::Status ManyQueuedMessages(Job& job, int count);
+absl::Status ManyMebibytes(Job& job, int count);
+
+}  // namespace pcomm::scale
+
+#endif  // TOOLS_BENCHMARKS_SCALE_CASES_H_
