@@ -42,10 +42,16 @@ MessageType TypeOf() {
   return type;
 }
 
+// Out of line, or every later call would pay for its stack frame.
+template <typename T>
+[[gnu::noinline]] const ElementType* NewElementType() {
+  return new ElementType(ShapeOf<T>());
+}
+
 template <typename T>
 const ElementType& ElementTypeOf() {
   static_assert(RequirePlainData<T>());
-  static const auto* const type = new ElementType(ShapeOf<T>());
+  static const ElementType* const type = NewElementType<T>();
   return *type;
 }
 

@@ -87,6 +87,12 @@ def idle_rank() -> Iterator[Figure]:
         yield Figure(f"a rank waits for 10 s: {transport}", 100 * share, 1, "% of a core")
 
 
+def death(runs: int) -> Iterator[Figure]:
+    for transport, limit in (("shm", 100), ("ucx-chunked", 1000), ("ucx-put", 1000)):
+        slowest = max(medians(command_for("death"), 1, transport)["seconds"] for _ in range(runs))
+        yield Figure(f"a death is noticed: {transport}", 1000 * slowest, limit, "ms")
+
+
 def tenfold(runs: int) -> Iterator[Figure]:
     commands = {
         "channels": [command_for("channels", count) for count in (10_000, 100_000)],
@@ -101,7 +107,7 @@ def tenfold(runs: int) -> Iterator[Figure]:
 
 
 def measure(mpi: Path, runs: int) -> list[Figure]:
-    return [*idle_channels(runs), *idle_peers(), start(mpi, runs), *idle_rank(), *tenfold(runs)]
+    return [*idle_channels(runs), *idle_peers(), start(mpi, runs), *idle_rank(), *death(runs), *tenfold(runs)]
 
 
 def print_table(figures: list[Figure]) -> None:

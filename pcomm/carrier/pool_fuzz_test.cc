@@ -1,8 +1,6 @@
 // Whatever comes and goes, blocks are zeroed, aligned and apart, and memory
 // that is no longer used goes back.
 
-#include <fuzzer/FuzzedDataProvider.h>
-
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -13,6 +11,7 @@
 #include "pcomm/carrier/heap_segment.h"
 #include "pcomm/carrier/pool.h"
 #include "pcomm/ring/layout.h"
+#include "testing/fuzz/input.h"
 
 namespace pcomm::internal {
 namespace {
@@ -22,11 +21,11 @@ bool IsFilledWith(const Block& block, size_t value) {
          std::memcmp(block.data(), block.data() + 1, block.size() - 1) == 0;
 }
 
-void Fuzz(FuzzedDataProvider input) {
+void Fuzz(FuzzInput input) {
   int living = 0;
   bool short_of_memory = false;
   Pool pool([&](size_t size) -> absl::StatusOr<std::unique_ptr<Segment>> {
-    short_of_memory = input.ConsumeBool();
+    short_of_memory = input.Coin();
     if (short_of_memory) return absl::ResourceExhaustedError("");
     return std::make_unique<HeapSegment>(size, living);
   });
@@ -36,15 +35,14 @@ void Fuzz(FuzzedDataProvider input) {
     CHECK(blocks[place] == nullptr || IsFilledWith(*blocks[place], place + 1));
     blocks[place] = nullptr;
   };
-  while (input.remaining_bytes() > 0) {
-    const auto place =
-        input.ConsumeIntegralInRange<size_t>(0, blocks.size() - 1);
+  while (input.size() > 0) {
+    const auto place = input.Between<size_t>(0, blocks.size() - 1);
     if (blocks[place] != nullptr) {
       free(place);
       continue;
     }
-    const int shift = input.ConsumeIntegralInRange(0, 11);
-    const size_t size = size_t{input.ConsumeIntegral<uint8_t>()} << shift;
+    const int shift = input.Between(0, 11);
+    const size_t size = size_t{input.Any<uint8_t>()} << shift;
     short_of_memory = false;
     blocks[place] = pool.Allocate(size).value_or(nullptr);
     CHECK_EQ(blocks[place] == nullptr, short_of_memory);

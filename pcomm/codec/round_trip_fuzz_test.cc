@@ -1,7 +1,5 @@
 // Whatever is encoded comes back, and any two SIMD targets agree on the frames.
 
-#include <fuzzer/FuzzedDataProvider.h>
-
 #include <cstddef>
 #include <cstdint>
 
@@ -11,6 +9,7 @@
 #include "pcomm/codec/testing/simd_target.h"
 #include "pcomm/codec/testing/streams.h"
 #include "pcomm/codec/testing/synthetic.h"
+#include "testing/fuzz/input.h"
 
 namespace pcomm::codec {
 namespace {
@@ -27,13 +26,13 @@ Frames Encode(const Options& options, const Messages& messages, unsigned keys,
   return frames;
 }
 
-void Fuzz(FuzzedDataProvider input) {
+void Fuzz(FuzzInput input) {
   const int64_t writer = FuzzedTarget(input);
   const int64_t reader = FuzzedTarget(input);
   const Options options = FuzzedOptions(input);
   const Messages messages = FuzzedMessages(input, options);
-  const auto keys = input.ConsumeIntegral<uint16_t>();
-  const auto raws = input.ConsumeIntegral<uint16_t>();
+  const auto keys = input.Any<uint16_t>();
+  const auto raws = input.Any<uint16_t>();
   const Frames frames = [&] {
     const ScopedSimdTarget scope(writer);
     return Encode(options, messages, keys, raws);

@@ -1,8 +1,6 @@
 // No packet writes where its sender may not, and each sender's news starts with
 // its first contact and stops at its end.
 
-#include <fuzzer/FuzzedDataProvider.h>
-
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -15,6 +13,7 @@
 #include "pcomm/base/wire.h"
 #include "pcomm/net/inbox.h"
 #include "pcomm/net/packet.h"
+#include "testing/fuzz/input.h"
 
 namespace pcomm::internal {
 namespace {
@@ -51,25 +50,25 @@ class Checker final : public Inbox::Listener {
 };
 
 // Small, or just below 2^64, where sums wrap around.
-uint64_t NearZero(FuzzedDataProvider& input) {
-  return static_cast<uint64_t>(int64_t{input.ConsumeIntegral<int8_t>()});
+uint64_t NearZero(FuzzInput& input) {
+  return static_cast<uint64_t>(int64_t{input.Any<int8_t>()});
 }
 
-std::string Header(FuzzedDataProvider& input, int rank) {
+std::string Header(FuzzInput& input, int rank) {
   const PacketHead head = {
       kSecret,
       rank,
       NearZero(input),
       static_cast<Farewell>(NearZero(input)),
       {NearZero(input), NearZero(input), NearZero(input), NearZero(input)}};
-  std::string header = ToWire(head) + input.ConsumeRandomLengthString(32);
-  if (input.ConsumeBool()) {
-    header.resize(input.ConsumeIntegralInRange<size_t>(0, header.size()));
+  std::string header = ToWire(head) + input.Text(32);
+  if (input.Coin()) {
+    header.resize(input.Between<size_t>(0, header.size()));
   }
   return header;
 }
 
-void Fuzz(FuzzedDataProvider input) {
+void Fuzz(FuzzInput input) {
   Inbox inbox(kSecret, kRanks);
   Checker checker;
   // Allocated apart, so that AddressSanitizer guards each.
@@ -79,10 +78,9 @@ void Fuzz(FuzzedDataProvider input) {
   for (int rank = 0; rank < kRanks; ++rank) {
     exposures[rank] = inbox.Expose(rank, memories[rank], rank);
   }
-  while (input.remaining_bytes() > 0) {
-    const int rank = input.ConsumeIntegralInRange(-1, kRanks);
-    const int action =
-        rank < 0 || rank == kRanks ? 0 : input.ConsumeIntegralInRange(0, 7);
+  while (input.size() > 0) {
+    const int rank = input.Between(-1, kRanks);
+    const int action = rank < 0 || rank == kRanks ? 0 : input.Between(0, 7);
     if (action == 7) {
       inbox.Mute(rank);
       checker.End(rank);
@@ -94,7 +92,7 @@ void Fuzz(FuzzedDataProvider input) {
     } else {
       const std::vector before(memories.begin(), memories.end());
       const std::string header = Header(input, rank);
-      const std::string data = input.ConsumeRandomLengthString(80);
+      const std::string data = input.Text(80);
       inbox.Take(header, std::as_bytes(std::span(data)));
       for (int other = 0; other < kRanks; ++other) {
         CHECK(other == rank || memories[other] == before[other]);

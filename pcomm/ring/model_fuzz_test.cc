@@ -1,8 +1,6 @@
 // Any order of lending, publishing, taking and freeing behaves as a queue does,
 // in one memory or in two that publications keep alike.
 
-#include <fuzzer/FuzzedDataProvider.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -14,6 +12,7 @@
 #include "absl/log/check.h"
 #include "pcomm/ring/layout.h"
 #include "pcomm/ring/ring.h"
+#include "testing/fuzz/input.h"
 
 namespace pcomm::internal {
 namespace {
@@ -28,17 +27,15 @@ class Model {
         reader_(layout, shared ? near_.data() : far_.data()),
         slots_(layout.depth) {}
 
-  void Step(FuzzedDataProvider& input) {
-    const auto index =
-        input.ConsumeIntegralInRange<uint32_t>(0, layout_.depth - 1);
-    const bool usual = input.ConsumeBool();
+  void Step(FuzzInput& input) {
+    const auto index = input.Between<uint32_t>(0, layout_.depth - 1);
+    const bool usual = input.Coin();
     switch (slots_[index].owner) {
       case Owner::kNobody:
         Lend();
         break;
       case Owner::kWriter:
-        usual ? Publish(index, input.ConsumeIntegralInRange<size_t>(
-                                   0, layout_.capacity))
+        usual ? Publish(index, input.Between<size_t>(0, layout_.capacity))
               : TakeBack(index);
         break;
       case Owner::kQueue:
@@ -125,19 +122,18 @@ class Model {
   uint8_t loans_ = 0;
 };
 
-void Fuzz(FuzzedDataProvider input) {
+void Fuzz(FuzzInput input) {
   const auto extent = [&](uint32_t least) {
-    const uint32_t alignment = 1U << input.ConsumeIntegralInRange(0, 6);
-    return Extent{alignment * input.ConsumeIntegralInRange<uint32_t>(least, 3),
-                  alignment};
+    const uint32_t alignment = 1U << input.Between(0, 6);
+    return Extent{alignment * input.Between<uint32_t>(least, 3), alignment};
   };
   const Extent element = extent(1);
   const Extent header = extent(0);
-  const auto capacity = input.ConsumeIntegralInRange<uint64_t>(0, 20);
-  const auto depth = input.ConsumeIntegralInRange<uint32_t>(1, 9);
+  const auto capacity = input.Between<uint64_t>(0, 20);
+  const auto depth = input.Between<uint32_t>(1, 9);
   Model model(RingLayout::For(element, header, capacity, depth).value(),
-              input.ConsumeBool());
-  while (input.remaining_bytes() > 0) model.Step(input);
+              input.Coin());
+  while (input.size() > 0) model.Step(input);
 }
 
 }  // namespace

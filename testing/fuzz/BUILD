@@ -1,6 +1,25 @@
 # Knows how to feed whole ranks, and the parsers of several packages, input that no test foresaw.
 
+load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//tools/starlark:fuzz_test.bzl", "fuzz_test")
+
+cc_library(
+    name = "input",
+    testonly = True,
+    hdrs = ["input.h"],
+    visibility = ["//:internals"],
+)
+
+cc_library(
+    name = "replay_main",
+    testonly = True,
+    srcs = ["replay_main.cc"],
+    visibility = ["//:internals"],
+    deps = [
+        ":input",
+        "@com_google_absl//absl/log:check",
+    ],
+)
 
 fuzz_test(
     name = "api_fuzz_test",

@@ -1,10 +1,10 @@
 // Each parser either refuses its input or gives a value that keeps its
 // promises. The input's last byte chooses the parser.
 
-#include <fuzzer/FuzzedDataProvider.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -23,32 +23,32 @@
 #include "pcomm/boot/settings.h"
 #include "pcomm/carrier/carrier.h"
 #include "pcomm/engine/frames.h"
+#include "testing/fuzz/input.h"
 
 namespace pcomm::internal {
 namespace {
 
 // A value has one encoding.
 template <typename T>
-void FuzzEncoding(FuzzedDataProvider& input) {
-  const std::string bytes = input.ConsumeRemainingBytesAsString();
+void FuzzEncoding(FuzzInput& input) {
+  const std::string bytes = input.Rest();
   if (const std::optional<T> value = FromWire<T>(bytes)) {
     CHECK(ToWire(*value) == bytes);
   }
 }
 
-void FuzzStatus(FuzzedDataProvider& input) {
-  const auto status =
-      FromWire<StatusOnWire>(input.ConsumeRemainingBytesAsString());
+void FuzzStatus(FuzzInput& input) {
+  const auto status = FromWire<StatusOnWire>(input.Rest());
   CHECK(!status || !status->ToError().ok());
 }
 
 // The shape that a peer asks for has no layout, or one with room for it.
-void FuzzLayout(FuzzedDataProvider& input) {
-  const auto word = [&] { return input.ConsumeIntegral<uint32_t>(); };
-  const Extent element = {word(), input.ConsumeIntegral<uint8_t>()};
-  const Extent header = {word(), input.ConsumeIntegral<uint8_t>()};
+void FuzzLayout(FuzzInput& input) {
+  const auto word = [&] { return input.Any<uint32_t>(); };
+  const Extent element = {word(), input.Any<uint8_t>()};
+  const Extent header = {word(), input.Any<uint8_t>()};
   const uint32_t depth = word();
-  const auto capacity = input.ConsumeIntegral<uint64_t>();
+  const auto capacity = input.Any<uint64_t>();
   const auto layout = RingLayout::For(element, header, capacity, depth);
   if (!layout) return;
   CHECK_LE(layout->size(), kMaxRingBytes);
@@ -60,15 +60,15 @@ void FuzzLayout(FuzzedDataProvider& input) {
 }
 
 // However a stream is cut up, its records are those that it holds as a whole.
-void FuzzRecords(FuzzedDataProvider& input) {
+void FuzzRecords(FuzzInput& input) {
   constexpr size_t kLimit = 40;
   int fds[2];
   CHECK_EQ(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds), 0);
   const Descriptor writer(fds[0]);
   RecordSocket reader(kLimit, Descriptor(fds[1]));
   std::string unread;
-  while (input.remaining_bytes() > 0) {
-    const std::string piece = input.ConsumeRandomLengthString(200);
+  while (input.size() > 0) {
+    const std::string piece = input.Text(200);
     CHECK_EQ(write(writer.get(), piece.data(), piece.size()),
              std::ssize(piece));
     unread += piece;
@@ -87,15 +87,15 @@ void FuzzRecords(FuzzedDataProvider& input) {
   }
 }
 
-void FuzzCards(FuzzedDataProvider& input) {
-  std::vector<std::string> texts(input.ConsumeIntegralInRange(1, 3));
+void FuzzCards(FuzzInput& input) {
+  std::vector<std::string> texts(input.Between(1, 3));
   for (std::string& text : texts) {
-    text = input.ConsumeRandomLengthString();
-    if (input.ConsumeBool()) {
-      text = ToWire(Card{
-          .version = kProtocolVersion,
-          .transport = static_cast<Transport>(input.ConsumeIntegral<uint8_t>()),
-          .processors = text});
+    text = input.Text(255);
+    if (input.Coin()) {
+      text =
+          ToWire(Card{.version = kProtocolVersion,
+                      .transport = static_cast<Transport>(input.Any<uint8_t>()),
+                      .processors = text});
     }
   }
   const auto cards = ReadCards(texts, 0);
@@ -108,10 +108,10 @@ void FuzzCards(FuzzedDataProvider& input) {
   CHECK(IsCrowded(*cards, 0) || !cards->front().processors.empty());
 }
 
-void FuzzSettings(FuzzedDataProvider& input) {
-  std::string variable = input.PickValueInArray(
-      {"PCOMM_", "PCOMM_TRANSPORT=", "PCOMM_TIMEOUT=", "PCOMM_MEMORY_BUDGET="});
-  variable += input.ConsumeRemainingBytesAsString();
+void FuzzSettings(FuzzInput& input) {
+  std::string variable = input.OneOf(std::array{
+      "PCOMM_", "PCOMM_TRANSPORT=", "PCOMM_TIMEOUT=", "PCOMM_MEMORY_BUDGET="});
+  variable += input.Rest();
   const char* const environment[] = {variable.c_str(), nullptr};
   const auto settings = ResolveSettings({}, environment);
   if (!settings.ok()) {
@@ -123,21 +123,20 @@ void FuzzSettings(FuzzedDataProvider& input) {
   CHECK(settings->memory_budget > 0);
 }
 
-constexpr void (*kParsers[])(FuzzedDataProvider&) = {
-    FuzzEncoding<Frame>,
-    FuzzEncoding<launcher::Request>,
-    FuzzEncoding<launcher::Reply>,
-    FuzzStatus,
-    FuzzLayout,
-    FuzzRecords,
-    FuzzCards,
-    FuzzSettings};
+constexpr void (*kParsers[])(FuzzInput&) = {FuzzEncoding<Frame>,
+                                            FuzzEncoding<launcher::Request>,
+                                            FuzzEncoding<launcher::Reply>,
+                                            FuzzStatus,
+                                            FuzzLayout,
+                                            FuzzRecords,
+                                            FuzzCards,
+                                            FuzzSettings};
 
 }  // namespace
 }  // namespace pcomm::internal
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  FuzzedDataProvider input(data, size);
-  input.PickValueInArray(pcomm::internal::kParsers)(input);
+  pcomm::FuzzInput input(data, size);
+  input.OneOf(pcomm::internal::kParsers)(input);
   return 0;
 }

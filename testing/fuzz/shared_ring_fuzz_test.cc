@@ -2,8 +2,6 @@
 // its ring. Calls may fail, but none crashes, hangs or hands out memory beyond
 // the ring. Until the first such write, messages arrive in order.
 
-#include <fuzzer/FuzzedDataProvider.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -14,6 +12,7 @@
 #include "absl/log/check.h"
 #include "pcomm/pcomm.h"
 #include "pcomm/testing/in_process.h"
+#include "testing/fuzz/input.h"
 
 namespace pcomm::internal {
 namespace {
@@ -41,9 +40,9 @@ class Channel {
     ring_ = ring.slot(0) - layout_.slots;
   }
 
-  void Step(FuzzedDataProvider& input) {
-    const auto any = input.ConsumeIntegral<uint8_t>();
-    switch (input.ConsumeIntegralInRange(0, 7)) {
+  void Step(FuzzInput& input) {
+    const auto any = input.Any<uint8_t>();
+    switch (input.Between(0, 7)) {
       case 0:
         return Reserve();
       case 1:
@@ -61,8 +60,8 @@ class Channel {
       case 5:
         return Check(jobs_[any % 2].Poll());
       default:
-        return Scribble(any, static_cast<uint64_t>(
-                                 int64_t{input.ConsumeIntegral<int8_t>()}));
+        return Scribble(any,
+                        static_cast<uint64_t>(int64_t{input.Any<int8_t>()}));
     }
   }
 
@@ -123,12 +122,12 @@ class Channel {
   bool scribbled_ = false;
 };
 
-void Fuzz(FuzzedDataProvider input) {
+void Fuzz(FuzzInput input) {
   std::vector<Job> jobs = testing::JoinInProcess(2).value();
   // Small enough for a byte to name each word of the ring.
-  Channel channel(jobs, {.capacity = input.ConsumeIntegralInRange<size_t>(1, 8),
-                         .depth = input.ConsumeIntegralInRange(1, 6)});
-  while (input.remaining_bytes() > 0) channel.Step(input);
+  Channel channel(jobs, {.capacity = input.Between<size_t>(1, 8),
+                         .depth = input.Between(1, 6)});
+  while (input.size() > 0) channel.Step(input);
   channel.Close();
 }
 

@@ -158,7 +158,7 @@ void RaceCg(Group& world, std::string_view name, int size) {
 }  // namespace
 
 void SolverRow(Group& world) {
-  RaceHeat(world, "small", 32);
+  RaceHeat(world, "small", 22);
   RaceHeat(world, "large", 1024);
   RaceCg(world, "small", 6);
   RaceCg(world, "large", 64);

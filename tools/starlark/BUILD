@@ -6,11 +6,3 @@ config_setting(
     name = "libfuzzer",
     define_values = {"pcomm_libfuzzer": "true"},
 )
-
-# Stands in for @platforms//:incompatible, whose package needs a download.
-constraint_setting(name = "compatibility")
-
-constraint_value(
-    name = "incompatible",
-    constraint_setting = ":compatibility",
-)

@@ -14,6 +14,7 @@ cc_binary(
     name = "scale",
     srcs = [
         "cases.h",
+        "death_case.cc",
         "growing_cases.cc",
         "idle_cases.cc",
         "scale_main.cc",

@@ -30,6 +30,9 @@ absl::Status IdleChannels(Job& job, int count);
 absl::Status IdlePeers(Job& job, int /*count*/);
 absl::Status IdleRank(Job& job, int seconds);
 
+// Reports how long after a peer's end the last of all kinds of wait has failed.
+absl::Status Death(Job& job, int /*count*/);
+
 // Each reports "seconds" and "bytes" for `count` of its kind.
 absl::Status ManyChannels(Job& job, int count);
 absl::Status ManyPeers(Job& job, int /*count*/);

@@ -23,6 +23,7 @@ absl::Status Run(int argc, char** argv) {
       {"idle-channels", IdleChannels},
       {"idle-peers", IdlePeers},
       {"idle-rank", IdleRank},
+      {"death", Death},
       {"channels", ManyChannels},
       {"peers", ManyPeers},
       {"queued-messages", ManyQueuedMessages},
