@@ -96,6 +96,7 @@ Attempt InRing::TryTakeAgain(uint32_t beat, Delivery& delivery) {
   const std::optional<Arrival> arrival = reader_.Peek();
   if (!arrival) return Attempt::kAgain;
   if (!IsSound(*arrival)) return Attempt::kNeedsLock;
+  reader_.Prefetch(*arrival);
   delivery = Take(*arrival);
   return Attempt::kDone;
 }

@@ -233,6 +233,16 @@ class RingReader : public RingEnd {
     return ArrivalIn(static_cast<uint32_t>(index));
   }
 
+  // Asks for a sound message's first lines all at once, ahead of its reader.
+  void Prefetch(const Arrival& arrival) const {
+    constexpr size_t kMostBytes = 64 * kCacheLine;
+    const size_t end =
+        std::min(kWord + layout_.MessageSize(arrival.count), kMostBytes);
+    for (size_t at = kCacheLine; at < end; at += kCacheLine) {
+      __builtin_prefetch(slot(arrival.slot) + at);
+    }
+  }
+
   // Moves past the message that Peek gave.
   void Take(const Arrival& arrival) {
     expected_ = layout_.After(arrival.slot);
