@@ -71,8 +71,13 @@ absl::Status Lend(Part& part, const LendingPlan& plan) {
 
   Words model = plan.whole.words();
   for (const RemoteAccess& access : plan.accesses) plan.Apply(access, model);
-  PCOMM_RETURN_IF_ERROR(Require(std::ranges::equal(front.span(), model),
-                                "a region holds what was put, in order"));
+  const bool as_modelled = std::ranges::equal(front.span(), model);
+  // A peer that a fault has stopped drops its Remote too, but earlier.
+  if (!as_modelled && plan.ending == LoanEnding::kDropped) {
+    return absl::AbortedError("the Remote was dropped before its last put");
+  }
+  PCOMM_RETURN_IF_ERROR(
+      Require(as_modelled, "a region holds what was put, in order"));
   if (plan.ending != LoanEnding::kReclaimed) return absl::OkStatus();
   return Send(group, part.peer(), plan.kTag, Words());
 }
