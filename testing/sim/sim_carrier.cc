@@ -162,7 +162,7 @@ class SimCarrier final : public Carrier {
     Nanos frames = Nanos::zero();
     Nanos puts = Nanos::zero();
     Nanos writes = Nanos::zero();
-    // What would arrive later is lost, because the sender has ended.
+    // What would arrive later is lost, because the sender has ended the link.
     std::shared_ptr<Nanos> cut = std::make_shared<Nanos>(kForever);
     std::vector<std::string> deferred;
     absl::btree_map<uint64_t, KnownTarget> targets;
@@ -327,7 +327,10 @@ class SimCarrier final : public Carrier {
   }
 
   void Lose(int peer, Departure departure, const absl::Status& cause) {
-    if (std::exchange(links_[peer].lost, true)) return;
+    Link& link = links_[peer];
+    if (std::exchange(link.lost, true)) return;
+    // As a closed endpoint does, it reads no more of its writes' sources.
+    *link.cut = fabric_->scheduler->now();
     news_.push_back({peer, true, [=](CarrierEvents& events) {
                        events.OnLost(peer, departure, cause);
                      }});
