@@ -169,13 +169,16 @@ absl::Status ReceiveLetters(Part& part, std::vector<Letter> waiting,
   return absl::OkStatus();
 }
 
-constexpr Tag kInDoubt(10);
+// A later scene's message must not meet a receive whose own was cancelled.
+Tag InDoubt(const Part& part) {
+  return Tag(100 + static_cast<int>(part.scene()));
+}
 constexpr Tag kWhetherSent(11);
 
 absl::Status SendAndCancel(Part& part, const Content& content) {
   PCOMM_ASSIGN_OR_RETURN(auto region, part.RegionOf(content));
   Pending<Word> sending =
-      StartSend(part.group(), part.peer(), kInDoubt, std::move(region));
+      StartSend(part.group(), part.peer(), InDoubt(part), std::move(region));
   for (size_t i = part.own().Below(20); i > 0; --i) part.Dawdle();
   sending.Cancel();
   const absl::Status status = sending.Wait();
@@ -189,11 +192,11 @@ absl::Status SendAndCancel(Part& part, const Content& content) {
 absl::Status ReceiveUnlessCancelled(Part& part, const Content& content) {
   PCOMM_ASSIGN_OR_RETURN(auto region, part.RegionOf({-1, content.count}));
   Pending<Word> receiving =
-      StartReceive(part.group(), part.peer(), kInDoubt, std::move(region));
+      StartReceive(part.group(), part.peer(), InDoubt(part), std::move(region));
   PCOMM_ASSIGN_OR_RETURN(
       const auto sent, Receive<Word>(part.group(), part.peer(), kWhetherSent));
   if (sent.span()[0] != 0) {
-    return FinishReceive(receiving, part.peer(), {kInDoubt, content});
+    return FinishReceive(receiving, part.peer(), {InDoubt(part), content});
   }
   receiving.Cancel();
   const absl::Status status = receiving.Wait();
