@@ -32,12 +32,14 @@ std::vector<int> RanksOf(const Roster& group) {
   return ranks;
 }
 
-void TellOfRevocation(Links& links, const Liveness& liveness, uint64_t group,
+void TellOfRevocation(Links& links, Liveness& liveness, uint64_t group,
                       const std::vector<int>& members) {
   const RevokeFrame frame = {group,
                              StatusOnWire::Of(liveness.StatusOfGroup(group))};
   for (const int peer : members) {
-    if (peer != links.rank()) links.Post(peer, frame);
+    if (peer == links.rank()) continue;
+    links.Post(peer, frame);
+    liveness.told().insert(peer);
   }
 }
 
@@ -263,9 +265,14 @@ absl::Status Engine::AwaitDelivery(Safety safe, Patience& patience) {
     return InContext(ungranted->label() + " is not yet accepted", granted);
   }
   if (links_.stopped()) return status_;
+  return AwaitFlush(outbound_.Peers(), safe, patience);
+}
 
+absl::Status Engine::AwaitFlush(const std::vector<int>& peers, Safety safe,
+                                Patience& patience) {
   std::vector<std::pair<int, uint64_t>> marks;
-  for (const int peer : outbound_.Peers()) {
+  marks.reserve(peers.size());
+  for (const int peer : peers) {
     marks.emplace_back(peer, links_.CarrierTo(peer).Flush(peer, safe));
   }
   for (const std::pair<int, uint64_t>& mark : marks) {
@@ -285,9 +292,15 @@ absl::Status Engine::AwaitDelivery(Safety safe, Patience& patience) {
 
 void Engine::SayGoodbye() {
   if (links_.stopped()) return;
-  for (const auto& carrier : links_.carriers()) carrier->SayGoodbye();
   const WaitOptions briefly = {.timeout = kGoodbyeTimeout};
   Patience patience(briefly);
+  // Members repeat only the revocations of a rank that has failed. So this one
+  // must not count as having left while some of them may yet miss its own.
+  const std::vector<int> told(liveness_.told().begin(), liveness_.told().end());
+  if (!AwaitFlush(told, Safety::kOnItsWay, patience).ok() || links_.stopped()) {
+    return;
+  }
+  for (const auto& carrier : links_.carriers()) carrier->SayGoodbye();
   progress_
       .Await(
           [&] {

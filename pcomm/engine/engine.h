@@ -98,6 +98,9 @@ class Engine final : public std::enable_shared_from_this<Engine>,
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status AwaitDelivery(Safety safe, Patience& patience)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status AwaitFlush(const std::vector<int>& peers, Safety safe,
+                          Patience& patience)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Traffic ReadLedger() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void SayGoodbye() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 

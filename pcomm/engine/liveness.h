@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/container/btree_map.h"
+#include "absl/container/btree_set.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "pcomm/carrier/carrier.h"
@@ -48,6 +49,8 @@ class Liveness {
     std::vector<int> members = {};
   };
   absl::btree_map<uint64_t, Hearsay>& hearsay() { return hearsay_; }
+  // The peers that this rank has told of any revocation.
+  absl::btree_set<int>& told() { return told_; }
   // OK, or why the group was revoked.
   absl::Status StatusOfGroup(uint64_t group) const;
 
@@ -56,6 +59,7 @@ class Liveness {
 
   absl::flat_hash_map<uint64_t, absl::Status> revoked_;
   absl::btree_map<uint64_t, Hearsay> hearsay_;
+  absl::btree_set<int> told_;
   absl::flat_hash_map<int, absl::Status> gone_;
   std::vector<int> failed_;
 };

@@ -22,4 +22,10 @@ fi
 tally=$(simulate --count=100)
 [[ $(simulate --count=100) == "$tally" ]] || fail "another process did not replay the seeds"
 
+# Rare moments: writes in flight on a link that is lost, and a rank that is killed while it leaves,
+# with its word of a group's failure still on the way.
+for seed in 29020 78285; do
+  "$soak" --first="$seed"
+done
+
 "$soak" --real --count=20
