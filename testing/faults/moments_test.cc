@@ -106,6 +106,27 @@ TEST_P(Moments, AProbeThatIsDroppedLeavesADeadSendersMessageInItsPlace) {
   });
 }
 
+TEST_P(Moments, AProbeOutlivesAJobThatHadStalledItsSender) {
+  Run(2, {.unexpected_budget = 1}, [](Rig& rig) {
+    Group& world = rig.world();
+    constexpr int kLast = 99;
+    if (rig.rank() == 0) {
+      std::vector<Pending<Word>> flood;
+      for (int tag = 0; tag <= kLast; ++tag) {
+        ASSERT_OK_AND_ASSIGN(auto region,
+                             suite::PatternRegion(world, tag, 100));
+        flood.push_back(StartSend(world, Rank(1), Tag(tag), std::move(region)));
+      }
+      EXPECT_FAILS(Receive<Word>(world, Rank(1), Tag()), kUnavailable);
+      return rig.DropJob();
+    }
+    ASSERT_OK_AND_ASSIGN(Probed first, Probe(world, Rank(0), Tag(0)));
+    ASSERT_OK(Receive<Word>(world, Rank(0), Tag(kLast)));
+    rig.DropJob();
+    EXPECT_OK(std::move(first).Receive<Word>());
+  });
+}
+
 TEST_P(Moments, ADroppedJobWritesNothingMore) {
   Run(2, [](Rig& rig) {
     Group& world = rig.world();

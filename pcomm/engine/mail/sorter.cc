@@ -396,6 +396,8 @@ void Sorter::Close(const absl::Status& cause) {
 }
 
 void Sorter::FailTransfers() {
+  // Their links go next, and a probe may yet give room back.
+  allowances_.stalled().clear();
   for (const std::shared_ptr<Incoming>& message : landing_.All(std::nullopt)) {
     if (message->opening != nullptr) message->part.storage->SetAside();
     TurnAway(*message, Outcome::kRefused);
