@@ -1,5 +1,5 @@
 // Each parser either refuses its input or gives a value that keeps its
-// promises. The input's last byte chooses the parser.
+// promises. The input's first byte chooses the parser.
 
 #include <sys/socket.h>
 #include <unistd.h>
@@ -20,9 +20,11 @@
 #include "pcomm/base/wire.h"
 #include "pcomm/boot/card.h"
 #include "pcomm/boot/launcher/protocol.h"
+#include "pcomm/boot/rendezvous/protocol.h"
 #include "pcomm/boot/settings.h"
 #include "pcomm/carrier/carrier.h"
 #include "pcomm/engine/frames.h"
+#include "pcomm/engine/mail/notes.h"
 #include "testing/fuzz/input.h"
 
 namespace pcomm::internal {
@@ -130,7 +132,10 @@ constexpr void (*kParsers[])(FuzzInput&) = {FuzzEncoding<Frame>,
                                             FuzzLayout,
                                             FuzzRecords,
                                             FuzzCards,
-                                            FuzzSettings};
+                                            FuzzSettings,
+                                            FuzzEncoding<Note>,
+                                            FuzzEncoding<rendezvous::Claim>,
+                                            FuzzEncoding<rendezvous::Verdict>};
 
 }  // namespace
 }  // namespace pcomm::internal

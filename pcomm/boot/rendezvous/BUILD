@@ -17,7 +17,10 @@ merged_library(
         "rendezvous.h",
         "tcp.h",
     ],
-    visibility = ["//pcomm/boot:__pkg__"],
+    visibility = [
+        "//pcomm/boot:__pkg__",
+        "//testing/fuzz:__pkg__",
+    ],
     deps = [
         "//pcomm/base:descriptor",
         "//pcomm/base:errors",
