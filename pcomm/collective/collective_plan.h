@@ -110,8 +110,8 @@ absl::StatusOr<CollectivePlan<T>> PlanAllReduce(Group& group, size_t count,
                          collective_internal::ErasedPlan::Create(
                              group,
                              {collective_internal::Collective::kAllReduce,
-                              &collective_internal::ElementType::Of<T>(), 0, 0,
-                              collective_internal::Reducer::Of<T>(*kept)},
+                              &collective_internal::ElementSignature::Of<T>(),
+                              0, 0, collective_internal::Reducer::Of<T>(*kept)},
                              count, kept));
   return internal::Access::Make<CollectivePlan<T>>(std::move(plan));
 }
@@ -124,7 +124,7 @@ absl::StatusOr<CollectivePlan<T>> PlanBroadcast(Group& group, size_t count,
       collective_internal::ErasedPlan::Create(
           group,
           {collective_internal::Collective::kBroadcast,
-           &collective_internal::ElementType::Of<T>(), 0, root.value()},
+           &collective_internal::ElementSignature::Of<T>(), 0, root.value()},
           count, nullptr));
   return internal::Access::Make<CollectivePlan<T>>(std::move(plan));
 }

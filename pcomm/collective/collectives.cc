@@ -28,7 +28,7 @@ absl::Status Barrier(Group& group, const WaitOptions& wait) {
   return collective_internal::Perform(
       group,
       {collective_internal::Collective::kBarrier,
-       collective_internal::ElementType::Of<char>()},
+       collective_internal::ElementSignature::Of<char>()},
       wait);
 }
 

@@ -43,7 +43,7 @@ using InputFor = std::span<const ElementOf<Out>>;
 template <typename Out>
 Request RequestFor(Collective collective, InputFor<Out> in, Out& out,
                    Rank root = Rank(0)) {
-  return {collective, ElementType::Of<ElementOf<Out>>(), std::as_bytes(in),
+  return {collective, ElementSignature::Of<ElementOf<Out>>(), std::as_bytes(in),
           BytesOf(out), root.value()};
 }
 

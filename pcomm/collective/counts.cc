@@ -24,12 +24,12 @@ uint64_t Fingerprint(uint64_t from, uint64_t to, size_t count) {
 // Tells each rank what it would get. One that expects otherwise fails the team,
 // which ends the barrier that the others go on to.
 absl::Status FindDisagreement(Team& team, const Purpose& purpose,
-                              std::span<const Traffic> traffic,
+                              std::span<const PeerCounts> peers,
                               Countdown& wait) {
   const Topology& topology = team.topology();
   std::vector<size_t> counts(topology.size());
   std::vector<size_t> expected(topology.size());
-  for (const Traffic& each : traffic) {
+  for (const PeerCounts& each : peers) {
     counts[each.peer] = each.sent;
     expected[each.peer] = each.expected;
   }
@@ -55,11 +55,11 @@ absl::Status FindDisagreement(Team& team, const Purpose& purpose,
 }  // namespace
 
 absl::Status AgreeOnCounts(Team& team, Purpose purpose,
-                           std::span<const Traffic> traffic, Countdown& wait) {
+                           std::span<const PeerCounts> peers, Countdown& wait) {
   const int rank = team.topology().rank();
   // What one rank adds, its peer takes away.
   uint64_t balance[] = {0};
-  for (const Traffic& each : traffic) {
+  for (const PeerCounts& each : peers) {
     balance[0] += Fingerprint(rank, each.peer, each.sent) -
                   Fingerprint(each.peer, rank, each.expected);
   }
@@ -74,7 +74,7 @@ absl::Status AgreeOnCounts(Team& team, Purpose purpose,
       },
       wait));
   if (balance[0] == 0) return absl::OkStatus();
-  return FindDisagreement(team, purpose, traffic, wait);
+  return FindDisagreement(team, purpose, peers, wait);
 }
 
 }  // namespace pcomm::collective_internal

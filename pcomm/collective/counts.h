@@ -14,7 +14,7 @@
 namespace pcomm::collective_internal {
 
 // In elements. A peer that is not listed has zero for both.
-struct Traffic {
+struct PeerCounts {
   int peer;
   size_t sent;
   size_t expected;
@@ -23,7 +23,7 @@ struct Traffic {
 // A collective. Where the ranks agree it takes one meeting, on a checksum.
 // Elsewhere it fails the team, with an error that shows both sides.
 absl::Status AgreeOnCounts(Team& team, Purpose purpose,
-                           std::span<const Traffic> traffic, Countdown& wait);
+                           std::span<const PeerCounts> peers, Countdown& wait);
 
 }  // namespace pcomm::collective_internal
 

@@ -4,7 +4,7 @@
 
 namespace pcomm::collective_internal {
 
-ElementType::ElementType(std::string_view name, size_t size)
+ElementSignature::ElementSignature(std::string_view name, size_t size)
     : size_(size), name_size_(std::min(name.size(), kLongestName)) {
   name.copy(name_.data(), name_size_);
   if (name.size() <= sizeof id_) {

@@ -40,17 +40,17 @@ Bytes BytesOf(Range& range) {
   return std::as_writable_bytes(std::span(range));
 }
 
-class ElementType {
+class ElementSignature {
  public:
   static constexpr size_t kLongestName = 192;
 
   // A longer name is cut, but all of it counts for the id.
-  ElementType(std::string_view name, size_t size);
+  ElementSignature(std::string_view name, size_t size);
 
   template <typename T>
-  static const ElementType& Of() {
-    static const ElementType type(internal::TypeOf<T>().element.name,
-                                  sizeof(T));
+  static const ElementSignature& Of() {
+    static const ElementSignature type(internal::TypeOf<T>().element.name,
+                                       sizeof(T));
     return type;
   }
 

@@ -36,7 +36,7 @@ void Lanes::LookUp(int rank) {
 absl::Status Lanes::OpenOutlet(int rank, bool bulk) {
   const BulkSlots slots = BulkSlots::For(topology_);
   const ChannelOptions options = {
-      (bulk ? slots.size : kSmallTransfer) + ElementType::kLongestName,
+      (bulk ? slots.size : kSmallTransfer) + ElementSignature::kLongestName,
       bulk ? slots.depth : kSmallDepth};
   PCOMM_ASSIGN_OR_RETURN(auto sender,
                          group_.OpenSender<std::byte, LaneHeader>(

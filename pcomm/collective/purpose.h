@@ -69,7 +69,7 @@ struct Purpose {
   }
 
   Collective collective = Collective::kBarrier;
-  const ElementType* type = nullptr;
+  const ElementSignature* type = nullptr;
   size_t size = 0;  // In bytes, of the array or of one block.
   int root = 0;
   Reducer reducer = {};

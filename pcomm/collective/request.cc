@@ -42,7 +42,7 @@ class Invocation {
                            ConstBytes block) const;
   absl::Status CheckCounts(std::string_view name, ConstBytes all,
                            std::span<const size_t> counts) const;
-  std::vector<Traffic> UnevenTraffic() const;
+  std::vector<PeerCounts> UnevenCounts() const;
   absl::Status Plan(Planner& planner) const;
 
   Team& team_;
@@ -115,24 +115,24 @@ absl::Status Invocation::Check() const {
                             CountOf(out)));
 }
 
-std::vector<Traffic> Invocation::UnevenTraffic() const {
+std::vector<PeerCounts> Invocation::UnevenCounts() const {
   const Request& r = request_;
-  std::vector<Traffic> traffic(ranks_);
+  std::vector<PeerCounts> peers(ranks_);
   for (int peer = 0; peer < team_.topology().size(); ++peer) {
     const bool peer_is_root = peer == r.root;
     if (r.collective == kGatherUneven) {
-      traffic[peer] = {peer, peer_is_root ? CountOf(r.in) : 0,
-                       is_root_ ? r.out_counts[peer] : 0};
+      peers[peer] = {peer, peer_is_root ? CountOf(r.in) : 0,
+                     is_root_ ? r.out_counts[peer] : 0};
     } else if (r.collective == kScatterUneven) {
-      traffic[peer] = {peer, is_root_ ? r.in_counts[peer] : 0,
-                       peer_is_root ? CountOf(r.out) : 0};
+      peers[peer] = {peer, is_root_ ? r.in_counts[peer] : 0,
+                     peer_is_root ? CountOf(r.out) : 0};
     } else if (r.collective == kAllGatherUneven) {
-      traffic[peer] = {peer, CountOf(r.in), r.out_counts[peer]};
+      peers[peer] = {peer, CountOf(r.in), r.out_counts[peer]};
     } else {
-      traffic[peer] = {peer, r.in_counts[peer], r.out_counts[peer]};
+      peers[peer] = {peer, r.in_counts[peer], r.out_counts[peer]};
     }
   }
-  return traffic;
+  return peers;
 }
 
 absl::Status Invocation::Plan(Planner& planner) const {
@@ -193,7 +193,7 @@ ABSL_ATTRIBUTE_NOINLINE absl::Status Invocation::Perform(Countdown& wait) {
   const bool uneven = collective >= kGatherUneven &&  //
                       collective <= kAllToAllUneven;
   if (uneven) {
-    PCOMM_RETURN_IF_ERROR(AgreeOnCounts(team_, purpose, UnevenTraffic(), wait));
+    PCOMM_RETURN_IF_ERROR(AgreeOnCounts(team_, purpose, UnevenCounts(), wait));
   } else {
     purpose.size =
         collective == kScatter ? request_.out.size() : request_.in.size();

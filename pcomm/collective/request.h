@@ -17,7 +17,7 @@ namespace pcomm::collective_internal {
 // A caller's arguments, unchecked.
 struct Request {
   Collective collective;
-  const ElementType& type;
+  const ElementSignature& type;
   ConstBytes in = {};
   Bytes out = {};
   int root = 0;

@@ -9,7 +9,7 @@
 #include "pcomm/access.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/collective/courier.h"
+#include "pcomm/collective/lane_mover.h"
 
 namespace pcomm::collective_internal {
 namespace {

@@ -10,24 +10,29 @@
 namespace pcomm::internal {
 namespace {
 
-Handle<Operation> StartOutgoing(GroupState* group, Rank place, Tag tag,
-                                const ElementType& type,
-                                const RegionState* region,
-                                Outgoing::Kind kind) {
+// It has ended already if an argument is bad.
+Handle<Operation> AimedOperation(GroupState* group, const Pattern& pattern,
+                                 const RegionState* region) {
   if (absl::Status usable = CheckGroup(group); !usable.ok()) {
     return FailedOperation(std::move(usable));
   }
   Handle<Operation> operation = NewOperation(*group);
+  absl::Status status = Aim(*operation, *group, pattern);
+  status.Update(CheckRegionOf(*group->engine, region));
+  if (!status.ok()) operation->End(std::move(status));
+  return operation;
+}
+
+Handle<Operation> StartOutgoing(GroupState* group, Rank place, Tag tag,
+                                const ElementType& type,
+                                const RegionState* region,
+                                Outgoing::Kind kind) {
+  Handle<Operation> operation = AimedOperation(group, {place, tag}, region);
   const bool exposes = kind == Outgoing::Kind::kExposure;
   operation->verb = exposes ? "exposing a region to" : "sending to";
   operation->is_send = true;
-  absl::Status status = Aim(*operation, *group, {place, tag});
   operation->failures_reported = nullptr;
-  status.Update(CheckRegionOf(*group->engine, region));
-  if (!status.ok()) {
-    operation->End(std::move(status));
-    return operation;
-  }
+  if (operation->ended()) return operation;
   const uint64_t context = group->roster->id();
   const Call call(*group->engine);
   Start(*operation, operation->address.source,
@@ -99,16 +104,8 @@ Handle<Operation> StartExposure(GroupState* group, Rank peer, Tag tag,
 Handle<Operation> StartReceive(GroupState* group, const Pattern& pattern,
                                const ElementType& type,
                                const RegionState* region) {
-  if (absl::Status usable = CheckGroup(group); !usable.ok()) {
-    return FailedOperation(std::move(usable));
-  }
-  Handle<Operation> operation = NewOperation(*group);
-  absl::Status status = Aim(*operation, *group, pattern);
-  status.Update(CheckRegionOf(*group->engine, region));
-  if (!status.ok()) {
-    operation->End(std::move(status));
-    return operation;
-  }
+  Handle<Operation> operation = AimedOperation(group, pattern, region);
+  if (operation->ended()) return operation;
   operation->type = &type;
   operation->part = region->part;
   operation->bytes = region->part.bytes();

@@ -33,16 +33,16 @@ absl::StatusOr<Pattern> AgreeOnLists(Team& team, const Purpose& purpose,
   absl::StatusOr<Pattern> pattern =
       PatternOf(neighbors, team.topology().size());
   if (!pattern.ok()) return Refuse(team, purpose.collective, pattern.status());
-  std::vector<Traffic> traffic;
+  std::vector<PeerCounts> peers;
   for (const auto& [peer, border] : pattern->borders) {
-    traffic.push_back({peer, border.owned.count(), border.ghosts.count()});
+    peers.push_back({peer, border.owned.count(), border.ghosts.count()});
   }
   Countdown countdown = team.CountDown(wait);
-  PCOMM_RETURN_IF_ERROR(AgreeOnCounts(team, purpose, traffic, countdown));
+  PCOMM_RETURN_IF_ERROR(AgreeOnCounts(team, purpose, peers, countdown));
   return pattern;
 }
 
-absl::StatusOr<Pattern> AgreeOnGrid(Team& team, const ElementType& type,
+absl::StatusOr<Pattern> AgreeOnGrid(Team& team, const ElementSignature& type,
                                     const Grid& grid, const WaitOptions& wait) {
   const Topology& topology = team.topology();
   if (const absl::Status checked = CheckGrid(grid, topology.size());
@@ -50,7 +50,7 @@ absl::StatusOr<Pattern> AgreeOnGrid(Team& team, const ElementType& type,
     return Refuse(team, Collective::kPlanHalo, checked);
   }
   // As a part of the type's name, the grid is compared and shown with it.
-  const ElementType type_on_grid(
+  const ElementSignature type_on_grid(
       absl::StrCat(type.name(), " on a grid of ", DescribeGrid(grid),
                    grid.name.empty() ? "" : ", named ", grid.name),
       type.size());
@@ -72,7 +72,7 @@ absl::StatusOr<Pattern> AgreeOnGrid(Team& team, const ElementType& type,
   return team.Fail(NameOf(Collective::kPlanHalo), pattern.status());
 }
 
-absl::StatusOr<HaloHandle> NewExchange(Team& team, const ElementType& type,
+absl::StatusOr<HaloHandle> NewExchange(Team& team, const ElementSignature& type,
                                        absl::StatusOr<Pattern> pattern,
                                        std::string_view name = {}) {
   PCOMM_RETURN_IF_ERROR(pattern.status());
@@ -85,14 +85,14 @@ absl::StatusOr<HaloHandle> NewExchange(Team& team, const ElementType& type,
 
 void HaloDeleter::operator()(HaloExchange* exchange) const { delete exchange; }
 
-absl::StatusOr<HaloHandle> NewHalo(Group& group, const ElementType& type,
+absl::StatusOr<HaloHandle> NewHalo(Group& group, const ElementSignature& type,
                                    const Grid& grid, const WaitOptions& wait) {
   PCOMM_ASSIGN_OR_RETURN(Team* const team, Team::Of(group));
   return NewExchange(*team, type, AgreeOnGrid(*team, type, grid, wait),
                      grid.name);
 }
 
-absl::StatusOr<HaloHandle> NewHalo(Group& group, const ElementType& type,
+absl::StatusOr<HaloHandle> NewHalo(Group& group, const ElementSignature& type,
                                    std::span<const Neighbor> neighbors,
                                    const WaitOptions& wait) {
   PCOMM_ASSIGN_OR_RETURN(Team* const team, Team::Of(group));
@@ -107,7 +107,7 @@ absl::Status ReindexHalo(HaloExchange* exchange,
   if (exchange == nullptr) return internal::MovedFromError("HaloPlan");
   PCOMM_RETURN_IF_ERROR(exchange->CheckIdle());
   // The ranks must also mean the same plan.
-  const ElementType type_in_plan(
+  const ElementSignature type_in_plan(
       absl::StrCat(exchange->type().name(), " in ", exchange->name()),
       exchange->type().size());
   PCOMM_ASSIGN_OR_RETURN(

@@ -32,9 +32,9 @@ struct ErasedFields {
   absl::FunctionRef<Bytes(size_t)> at;
 };
 
-absl::StatusOr<HaloHandle> NewHalo(Group& group, const ElementType& type,
+absl::StatusOr<HaloHandle> NewHalo(Group& group, const ElementSignature& type,
                                    const Grid& grid, const WaitOptions& wait);
-absl::StatusOr<HaloHandle> NewHalo(Group& group, const ElementType& type,
+absl::StatusOr<HaloHandle> NewHalo(Group& group, const ElementSignature& type,
                                    std::span<const Neighbor> neighbors,
                                    const WaitOptions& wait);
 absl::Status ReindexHalo(HaloExchange* exchange,

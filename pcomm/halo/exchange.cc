@@ -17,8 +17,8 @@ std::string Describe(HaloHeader header) {
 
 }  // namespace
 
-HaloExchange::HaloExchange(std::shared_ptr<Team> team, const ElementType& type,
-                           std::string_view name)
+HaloExchange::HaloExchange(std::shared_ptr<Team> team,
+                           const ElementSignature& type, std::string_view name)
     : team_(std::move(team)),
       type_(type),
       name_(name.empty() ? absl::StrCat("halo plan ", team_->NextSerial())

@@ -35,11 +35,11 @@ class HaloExchange {
  public:
   // Each member's n-th exchange of a team is the same. `type` must outlive it.
   // Without a name, it gets a number.
-  HaloExchange(std::shared_ptr<Team> team, const ElementType& type,
+  HaloExchange(std::shared_ptr<Team> team, const ElementSignature& type,
                std::string_view name);
 
   Team& team() const { return *team_; }
-  const ElementType& type() const { return type_; }
+  const ElementSignature& type() const { return type_; }
   const std::string& name() const { return name_; }
 
   // FailedPrecondition between Start and Finish.
@@ -74,7 +74,7 @@ class HaloExchange {
                             size_t expected) const;
 
   std::shared_ptr<Team> team_;
-  const ElementType& type_;
+  const ElementSignature& type_;
   const std::string name_;
   std::map<int, Channels> channels_;
   std::vector<Peer> peers_;  // In the order of their ranks.

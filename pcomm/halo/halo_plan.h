@@ -105,7 +105,7 @@ absl::StatusOr<HaloPlan<T>> PlanHalo(Group& group, const Grid& grid,
   PCOMM_ASSIGN_OR_RETURN(
       collective_internal::HaloHandle state,
       collective_internal::NewHalo(
-          group, collective_internal::ElementType::Of<T>(), grid, wait));
+          group, collective_internal::ElementSignature::Of<T>(), grid, wait));
   return internal::Access::Make<HaloPlan<T>>(std::move(state));
 }
 
@@ -117,7 +117,8 @@ absl::StatusOr<HaloPlan<T>> PlanHalo(Group& group,
   PCOMM_ASSIGN_OR_RETURN(
       collective_internal::HaloHandle state,
       collective_internal::NewHalo(
-          group, collective_internal::ElementType::Of<T>(), neighbors, wait));
+          group, collective_internal::ElementSignature::Of<T>(), neighbors,
+          wait));
   return internal::Access::Make<HaloPlan<T>>(std::move(state));
 }
 

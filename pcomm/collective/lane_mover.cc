@@ -1,4 +1,4 @@
-#include "pcomm/collective/courier.h"
+#include "pcomm/collective/lane_mover.h"
 
 #include <cstddef>
 #include <cstdint>
@@ -30,9 +30,9 @@ void CopyTo(Bytes to, const std::byte* from) {
 
 // Moves single messages for one purpose. After the first that fails or would
 // have to wait, it does nothing more.
-class Courier {
+class LaneMover {
  public:
-  Courier(Lanes& lanes, const Purpose& purpose, Countdown* wait)
+  LaneMover(Lanes& lanes, const Purpose& purpose, Countdown* wait)
       : lanes_(lanes), purpose_(purpose), wait_(wait) {}
 
   bool stopped() const { return stopped_; }
@@ -174,13 +174,13 @@ class Courier {
   for (Piece piece; (piece = schedule.Due()).transfer != nullptr;) {
     // The peer that refused a lane would wait for it in vain, and this rank for
     // that peer. So nothing else is waited for until all are accepted.
-    Courier courier(lanes, purpose, lanes.all_accepted() ? wait : nullptr);
-    courier.Move(piece);
-    if (ABSL_PREDICT_TRUE(!courier.stopped())) {
+    LaneMover mover(lanes, purpose, lanes.all_accepted() ? wait : nullptr);
+    mover.Move(piece);
+    if (ABSL_PREDICT_TRUE(!mover.stopped())) {
       schedule.Pass();
       continue;
     }
-    PCOMM_RETURN_IF_ERROR(courier.status());
+    PCOMM_RETURN_IF_ERROR(mover.status());
     if (wait == nullptr) {
       PCOMM_RETURN_IF_ERROR(lanes.CheckForRefusals());
       return false;
@@ -193,13 +193,13 @@ class Courier {
 [[gnu::flatten]] absl::Status MeetAtOnce(Lanes& lanes, const Purpose& purpose,
                                          ConstBytes in, Bytes out,
                                          Countdown& wait) {
-  Courier courier(lanes, purpose, &wait);
+  LaneMover mover(lanes, purpose, &wait);
   if (purpose.collective == Collective::kBroadcast) {
-    MeetAndBroadcast(lanes.topology(), out, purpose.root, courier);
+    MeetAndBroadcast(lanes.topology(), out, purpose.root, mover);
   } else {
-    MeetAndReduce(lanes.topology(), in, out, courier);
+    MeetAndReduce(lanes.topology(), in, out, mover);
   }
-  return std::move(courier.status());
+  return std::move(mover.status());
 }
 
 }  // namespace pcomm::collective_internal

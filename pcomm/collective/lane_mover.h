@@ -1,7 +1,7 @@
 // Carries out the transfers of a collective, a message at a time.
 
-#ifndef PCOMM_COLLECTIVE_COURIER_H_
-#define PCOMM_COLLECTIVE_COURIER_H_
+#ifndef PCOMM_COLLECTIVE_LANE_MOVER_H_
+#define PCOMM_COLLECTIVE_LANE_MOVER_H_
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -27,4 +27,4 @@ absl::Status MeetAtOnce(Lanes& lanes, const Purpose& purpose, ConstBytes in,
 
 }  // namespace pcomm::collective_internal
 
-#endif  // PCOMM_COLLECTIVE_COURIER_H_
+#endif  // PCOMM_COLLECTIVE_LANE_MOVER_H_
