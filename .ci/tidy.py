@@ -1,6 +1,6 @@
 """Runs clang-tidy on every C++ source, or on those named. Call it from the checkout's root.
 
-Nearly all of clang-tidy's time goes to the headers of libraries, which are much the same for each
+Much of clang-tidy's time goes to parsing the headers of libraries, which are the same for each
 file. So files are concatenated into batches. Those that clash with an earlier one move to another
 batch.
 """
@@ -17,13 +17,15 @@ from pathlib import Path
 from compile_flags import Flags, flags_by_source
 
 MAX_BATCH = 24
-TIDY = ["clang-tidy-19", "--quiet", "--config-file=.clang-tidy"]
+TIDY = ["clang-tidy", "--quiet", "--config-file=.clang-tidy"]
 # No cc rule of this workspace compiles these, so they borrow the flags of a user of the public API.
 OUTSIDERS = (".ci/consumer/", "testing/misuse/")
 MODEL_USER = "/docs/samples.cc"  # Generated, so its folder varies.
 # No compiler rejects this misuse, so clang-tidy must. That also shows that this check can fail.
 CANARY = "testing/misuse/use_after_move.cc"
 CANARY_FINDING = rf"{CANARY}:\d+:\d+: error: .*\[bugprone-use-after-move"
+COMPILE_ERROR = r"^(\S+):\d+:\d+: error: .*\[clang-diagnostic-error"
+UNBATCHABLE = r'^(#define|#undef|#pragma|int main\(|extern "C" int LLVMFuzzer)'
 
 
 def run(command: list[str]) -> subprocess.CompletedProcess[str]:
@@ -33,11 +35,11 @@ def run(command: list[str]) -> subprocess.CompletedProcess[str]:
 
 
 def must_stand_alone(source: str) -> bool:
-    """Whether other files could hide a finding in this one, or be changed by it."""
+    """Whether other files could hide a finding in this one, be changed by it, or are sure to clash."""
     text = Path(source).read_text(encoding="utf-8")
     used_names = re.findall(r"^ *using [\w:]*::(\w+);", text, re.MULTILINE)
     has_unused = any(len(re.findall(rf"\b{name}\b", text)) == 1 for name in used_names)
-    return has_unused or re.search(r"^#(define|undef|pragma)", text, re.MULTILINE) is not None
+    return has_unused or re.search(UNBATCHABLE, text, re.MULTILINE) is not None
 
 
 class Checker:
@@ -67,28 +69,20 @@ class Checker:
         with tempfile.NamedTemporaryFile("w", suffix=".cc", encoding="utf-8") as merged:
             merged.write(text)
             merged.flush()
-            if len(batch) > 1 and (clashing := self._clashing(merged.name, batch)):
-                others = [source for source in batch if source not in clashing]
-                return self.check(others) + self.check(clashing)
             result = run([*TIDY, merged.name, "--", *self._arguments(batch)])
         if result.returncode == 0:
             return ""
         place = re.escape(merged.name) + r":(\d+)"
         findings = re.sub(place, lambda found: origins[int(found[1]) - 1], result.stdout)
+        if len(batch) > 1 and (blamed := re.findall(COMPILE_ERROR, findings, re.MULTILINE)):
+            moved = [source for source in batch[1:] if source in blamed] or batch[len(batch) // 2 :]
+            return self.check([each for each in batch if each not in moved]) + self.check(moved)
         return findings or f"clang-tidy died on {batch}\n"
 
     def _arguments(self, batch: list[str]) -> list[str]:
         folders = dict.fromkeys(each for source in batch for each in self._flags[source].folders)
         # The builds check the compiler's warnings, and files would shadow each other's names.
-        return [*self._flags[batch[0]].options, *folders, "-w"]
-
-    def _clashing(self, path: str, batch: list[str]) -> list[str]:
-        """Some but not all of the batch, or none if it compiles."""
-        result = run(["clang++-19", "-fsyntax-only", "-ferror-limit=0", *self._arguments(batch), path])
-        if result.returncode == 0:
-            return []
-        blamed = re.findall(r"^(\S+):\d+:\d+: error: ", result.stdout, re.MULTILINE)
-        return [source for source in batch[1:] if source in blamed] or batch[len(batch) // 2 :]
+        return [*self._flags[batch[0]].options, *folders, "-w", "-ferror-limit=0"]
 
 
 def main() -> int:

@@ -79,7 +79,7 @@ class RootLoan final : public LoanStandIn {
     const std::lock_guard lock(mutex_);
     return fanout_->Flush(wait);
   }
-  absl::Status Close() {
+  absl::Status CloseChannels() {
     const std::lock_guard lock(mutex_);
     closed_ = true;
     return fanout_->Close();
@@ -287,7 +287,7 @@ absl::Status Flush(Multicaster* sender, const WaitOptions& wait) {
 
 absl::Status Close(Handle<Multicaster> sender) {
   if (sender == nullptr) return MovedFromError("MulticastSender");
-  return sender->loan->Close();
+  return sender->loan->CloseChannels();
 }
 
 void HandleDeleter::operator()(Multicaster* sender) const { delete sender; }

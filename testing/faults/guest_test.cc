@@ -158,6 +158,7 @@ TEST(GuestTest, ACommandInheritsNoDescriptorAndTheJobGoesOn) {
       }
     }
     ASSERT_NE(command, "true");
+    // NOLINTNEXTLINE(bugprone-command-processor): as a user's program may.
     EXPECT_EQ(std::system(command.c_str()), 0) << command;
     EXPECT_OK(Greet(job.world()));
     EXPECT_OK(std::move(job).Leave());

@@ -231,7 +231,7 @@ absl::Status PlayGroups(Part& part) {
   }
   PCOMM_ASSIGN_OR_RETURN(Group host, group.OnThisHost());
   PCOMM_RETURN_IF_ERROR(CheckMembers(part, host, near));
-  const absl::Status on_host = Round(part, host, 0).Play();
+  absl::Status on_host = Round(part, host, 0).Play();
   if (!IsAboutAPeer(on_host)) PCOMM_RETURN_IF_ERROR(on_host);
 
   absl::StatusOr<Group> split = Split(group, own_color);

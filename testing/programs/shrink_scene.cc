@@ -93,7 +93,7 @@ absl::Status PlayShrink(Part& part) {
     crew.group = std::move(survivors->group);
     record.shrinkings[{part.scene(), round}] = {before, crew.AsSet()};
   }
-  const absl::Status counted = CountCrew(crew);
+  absl::Status counted = CountCrew(crew);
   if (!IsAboutAPeer(counted)) return counted;
   // Only the loss of a survivor explains this.
   record.outcomes.push_back({part.scene(), counted, crew.AsSet()});

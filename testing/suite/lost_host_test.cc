@@ -35,8 +35,8 @@ void Administer(const std::string& command) {
   rights[0].inheritable |= 1U << CAP_NET_ADMIN;
   syscall(SYS_capset, &header, rights);
   prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_NET_ADMIN, 0, 0);
-  ASSERT_EQ(std::system(command.c_str()), 0)
-      << command;  // NOLINT(cert-env33-c)
+  // NOLINTNEXTLINE(bugprone-command-processor): only this file gives commands.
+  ASSERT_EQ(std::system(command.c_str()), 0) << command;
 }
 
 // From now on this host silently drops all from and to `rank`'s.

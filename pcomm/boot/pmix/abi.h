@@ -24,6 +24,7 @@ struct Process {
   uint32_t rank = 0;
 };
 
+// NOLINTNEXTLINE(bugprone-tagged-union-member-count): `room` is only padding.
 struct Value {
   struct Bytes {
     char* data;
