@@ -1,6 +1,7 @@
 # Knows how to run users' tests and programs on several ranks. defs.bzl has the macros.
 
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/starlark:merged_library.bzl", "merged_library", "merged_test")
 load(":defs.bzl", "pcomm_binary", "pcomm_test")
 
 cc_library(
@@ -44,7 +45,7 @@ cc_library(
     alwayslink = True,
 )
 
-cc_library(
+merged_library(
     name = "internal_test_main",
     testonly = True,
     srcs = [
@@ -176,7 +177,7 @@ pcomm_test(
     ],
 )
 
-cc_test(
+merged_test(
     name = "testing_test",
     size = "small",
     srcs = [

@@ -1,6 +1,7 @@
 # Knows errors, options, and the few system calls that every layer needs.
 
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/starlark:merged_library.bzl", "merged_test")
 
 package(default_visibility = ["//:internals"])
 
@@ -117,7 +118,7 @@ cc_library(
     deps = [":rank"],
 )
 
-cc_test(
+merged_test(
     name = "base_test",
     size = "small",
     srcs = [

@@ -1,7 +1,7 @@
 # Knows how a rank finds its peers, and which carrier reaches each.
 
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
-load("//tools/starlark:merged_library.bzl", "merged_library")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("//tools/starlark:merged_library.bzl", "merged_library", "merged_test")
 
 merged_library(
     name = "boot",
@@ -71,7 +71,7 @@ cc_binary(
     linkshared = True,
 )
 
-cc_test(
+merged_test(
     name = "boot_test",
     size = "small",
     srcs = [

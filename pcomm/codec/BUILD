@@ -2,6 +2,7 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 load("//tools/starlark:fuzz_test.bzl", "fuzz_test")
+load("//tools/starlark:merged_library.bzl", "merged_test")
 
 package(default_visibility = ["//visibility:private"])
 
@@ -104,7 +105,7 @@ cc_library(
     alwayslink = True,
 )
 
-cc_test(
+merged_test(
     name = "codec_test",
     size = "small",
     srcs = [

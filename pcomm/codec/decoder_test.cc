@@ -19,10 +19,10 @@ namespace {
 
 using enum absl::StatusCode;
 
-constexpr size_t kElements = 203;
+constexpr size_t kOddCount = 203;
 constexpr Options kOptions = {.type = ElementType::kFloat64,
                               .mode = Mode::kPredict,
-                              .max_message_bytes = kElements * sizeof(double)};
+                              .max_message_bytes = kOddCount * sizeof(double)};
 
 // A stream of 12 frames, and a decoder that has read the first 4.
 class DecoderTest : public testing::Test {
@@ -43,7 +43,7 @@ class DecoderTest : public testing::Test {
   }
 
   Messages messages_ =
-      Synthesize(Pattern::kSmooth, kOptions.type, kElements, 12);
+      Synthesize(Pattern::kSmooth, kOptions.type, kOddCount, 12);
   Frames frames_ = EncodeAll(kOptions, messages_);
   Decoder decoder_ = Decoder::Create(kOptions).value();
 };
@@ -76,7 +76,7 @@ TEST_F(DecoderTest, RefusesAnotherType) {
 
 TEST_F(DecoderTest, RefusesEvenARawFrameFromALookalikeStream) {
   const Messages other =
-      Synthesize(Pattern::kRandom, kOptions.type, kElements, 5);
+      Synthesize(Pattern::kRandom, kOptions.type, kOddCount, 5);
   ExpectRefusal(EncodeAll(kOptions, other)[4], kDataLoss, "another stream");
 }
 

@@ -1,7 +1,6 @@
 # Knows how the ranks of a group compute together: schedules over ordinary channels.
 
-load("@rules_cc//cc:defs.bzl", "cc_test")
-load("//tools/starlark:merged_library.bzl", "merged_library")
+load("//tools/starlark:merged_library.bzl", "merged_library", "merged_test")
 
 merged_library(
     name = "collective",
@@ -56,15 +55,15 @@ merged_library(
     ],
 )
 
-cc_test(
+merged_test(
     name = "collectives_test",
     timeout = "long",
     srcs = [
         "collective_plan_test.cc",
         "failures_test.cc",
-        "results_test.cc",
         "simulated_test.cc",
     ],
+    apart = ["results_test.cc"],
     deps = [
         "//testing/sim",
         "//testing/suite:matchers",

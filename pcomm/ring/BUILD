@@ -1,7 +1,8 @@
 # Knows how two ends share a ring of slots, as logic over memory that it is given.
 
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//tools/starlark:fuzz_test.bzl", "fuzz_test")
+load("//tools/starlark:merged_library.bzl", "merged_test")
 
 package(default_visibility = ["//pcomm:__subpackages__"])
 
@@ -38,7 +39,7 @@ cc_library(
     ],
 )
 
-cc_test(
+merged_test(
     name = "ring_test",
     size = "small",
     srcs = [

@@ -1,6 +1,7 @@
 # Knows what a machine or a host program can do to a job, and the right outcome of each.
 
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/starlark:merged_library.bzl", "merged_test")
 
 cc_library(
     name = "ranks",
@@ -22,7 +23,7 @@ cc_library(
     ],
 )
 
-cc_test(
+merged_test(
     name = "faults_test",
     timeout = "long",
     srcs = [

@@ -1,6 +1,7 @@
 # The tests that run on every carrier and in the simulator, and their rig.
 
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("//tools/starlark:merged_library.bzl", "merged_test")
 
 package(
     default_testonly = True,
@@ -59,7 +60,7 @@ cc_library(
     ],
 )
 
-cc_test(
+merged_test(
     name = "channels_test",
     timeout = "long",
     srcs = [
@@ -75,7 +76,7 @@ cc_test(
     ],
 )
 
-cc_test(
+merged_test(
     name = "threads_test",
     timeout = "long",
     srcs = [
@@ -90,15 +91,15 @@ cc_test(
     ],
 )
 
-cc_test(
+merged_test(
     name = "messages_test",
     timeout = "long",
     srcs = [
         "handler_test.cc",
         "multicast_test.cc",
         "region_test.cc",
-        "tagged_test.cc",
     ],
+    apart = ["tagged_test.cc"],
     deps = [
         ":channel_ends",
         ":pattern",
@@ -108,7 +109,7 @@ cc_test(
     ],
 )
 
-cc_test(
+merged_test(
     name = "services_test",
     timeout = "long",
     srcs = [

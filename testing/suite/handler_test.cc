@@ -12,7 +12,7 @@ namespace {
 
 PCOMM_SUITE(Handlers);
 
-constexpr size_t kLarge = 5'000;
+constexpr size_t kManyWords = 5'000;
 
 void PollUntil(Rig& rig, const std::function<bool()>& done) {
   while (!done()) ASSERT_OK(rig.job().Poll());
@@ -22,7 +22,7 @@ TEST_P(Handlers, GetEarlyMessagesInOrderAndMaySendButNotWait) {
   for (const bool thread : {false, true}) {
     Run(2, {.progress_thread = thread, .seeds = 5}, [](Rig& rig) {
       Group& world = rig.world();
-      const auto size_of = [](int i) { return i == 99 ? kLarge : i; };
+      const auto size_of = [](int i) { return i == 99 ? kManyWords : i; };
       if (rig.rank() == 0) {
         for (int i = 0; i < 100; ++i) {
           if (i == 50) rig.Meet();
@@ -118,8 +118,9 @@ TEST_P(Handlers, ImmediateOnesRunWhileTheProgramComputesAndOthersDoNot) {
     if (rig.rank() == 0) {
       rig.MeetIdle();
       ASSERT_OK(SendToHandler(world, Rank(1), "queued", Pattern(0, 1)));
-      ASSERT_OK(SendToHandler(world, Rank(1), "urgent", Pattern(1, kLarge)));
-      EXPECT_OK(ReceivePattern(world, Rank(1), Tag(0), 1, kLarge));
+      ASSERT_OK(
+          SendToHandler(world, Rank(1), "urgent", Pattern(1, kManyWords)));
+      EXPECT_OK(ReceivePattern(world, Rank(1), Tag(0), 1, kManyWords));
       return rig.MeetIdle();
     }
     std::atomic<int> queued = 0;

@@ -1,8 +1,8 @@
 # Knows the command line of the `pcomm` program.
 
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("//tools/starlark:merged_library.bzl", "merged_library", "merged_test")
 
-cc_library(
+merged_library(
     name = "main",
     srcs = [
         "bench.cc",
@@ -39,7 +39,7 @@ cc_library(
     ],
 )
 
-cc_test(
+merged_test(
     name = "cli_test",
     size = "small",
     srcs = [

@@ -1,7 +1,7 @@
 # Knows how to start the ranks of a job on this machine, and see them to their end.
 
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
-load("//tools/starlark:merged_library.bzl", "merged_library")
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/starlark:merged_library.bzl", "merged_library", "merged_test")
 
 merged_library(
     name = "launch",
@@ -62,7 +62,7 @@ cc_library(
     deps = ["//pcomm/base:descriptor"],
 )
 
-cc_test(
+merged_test(
     name = "launch_test",
     size = "small",
     srcs = [

@@ -4,7 +4,7 @@ Most of a small file's compile time goes to the headers of Abseil and the standa
 reads them once, and lets the compiler inline across files. Private names must differ among them.
 """
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 def _unit(ctx):
     folder = ctx.label.package
@@ -32,3 +32,16 @@ def merged_library(name, srcs, copts = [], **kwargs):
         textual_hdrs = sources,
         **kwargs
     )
+
+def merged_test(name, srcs, deps, apart = [], **kwargs):
+    """A cc_test whose cases are one unit.
+
+    Args:
+      name: The test's name.
+      srcs: As for merged_library.
+      deps: As for cc_test.
+      apart: Sources that are compiled alone, because .bazelrc gives them other flags.
+      **kwargs: Other attributes of cc_test.
+    """
+    merged_library(name = name + "_cases", testonly = True, srcs = srcs, deps = deps, alwayslink = True)
+    cc_test(name = name, srcs = apart, deps = [name + "_cases"] + deps, **kwargs)

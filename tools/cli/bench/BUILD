@@ -1,10 +1,11 @@
 # Knows how to measure a channel between two ranks.
 
 load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/starlark:merged_library.bzl", "merged_library")
 
 package(default_visibility = ["//tools/cli:__pkg__"])
 
-cc_library(
+merged_library(
     name = "bench",
     srcs = [
         "batches.h",
