@@ -81,6 +81,11 @@ absl::Status GatherRound(const pmix::Client& client, const std::string& key,
     std::ranges::copy(std::as_bytes(std::span(theirs)).first(mine.size()),
                       all.subspan(rank * mine.size()).begin());
   }
+  // Even after a fence, mpirun may ask a value's host for it, and gets no
+  // answer once that host's ranks have exited. So none goes on before all have
+  // read.
+  PCOMM_ASSIGN_OR_RETURN(const bool all_read, client.Fence(deadline.left()));
+  if (!all_read) return deadline.TimedOut("a rank stopped while it joined");
   return absl::OkStatus();
 }
 
