@@ -63,9 +63,11 @@ common "--override_repository=rules_cc=$folder/usr/share/bazel/rules/cc"
 common "--override_repository=bazel_skylib=$folder/usr/share/bazel/tools/skylib"
 common "--override_repository=rules_python=$folder/rules_python"
 EOF
+  # Bazel's sandbox has a /tmp of its own, which would hide the libraries.
+  [[ $cache_dir != /tmp/* ]] || echo "common \"--sandbox_add_mount_pair=$cache_dir\"" >>"$folder/bazelrc"
 }
 
 # bazel_rules: the rule sets that Bazel would otherwise download, and a bazelrc that selects them.
 bazel_rules() {
-  install_once "$cache_dir/bazel-rules-2" unpack_bazel_rules
+  install_once "$cache_dir/bazel-rules-3" unpack_bazel_rules
 }
