@@ -23,7 +23,7 @@ inline constinit thread_local char this_thread_marker = 0;
 class ABSL_LOCKABLE Mutex {
  public:
   // Call before any other use, and only where asymmetric fences work.
-  void FavourThisThread() { favourite_.store(&this_thread_marker); }
+  void BiasToThisThread() { favourite_.store(&this_thread_marker); }
 
   void lock() ABSL_EXCLUSIVE_LOCK_FUNCTION() {
     if (ABSL_PREDICT_FALSE(!EnterAsFavourite())) LockSlowly();

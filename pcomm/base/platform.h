@@ -35,8 +35,13 @@ class Platform {
   // Whether this rank and all that share memory with it can use base/fence.h.
   virtual bool has_asymmetric_fences() const = 0;
 
-  // Marks the start of a call, where the simulator may run another rank.
+  // Marks a place where the simulator lets time pass and may run another
+  // thread. The caller holds neither the job's lock nor a gate's pass. Every
+  // loop that waits for another thread or for the clock must come by one.
   virtual void Checkpoint() {}
+
+  // Does Checkpoint and then Now, at the cost of one virtual call.
+  virtual Nanos NowAfterCheckpoint() = 0;
 
   virtual void Yield() = 0;
 

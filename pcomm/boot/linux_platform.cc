@@ -50,6 +50,7 @@ class LinuxPlatform final : public Platform {
   Nanos Now() override {
     return std::chrono::steady_clock::now().time_since_epoch();
   }
+  Nanos NowAfterCheckpoint() override { return Now(); }
   Pacing pacing() const override {
     return {surroundings_.crowded ? Nanos::zero() : kYieldAfter, kSleepAfter};
   }

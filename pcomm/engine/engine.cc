@@ -86,7 +86,7 @@ Engine::Engine(EngineSetup setup)
                 setup.explain_after),
       mail_(links_, budget_, liveness_, outbound_, inbound_,
             progress_.services(), hosts_, setup.unexpected_budget) {
-  if (platform_->has_asymmetric_fences()) mutex_.FavourThisThread();
+  if (platform_->has_asymmetric_fences()) mutex_.BiasToThisThread();
 }
 
 absl::Status Engine::InheritedError() {

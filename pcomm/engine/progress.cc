@@ -191,7 +191,7 @@ absl::Status Progress::CheckPatience(const Patience& patience,
 }
 
 bool Progress::Pause(Patience& patience, bool& yielding) {
-  const Nanos now = platform_.Now();
+  const Nanos now = platform_.NowAfterCheckpoint();
   const Nanos waited = patience.Waited(now);
   if (waited >= std::min(pacing_.yield_until, TimeoutOf(patience)) ||
       patience.options().stop.stop_requested() ||
@@ -284,6 +284,7 @@ bool Progress::StepAside(Waitable& awaited, bool yielding) {
     std::this_thread::yield();
   } else {
     WriterPort::PrepareRecentlyUsed();
+    platform_.Checkpoint();
   }
   return false;
 }

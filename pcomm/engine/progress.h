@@ -143,7 +143,9 @@ class Progress {
 
   // Advances if there is a sign of news or a full poll is overdue, unless
   // another thread has the lock. In a `blocking` call it may run a callback.
-  void Tick(bool blocking) { Tick(platform_.Now(), Nanos::zero(), blocking); }
+  void Tick(bool blocking) {
+    Tick(platform_.NowAfterCheckpoint(), Nanos::zero(), blocking);
+  }
 
   // Repeats `attempt(beat)` until it is done, and then returns true. Returns
   // false when the wait has to go on in Await.

@@ -28,6 +28,10 @@ class SimPlatform final : public Platform {
   void Checkpoint() override {
     scheduler_->Sleep(jitter_ ? scheduler_->Jittered(kCallTime) : kCallTime);
   }
+  Nanos NowAfterCheckpoint() override {
+    Checkpoint();
+    return Now();
+  }
   void Yield() override { Checkpoint(); }
 
   void Park(std::span<const int> /*descriptors*/, Nanos timeout) override {
