@@ -56,6 +56,9 @@ absl::StatusOr<ErasedPlan> ErasedPlan::Create(
                       data.status());
   }
   plan.data_ = *data;
+  plan.entry_ = std::make_unique<PlanRegistry::Entry>(
+      std::shared_ptr<PlanRegistry>(plan.team_, &team->plans()),
+      plan.task_->purpose.signature());
   return plan;
 }
 
@@ -65,7 +68,7 @@ absl::Status ErasedPlan::Start() {
     return absl::FailedPreconditionError(
         "the CollectivePlan is running; call Wait before the next Start");
   }
-  PCOMM_RETURN_IF_ERROR(team_->Start(task_));
+  PCOMM_RETURN_IF_ERROR(team_->Start(task_, *entry_));
   running_ = true;
   return absl::OkStatus();
 }

@@ -15,6 +15,17 @@
 // collectives.h says holds for it; on other ranks it may meet the blocking
 // form. A started plan advances within every call in which this rank waits, and
 // within Job::Poll and TryWait, and on the progress thread if there is one.
+//
+// Every rank starts its plans in the same order. Plans of different shapes
+// (call, type, count, root, built-in reduction) may be made in any order. Among
+// the live plans of one shape, those of two ranks are a pair
+//   - if they last ran together, or
+//   - if neither has run, both ranks hold equally many that have not, and the
+//     two have the same place among those in the order of planning.
+// If two ranks start different plans although each holds the pair of the
+// other's, the run fails with InvalidArgument on every rank. Ranks may thus
+// differ in which plans they keep, make anew, leave unused or replace by the
+// blocking form; but a plan without a pair meets whatever the others start.
 
 #ifndef PCOMM_COLLECTIVE_COLLECTIVE_PLAN_H_
 #define PCOMM_COLLECTIVE_COLLECTIVE_PLAN_H_
@@ -32,6 +43,7 @@
 #include "pcomm/base/rank.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/collective/erased.h"
+#include "pcomm/collective/plan_identity.h"
 #include "pcomm/collective/purpose.h"
 #include "pcomm/collective/reductions.h"
 #include "pcomm/group.h"
@@ -58,6 +70,7 @@ class ErasedPlan {
  private:
   std::shared_ptr<Team> team_;
   std::shared_ptr<Task> task_;
+  std::unique_ptr<PlanRegistry::Entry> entry_;
   Bytes data_;
   bool running_ = false;
 };

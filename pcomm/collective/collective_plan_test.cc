@@ -139,5 +139,78 @@ TEST_P(Plans, ReportADisagreementThatWasFoundInTheBackground) {
   });
 }
 
+// Returns `count` plans of one shape.
+std::vector<CollectivePlan<int>> MakePlans(Group& group, int count,
+                                           bool broadcast = false,
+                                           size_t size = 1) {
+  std::vector<CollectivePlan<int>> plans;
+  plans.reserve(count);
+  for (int i = 0; i < count; ++i) {
+    plans.push_back(broadcast ? PlanBroadcast<int>(group, size, Rank(0)).value()
+                              : PlanAllReduce<int>(group, size, Sum()).value());
+  }
+  return plans;
+}
+
+absl::Status RunOnce(CollectivePlan<int>& plan) {
+  PCOMM_RETURN_IF_ERROR(plan.Start());
+  return plan.Wait();
+}
+
+TEST_P(Plans, FailOnEveryRankWhenTwoRanksCrossThem) {
+  // Ranks 1 and 4 hear of each other only through ranks that have no plans.
+  Run(5, {.seeds = 2}, [](Rig& rig) {
+    const bool has_plans = rig.rank() == 1 || rig.rank() == 4;
+    for (const bool broadcast : {false, true}) {
+      for (const int good_runs : {0, 1, 2, 3}) {
+        ASSERT_OK_AND_ASSIGN(Group group, Split(rig.world(), 0));
+        std::vector<int> data(good_runs == 2 ? 2'000 : 1);
+        // In the last case, rank 1 has a third plan, which rank 4 lacks.
+        const int count = good_runs == 3 && rig.rank() == 1 ? 3 : 2;
+        auto plans =
+            MakePlans(group, has_plans ? count : 0, broadcast, data.size());
+        const auto run = [&](size_t plan) {
+          if (plan < plans.size()) return RunOnce(plans[plan]);
+          return broadcast ? Broadcast(group, data, Rank(0))
+                           : AllReduce(group, data, data, Sum());
+        };
+        for (int plan = 0; plan < good_runs; ++plan) ASSERT_OK(run(plan));
+        rig.Meet();
+        EXPECT_FAILS(run(rig.rank() == 4 ? 1 : 0), kInvalidArgument,
+                     "different orders", "rank 1 starts", "rank 4 starts");
+        rig.Meet();
+      }
+    }
+  });
+}
+
+TEST_P(Plans, NeedNotBeHeldAlikeOnEveryRank) {
+  Run(4, {.seeds = 2}, [](Rig& rig) {
+    Group& world = rig.world();
+    const int rank = rig.rank();
+    // The ranks make plans of another shape before or after the others.
+    auto longer = MakePlans(world, rank % 2, false, 2);
+    // Rank 0 never starts its first plan, and rank 3 has a single one.
+    auto plans = MakePlans(world, rank == 0 ? 4 : rank == 3 ? 1 : 3);
+    if (longer.empty()) longer = MakePlans(world, 1, false, 2);
+    for (int step = 0; step < 12; ++step) {
+      const int which = step < 6 ? step % 3 : 2 - step % 3;
+      const int share = step + rank;
+      if (rank == 2 && step % 4 == 3) {
+        EXPECT_EQ(AllReduce(world, share, Sum()).value_or(0), 4 * step + 6);
+      } else {
+        auto& plan = plans[rank == 0 ? which + 1 : rank == 3 ? 0 : which];
+        if (rank == 1 && which == 0 && step > 0) {
+          plan = std::move(MakePlans(world, 1)[0]);
+        }
+        plan.span()[0] = share;
+        ASSERT_OK(RunOnce(plan));
+        EXPECT_EQ(plan.span()[0], 4 * step + 6);
+      }
+      ASSERT_OK(RunOnce(longer[0]));
+    }
+  });
+}
+
 }  // namespace
 }  // namespace pcomm::suite

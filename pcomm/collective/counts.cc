@@ -10,13 +10,6 @@
 namespace pcomm::collective_internal {
 namespace {
 
-uint64_t Scramble(uint64_t bits) {
-  for (int round = 0; round < 3; ++round) {
-    bits = (bits ^ bits >> 32) * 0x9e3779b97f4a7c15;
-  }
-  return bits;
-}
-
 uint64_t Fingerprint(uint64_t from, uint64_t to, size_t count) {
   return count == 0 ? 0 : Scramble(Scramble((from << 32 | to) + 1) ^ count);
 }

@@ -79,8 +79,14 @@ void CombineElements(const void* erased, const std::byte* left,
                      const std::byte* right, Bytes out) {
   const auto& function = *static_cast<const Function*>(erased);
   const auto combine = [&](size_t at, std::byte* to) {
-    const T result = function(*reinterpret_cast<const T*>(left + at),
-                              *reinterpret_cast<const T*>(right + at));
+    T result = function(*reinterpret_cast<const T*>(left + at),
+                        *reinterpret_cast<const T*>(right + at));
+#if __has_builtin(__builtin_clear_padding)
+    // Ranks that each compute a result would differ in its padding.
+    if constexpr (!std::is_arithmetic_v<T> || sizeof(T) > sizeof(double)) {
+      __builtin_clear_padding(&result);
+    }
+#endif
     std::memcpy(to, &result, sizeof(T));
   };
   size_t at = 0;

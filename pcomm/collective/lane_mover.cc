@@ -32,8 +32,9 @@ void CopyTo(Bytes to, const std::byte* from) {
 // have to wait, it does nothing more.
 class LaneMover {
  public:
-  LaneMover(Lanes& lanes, const Purpose& purpose, Countdown* wait)
-      : lanes_(lanes), purpose_(purpose), wait_(wait) {}
+  LaneMover(Lanes& lanes, const Purpose& purpose, PlanChoices& choices,
+            Countdown* wait)
+      : lanes_(lanes), purpose_(purpose), choices_(choices), wait_(wait) {}
 
   bool stopped() const { return stopped_; }
   absl::Status& status() { return status_; }
@@ -75,21 +76,29 @@ class LaneMover {
     if (wait_ != nullptr) {
       auto loan = outlet->sender.Reserve(wait_->Rest());
       if (ABSL_PREDICT_FALSE(!loan.ok())) return Stop(loan.status());
-      return Pack(*outlet, *loan, size, fill);
+      return Pack(*outlet, *loan, bulk, size, fill);
     }
     auto loan = outlet->sender.TryReserve();
     if (!loan.ok()) return Stop(loan.status());
-    if (loan->has_value()) return Pack(*outlet, **loan, size, fill);
+    if (loan->has_value()) return Pack(*outlet, **loan, bulk, size, fill);
     lanes_.NoteObstacle(*outlet);
     Stop();
   }
 
   template <typename Fill>
-  void Pack(Lanes::Outlet& outlet, LaneLoan& loan, size_t size, Fill fill) {
-    const Signature signature = purpose_.signature();
+  void Pack(Lanes::Outlet& outlet, LaneLoan& loan, bool bulk, size_t size,
+            Fill fill) {
+    Signature signature = purpose_.signature();
     const size_t payload = FitsHeader(size) ? 0 : size;
+    size_t end = payload;
+    if (ABSL_PREDICT_FALSE(choices_.size() > 0) && !bulk) {
+      signature.plan_choices = static_cast<uint8_t>(choices_.size());
+      CopyTo(loan.span().subspan(end, choices_.bytes().size()),
+             choices_.bytes().data());
+      end += choices_.bytes().size();
+    }
     if (signature.name_size > 0) {
-      std::memcpy(&loan.span()[payload], purpose_.type->name().data(),
+      std::memcpy(&loan.span()[end], purpose_.type->name().data(),
                   signature.name_size);
     }
     // The reader polls the header's cache line, so that is written last.
@@ -97,8 +106,7 @@ class LaneMover {
     fill({payload > 0 ? loan.span().data() : header.tiny.data(), size});
     if (ABSL_PREDICT_FALSE(stopped_)) return;
     header.signature = signature;
-    const absl::Status sent =
-        std::move(loan).Send(payload + signature.name_size);
+    const absl::Status sent = std::move(loan).Send(end + signature.name_size);
     if (ABSL_PREDICT_FALSE(!sent.ok())) return Stop(sent);
     lanes_.NoteSent(outlet);
   }
@@ -130,7 +138,8 @@ class LaneMover {
     const size_t payload = FitsHeader(into.size()) ? 0 : into.size();
     if (ABSL_PREDICT_FALSE(header.signature != signature ||
                            bytes.size() != payload + signature.name_size)) {
-      return Reject(from, header.signature, bytes);
+      Examine(from, header.signature, bytes, payload);
+      if (stopped_) return;
     }
     const std::byte* const data =
         payload > 0 ? bytes.data() : header.tiny.data();
@@ -139,14 +148,23 @@ class LaneMover {
     purpose_.reducer(left ? data : own, left ? own : data, into);
   }
 
-  ABSL_ATTRIBUTE_NOINLINE void Reject(int from, Signature theirs,
-                                      ConstBytes message) {
+  // Handles a message that carries plan choices, or else is wrong.
+  ABSL_ATTRIBUTE_NOINLINE void Examine(int from, Signature theirs,
+                                       ConstBytes message, size_t payload) {
     const int rank = lanes_.topology().rank();
-    Stop(theirs != purpose_.signature()
-             ? DisagreementError(rank, purpose_, from, theirs, message)
-             : absl::DataLossError(
-                   absl::StrCat("rank ", from, " sent ", message.size(),
-                                " bytes that rank ", rank, " did not expect")));
+    const size_t choices_size =
+        std::exchange(theirs.plan_choices, 0) * sizeof(PlanChoice);
+    if (theirs != purpose_.signature()) {
+      return Stop(DisagreementError(rank, purpose_, from, theirs, message));
+    }
+    if (message.size() != payload + choices_size + theirs.name_size) {
+      return Stop(absl::DataLossError(
+          absl::StrCat("rank ", from, " sent ", message.size(),
+                       " bytes that rank ", rank, " did not expect")));
+    }
+    const absl::Status merged =
+        choices_.Merge(message.subspan(payload, choices_size));
+    if (!merged.ok()) Stop(merged);
   }
 
   void Stop() { stopped_ = true; }
@@ -157,6 +175,7 @@ class LaneMover {
 
   Lanes& lanes_;
   const Purpose& purpose_;
+  PlanChoices& choices_;
   Countdown* wait_;
   bool stopped_ = false;
   absl::Status status_;
@@ -169,12 +188,14 @@ class LaneMover {
 
 [[gnu::flatten]] absl::StatusOr<bool> Advance(Lanes& lanes,
                                               const Purpose& purpose,
+                                              PlanChoices& choices,
                                               Schedule& schedule,
                                               Countdown* wait) {
   for (Piece piece; (piece = schedule.Due()).transfer != nullptr;) {
     // The peer that refused a lane would wait for it in vain, and this rank for
     // that peer. So nothing else is waited for until all are accepted.
-    LaneMover mover(lanes, purpose, lanes.all_accepted() ? wait : nullptr);
+    LaneMover mover(lanes, purpose, choices,
+                    lanes.all_accepted() ? wait : nullptr);
     mover.Move(piece);
     if (ABSL_PREDICT_TRUE(!mover.stopped())) {
       schedule.Pass();
@@ -191,9 +212,9 @@ class LaneMover {
 }
 
 [[gnu::flatten]] absl::Status MeetAtOnce(Lanes& lanes, const Purpose& purpose,
-                                         ConstBytes in, Bytes out,
-                                         Countdown& wait) {
-  LaneMover mover(lanes, purpose, &wait);
+                                         PlanChoices& choices, ConstBytes in,
+                                         Bytes out, Countdown& wait) {
+  LaneMover mover(lanes, purpose, choices, &wait);
   if (purpose.collective == Collective::kBroadcast) {
     MeetAndBroadcast(lanes.topology(), out, purpose.root, mover);
   } else {

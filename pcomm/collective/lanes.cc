@@ -5,6 +5,7 @@
 
 #include "pcomm/access.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/collective/plan_identity.h"
 #include "pcomm/collective/schedule.h"
 
 namespace pcomm::collective_internal {
@@ -36,7 +37,8 @@ void Lanes::LookUp(int rank) {
 absl::Status Lanes::OpenOutlet(int rank, bool bulk) {
   const BulkSlots slots = BulkSlots::For(topology_);
   const ChannelOptions options = {
-      (bulk ? slots.size : kSmallTransfer) + ElementSignature::kLongestName,
+      (bulk ? slots.size : kSmallTransfer + PlanChoices::kMostBytes) +
+          ElementSignature::kLongestName,
       bulk ? slots.depth : kSmallDepth};
   PCOMM_ASSIGN_OR_RETURN(auto sender,
                          group_.OpenSender<std::byte, LaneHeader>(

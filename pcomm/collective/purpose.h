@@ -3,6 +3,7 @@
 #ifndef PCOMM_COLLECTIVE_PURPOSE_H_
 #define PCOMM_COLLECTIVE_PURPOSE_H_
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -45,22 +46,31 @@ struct Signature {
   Collective collective = Collective::kBarrier;
   Reduction reduction = Reduction::kNone;
   // So many bytes at the message's end name the type, if its id does not.
-  uint16_t name_size = 0;
+  uint8_t name_size = 0;
+  // So many PlanChoices come before that name. Ranks need not agree on this.
+  uint8_t plan_choices = 0;
 
-  bool operator==(const Signature&) const = default;
+  auto operator<=>(const Signature&) const = default;
 };
+
+// Mixes `bits` for a checksum, with the same result on every rank.
+inline uint64_t Scramble(uint64_t bits) {
+  for (int round = 0; round < 3; ++round) {
+    bits = (bits ^ bits >> 32) * 0x9e3779b97f4a7c15;
+  }
+  return bits;
+}
 
 struct Purpose {
   Signature signature() const {
     const size_t name_size = type->name().size();
-    return {
-        size,
-        type->id(),
-        type->size(),
-        root,
-        collective,
-        reducer.name,
-        static_cast<uint16_t>(name_size > sizeof(uint64_t) ? name_size : 0)};
+    return {size,
+            type->id(),
+            type->size(),
+            root,
+            collective,
+            reducer.name,
+            static_cast<uint8_t>(name_size > sizeof(uint64_t) ? name_size : 0)};
   }
 
   // Only reductions need their messages to hold whole elements.

@@ -10,7 +10,9 @@
 #ifndef PCOMM_COLLECTIVE_REDUCTIONS_H_
 #define PCOMM_COLLECTIVE_REDUCTIONS_H_
 
+#include <bit>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 namespace pcomm {
@@ -43,30 +45,87 @@ struct Sum {
   }
 };
 
-// Min and Max compare with <, so a NaN may or may not be the result.
+namespace collective_internal {
+
+enum class Extreme { kMin, kMax };
+
+// Returns whether `a` is strictly better than `b`, in the order that Min and
+// Max describe.
+template <Extreme kExtreme, typename T>
+constexpr bool Beats(const T& a, const T& b) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (a != a || b != b) return b == b;
+    if (a == 0 && b == 0) {
+      // As an integer, -0 is negative.
+      return Beats<kExtreme>(std::bit_cast<int32_t>(static_cast<float>(a)),
+                             std::bit_cast<int32_t>(static_cast<float>(b)));
+    }
+  }
+  return static_cast<bool>(kExtreme == Extreme::kMin ? a < b : b < a);
+}
+
+// Picks among floats or doubles without a branch, so that loops are vectorised.
+template <Extreme kExtreme, typename T>
+constexpr T PickByBits(T a, T b) {
+  using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+  constexpr bool kMin = kExtreme == Extreme::kMin;
+  // A single NaN takes the place of the other operand.
+  const T x = b != b ? b : a;
+  const T y = a != a ? a : b;
+  // These two differ only for zeros of both signs, and for two NaNs.
+  const auto one = std::bit_cast<Bits>((kMin ? x < y : y < x) ? x : y);
+  const auto other = std::bit_cast<Bits>((kMin ? y < x : x < y) ? y : x);
+  const Bits sign_to_clear = kMin ? 0 : std::bit_cast<Bits>(-T{0});
+  return std::bit_cast<T>((one | other) ^ ((one ^ other) & sign_to_clear));
+}
+
+template <Extreme kExtreme, typename T>
+constexpr T Pick(const T& a, const T& b) {
+  if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
+    return PickByBits<kExtreme>(a, b);
+  } else {
+    if constexpr (std::is_floating_point_v<T>) {
+      // To keep either NaN would let the order of the operands show.
+      if (a != a && b != b) return std::numeric_limits<T>::quiet_NaN();
+    }
+    return Beats<kExtreme>(b, a) ? b : a;
+  }
+}
+
+template <Extreme kExtreme, typename T>
+constexpr Located<T> PickLocated(const Located<T>& a, const Located<T>& b) {
+  if (Beats<kExtreme>(a.value, b.value)) return a;
+  return Beats<kExtreme>(b.value, a.value) || b.location < a.location ? b : a;
+}
+
+}  // namespace collective_internal
+
+// Min and Max take any type that has <. Among floating-point numbers a NaN wins
+// in both, and -0 is less than +0, so the order of the operands does not change
+// the result. For Located, all NaNs count as equal.
 struct Min {
   template <typename T>
   constexpr T operator()(const T& a, const T& b) const {
-    return b < a ? b : a;
+    return collective_internal::Pick<collective_internal::Extreme::kMin>(a, b);
   }
   template <typename T>
   constexpr Located<T> operator()(const Located<T>& a,
                                   const Located<T>& b) const {
-    if (a.value < b.value) return a;
-    return b.value < a.value || b.location < a.location ? b : a;
+    return collective_internal::PickLocated<collective_internal::Extreme::kMin>(
+        a, b);
   }
 };
 
 struct Max {
   template <typename T>
   constexpr T operator()(const T& a, const T& b) const {
-    return a < b ? b : a;
+    return collective_internal::Pick<collective_internal::Extreme::kMax>(a, b);
   }
   template <typename T>
   constexpr Located<T> operator()(const Located<T>& a,
                                   const Located<T>& b) const {
-    if (b.value < a.value) return a;
-    return a.value < b.value || b.location < a.location ? b : a;
+    return collective_internal::PickLocated<collective_internal::Extreme::kMax>(
+        a, b);
   }
 };
 

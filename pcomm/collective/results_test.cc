@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <limits>
 #include <span>
@@ -228,6 +230,58 @@ TEST_P(Layouts, ReducesWithEachFunction) {
       EXPECT_OK(InclusiveScan(world, firsts, firsts, keep_first));
       EXPECT_EQ(std::ranges::count(firsts, 0), count);
     }
+  });
+}
+
+template <typename T>
+void CheckNansAndZeros(Group& group) {
+  const int rank = group.rank().value();
+  const int size = group.size();
+  constexpr T kNan = std::numeric_limits<T>::quiet_NaN();
+  // The last bytes of a long double may be padding.
+  constexpr size_t kValueBytes = std::min<size_t>(sizeof(T), 10);
+  const T two_nans = Max()(kNan, -kNan);
+  ASSERT_TRUE(std::isnan(two_nans));
+  for (const int count : {1, 67, 20'001}) {
+    // Each rank in turn holds a NaN, a +0, a -0, and one of two NaNs.
+    std::vector<T> in(count), least(count), most(count);
+    for (int i = 0; i < count; ++i) {
+      const bool holds = i / 4 % size == rank;
+      const T other = rank == (i / 4 + 1) % size ? -kNan : T{1};
+      const T values[] = {holds ? kNan : static_cast<T>(rank),
+                          holds ? T{0} : -T{0}, holds ? -T{0} : T{0},
+                          holds ? kNan : other};
+      in[i] = values[i % 4];
+    }
+    ASSERT_OK(AllReduce(group, in, least, Min()));
+    ASSERT_OK(AllReduce(group, in, most, Max()));
+    const T minima[] = {kNan, -T{0}, -T{0}, Min()(-kNan, kNan)};
+    const T maxima[] = {kNan, T{0}, T{0}, two_nans};
+    int wrong = 0;
+    for (int i = 0; i < count; ++i) {
+      wrong += std::memcmp(&least[i], &minima[i % 4], kValueBytes) != 0;
+      wrong += std::memcmp(&most[i], &maxima[i % 4], kValueBytes) != 0;
+    }
+    EXPECT_EQ(wrong, 0) << count << " elements of " << sizeof(T) << " bytes";
+  }
+  const auto location = [&](T value, auto function) {
+    const Located<T> mine = {value, 10 - rank};
+    return AllReduce(group, mine, function).value_or(Located<T>()).location;
+  };
+  const T nan_on_two = rank % 2 == 1 ? kNan : static_cast<T>(rank);
+  EXPECT_EQ(location(nan_on_two, Min()), 7);
+  EXPECT_EQ(location(nan_on_two, Max()), 7);
+  EXPECT_EQ(location(rank == 2 ? -T{0} : T{0}, Min()), 8);
+  EXPECT_EQ(location(rank == 2 ? T{0} : -T{0}, Max()), 8);
+}
+
+TEST_P(Layouts, ANanWinsAndZerosAreOrdered) {
+  static_assert(Min()(1.0, 2.0) == 1 && Max()(1.0L, 2.0L) == 2);
+  static_assert(Max()(std::array{1, 2}, std::array{1, 3})[1] == 3);
+  Run(5, [](Rig& rig) {
+    CheckNansAndZeros<float>(rig.world());
+    CheckNansAndZeros<double>(rig.world());
+    CheckNansAndZeros<long double>(rig.world());
   });
 }
 

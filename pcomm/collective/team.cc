@@ -135,8 +135,9 @@ absl::Status Team::DrainAndWatch() {
 absl::StatusOr<bool> Team::Drain(const Task* last, Countdown* wait) {
   while (!started_.empty() && (last == nullptr || !last->ended)) {
     Task& task = *started_.front();
-    PCOMM_ASSIGN_OR_RETURN(task.ended,
-                           Advance(lanes_, task.purpose, task.schedule, wait));
+    PCOMM_ASSIGN_OR_RETURN(
+        task.ended,
+        Advance(lanes_, task.purpose, task.choices, task.schedule, wait));
     if (!task.ended) return false;
     started_.pop_front();
   }
@@ -152,6 +153,8 @@ absl::Status Team::RunInTurn(Collective collective, Countdown& wait,
     if (ABSL_PREDICT_FALSE(!started_.empty())) {
       PCOMM_RETURN_IF_ERROR(Drain(nullptr, &wait).status());
     }
+    ++last_run_;
+    choices_.Reset();
     PCOMM_RETURN_IF_ERROR(body());
     return lanes_.Flush(wait);
   }();
@@ -169,7 +172,8 @@ absl::Status Team::Run(const Purpose& purpose,
     schedule_.Reset(purpose.grain());
     Planner planner(topology_, schedule_, scratch_);
     PCOMM_RETURN_IF_ERROR(plan(planner));
-    PCOMM_RETURN_IF_ERROR(Advance(lanes_, purpose, schedule_, &wait).status());
+    PCOMM_RETURN_IF_ERROR(
+        Advance(lanes_, purpose, choices_, schedule_, &wait).status());
     met_.store(true, std::memory_order_relaxed);
     return absl::OkStatus();
   });
@@ -182,14 +186,16 @@ absl::Status Team::Meet(const Purpose& purpose, ConstBytes in, Bytes out,
     if (!lanes_.all_accepted()) {
       PCOMM_RETURN_IF_ERROR(lanes_.AwaitAcceptance(wait));
     }
-    return MeetAtOnce(lanes_, purpose, in, out, wait);
+    return MeetAtOnce(lanes_, purpose, choices_, in, out, wait);
   });
 }
 
-absl::Status Team::Start(std::shared_ptr<Task> task) {
+absl::Status Team::Start(std::shared_ptr<Task> task,
+                         PlanRegistry::Entry& plan) {
   PCOMM_RETURN_IF_ERROR(status());
   PCOMM_RETURN_IF_ERROR(Enter(task->purpose.collective));
   task->ended = false;
+  task->choices.Reset(plan.Choose(topology_.rank(), ++last_run_));
   task->schedule.Rewind();
   started_.push_back(std::move(task));
   Leave();

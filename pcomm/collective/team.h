@@ -17,6 +17,7 @@
 #include "pcomm/base/options.h"
 #include "pcomm/collective/buffer.h"
 #include "pcomm/collective/lanes.h"
+#include "pcomm/collective/plan_identity.h"
 #include "pcomm/collective/planner.h"
 #include "pcomm/collective/purpose.h"
 #include "pcomm/collective/schedule.h"
@@ -33,6 +34,7 @@ struct Task {
   Schedule schedule;
   Buffer buffer = {};
   std::shared_ptr<const void> function = nullptr;  // The reducer's.
+  PlanChoices choices = {};
   bool ended = false;
 };
 
@@ -53,6 +55,8 @@ class Team : public std::enable_shared_from_this<Team> {
   Group& channels() { return channels_; }
   uint64_t NextSerial() { return ++last_serial_; }
 
+  PlanRegistry& plans() { return plans_; }
+
   // Runs the schedule that `plan` writes, after all started tasks. Any error
   // fails the team.
   absl::Status Run(const Purpose& purpose,
@@ -66,7 +70,7 @@ class Team : public std::enable_shared_from_this<Team> {
   bool has_met() const { return met_.load(std::memory_order_relaxed); }
 
   // The task advances from now on, also within other calls of this rank.
-  absl::Status Start(std::shared_ptr<Task> task);
+  absl::Status Start(std::shared_ptr<Task> task, PlanRegistry::Entry& plan);
   // Whether the task has ended; does not wait if `wait` is null. Giving up the
   // wait does not fail the team.
   absl::StatusOr<bool> Await(const Task& task, Countdown* wait);
@@ -114,11 +118,14 @@ class Team : public std::enable_shared_from_this<Team> {
   std::atomic<uint64_t> last_serial_ = 0;
   std::atomic<bool> failed_ = false;
   std::atomic<bool> met_ = false;
+  PlanRegistry plans_;
 
   std::atomic<User> user_ = User::kNone;
   Lanes lanes_;
   Schedule schedule_;
   Buffer scratch_;
+  PlanChoices choices_;
+  uint64_t last_run_ = 0;  // All members number their collectives alike.
   std::deque<std::shared_ptr<Task>> started_;
   // Of the obstacle, while tasks are started and it is nobody's turn.
   internal::Handle<internal::Watcher> watcher_;

@@ -11,6 +11,8 @@ merged_library(
         "exchange.h",
         "grid_pattern.cc",
         "pattern.cc",
+        "shared_nodes.cc",
+        "shared_nodes.h",
     ],
     hdrs = [
         "erased_halo.h",

@@ -1,5 +1,6 @@
 #include "pcomm/halo/exchange.h"
 
+#include <cstring>
 #include <utility>
 
 #include "absl/base/optimization.h"
@@ -31,12 +32,16 @@ absl::Status HaloExchange::CheckIdle() const {
 }
 
 void HaloExchange::Adopt(Pattern pattern) {
+  const auto own = pattern.borders.find(team_->topology().rank());
+  origins_due_ = pattern.from_lists && own != pattern.borders.end() &&
+                 !SharedNodesOf(own->second, /*with_itself=*/true).empty();
+  fold_planner_.reset();
   peers_.clear();
   for (auto& [peer, border] : pattern.borders) {
     peers_.push_back({Rank(peer), std::move(border), &channels_[peer]});
   }
   field_size_ = pattern.field_size;
-  fields_may_be_longer_ = pattern.fields_may_be_longer;
+  from_lists_ = pattern.from_lists;
 }
 
 absl::Status HaloExchange::CheckFields(ErasedFields fields) const {
@@ -44,13 +49,13 @@ absl::Status HaloExchange::CheckFields(ErasedFields fields) const {
     const size_t size = fields.at(field).size();
     if (size_t needed = 0;
         !__builtin_mul_overflow(field_size_, type_.size(), &needed) &&
-        (size == needed || (size > needed && fields_may_be_longer_))) {
+        (size == needed || (size > needed && from_lists_))) {
       continue;
     }
     return absl::InvalidArgumentError(absl::StrCat(
         "on rank ", team_->topology().rank(), ", field ", field, " has ",
         size / type_.size(), " elements, but the plan needs ",
-        fields_may_be_longer_ ? "at least " : "", field_size_));
+        from_lists_ ? "at least " : "", field_size_));
   }
   return absl::OkStatus();
 }
@@ -103,7 +108,10 @@ absl::Status HaloExchange::SendAll(ErasedFields fields, Countdown& wait) {
   const bool forward = started_->direction == Direction::kForward;
   for (Peer& peer : peers_) {
     const Cells& cells = forward ? peer.border.owned : peer.border.ghosts;
-    const size_t size = cells.count() * type_.size() * fields.count;
+    const size_t origins_size =
+        origins_due_ ? peer.border.ghosts.count() * sizeof(size_t) : 0;
+    const size_t size =
+        cells.count() * type_.size() * fields.count + origins_size;
     auto& out = peer.channels->out;
     if (ABSL_PREDICT_FALSE(!out || out->capacity() < size)) {
       PCOMM_RETURN_IF_ERROR(MakeRoom(peer, size, wait));
@@ -113,9 +121,13 @@ absl::Status HaloExchange::SendAll(ErasedFields fields, Countdown& wait) {
     for (size_t field = 0; field < fields.count; ++field) {
       packed = cells.Pack(fields.at(field).data(), type_.size(), packed);
     }
-    loan.header() = *started_;
+    if (ABSL_PREDICT_FALSE(origins_size > 0)) {
+      std::memcpy(packed, peer.border.ghosts.Indices().data(), origins_size);
+    }
+    loan.header() = {started_->fields, started_->direction, origins_size > 0};
     PCOMM_RETURN_IF_ERROR(std::move(loan).Send(size));
   }
+  origins_due_ = false;
   return absl::OkStatus();
 }
 
@@ -130,6 +142,43 @@ absl::Status HaloExchange::CheckMessage(const Peer& peer, HaloHeader theirs,
       peer.rank, " sends ", Describe(theirs), " (", size, " bytes)"));
 }
 
+absl::StatusOr<ConstBytes> HaloExchange::SaveOwnShares(ErasedFields fields) {
+  if (ABSL_PREDICT_FALSE(!fold_planner_.has_value())) {
+    const int rank = team_->topology().rank();
+    std::vector<size_t> nodes;
+    for (const Peer& peer : peers_) {
+      const std::vector<size_t> more =
+          SharedNodesOf(peer.border, peer.rank.value() == rank);
+      nodes.insert(nodes.end(), more.begin(), more.end());
+    }
+    shared_nodes_ = fold_planner_.emplace(rank, std::move(nodes)).own_shares();
+  }
+  PCOMM_ASSIGN_OR_RETURN(
+      const Bytes shares,
+      own_shares_.Provide(shared_nodes_.count() * type_.size() * fields.count));
+  std::byte* packed = shares.data();
+  for (size_t field = 0; field < fields.count; ++field) {
+    packed = shared_nodes_.Pack(fields.at(field).data(), type_.size(), packed);
+  }
+  return shares;
+}
+
+void HaloExchange::FoldMessage(Peer& peer, const std::byte* packed,
+                               ConstBytes own_shares, const Reducer& reducer,
+                               ErasedFields fields) {
+  const Cells& cells = peer.border.owned;
+  if (ABSL_PREDICT_FALSE(peer.fold_steps.empty())) {
+    peer.fold_steps = fold_planner_->Plan(
+        peer.rank.value(), &peer == &peers_.back(), cells, peer.origins);
+  }
+  const size_t size = type_.size();
+  for (size_t field = 0; field < fields.count; ++field) {
+    Fold(peer.fold_steps, packed + field * cells.count() * size,
+         &own_shares[field * shared_nodes_.count() * size], size, reducer,
+         fields.at(field).data());
+  }
+}
+
 absl::Status HaloExchange::ReceiveAll(ErasedFields fields,
                                       const Reducer* reducer, Countdown& wait) {
   PCOMM_RETURN_IF_ERROR(CheckFields(fields));
@@ -139,15 +188,30 @@ absl::Status HaloExchange::ReceiveAll(ErasedFields fields,
     PCOMM_RETURN_IF_ERROR(peer.channels->out->Flush(wait.Rest()));
     peer.channels->needs_flush = team_->topology().IsRemote(peer.rank.value());
   }
-  for (const Peer& peer : peers_) {
+  ConstBytes own_shares;
+  if (reducer != nullptr && from_lists_) {
+    PCOMM_ASSIGN_OR_RETURN(own_shares, SaveOwnShares(fields));
+  }
+  for (Peer& peer : peers_) {
     const Cells& cells =
         reducer == nullptr ? peer.border.ghosts : peer.border.owned;
     PCOMM_ASSIGN_OR_RETURN(const auto message,
                            peer.channels->in->Receive(wait.Rest()));
-    PCOMM_RETURN_IF_ERROR(
-        CheckMessage(peer, message.header(), message.span().size(),
-                     cells.count() * type_.size() * fields.count));
+    const size_t size = cells.count() * type_.size() * fields.count;
+    const size_t origins_size = message.header().has_origins
+                                    ? peer.border.owned.count() * sizeof(size_t)
+                                    : 0;
+    PCOMM_RETURN_IF_ERROR(CheckMessage(
+        peer, message.header(), message.span().size(), size + origins_size));
     const std::byte* packed = message.span().data();
+    if (ABSL_PREDICT_FALSE(origins_size > 0)) {
+      peer.origins.resize(peer.border.owned.count());
+      std::memcpy(peer.origins.data(), packed + size, origins_size);
+    }
+    if (reducer != nullptr && !own_shares.empty()) {
+      FoldMessage(peer, packed, own_shares, *reducer, fields);
+      continue;
+    }
     for (size_t field = 0; field < fields.count; ++field) {
       std::byte* const data = fields.at(field).data();
       packed = reducer == nullptr

@@ -1,5 +1,11 @@
 // Moves a pattern's cells through channels: one message to each peer and one
 // from each, however many borders and fields there are.
+//
+//   HaloHeader | cells of field 0 | cells of field 1 | ... | origins
+//
+// A rank that holds several copies of a shared node appends its `receive` list
+// as origins to a pattern's first message, so that all peers fold its shares in
+// the same order; see shared_nodes.h.
 
 #ifndef PCOMM_HALO_EXCHANGE_H_
 #define PCOMM_HALO_EXCHANGE_H_
@@ -13,11 +19,14 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/collective/buffer.h"
 #include "pcomm/collective/erased.h"
 #include "pcomm/collective/team.h"
 #include "pcomm/engine/countdown.h"
 #include "pcomm/halo/erased_halo.h"
 #include "pcomm/halo/pattern.h"
+#include "pcomm/halo/shared_nodes.h"
 #include "pcomm/receiver.h"
 #include "pcomm/sender.h"
 
@@ -27,8 +36,11 @@ namespace pcomm::collective_internal {
 struct HaloHeader {
   uint64_t fields;
   Direction direction;
+  bool has_origins = false;  // Ranks need not agree on this.
 
-  bool operator==(const HaloHeader&) const = default;
+  bool operator==(const HaloHeader& other) const {
+    return fields == other.fields && direction == other.direction;
+  }
 };
 
 class HaloExchange {
@@ -63,6 +75,9 @@ class HaloExchange {
     Rank rank;
     Border border;
     Channels* channels;
+    std::vector<size_t> origins = {};
+    // The first reverse exchange with shared nodes writes these.
+    std::vector<FoldStep> fold_steps = {};
   };
 
   absl::Status CheckFields(ErasedFields fields) const;
@@ -70,6 +85,10 @@ class HaloExchange {
   absl::Status SendAll(ErasedFields fields, Countdown& wait);
   absl::Status ReceiveAll(ErasedFields fields, const Reducer* reducer,
                           Countdown& wait);
+  // Packs this rank's shares of its shared nodes, if it has any.
+  absl::StatusOr<ConstBytes> SaveOwnShares(ErasedFields fields);
+  void FoldMessage(Peer& peer, const std::byte* packed, ConstBytes own_shares,
+                   const Reducer& reducer, ErasedFields fields);
   absl::Status CheckMessage(const Peer& peer, HaloHeader theirs, size_t size,
                             size_t expected) const;
 
@@ -79,7 +98,12 @@ class HaloExchange {
   std::map<int, Channels> channels_;
   std::vector<Peer> peers_;  // In the order of their ranks.
   size_t field_size_ = 0;
-  bool fields_may_be_longer_ = false;
+  bool from_lists_ = false;
+  bool origins_due_ = false;
+  // The first reverse exchange of a pattern looks for its shared nodes.
+  std::optional<FoldPlanner> fold_planner_;
+  Cells shared_nodes_;
+  Buffer own_shares_;
   std::optional<HaloHeader> started_;
 };
 

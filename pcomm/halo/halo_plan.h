@@ -54,7 +54,8 @@ class [[nodiscard]] HaloPlan {
         {fields.size(), Eraser{fields}}, wait);
   }
 
-  // Fills the ghost cells. Afterwards no neighbour needs this rank's help.
+  // Fills the ghost cells. A cell that is in several `receive` lists gets the
+  // value of the highest rank. Afterwards no neighbour needs this rank's help.
   absl::Status Finish(Fields fields, const WaitOptions& wait = {}) {
     return collective_internal::FinishHalo(
         state_.get(), {fields.size(), Eraser{fields}}, nullptr, wait);
@@ -69,6 +70,12 @@ class [[nodiscard]] HaloPlan {
 
   // Sets each owned cell to function(cell, ghost) for each of its ghosts, in
   // the order of their ranks, so that every run gives the same bits.
+  //
+  // A cell that is in both lists for one neighbour is a shared node. It becomes
+  // the fold of all its shares in rank order, with this rank's own at its
+  // place, and those of one rank in the order of their indices there. So all
+  // copies get the same bits if each lists all the others, and none changes
+  // between StartReverse and this call.
   template <ReductionOf<T> Function>
   absl::Status FinishReverse(Fields fields, Function function,
                              const WaitOptions& wait = {}) {

@@ -186,6 +186,59 @@ TEST_P(Halos, AddInTheOrderOfTheRanksWhoeverComesFirst) {
   });
 }
 
+int AppendDigit(int digits, int digit) { return 10 * digits + digit; }
+
+TEST_P(Halos, GiveEveryCopyOfASharedNodeTheSameFold) {
+  Run(4, {.seeds = 3}, [](Rig& rig) {
+    // All share the node in cell 0, of which rank 1 has a second copy in cell 1
+    // that the others list in either order. Rank 2 owns cell 2, and the others
+    // have ghosts of it.
+    const int rank = rig.rank();
+    std::vector<Neighbor> neighbors;
+    for (int peer = 0; peer < 4; ++peer) {
+      if (peer == rank) continue;
+      std::vector<size_t> nodes(peer == 1 ? 2 : 1, 0);
+      if (rank == 1) nodes.insert(peer == 2 ? nodes.begin() : nodes.end(), 1);
+      neighbors.push_back({Rank(peer), nodes, nodes});
+      if (rank == 2) neighbors.back().send.push_back(2);
+      if (peer == 2) neighbors.back().receive.push_back(2);
+    }
+    if (rank == 1) neighbors.push_back({Rank(1), {0, 1}, {1, 0}});
+    ASSERT_OK_AND_ASSIGN(auto halo, PlanHalo<int>(rig.world(), neighbors));
+    for (int step = 0; step < 4; ++step) {
+      std::vector<int> a = {rank + 1, 9, rank + 1};
+      std::vector<int> b = {rank + 5, 1, 0};
+      if (step == 2) {
+        // This time the pattern's first message goes forward.
+        ASSERT_OK(halo.Reindex(neighbors));
+        ASSERT_OK(halo.Start({a}));
+        ASSERT_OK(halo.Finish({a}));
+        continue;
+      }
+      ASSERT_OK(halo.StartReverse({a, b}));
+      ASSERT_OK(halo.FinishReverse({a, b}, &AppendDigit));
+      EXPECT_EQ(a, std::vector({12934, rank == 1 ? 12934 : 9,
+                                rank == 2 ? 3124 : rank + 1}));
+      EXPECT_EQ(b, std::vector({56178, rank == 1 ? 56178 : 1, 0}));
+    }
+  });
+}
+
+TEST_P(Halos, LetTheHighestRankFillACellThatSeveralSendTo) {
+  Run(4, {.seeds = 3}, [](Rig& rig) {
+    std::vector<Neighbor> neighbors = {{Rank(1), {0}, {}}};
+    if (rig.rank() == 1) {
+      neighbors = {{Rank(2), {}, {0}}, {Rank(3), {}, {0}}, {Rank(0), {}, {0}}};
+    }
+    ASSERT_OK_AND_ASSIGN(auto halo, PlanHalo<int>(rig.world(), neighbors));
+    std::array<int, 1> cell = {rig.rank()};
+    rig.Sleep(absl::Milliseconds(3 - rig.rank()));
+    ASSERT_OK(halo.Start({cell}));
+    ASSERT_OK(halo.Finish({cell}));
+    EXPECT_EQ(cell[0], rig.rank() == 1 ? 3 : rig.rank());
+  });
+}
+
 TEST_P(Halos, RefuseCallsOutOfOrderAndGoOn) {
   Run(2, {.seeds = 1}, [](Rig& rig) {
     ASSERT_OK_AND_ASSIGN(

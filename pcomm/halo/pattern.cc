@@ -48,6 +48,15 @@ void Cells::Append(size_t first, size_t count) {
   }
 }
 
+std::vector<size_t> Cells::Indices() const {
+  std::vector<size_t> indices;
+  indices.reserve(count_);
+  for (const Run run : runs_) {
+    for (size_t i = 0; i < run.count; ++i) indices.push_back(run.first + i);
+  }
+  return indices;
+}
+
 std::byte* Cells::Pack(const std::byte* field, size_t size,
                        std::byte* packed) const {
   for (const Run run : runs_) {
@@ -79,7 +88,7 @@ const std::byte* Cells::Accumulate(const std::byte* packed, size_t size,
 
 absl::StatusOr<Pattern> PatternOf(std::span<const Neighbor> neighbors,
                                   int ranks) {
-  Pattern pattern = {.borders = {}, .fields_may_be_longer = true};
+  Pattern pattern = {.borders = {}, .from_lists = true};
   for (const Neighbor& neighbor : neighbors) {
     const int peer = neighbor.rank.value();
     if (peer < 0 || peer >= ranks) {

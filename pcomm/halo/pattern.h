@@ -19,6 +19,7 @@ class Cells {
  public:
   void Append(size_t first, size_t count);
   size_t count() const { return count_; }
+  std::vector<size_t> Indices() const;
 
   // Each returns the end of what it used of `packed`. A cell has `size` bytes.
   std::byte* Pack(const std::byte* field, size_t size, std::byte* packed) const;
@@ -46,7 +47,8 @@ struct Border {
 struct Pattern {
   std::map<int, Border> borders;  // By peer. None is empty both ways.
   size_t field_size = 0;          // In cells.
-  bool fields_may_be_longer = false;
+  // Lists, unlike grids, allow longer fields and can have shared nodes.
+  bool from_lists = false;
 };
 
 // InvalidArgument for lists that a group of so many `ranks` cannot have.
