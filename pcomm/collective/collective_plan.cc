@@ -5,84 +5,93 @@
 
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/errors.h"
-#include "pcomm/collective/planner.h"
-#include "pcomm/collective/team.h"
+#include "pcomm/collective/aligned_storage.h"
+#include "pcomm/collective/call_shape.h"
+#include "pcomm/collective/context.h"
+#include "pcomm/collective/operation.h"
 
 namespace pcomm::collective_internal {
-namespace {
 
-constexpr size_t kLargestPlan = size_t{1} << 40;
+// Owns all that a run touches, so that the run can outlive its CollectivePlan.
+struct ErasedPlan::Resources {
+  absl::Status Prepare(const Topology& topology, const CollectiveArgs& args,
+                       size_t count);
 
-absl::StatusOr<Bytes> Prepare(Task& task, size_t count,
-                              const Topology& topology) {
-  Purpose& purpose = task.purpose;
-  PCOMM_RETURN_IF_ERROR(CheckRoot(purpose.root, topology.size()));
-  if (count > kLargestPlan / purpose.type->size()) {
+  std::shared_ptr<const void> function;
+  PlannedCollective planned;
+  AlignedStorage storage;
+  ByteSpan data;
+  CollectiveOperation operation;
+};
+
+absl::Status ErasedPlan::Resources::Prepare(const Topology& topology,
+                                            const CollectiveArgs& args,
+                                            size_t count) {
+  constexpr size_t kLargestPlan = size_t{1} << 40;
+  PCOMM_RETURN_IF_ERROR(CheckRoot(args.root, topology.size()));
+  if (count > kLargestPlan / args.type->size()) {
     return absl::InvalidArgumentError(absl::StrCat(
         count, " elements are more than the 1 TiB that a plan holds"));
   }
-  purpose.size = count * purpose.type->size();
-  PCOMM_ASSIGN_OR_RETURN(const Bytes data, task.buffer.Provide(purpose.size));
+  const size_t size = count * args.type->size();
+  PCOMM_ASSIGN_OR_RETURN(data, storage.Provide(size));
   std::ranges::fill(data, std::byte{0});
-  task.schedule.Reset(purpose.grain());
-  Buffer unused;
-  Planner planner(topology, task.schedule, unused);
-  if (purpose.collective == Collective::kAllReduce) {
-    planner.AllReduce(data, data);
-  } else {
-    planner.Broadcast(data, purpose.root);
-  }
-  return data;
+  PCOMM_ASSIGN_OR_RETURN(
+      planned, PlanCollective(topology,
+                              {args.collective, *args.type, size, size,
+                               args.root, args.reducer},
+                              ArgumentCheck::kRun));
+  return absl::OkStatus();
 }
 
-}  // namespace
-
 absl::StatusOr<ErasedPlan> ErasedPlan::Create(
-    Group& group, const Purpose& purpose, size_t count,
+    Group& group, const CollectiveArgs& args, size_t count,
     std::shared_ptr<const void> function) {
-  PCOMM_ASSIGN_OR_RETURN(Team* const team, Team::Of(group));
-  PCOMM_RETURN_IF_ERROR(team->status());
+  PCOMM_ASSIGN_OR_RETURN(CollectiveContext* const context,
+                         CollectiveContext::Of(group));
+  PCOMM_RETURN_IF_ERROR(context->status());
   ErasedPlan plan;
-  plan.team_ = team->shared_from_this();
-  plan.task_ = std::make_shared<Task>(
-      Task{.purpose = purpose,
-           .schedule = Schedule(BulkSlots::For(team->topology())),
-           .function = std::move(function)});
-  const absl::StatusOr<Bytes> data =
-      Prepare(*plan.task_, count, team->topology());
+  plan.context_ = context->shared_from_this();
+  plan.resources_ = std::make_shared<Resources>();
+  Resources& resources = *plan.resources_;
+  resources.function = std::move(function);
+  const absl::Status prepared =
+      resources.Prepare(context->topology(), args, count);
   // The other ranks would wait for a plan that this one cannot start.
-  if (!data.ok()) {
-    return team->Fail(absl::StrCat("Plan", NameOf(purpose.collective)),
-                      data.status());
+  if (!prepared.ok()) {
+    return context->Fail(absl::StrCat("Plan", NameOf(args.collective)),
+                         prepared);
   }
-  plan.data_ = *data;
+  plan.data_ = resources.data;
   plan.entry_ = std::make_unique<PlanRegistry::Entry>(
-      std::shared_ptr<PlanRegistry>(plan.team_, &team->plans()),
-      plan.task_->purpose.signature());
+      std::shared_ptr<PlanRegistry>(plan.context_, &context->plans()),
+      resources.planned.args.ToWire());
   return plan;
 }
 
 absl::Status ErasedPlan::Start() {
-  if (task_ == nullptr) return internal::MovedFromError("CollectivePlan");
+  if (resources_ == nullptr) return internal::MovedFromError("CollectivePlan");
   if (running_) {
     return absl::FailedPreconditionError(
         "the CollectivePlan is running; call Wait before the next Start");
   }
-  PCOMM_RETURN_IF_ERROR(team_->Start(task_, *entry_));
+  PCOMM_RETURN_IF_ERROR(context_->Start({resources_, &resources_->operation},
+                                        resources_->planned, {data_, data_},
+                                        entry_.get()));
   running_ = true;
   return absl::OkStatus();
 }
 
 absl::StatusOr<bool> ErasedPlan::Await(const WaitOptions* wait) {
-  if (task_ == nullptr) return internal::MovedFromError("CollectivePlan");
+  if (resources_ == nullptr) return internal::MovedFromError("CollectivePlan");
   if (!running_) {
     return absl::FailedPreconditionError(
         "the CollectivePlan is not running; call Start first");
   }
   std::optional<Countdown> countdown;
-  if (wait != nullptr) countdown.emplace(team_->CountDown(*wait));
+  if (wait != nullptr) countdown.emplace(context_->CountDown(*wait));
   absl::StatusOr<bool> ended =
-      team_->Await(*task_, countdown ? &*countdown : nullptr);
+      context_->Await(resources_->operation, countdown ? &*countdown : nullptr);
   running_ = !ended.value_or(false);
   return ended;
 }

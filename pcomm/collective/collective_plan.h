@@ -1,5 +1,5 @@
-// A collective that is planned once, and then runs again and again while the
-// caller does something else.
+// A plan is a collective that is prepared once, and then runs again and again
+// while the caller does something else.
 //
 //   PCOMM_ASSIGN_OR_RETURN(
 //       auto dots, pcomm::PlanAllReduce<double>(world, 2, pcomm::Sum()));
@@ -42,58 +42,64 @@
 #include "pcomm/base/options.h"
 #include "pcomm/base/rank.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/collective/args.h"
 #include "pcomm/collective/erased.h"
 #include "pcomm/collective/plan_identity.h"
-#include "pcomm/collective/purpose.h"
 #include "pcomm/collective/reductions.h"
 #include "pcomm/group.h"
 
 namespace pcomm {
 namespace collective_internal {
 
-class Team;
-struct Task;
+class CollectiveContext;
 
-// The untyped half of CollectivePlan.
+// This is the untyped half of CollectivePlan.
 class ErasedPlan {
  public:
-  // `count` gives the purpose its size. `function` owns what the purpose's
-  // reducer points at.
+  // `count` stands in for the size in `args`. `function` owns what the reducer
+  // in `args` points at.
   static absl::StatusOr<ErasedPlan> Create(
-      Group& group, const Purpose& purpose, size_t count,
+      Group& group, const CollectiveArgs& args, size_t count,
       std::shared_ptr<const void> function);
 
-  Bytes data() { return task_ == nullptr || running_ ? Bytes() : data_; }
+  ByteSpan data() {
+    return resources_ == nullptr || running_ ? ByteSpan() : data_;
+  }
   absl::Status Start();
   absl::StatusOr<bool> Await(const WaitOptions* wait);
 
  private:
-  std::shared_ptr<Team> team_;
-  std::shared_ptr<Task> task_;
+  struct Resources;
+
+  std::shared_ptr<CollectiveContext> context_;
+  std::shared_ptr<Resources> resources_;
   std::unique_ptr<PlanRegistry::Entry> entry_;
-  Bytes data_;
+  ByteSpan data_;
   bool running_ = false;
 };
 
 }  // namespace collective_internal
 
-// Made by PlanAllReduce or PlanBroadcast, and may outlive the group. Dropped
-// while it runs, it finishes in the background as long as the group lives.
+// PlanAllReduce and PlanBroadcast make a plan, which may outlive its group. If
+// it is dropped while it runs, it finishes in the background while the group
+// lives.
 template <typename T>
 class [[nodiscard]] CollectivePlan {
  public:
   CollectivePlan(CollectivePlan&&) noexcept = default;
   CollectivePlan& operator=(CollectivePlan&&) noexcept = default;
 
-  // The input before Start, and the result after Wait; zeros at first. Empty in
-  // between, when it must not be touched, and once moved from.
+  // Returns the plan's array, which holds zeros at first, the input before
+  // Start, and the result after Wait. While the plan runs, the array must not
+  // be touched and the span is empty, as it is for a plan that was moved from.
   std::span<T> span() & ABSL_ATTRIBUTE_LIFETIME_BOUND {
-    const collective_internal::Bytes bytes = state_.data();
+    const collective_internal::ByteSpan bytes = state_.data();
     return {internal::ObjectsAt<T>(bytes.data()), bytes.size() / sizeof(T)};
   }
   std::span<T> span() && = delete;
 
-  // Does not wait. Fails with FailedPrecondition while the plan runs.
+  // Begins a run, and does not wait. Fails with FailedPrecondition while the
+  // plan runs.
   absl::Status Start() { return state_.Start(); }
 
   // Ends a run. After a timeout or a cancellation the run goes on, and Wait can
@@ -102,8 +108,9 @@ class [[nodiscard]] CollectivePlan {
     return state_.Await(&wait).status();
   }
 
-  // Likewise, and false if the run goes on. Unlike Wait, it may leave work for
-  // this rank's next call; see Sender::Flush.
+  // Ends a run as Wait does, or returns false at once if the run goes on.
+  // Unlike Wait, it may leave work for this rank's next call; see
+  // Sender::Flush.
   absl::StatusOr<bool> TryWait() { return state_.Await(nullptr); }
 
  private:
@@ -114,7 +121,8 @@ class [[nodiscard]] CollectivePlan {
   collective_internal::ErasedPlan state_;
 };
 
-// Each has `count` elements in its span. The plan keeps `function`.
+// Both functions return a plan with `count` elements in its span. The plan
+// keeps `function`.
 template <typename T, ReductionOf<T> Function>
 absl::StatusOr<CollectivePlan<T>> PlanAllReduce(Group& group, size_t count,
                                                 Function function) {

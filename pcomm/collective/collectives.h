@@ -1,4 +1,4 @@
-// Operations in which all ranks of a group take part.
+// A collective is an operation in which all ranks of a group take part.
 //
 //   PCOMM_RETURN_IF_ERROR(pcomm::Broadcast(world, settings, pcomm::Rank(0)));
 //   PCOMM_ASSIGN_OR_RETURN(const double total,
@@ -27,10 +27,10 @@
 #include "pcomm/base/options.h"
 #include "pcomm/base/rank.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/collective/args.h"
+#include "pcomm/collective/call.h"
 #include "pcomm/collective/erased.h"
-#include "pcomm/collective/purpose.h"
 #include "pcomm/collective/reductions.h"
-#include "pcomm/collective/request.h"
 #include "pcomm/group.h"
 #include "pcomm/plain_data.h"
 
@@ -41,26 +41,28 @@ template <typename Out>
 using InputFor = std::span<const ElementOf<Out>>;
 
 template <typename Out>
-Request RequestFor(Collective collective, InputFor<Out> in, Out& out,
-                   Rank root = Rank(0)) {
+CollectiveCall CallOf(Collective collective, InputFor<Out> in, Out& out,
+                      Rank root = Rank(0)) {
   return {collective, ElementSignature::Of<ElementOf<Out>>(), std::as_bytes(in),
           BytesOf(out), root.value()};
 }
 
 template <typename Out, typename Function>
-Request RequestFor(Collective collective, InputFor<Out> in, Out& out, Rank root,
-                   const Function& function) {
-  Request request = RequestFor(collective, in, out, root);
-  request.reducer = Reducer::Of<ElementOf<Out>>(function);
-  return request;
+CollectiveCall CallOf(Collective collective, InputFor<Out> in, Out& out,
+                      Rank root, const Function& function) {
+  CollectiveCall call = CallOf(collective, in, out, root);
+  call.reducer = Reducer::Of<ElementOf<Out>>(function);
+  return call;
 }
 
 }  // namespace collective_internal
 
-// The members that pass the same `color`, in the order that they have here.
+// Returns a group of the members that pass the same `color`, in the order that
+// they have here.
 absl::StatusOr<Group> Split(Group& group, int color,
                             const WaitOptions& wait = {});
 
+// Returns once every member has called it.
 absl::Status Barrier(Group& group, const WaitOptions& wait = {});
 
 // Copies the root's `data` to every other rank's, which has the same size.
@@ -69,12 +71,12 @@ absl::Status Broadcast(Group& group, Data&& data, Rank root,
                        const WaitOptions& wait = {}) {
   return collective_internal::Perform(
       group,
-      collective_internal::RequestFor(
-          collective_internal::Collective::kBroadcast, data, data, root),
+      collective_internal::CallOf(collective_internal::Collective::kBroadcast,
+                                  data, data, root),
       wait);
 }
 
-// Reductions, element by element; see reductions.h. `in` and `out` have the
+// Reductions work element by element; see reductions.h. `in` and `out` have the
 // same size. The order of the operands depends only on the sizes and on which
 // ranks share a host, so every run gives the same bits.
 
@@ -86,13 +88,12 @@ absl::Status AllReduce(Group& group, collective_internal::InputFor<Out> in,
                        const WaitOptions& wait = {}) {
   return collective_internal::Perform(
       group,
-      collective_internal::RequestFor(
-          collective_internal::Collective::kAllReduce, in, out, Rank(0),
-          function),
+      collective_internal::CallOf(collective_internal::Collective::kAllReduce,
+                                  in, out, Rank(0), function),
       wait);
 }
 
-// Of a single element.
+// This form reduces a single element, and returns the result.
 template <PlainData T, ReductionOf<T> Function>
 absl::StatusOr<T> AllReduce(Group& group, T value, Function function,
                             const WaitOptions& wait = {}) {
@@ -109,8 +110,8 @@ absl::Status Reduce(Group& group, collective_internal::InputFor<Out> in,
                     const WaitOptions& wait = {}) {
   return collective_internal::Perform(
       group,
-      collective_internal::RequestFor(collective_internal::Collective::kReduce,
-                                      in, out, root, function),
+      collective_internal::CallOf(collective_internal::Collective::kReduce, in,
+                                  out, root, function),
       wait);
 }
 
@@ -123,7 +124,7 @@ absl::Status InclusiveScan(Group& group, collective_internal::InputFor<Out> in,
                            const WaitOptions& wait = {}) {
   return collective_internal::Perform(
       group,
-      collective_internal::RequestFor(
+      collective_internal::CallOf(
           collective_internal::Collective::kInclusiveScan, in, out, Rank(0),
           function),
       wait);
@@ -136,16 +137,16 @@ absl::Status ExclusiveScan(Group& group, collective_internal::InputFor<Out> in,
                            Out&& out,
                            collective_internal::ElementOf<Out> initial,
                            Function function, const WaitOptions& wait = {}) {
-  collective_internal::Request request = collective_internal::RequestFor(
+  collective_internal::CollectiveCall call = collective_internal::CallOf(
       collective_internal::Collective::kExclusiveScan, in, out, Rank(0),
       function);
-  request.initial = &initial;
-  return collective_internal::Perform(group, request, wait);
+  call.initial = &initial;
+  return collective_internal::Perform(group, call, wait);
 }
 
-// Moving blocks. An array with a block for each rank holds them in rank order,
-// without gaps. Blocks have one size, or else those that `counts` gives in
-// elements.
+// The remaining calls move blocks. An array with a block for each rank holds
+// them in rank order, without gaps. Blocks have one size, or else those that
+// `counts` gives in elements.
 
 // The root's `out` gets each rank's `in`. Only the root's `out` and `counts`
 // are used.
@@ -154,18 +155,18 @@ absl::Status Gather(Group& group, collective_internal::InputFor<Out> in,
                     Out&& out, Rank root, const WaitOptions& wait = {}) {
   return collective_internal::Perform(
       group,
-      collective_internal::RequestFor(collective_internal::Collective::kGather,
-                                      in, out, root),
+      collective_internal::CallOf(collective_internal::Collective::kGather, in,
+                                  out, root),
       wait);
 }
 template <typename Out>
 absl::Status GatherUneven(Group& group, collective_internal::InputFor<Out> in,
                           Out&& out, std::span<const size_t> counts, Rank root,
                           const WaitOptions& wait = {}) {
-  collective_internal::Request request = collective_internal::RequestFor(
+  collective_internal::CollectiveCall call = collective_internal::CallOf(
       collective_internal::Collective::kGatherUneven, in, out, root);
-  request.out_counts = counts;
-  return collective_internal::Perform(group, request, wait);
+  call.out_counts = counts;
+  return collective_internal::Perform(group, call, wait);
 }
 
 // Every rank's `out` gets each rank's `in`.
@@ -174,8 +175,8 @@ absl::Status AllGather(Group& group, collective_internal::InputFor<Out> in,
                        Out&& out, const WaitOptions& wait = {}) {
   return collective_internal::Perform(
       group,
-      collective_internal::RequestFor(
-          collective_internal::Collective::kAllGather, in, out),
+      collective_internal::CallOf(collective_internal::Collective::kAllGather,
+                                  in, out),
       wait);
 }
 template <typename Out>
@@ -183,10 +184,10 @@ absl::Status AllGatherUneven(Group& group,
                              collective_internal::InputFor<Out> in, Out&& out,
                              std::span<const size_t> counts,
                              const WaitOptions& wait = {}) {
-  collective_internal::Request request = collective_internal::RequestFor(
+  collective_internal::CollectiveCall call = collective_internal::CallOf(
       collective_internal::Collective::kAllGatherUneven, in, out);
-  request.out_counts = counts;
-  return collective_internal::Perform(group, request, wait);
+  call.out_counts = counts;
+  return collective_internal::Perform(group, call, wait);
 }
 
 // Each rank's `out` gets its block of the root's `in`. Only the root's `in` and
@@ -196,18 +197,18 @@ absl::Status Scatter(Group& group, collective_internal::InputFor<Out> in,
                      Out&& out, Rank root, const WaitOptions& wait = {}) {
   return collective_internal::Perform(
       group,
-      collective_internal::RequestFor(collective_internal::Collective::kScatter,
-                                      in, out, root),
+      collective_internal::CallOf(collective_internal::Collective::kScatter, in,
+                                  out, root),
       wait);
 }
 template <typename Out>
 absl::Status ScatterUneven(Group& group, collective_internal::InputFor<Out> in,
                            std::span<const size_t> counts, Out&& out, Rank root,
                            const WaitOptions& wait = {}) {
-  collective_internal::Request request = collective_internal::RequestFor(
+  collective_internal::CollectiveCall call = collective_internal::CallOf(
       collective_internal::Collective::kScatterUneven, in, out, root);
-  request.in_counts = counts;
-  return collective_internal::Perform(group, request, wait);
+  call.in_counts = counts;
+  return collective_internal::Perform(group, call, wait);
 }
 
 // Block j of rank i's `in` becomes block i of rank j's `out`.
@@ -216,8 +217,8 @@ absl::Status AllToAll(Group& group, collective_internal::InputFor<Out> in,
                       Out&& out, const WaitOptions& wait = {}) {
   return collective_internal::Perform(
       group,
-      collective_internal::RequestFor(
-          collective_internal::Collective::kAllToAll, in, out),
+      collective_internal::CallOf(collective_internal::Collective::kAllToAll,
+                                  in, out),
       wait);
 }
 template <typename Out>
@@ -225,11 +226,11 @@ absl::Status AllToAllUneven(Group& group, collective_internal::InputFor<Out> in,
                             std::span<const size_t> in_counts, Out&& out,
                             std::span<const size_t> out_counts,
                             const WaitOptions& wait = {}) {
-  collective_internal::Request request = collective_internal::RequestFor(
+  collective_internal::CollectiveCall call = collective_internal::CallOf(
       collective_internal::Collective::kAllToAllUneven, in, out);
-  request.in_counts = in_counts;
-  request.out_counts = out_counts;
-  return collective_internal::Perform(group, request, wait);
+  call.in_counts = in_counts;
+  call.out_counts = out_counts;
+  return collective_internal::Perform(group, call, wait);
 }
 
 }  // namespace pcomm

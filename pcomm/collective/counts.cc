@@ -1,11 +1,11 @@
 #include "pcomm/collective/counts.h"
 
-#include <cstdint>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/collective/reductions.h"
+#include "pcomm/collective/context.h"
+#include "pcomm/collective/planner.h"
 
 namespace pcomm::collective_internal {
 namespace {
@@ -14,60 +14,63 @@ uint64_t Fingerprint(uint64_t from, uint64_t to, size_t count) {
   return count == 0 ? 0 : Scramble(Scramble((from << 32 | to) + 1) ^ count);
 }
 
-// Tells each rank what it would get. One that expects otherwise fails the team,
-// which ends the barrier that the others go on to.
-absl::Status FindDisagreement(Team& team, const Purpose& purpose,
-                              std::span<const PeerCounts> peers,
+// Tells each rank what it would get. A rank that expects otherwise fails the
+// context, which ends the barrier that the others go on to.
+absl::Status FindDisagreement(CollectiveContext& context,
+                              const CollectiveArgs& args, PeerCountsList peers,
                               Countdown& wait) {
-  const Topology& topology = team.topology();
+  const Topology& topology = context.topology();
   std::vector<size_t> counts(topology.size());
   std::vector<size_t> expected(topology.size());
-  for (const PeerCounts& each : peers) {
+  for (size_t index = 0; index < peers.size; ++index) {
+    const PeerCounts each = peers.at(index);
     counts[each.peer] = each.sent;
     expected[each.peer] = each.expected;
   }
   const auto trade = [&](Planner& planner) {
+    const Slice all = {BufferId::kOutput, 0, BytesOf(counts).size()};
     const Blocks blocks(sizeof(size_t));
-    return planner.AllToAll(BytesOf(counts), blocks, BytesOf(counts), blocks);
+    planner.AllToAll(all, blocks, all, blocks);
   };
-  const auto compare = [&](Planner& planner) {
-    for (int peer = 0; peer < topology.size(); ++peer) {
-      if (counts[peer] == expected[peer]) continue;
-      return absl::InvalidArgumentError(
-          absl::StrCat("the group's ranks disagree: rank ", peer, " sends ",
-                       counts[peer], " elements to rank ", topology.rank(),
-                       ", which expects ", expected[peer]));
-    }
-    planner.Barrier();
-    return absl::OkStatus();
-  };
-  PCOMM_RETURN_IF_ERROR(team.Run(purpose, trade, wait));
-  return team.Run(purpose, compare, wait);
+  PCOMM_RETURN_IF_ERROR(context.Run(args, ArgumentCheck::kRun, trade,
+                                    {.out = BytesOf(counts)}, wait));
+  for (int peer = 0; peer < topology.size(); ++peer) {
+    if (counts[peer] == expected[peer]) continue;
+    return context.Fail(
+        NameOf(args.collective),
+        CountsDifferError(peer, counts[peer], topology.rank(), expected[peer]));
+  }
+  return context.Run(
+      args, ArgumentCheck::kRun, [](Planner& planner) { planner.Barrier(); },
+      {}, wait);
 }
 
 }  // namespace
 
-absl::Status AgreeOnCounts(Team& team, Purpose purpose,
-                           std::span<const PeerCounts> peers, Countdown& wait) {
-  const int rank = team.topology().rank();
-  // What one rank adds, its peer takes away.
-  uint64_t balance[] = {0};
-  for (const PeerCounts& each : peers) {
-    balance[0] += Fingerprint(rank, each.peer, each.sent) -
-                  Fingerprint(each.peer, rank, each.expected);
+absl::Status CountsDifferError(int from, size_t sent, int to, size_t expected) {
+  return absl::InvalidArgumentError(
+      absl::StrCat("the group's ranks disagree: rank ", from, " sends ", sent,
+                   " elements to rank ", to, ", which expects ", expected));
+}
+
+uint64_t CountChecksum(int rank, PeerCountsList peers) {
+  uint64_t checksum = 0;
+  for (size_t index = 0; index < peers.size; ++index) {
+    const PeerCounts each = peers.at(index);
+    checksum ^= Fingerprint(rank, each.peer, each.sent) ^
+                Fingerprint(each.peer, rank, each.expected);
   }
-  const Sum sum;
-  purpose.reducer = Reducer::Of<uint64_t>(sum);
-  purpose.reducer.name = Reduction::kNone;
-  PCOMM_RETURN_IF_ERROR(team.Run(
-      purpose,
-      [&](Planner& planner) {
-        planner.AllReduce(BytesOf(balance), BytesOf(balance));
-        return absl::OkStatus();
-      },
-      wait));
-  if (balance[0] == 0) return absl::OkStatus();
-  return FindDisagreement(team, purpose, peers, wait);
+  return checksum;
+}
+
+absl::Status AgreeOnCounts(CollectiveContext& context, CollectiveArgs args,
+                           PeerCountsList peers, Countdown& wait) {
+  uint64_t checksum[] = {CountChecksum(context.topology().rank(), peers)};
+  args.reducer = XorReducer();
+  PCOMM_RETURN_IF_ERROR(
+      context.RunInCheck(args, BytesOf(checksum), BytesOf(checksum), wait));
+  if (checksum[0] == 0) return absl::OkStatus();
+  return FindDisagreement(context, args, peers, wait);
 }
 
 }  // namespace pcomm::collective_internal

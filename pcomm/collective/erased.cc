@@ -11,7 +11,7 @@ ElementSignature::ElementSignature(std::string_view name, size_t size)
     std::memcpy(&id_, name_.data(), sizeof id_);
     return;
   }
-  // FNV-1a, whose result is specified.
+  // The hash is FNV-1a, whose result is the same in every build.
   id_ = 0xcbf29ce484222325;
   for (const char letter : name) {
     id_ = (id_ ^ static_cast<uint8_t>(letter)) * 0x100000001b3;

@@ -1,5 +1,5 @@
-// Element types and reductions without their C++ types, so that everything
-// below the public templates is compiled once.
+// This file describes elements and reductions without their C++ types, so that
+// everything below the public templates is compiled once.
 
 #ifndef PCOMM_COLLECTIVE_ERASED_H_
 #define PCOMM_COLLECTIVE_ERASED_H_
@@ -19,22 +19,22 @@
 
 namespace pcomm::collective_internal {
 
-using Bytes = std::span<std::byte>;
-using ConstBytes = std::span<const std::byte>;
+using ByteSpan = std::span<std::byte>;
+using ConstByteSpan = std::span<const std::byte>;
 
-inline bool Overlap(ConstBytes a, ConstBytes b) {
+inline bool Overlap(ConstByteSpan a, ConstByteSpan b) {
   const std::less<> before;
   return before(a.data(), b.data() + b.size()) &&
          before(b.data(), a.data() + a.size());
 }
 
-// The element type of anything that converts to a std::span.
+// Names the element type of anything that converts to a std::span.
 template <typename Range>
 using ElementOf =
     typename decltype(std::span(std::declval<Range&>()))::element_type;
 
 template <typename Range>
-Bytes BytesOf(Range& range) {
+ByteSpan BytesOf(Range& range) {
   static_assert(!std::is_const_v<ElementOf<Range>>,
                 "the output of a collective must be writable");
   return std::as_writable_bytes(std::span(range));
@@ -54,7 +54,7 @@ class ElementSignature {
     return type;
   }
 
-  // The same on every rank. A name of up to 8 bytes is its own id.
+  // The id is the same on every rank. A name of up to 8 bytes is its own id.
   uint64_t id() const { return id_; }
   size_t size() const { return size_; }
   std::string_view name() const { return {name_.data(), name_size_}; }
@@ -76,7 +76,7 @@ inline constexpr size_t kLargestReducedElement = 32 << 10;
 // three are arrays of T or, aligned alike, copies of them.
 template <typename T, typename Function>
 void CombineElements(const void* erased, const std::byte* left,
-                     const std::byte* right, Bytes out) {
+                     const std::byte* right, ByteSpan out) {
   const auto& function = *static_cast<const Function*>(erased);
   const auto combine = [&](size_t at, std::byte* to) {
     T result = function(*reinterpret_cast<const T*>(left + at),
@@ -119,13 +119,13 @@ struct Reducer {
   }
 
   void operator()(const std::byte* left, const std::byte* right,
-                  Bytes out) const {
+                  ByteSpan out) const {
     combine(function, left, right, out);
   }
 
   Reduction name = Reduction::kNone;
   void (*combine)(const void*, const std::byte*, const std::byte*,
-                  Bytes) = nullptr;
+                  ByteSpan) = nullptr;
   const void* function = nullptr;
 };
 

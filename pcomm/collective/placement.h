@@ -1,4 +1,4 @@
-// A group's ranks in an order that keeps each host's together.
+// A placement puts a group's ranks in an order that keeps each host's together.
 
 #ifndef PCOMM_COLLECTIVE_PLACEMENT_H_
 #define PCOMM_COLLECTIVE_PLACEMENT_H_
@@ -10,7 +10,8 @@
 namespace pcomm::collective_internal {
 
 // Hosts are numbered by their lowest ranks. Where ranks fill them in equal
-// blocks, as launchers lay jobs out, it keeps nothing for each rank or host.
+// blocks, as launchers lay jobs out, the placement keeps nothing for each rank
+// or host.
 class Placement {
  public:
   // `host_of` has a number for each rank, equal for those that share a host.
@@ -26,7 +27,8 @@ class Placement {
     return ranks_.empty() ? rank : positions_[rank];
   }
 
-  // The position of a host's first rank; size() for the host after the last.
+  // Returns the position of a host's first rank, and size() for the host after
+  // the last.
   int StartOf(int host) const {
     return starts_.empty() ? std::min(host * block_, size_) : starts_[host];
   }

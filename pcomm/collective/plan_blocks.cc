@@ -1,10 +1,9 @@
-// The algorithms of planner.h that move a block for each rank.
+// This file has the algorithms of planner.h that move a block for each rank.
 
 #include <algorithm>
 #include <cstdint>
 #include <functional>
 
-#include "pcomm/base/status_macros.h"
 #include "pcomm/collective/planner.h"
 
 namespace pcomm::collective_internal {
@@ -18,117 +17,112 @@ constexpr size_t kBlockWorthARound = 2 << 10;
 
 }  // namespace
 
-Blocks::Blocks(std::span<const size_t> counts, size_t element_size) {
-  offsets_.reserve(counts.size() + 1);
-  offsets_.push_back(0);
-  for (const size_t count : counts) {
-    offsets_.push_back(offsets_.back() + count * element_size);
-  }
-}
-
-Reducer Overlay() {
-  static constexpr std::bit_or<uint8_t> kEither;
-  Reducer reducer = Reducer::Of<uint8_t>(kEither);
+Reducer XorReducer() {
+  static constexpr std::bit_xor<uint8_t> kXor;
+  Reducer reducer = Reducer::Of<uint8_t>(kXor);
   reducer.name = Reduction::kNone;
   return reducer;
+}
+
+Blocks Planner::UnevenBlocks(BufferId buffer, std::span<const size_t> counts,
+                             size_t element_size) {
+  std::vector<size_t>& offsets =
+      buffer == BufferId::kInput ? input_offsets_ : output_offsets_;
+  offsets.assign(1, 0);
+  for (const size_t count : counts) {
+    offsets.push_back(offsets.back() + count * element_size);
+  }
+  return Blocks(offsets);
 }
 
 bool Planner::IsTiny(size_t size_of_all) const {
   return size_of_all <= std::max(kSmallTransfer, size_ * kTinyBlock);
 }
 
-void Planner::MergeBlocks(ConstBytes in, Bytes out, const Blocks& blocks) {
-  const Bytes own = blocks.Of(out, rank_);
-  Move(in, own);
-  std::fill(out.data(), own.data(), std::byte{0});
-  std::fill(own.data() + own.size(), out.data() + out.size(), std::byte{0});
+// Each rank puts its block into an array of zeros, and all reduce those arrays.
+void Planner::MergeBlocks(Slice in, Slice out, const Blocks& blocks) {
+  const Slice own = blocks.Of(out, rank_);
+  const size_t before = own.offset - out.offset;
+  const size_t end = before + own.size;
+  Copy(in, own);
+  AddLocal(StepKind::kZero, {}, out.Part(0, before));
+  AddLocal(StepKind::kZero, {}, out.Part(end, out.size - end));
   AllReduce(out, out);
 }
 
-absl::Status Planner::Gather(ConstBytes in, Bytes out, const Blocks& blocks,
-                             int root) {
-  if (blocks.even() && IsTiny(in.size() * size_)) {
-    if (rank_ != root) {
-      PCOMM_ASSIGN_OR_RETURN(out, scratch_.Provide(in.size() * size_));
-    }
-    MergeBlocks(in, out, blocks);
-    return absl::OkStatus();
+void Planner::Gather(Slice in, Slice out, const Blocks& blocks, int root) {
+  if (blocks.even() && IsTiny(in.size * size_)) {
+    return MergeBlocks(in, rank_ == root ? out : Scratch(in.size * size_),
+                       blocks);
   }
-  Barrier();
+  CheckArguments();
   if (rank_ != root) {
     if (!in.empty()) Send(root, in);
-    return absl::OkStatus();
+    return;
   }
-  Move(in, blocks.Of(out, root));
+  Copy(in, blocks.Of(out, root));
   for (int peer = 0; peer < size_; ++peer) {
-    const Bytes block = blocks.Of(out, peer);
+    const Slice block = blocks.Of(out, peer);
     if (peer != root && !block.empty()) Receive(peer, block);
   }
-  return absl::OkStatus();
 }
 
-void Planner::AllGather(ConstBytes in, Bytes out, const Blocks& blocks) {
-  if (out.size() <= size_ * kBlockWorthARound) {
+void Planner::AllGather(Slice in, Slice out, const Blocks& blocks) {
+  if (out.size <= size_ * kBlockWorthARound) {
     return MergeBlocks(in, out, blocks);
   }
-  Move(in, blocks.Of(out, rank_));
-  Barrier();
+  Copy(in, blocks.Of(out, rank_));
+  CheckArguments();
   for (int step = 0; step + 1 < size_; ++step) {
     Send(topology_.InRing(1), blocks.Of(out, topology_.InRing(-step)));
     Receive(topology_.InRing(-1), blocks.Of(out, topology_.InRing(-step - 1)),
             /*lags=*/true);
-    schedule_.EndRound();
+    EndRound();
   }
 }
 
-absl::Status Planner::Scatter(ConstBytes in, const Blocks& blocks, Bytes out,
-                              int root) {
-  if (blocks.even() && IsTiny(out.size() * size_)) {
-    PCOMM_ASSIGN_OR_RETURN(const Bytes all,
-                           scratch_.Provide(out.size() * size_));
-    if (rank_ == root) Move(in, all);
+void Planner::Scatter(Slice in, const Blocks& blocks, Slice out, int root) {
+  if (blocks.even() && IsTiny(out.size * size_)) {
+    const Slice all = Scratch(out.size * size_);
+    if (rank_ == root) Copy(in, all);
     Broadcast(all, root);
-    Copy(blocks.Of(all, rank_), out);
-    return absl::OkStatus();
+    return Copy(blocks.Of(all, rank_), out);
   }
-  Barrier();
+  CheckArguments();
   if (rank_ != root) {
     if (!out.empty()) Receive(root, out);
-    return absl::OkStatus();
+    return;
   }
   for (int peer = 0; peer < size_; ++peer) {
-    const ConstBytes block = blocks.Of(in, peer);
+    const Slice block = blocks.Of(in, peer);
     if (peer != root && !block.empty()) Send(peer, block);
   }
-  schedule_.EndRound();
+  // The output may lie on a block that has yet to be sent.
+  EndRound();
   Copy(blocks.Of(in, root), out);
-  return absl::OkStatus();
 }
 
-absl::Status Planner::AllToAll(ConstBytes in, const Blocks& in_blocks,
-                               Bytes out, const Blocks& out_blocks) {
+void Planner::AllToAll(Slice in, const Blocks& in_blocks, Slice out,
+                       const Blocks& out_blocks) {
   if (in_blocks.even()) {
     // Each chunk has left before the one that replaces it is taken.
-    in = Align(in, out);
-  } else if (Overlap(in, out)) {
-    PCOMM_ASSIGN_OR_RETURN(const Bytes aside, scratch_.Provide(in.size()));
-    Move(in, aside);
-    in = aside;
+    AlignInput(in, out);
+  } else {
+    SetInputAside(in);
   }
-  Barrier();
+  CheckArguments();
   // Ranks begin with different peers, so that none is rushed by all.
   for (int distance = 1; distance < size_; ++distance) {
     const int peer = (rank_ + distance) % size_;
-    const ConstBytes block = in_blocks.Of(in, peer);
+    const Slice block = in_blocks.Of(in, peer);
     if (!block.empty()) Send(peer, block);
   }
   Copy(in_blocks.Of(in, rank_), out_blocks.Of(out, rank_));
   for (int distance = 1; distance < size_; ++distance) {
     const int peer = (rank_ + size_ - distance) % size_;
-    const Bytes block = out_blocks.Of(out, peer);
+    const Slice block = out_blocks.Of(out, peer);
     if (!block.empty()) Receive(peer, block, /*lags=*/true);
   }
-  return absl::OkStatus();
 }
 
 }  // namespace pcomm::collective_internal

@@ -52,7 +52,7 @@ auto WithoutRank(const PlanChoice& choice) {
 
 }  // namespace
 
-absl::Status PlanChoices::Merge(ConstBytes theirs) {
+absl::Status PlanChoices::Merge(ConstByteSpan theirs) {
   const PlanChoices known = *this;
   for (; !theirs.empty(); theirs = theirs.subspan(sizeof(PlanChoice))) {
     PlanChoice choice;
@@ -83,7 +83,7 @@ void PlanChoices::Insert(const PlanChoice& choice) {
 }
 
 PlanRegistry::Entry::Entry(std::shared_ptr<PlanRegistry> registry,
-                           const Signature& shape)
+                           const WireArgs& shape)
     : registry_(std::move(registry)) {
   const std::lock_guard lock(registry_->mutex_);
   shape_ = registry_->shapes_.try_emplace(shape).first;

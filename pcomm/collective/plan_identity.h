@@ -26,8 +26,8 @@
 #include <span>
 
 #include "absl/status/status.h"
+#include "pcomm/collective/args.h"
 #include "pcomm/collective/erased.h"
-#include "pcomm/collective/purpose.h"
 
 namespace pcomm::collective_internal {
 
@@ -60,13 +60,13 @@ class PlanChoices {
   }
 
   size_t size() const { return size_; }
-  ConstBytes bytes() const {
+  ConstByteSpan bytes() const {
     return std::as_bytes(std::span(choices_).first(size_));
   }
 
   // Adds the bytes() of another rank. Returns InvalidArgument if two ranks have
   // crossed their plans.
-  absl::Status Merge(ConstBytes theirs);
+  absl::Status Merge(ConstByteSpan theirs);
 
  private:
   void Insert(const PlanChoice& choice);
@@ -83,7 +83,7 @@ class PlanRegistry {
 
  private:
   // Each shape has the last runs of its plans, in the order of planning.
-  using Shapes = std::map<Signature, std::list<uint64_t>>;
+  using Shapes = std::map<WireArgs, std::list<uint64_t>>;
 
   std::mutex mutex_;
   Shapes shapes_;
@@ -92,7 +92,7 @@ class PlanRegistry {
 // Keeps one plan listed for as long as it lives.
 class PlanRegistry::Entry {
  public:
-  Entry(std::shared_ptr<PlanRegistry> registry, const Signature& shape);
+  Entry(std::shared_ptr<PlanRegistry> registry, const WireArgs& shape);
   Entry(const Entry&) = delete;
   Entry& operator=(const Entry&) = delete;
   ~Entry();

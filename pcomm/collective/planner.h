@@ -1,117 +1,162 @@
-// The algorithms: each writes one rank's schedule for a collective.
-// Every schedule begins with the meeting; see meeting.h.
+// The planner holds the algorithms. Each writes one rank's schedule for a
+// collective, from sizes alone; none touches any data.
 
 #ifndef PCOMM_COLLECTIVE_PLANNER_H_
 #define PCOMM_COLLECTIVE_PLANNER_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
-#include "absl/status/status.h"
-#include "absl/status/statusor.h"
-#include "pcomm/collective/buffer.h"
 #include "pcomm/collective/erased.h"
 #include "pcomm/collective/schedule.h"
 #include "pcomm/collective/topology.h"
 
 namespace pcomm::collective_internal {
 
-// How an array is cut into a block for each rank.
+// Says whether a schedule begins with the argument check; see argument_check.h.
+// All ranks must choose alike. Without the check a collective need not be a
+// barrier, and ranks that disagree may wait for each other until a timeout.
+enum class ArgumentCheck : bool { kSkip, kRun };
+
+// Says how an array is cut into a block for each rank.
 class Blocks {
  public:
   explicit Blocks(size_t size_of_each) : each_(size_of_each) {}
-  Blocks(std::span<const size_t> counts, size_t element_size);
+  // `offsets` has each block's start and then the array's end, and must outlive
+  // the object.
+  explicit Blocks(std::span<const size_t> offsets) : offsets_(offsets) {}
 
   bool even() const { return offsets_.empty(); }
 
-  template <typename Byte>
-  std::span<Byte> Of(std::span<Byte> all, int rank) const {
-    return even() ? all.subspan(rank * each_, each_)
-                  : all.subspan(offsets_[rank],
-                                offsets_[rank + 1] - offsets_[rank]);
+  Slice Of(Slice all, int rank) const {
+    return even()
+               ? all.Part(rank * each_, each_)
+               : all.Part(offsets_[rank], offsets_[rank + 1] - offsets_[rank]);
   }
 
  private:
   size_t each_ = 0;
-  std::vector<size_t> offsets_;
+  std::span<const size_t> offsets_;
 };
 
-// What the gathers need as their reducer: they merge small blocks by reducing
-// arrays that are zero elsewhere.
-Reducer Overlay();
+// Returns the reducer of the collectives that have none of the caller's. It
+// merges arrays that are zero outside one block each, and count checksums.
+Reducer XorReducer();
 
-// Takes arguments that are checked, as collectives.h describes them. Only the
-// schedules of AllReduce in place and of Broadcast can be run again: the others
-// may move this rank's own data while they are written.
+// A planner takes arguments that are valid, as collectives.h describes them.
+// Its schedules are right however the input overlaps the output. It keeps its
+// memory, so planning into a used schedule allocates nothing.
 class Planner {
  public:
-  Planner(const Topology& topology, Schedule& schedule, Buffer& scratch)
+  // `topology` must outlive the planner.
+  explicit Planner(const Topology& topology)
       : topology_(topology),
         rank_(topology.rank()),
         size_(topology.size()),
-        schedule_(schedule),
-        scratch_(scratch) {}
+        slot_size_(BulkSlots::For(topology).size) {}
 
-  // Says that the ranks are known to agree.
-  void SkipMeeting() { met_ = true; }
+  // Empties `schedule`, to which all further calls add. Chunks will be
+  // multiples of `grain` bytes.
+  void Begin(Schedule& schedule, size_t grain, ArgumentCheck check);
+
+  // Makes the argument check compare the counts of an uneven collective too.
+  // `checksum` comes from CountChecksum. It must directly follow Begin.
+  void CheckCounts(uint64_t checksum);
 
   void Barrier();
-  void Broadcast(Bytes data, int root);
+  void Broadcast(Slice data, int root);
 
-  // In plan_reductions.cc.
-  void AllReduce(ConstBytes in, Bytes out);
-  absl::Status Reduce(ConstBytes in, Bytes out, int root);
-  void InclusiveScan(ConstBytes in, Bytes out);
-  absl::Status ExclusiveScan(ConstBytes in, Bytes out, ConstBytes initial);
+  // plan_reductions.cc defines these.
+  void AllReduce(Slice in, Slice out);
+  void Reduce(Slice in, Slice out, int root);
+  void InclusiveScan(Slice in, Slice out);
+  void ExclusiveScan(Slice in, Slice out);
 
-  // In plan_blocks.cc.
-  absl::Status Gather(ConstBytes in, Bytes out, const Blocks& blocks, int root);
-  void AllGather(ConstBytes in, Bytes out, const Blocks& blocks);
-  absl::Status Scatter(ConstBytes in, const Blocks& blocks, Bytes out,
-                       int root);
-  absl::Status AllToAll(ConstBytes in, const Blocks& in_blocks, Bytes out,
-                        const Blocks& out_blocks);
+  // plan_blocks.cc defines these.
+  void Gather(Slice in, Slice out, const Blocks& blocks, int root);
+  void AllGather(Slice in, Slice out, const Blocks& blocks);
+  void Scatter(Slice in, const Blocks& blocks, Slice out, int root);
+  void AllToAll(Slice in, const Blocks& in_blocks, Slice out,
+                const Blocks& out_blocks);
 
-  // Single transfers, which make it a Mover.
-  void Send(int to, ConstBytes data) {
-    schedule_.Add({.to = to, .source = data.data(), .size = data.size()});
+  // Cuts the input or the output by `counts`. The result is valid until the
+  // next call for the same buffer.
+  Blocks UnevenBlocks(BufferId buffer, std::span<const size_t> counts,
+                      size_t element_size);
+
+  // These add single steps, and make the planner a Mover for argument_check.h.
+  // An empty transfer is one empty message.
+  void Send(int to, Slice data) {
+    Add(StepKind::kSend, data, {}, data.size).to = to;
   }
-  void Receive(int from, Bytes into, bool lags = false) {
-    schedule_.Add({.from = from,
-                   .target = into.data(),
-                   .size = into.size(),
-                   .lags = lags});
+  void Receive(int from, Slice into, bool lags = false) {
+    Combine(from, Operand::kNone, into, into, lags);
   }
-  void Combine(int from, Operand message, ConstBytes own, Bytes into,
+  void Combine(int from, Operand message, Slice own, Slice into,
                bool lags = false) {
-    schedule_.Add(
-        {from, kNobody, own.data(), into.data(), into.size(), message, lags});
+    Step& step = Add(StepKind::kReceive, own, into, into.size);
+    step.from = from;
+    step.message = message;
+    step.lags = lags;
   }
-  void Copy(ConstBytes from, Bytes to) {
-    if (from.data() == to.data() || to.empty()) return;
-    schedule_.Add(
-        {.source = from.data(), .target = to.data(), .size = to.size()});
+  void Copy(Slice from, Slice to) {
+    if (from != to) AddLocal(StepKind::kCopy, from, to);
   }
 
  private:
-  static void Move(ConstBytes from, Bytes to);
-  // `in`, unless it overlaps `out` and is not the same: then it is moved there.
-  static ConstBytes Align(ConstBytes in, Bytes out);
+  Step& Add(StepKind kind, Slice source, Slice target, size_t size) {
+    Step& step =
+        schedule_->steps_.emplace_back(Step{.kind = kind,
+                                            .source = source.buffer,
+                                            .target = target.buffer,
+                                            .source_offset = source.offset,
+                                            .target_offset = target.offset,
+                                            .size = size,
+                                            .chunk_size = kSmallTransfer});
+    if (size > kSmallTransfer) {
+      step.chunk_size = step.is_local() ? size : ChunkSizeOf(size);
+    }
+    return step;
+  }
+  void AddLocal(StepKind kind, Slice source, Slice target) {
+    if (!target.empty()) Add(kind, source, target, target.size);
+  }
+  void EndRound();
 
-  void EndMeeting();
-  void ReduceInMeeting(ConstBytes in, Bytes out);
-  void ReduceInTorus(std::span<const Circle> torus, ConstBytes in, Bytes out);
+  size_t ChunkSizeOf(size_t size) const;
+  size_t CountChunks(size_t size) const;
+
+  // Reserves a part of the operation's scratch that is aligned for any element.
+  Slice Scratch(size_t size);
+  // Lets later steps assume that `in` is `out` or does not overlap it. The two
+  // have the same size.
+  void AlignInput(Slice in, Slice out);
+  // Lets later steps assume that `in` does not overlap the output. No scratch
+  // may be reserved afterwards.
+  void SetInputAside(Slice in);
+
+  // Adds the argument check, unless it is skipped or has been added.
+  void CheckArguments();
+  // Reduces along the check's messages, which then also serve as the check.
+  void ReduceInCheck(Slice in, Slice out);
+  void EndCheck();
+
+  void ReduceInTorus(std::span<const TorusRing> torus, Slice in, Slice out);
   bool FillsAChain(size_t size) const;
   bool IsTiny(size_t size_of_all) const;
-  void MergeBlocks(ConstBytes in, Bytes out, const Blocks& blocks);
+  void MergeBlocks(Slice in, Slice out, const Blocks& blocks);
 
   const Topology& topology_;
   const int rank_;
   const int size_;
-  Schedule& schedule_;
-  Buffer& scratch_;
-  bool met_ = false;
+  const size_t slot_size_;
+  Schedule* schedule_ = nullptr;
+  size_t grain_ = 1;
+  bool check_due_ = false;
+  std::vector<size_t> input_offsets_;
+  std::vector<size_t> output_offsets_;
 };
 
 }  // namespace pcomm::collective_internal

@@ -1,4 +1,4 @@
-// How the elements of different ranks are combined.
+// A reduction says how the elements of different ranks are combined.
 //
 //   pcomm::AllReduce(world, residual, pcomm::Sum());
 //   pcomm::AllReduce(world, pcomm::Located<double>{speed, cell}, pcomm::Max());
@@ -21,8 +21,8 @@ template <typename Function, typename T>
 concept ReductionOf =
     std::is_invocable_r_v<T, const Function&, const T&, const T&>;
 
-// A value and where it is: a rank, an index, or any number. Of equal values,
-// Min and Max both keep the one with the lowest location.
+// Pairs a value with where it is: a rank, an index, or any number. Of equal
+// values, Min and Max both keep the one with the lowest location.
 template <typename T>
 struct Located {
   T value = {};

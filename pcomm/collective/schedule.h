@@ -1,10 +1,16 @@
-// One rank's part in a collective, and how far it has got.
+// A schedule is one rank's part in a collective. It is plain data that holds no
+// address, so any number of operations can run it, each on its own buffers.
 //
-// A schedule is a list of rounds, and a round a list of transfers. A round goes
-// through its transfers once for each chunk: the first chunk of each, then the
-// second of each. So "receive from the parent, send to the child" is a
-// pipeline, and "send, receive" an exchange that channels of any depth survive.
-// Only the current piece is ever waited for.
+// A schedule is a list of rounds, and a round is a list of steps. A long step
+// is cut into chunks, and a round takes one chunk of each step in every turn:
+//
+//                          turn 0    turn 1    turn 2
+//   send                   chunk 0   chunk 1
+//   receive, which lags              chunk 0   chunk 1
+//
+// So "receive from the parent, send to the child" is a pipeline, and "send,
+// receive" is an exchange that channels of any depth survive. An operation only
+// ever waits for its current chunk.
 
 #ifndef PCOMM_COLLECTIVE_SCHEDULE_H_
 #define PCOMM_COLLECTIVE_SCHEDULE_H_
@@ -12,6 +18,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "pcomm/collective/erased.h"
@@ -22,125 +29,162 @@ namespace pcomm::collective_internal {
 // A transfer of up to this size is one message, on a channel with small slots.
 inline constexpr size_t kSmallTransfer = 4 << 10;
 
-// The slots of the channels that take the larger ones.
+// Describes the slots of the channels that take the larger transfers.
 struct BulkSlots {
   size_t size;
   int depth;
 
-  // Between cores they have to stay in the cache; between hosts they have to
-  // cover the round trip.
+  // Between cores the slots have to stay in the cache; between hosts they have
+  // to cover the round trip.
   static BulkSlots For(const Topology& topology) {
     return topology.spans_hosts() ? BulkSlots{128 << 10, 4}
                                   : BulkSlots{kLargestReducedElement, 8};
   }
 };
 
-// Which operand of a reduction a message is.
-enum class Operand : uint8_t { kNone, kLeft, kRight };
+// Names a buffer of the running operation. Steps write only to the output and
+// to the scratch. kInitial is the one element that starts an exclusive scan.
+enum class BufferId : uint8_t { kInput, kOutput, kScratch, kInitial };
 
-// Reads a message from `from` or else `source`, or combines the two. Writes a
-// message to `to`, or else `target`.
-struct Transfer {
-  int from = kNobody;
-  int to = kNobody;
-  const std::byte* source = nullptr;
-  std::byte* target = nullptr;
+// Names a range of bytes in one of those buffers.
+struct Slice {
+  BufferId buffer = BufferId::kOutput;
+  size_t offset = 0;
   size_t size = 0;
-  Operand message = Operand::kNone;
-  // Its chunks come one turn late, so that sends keep ahead of it.
-  bool lags = false;
+
+  Slice Part(size_t at, size_t part_size) const {
+    return {buffer, offset + at, part_size};
+  }
+  bool empty() const { return size == 0; }
+  bool operator==(const Slice&) const = default;
 };
 
-// One chunk of a transfer.
-struct Piece {
-  const Transfer* transfer = nullptr;  // Null at the schedule's end.
+// Says which operand of the reduction a message is, if it is one.
+enum class Operand : uint8_t { kNone, kLeft, kRight };
+
+enum class StepKind : uint8_t {
+  // Sends the source to rank `to`.
+  kSend,
+  // Writes a message of rank `from` to the target. If the message is an
+  // operand, the source is the other one.
+  kReceive,
+  // Combines a message of rank `from` with the source, straight into a message
+  // to rank `to`.
+  kRelay,
+
+  // The remaining kinds are local, and are never cut into chunks.
+
+  // Copies the source to the target, which may overlap it.
+  kCopy,
+  // Fills the target with zeros.
+  kZero,
+  // Fills the target with copies of the element at the source.
+  kRepeat,
+  // If the input overlaps the output, moves the input to the target, where all
+  // later steps then read it.
+  kRelocateInput,
+  // Writes the schedule's count checksum to the target; see counts.h.
+  kStoreChecksum,
+  // Fails unless the checksums of all ranks have cancelled out at the source.
+  kVerifyChecksum,
+};
+
+struct Step {
+  StepKind kind;
+  BufferId source = BufferId::kOutput;
+  BufferId target = BufferId::kOutput;
+  Operand message = Operand::kNone;
+  // The chunks of a lagging step come one turn late, so sends keep ahead of it.
+  bool lags = false;
+  bool ends_round = false;
+  int from = kNobody;
+  int to = kNobody;
+  size_t source_offset = 0;
+  size_t target_offset = 0;
+  size_t size = 0;
+  size_t chunk_size = 0;
+
+  bool is_local() const { return kind >= StepKind::kCopy; }
+};
+
+// Only a Planner writes a schedule.
+class Schedule {
+ public:
+  std::span<const Step> steps() const { return steps_; }
+
+  // Returns whether the schedule begins with the argument check.
+  bool checked() const { return checked_; }
+  uint64_t count_checksum() const { return count_checksum_; }
+
+  // Returns how many bytes of scratch an operation needs, given whether its
+  // input overlaps its output.
+  size_t ScratchSize(bool overlapping) const {
+    return scratch_size_ + (overlapping ? overlap_scratch_size_ : 0);
+  }
+
+ private:
+  friend class Planner;
+
+  std::vector<Step> steps_;
+  size_t scratch_size_ = 0;
+  size_t overlap_scratch_size_ = 0;
+  uint64_t count_checksum_ = 0;
+  bool checked_ = false;
+};
+
+// Names the part of a step that one turn carries out.
+struct Chunk {
+  const Step* step = nullptr;  // It is null at the schedule's end.
   size_t offset = 0;
   size_t size = 0;
 };
 
-class Schedule {
+// Keeps an operation's position in its schedule.
+class ChunkIterator {
  public:
-  explicit Schedule(BulkSlots slots) : slot_size_(slots.size) {}
+  ChunkIterator() = default;
+  // The schedule must not change while it is walked.
+  explicit ChunkIterator(const Schedule& schedule)
+      : round_(schedule.steps().data()),
+        step_(round_),
+        end_(round_ + schedule.steps().size()) {}
 
-  // Empties it. Chunks will be multiples of `grain` bytes.
-  void Reset(size_t grain) {
-    grain_ = grain;
-    entries_.clear();
-    Rewind();
-  }
-
-  size_t grain() const { return grain_; }
-
-  // An empty transfer is one empty message.
-  void Add(const Transfer& transfer) {
-    const bool whole = transfer.size <= kSmallTransfer ||
-                       (transfer.from == kNobody && transfer.to == kNobody);
-    entries_.push_back({transfer, whole ? kSmallTransfer + transfer.size
-                                        : ChunkOf(transfer.size)});
-  }
-  void EndRound() {
-    if (!entries_.empty()) entries_.back().ends_round = true;
-  }
-  size_t CountChunks(size_t size) const {
-    return (size + ChunkOf(size) - 1) / ChunkOf(size);
-  }
-
-  void Rewind() { cursor_ = {}; }
-
-  // The piece that is due. It stays so until Pass is called.
-  Piece Due() {
-    for (; cursor_.entry < entries_.size(); Pass()) {
-      const Entry& entry = entries_[cursor_.entry];
-      const Transfer& transfer = entry.transfer;
-      if (transfer.lags && cursor_.turn == 0) {
-        cursor_.unfinished = true;
+  // Returns the chunk that is due. It stays due until Next is called.
+  Chunk Current() {
+    for (; step_ != end_; Next()) {
+      const Step& step = *step_;
+      if (step.lags && turn_ == 0) {
+        needs_another_turn_ = true;
         continue;
       }
-      const size_t offset =
-          (cursor_.turn - (transfer.lags ? 1 : 0)) * entry.chunk;
-      if (offset > 0 && offset >= transfer.size) continue;
-      const size_t size = std::min(entry.chunk, transfer.size - offset);
-      cursor_.unfinished |= offset + size < transfer.size;
-      return {&transfer, offset, size};
+      const size_t offset = (turn_ - (step.lags ? 1 : 0)) * step.chunk_size;
+      if (offset > 0 && offset >= step.size) continue;
+      const size_t size = std::min(step.chunk_size, step.size - offset);
+      needs_another_turn_ |= offset + size < step.size;
+      return {&step, offset, size};
     }
     return {};
   }
 
-  void Pass() {
-    const bool ends_round = entries_[cursor_.entry].ends_round;
-    ++cursor_.entry;
-    if (!ends_round && cursor_.entry < entries_.size()) return;
-    cursor_ = cursor_.unfinished
-                  ? Cursor{cursor_.round, cursor_.round, cursor_.turn + 1}
-                  : Cursor{cursor_.entry, cursor_.entry};
+  void Next() {
+    const bool ends_round = step_->ends_round;
+    if (++step_ != end_ && !ends_round) return;
+    if (needs_another_turn_) {
+      step_ = round_;
+      ++turn_;
+    } else {
+      round_ = step_;
+      turn_ = 0;
+    }
+    needs_another_turn_ = false;
   }
 
  private:
-  struct Entry {
-    Transfer transfer;
-    size_t chunk;
-    bool ends_round = false;
-  };
-  struct Cursor {
-    size_t round = 0;  // Its first entry.
-    size_t entry = 0;
-    size_t turn = 0;
-    bool unfinished = false;  // The round needs another turn.
-  };
-
-  // Both ends work it out from the size alone. A transfer that would fill few
-  // slots is cut finer, so that they can still work at the same time.
-  size_t ChunkOf(size_t size) const {
-    constexpr size_t kChunksWanted = 4;
-    const size_t chunk =
-        std::clamp(size / kChunksWanted, slot_size_ / 4, slot_size_);
-    return std::max(chunk - chunk % grain_, grain_);
-  }
-
-  size_t slot_size_;
-  size_t grain_ = 1;
-  std::vector<Entry> entries_;
-  Cursor cursor_;
+  const Step* round_ = nullptr;  // It is the current round's first step.
+  const Step* step_ = nullptr;
+  const Step* end_ = nullptr;
+  size_t turn_ = 0;
+  bool needs_another_turn_ = false;
 };
 
 }  // namespace pcomm::collective_internal

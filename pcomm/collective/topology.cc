@@ -22,15 +22,16 @@ void AppendPrimeFactors(int number, std::vector<int>& factors) {
   }
 }
 
-// Adds the relatives that node `own` has in a tree from node `root`.
-void JoinTree(int size, absl::FunctionRef<int(int node)> rank_of, int root,
-              int own, size_t chunks, Family& family) {
+// Adds to `node` the parent and the children of member `own`, in a tree of
+// `size` members whose root is member `root`.
+void JoinTree(int size, absl::FunctionRef<int(int index)> rank_of, int root,
+              int own, size_t chunks, TreeNode& node) {
   const int arity = std::cmp_greater_equal(chunks, 2 * size) ? 1 : 2;
-  const int node = (own + size - root) % size;
-  if (node > 0) family.parent = rank_of((root + (node - 1) / arity) % size);
-  for (int child = node * arity + 1;
-       child <= (node + 1) * arity && child < size; ++child) {
-    family.children.push_back(rank_of((root + child) % size));
+  const int index = (own + size - root) % size;
+  if (index > 0) node.parent = rank_of((root + (index - 1) / arity) % size);
+  for (int child = index * arity + 1;
+       child <= (index + 1) * arity && child < size; ++child) {
+    node.children.push_back(rank_of((root + child) % size));
   }
 }
 
@@ -41,7 +42,7 @@ Topology::Topology(int rank, std::span<const int> host_of)
       placement_(host_of),
       position_(placement_.PositionOf(rank)),
       tops_(static_cast<int>(std::bit_floor<unsigned>(CountTrees()))) {
-  PlanMeeting();
+  PlanCheck();
   PlanTorus();
 }
 
@@ -75,19 +76,20 @@ size_t Topology::TopOf(int rank) const {
   return TreeAt(placement_.PositionOf(rank)) & (tops_ - 1);
 }
 
-void Topology::PlanMeeting() {
+void Topology::PlanCheck() {
   const int tree = TreeAt(position_);
   const int start = StartOfTree(tree);
   const int first_child = start + (position_ - start) * kChildrenOnAHost + 1;
   const int end =
       std::min(first_child + kChildrenOnAHost, StartOfTree(tree + 1));
   for (int child = first_child; child < end; ++child) {
-    family_.children.push_back(placement_.RankAt(child));
+    check_node_.children.push_back(placement_.RankAt(child));
   }
-  family_.parent = ParentOf(rank_);
-  if (family_.parent != kNobody) return;
+  check_node_.parent = ParentOf(rank_);
+  if (check_node_.parent != kNobody) return;
   if (tree + tops_ < CountTrees()) {
-    family_.children.push_back(placement_.RankAt(StartOfTree(tree + tops_)));
+    check_node_.children.push_back(
+        placement_.RankAt(StartOfTree(tree + tops_)));
   }
   for (int bit = 1; bit < tops_; bit *= 2) {
     partners_.push_back(placement_.RankAt(StartOfTree(tree ^ bit)));
@@ -124,7 +126,7 @@ int Topology::InRing(int steps) const {
   return placement_.RankAt((position_ + size() + steps % size()) % size());
 }
 
-Family Topology::TreeFrom(int root, size_t chunks) const {
+TreeNode Topology::TreeFrom(int root, size_t chunks) const {
   const int root_host = HostOf(root);
   const auto leader_of = [&](int host) {
     return host == root_host ? root
@@ -132,16 +134,16 @@ Family Topology::TreeFrom(int root, size_t chunks) const {
   };
   const int host = HostOf(rank_);
   const int start = placement_.StartOf(host);
-  Family family;
+  TreeNode node;
   if (leader_of(host) == rank_) {
-    JoinTree(placement_.hosts(), leader_of, root_host, host, chunks, family);
+    JoinTree(placement_.hosts(), leader_of, root_host, host, chunks, node);
   }
   JoinTree(
       placement_.SizeOf(host),
-      [&](int node) { return placement_.RankAt(start + node); },
+      [&](int index) { return placement_.RankAt(start + index); },
       placement_.PositionOf(leader_of(host)) - start, position_ - start, chunks,
-      family);
-  return family;
+      node);
+  return node;
 }
 
 }  // namespace pcomm::collective_internal

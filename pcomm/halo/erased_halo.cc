@@ -8,10 +8,10 @@
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/collective/args.h"
+#include "pcomm/collective/context.h"
 #include "pcomm/collective/counts.h"
 #include "pcomm/collective/planner.h"
-#include "pcomm/collective/purpose.h"
-#include "pcomm/collective/team.h"
 #include "pcomm/halo/exchange.h"
 #include "pcomm/halo/grid_pattern.h"
 #include "pcomm/halo/pattern.h"
@@ -19,35 +19,39 @@
 namespace pcomm::collective_internal {
 namespace {
 
-absl::Status Refuse(Team& team, Collective collective,
+absl::Status Refuse(CollectiveContext& context, Collective collective,
                     const absl::Status& cause) {
-  return team.Fail(
+  return context.Fail(
       NameOf(collective),
-      internal::InContext(absl::StrCat("on rank ", team.topology().rank()),
+      internal::InContext(absl::StrCat("on rank ", context.topology().rank()),
                           cause));
 }
 
-absl::StatusOr<Pattern> AgreeOnLists(Team& team, const Purpose& purpose,
+absl::StatusOr<Pattern> AgreeOnLists(CollectiveContext& context,
+                                     const CollectiveArgs& args,
                                      std::span<const Neighbor> neighbors,
                                      const WaitOptions& wait) {
   absl::StatusOr<Pattern> pattern =
-      PatternOf(neighbors, team.topology().size());
-  if (!pattern.ok()) return Refuse(team, purpose.collective, pattern.status());
+      PatternOf(neighbors, context.topology().size());
+  if (!pattern.ok()) return Refuse(context, args.collective, pattern.status());
   std::vector<PeerCounts> peers;
   for (const auto& [peer, border] : pattern->borders) {
     peers.push_back({peer, border.owned.count(), border.ghosts.count()});
   }
-  Countdown countdown = team.CountDown(wait);
-  PCOMM_RETURN_IF_ERROR(AgreeOnCounts(team, purpose, peers, countdown));
+  Countdown countdown = context.CountDown(wait);
+  const auto at = [&](size_t index) { return peers[index]; };
+  PCOMM_RETURN_IF_ERROR(
+      AgreeOnCounts(context, args, {peers.size(), at}, countdown));
   return pattern;
 }
 
-absl::StatusOr<Pattern> AgreeOnGrid(Team& team, const ElementSignature& type,
+absl::StatusOr<Pattern> AgreeOnGrid(CollectiveContext& context,
+                                    const ElementSignature& type,
                                     const Grid& grid, const WaitOptions& wait) {
-  const Topology& topology = team.topology();
+  const Topology& topology = context.topology();
   if (const absl::Status checked = CheckGrid(grid, topology.size());
       !checked.ok()) {
-    return Refuse(team, Collective::kPlanHalo, checked);
+    return Refuse(context, Collective::kPlanHalo, checked);
   }
   // As a part of the type's name, the grid is compared and shown with it.
   const ElementSignature type_on_grid(
@@ -56,27 +60,29 @@ absl::StatusOr<Pattern> AgreeOnGrid(Team& team, const ElementSignature& type,
       type.size());
   std::vector<BoxSize> boxes(topology.size());
   const BoxSize own = BoxOf(grid);
-  Countdown countdown = team.CountDown(wait);
-  PCOMM_RETURN_IF_ERROR(team.Run(
+  Countdown countdown = context.CountDown(wait);
+  PCOMM_RETURN_IF_ERROR(context.Run(
       {.collective = Collective::kPlanHalo,
        .type = &type_on_grid,
-       .reducer = Overlay()},
+       .reducer = XorReducer()},
+      ArgumentCheck::kRun,
       [&](Planner& planner) {
-        planner.AllGather(std::as_bytes(std::span(own)), BytesOf(boxes),
+        planner.AllGather({BufferId::kInput, 0, sizeof own},
+                          {BufferId::kOutput, 0, BytesOf(boxes).size()},
                           Blocks(sizeof own));
-        return absl::OkStatus();
       },
-      countdown));
+      {std::as_bytes(std::span(own)), BytesOf(boxes)}, countdown));
   absl::StatusOr<Pattern> pattern = PatternOf(grid, topology.rank(), boxes);
   if (pattern.ok()) return pattern;
-  return team.Fail(NameOf(Collective::kPlanHalo), pattern.status());
+  return context.Fail(NameOf(Collective::kPlanHalo), pattern.status());
 }
 
-absl::StatusOr<HaloHandle> NewExchange(Team& team, const ElementSignature& type,
+absl::StatusOr<HaloHandle> NewExchange(CollectiveContext& context,
+                                       const ElementSignature& type,
                                        absl::StatusOr<Pattern> pattern,
                                        std::string_view name = {}) {
   PCOMM_RETURN_IF_ERROR(pattern.status());
-  HaloHandle exchange(new HaloExchange(team.shared_from_this(), type, name));
+  HaloHandle exchange(new HaloExchange(context.shared_from_this(), type, name));
   exchange->Adopt(*std::move(pattern));
   return exchange;
 }
@@ -87,18 +93,20 @@ void HaloDeleter::operator()(HaloExchange* exchange) const { delete exchange; }
 
 absl::StatusOr<HaloHandle> NewHalo(Group& group, const ElementSignature& type,
                                    const Grid& grid, const WaitOptions& wait) {
-  PCOMM_ASSIGN_OR_RETURN(Team* const team, Team::Of(group));
-  return NewExchange(*team, type, AgreeOnGrid(*team, type, grid, wait),
+  PCOMM_ASSIGN_OR_RETURN(CollectiveContext* const context,
+                         CollectiveContext::Of(group));
+  return NewExchange(*context, type, AgreeOnGrid(*context, type, grid, wait),
                      grid.name);
 }
 
 absl::StatusOr<HaloHandle> NewHalo(Group& group, const ElementSignature& type,
                                    std::span<const Neighbor> neighbors,
                                    const WaitOptions& wait) {
-  PCOMM_ASSIGN_OR_RETURN(Team* const team, Team::Of(group));
+  PCOMM_ASSIGN_OR_RETURN(CollectiveContext* const context,
+                         CollectiveContext::Of(group));
   return NewExchange(
-      *team, type,
-      AgreeOnLists(*team, {Collective::kPlanHalo, &type}, neighbors, wait));
+      *context, type,
+      AgreeOnLists(*context, {Collective::kPlanHalo, &type}, neighbors, wait));
 }
 
 absl::Status ReindexHalo(HaloExchange* exchange,
@@ -112,7 +120,7 @@ absl::Status ReindexHalo(HaloExchange* exchange,
       exchange->type().size());
   PCOMM_ASSIGN_OR_RETURN(
       Pattern pattern,
-      AgreeOnLists(exchange->team(), {Collective::kReindex, &type_in_plan},
+      AgreeOnLists(exchange->context(), {Collective::kReindex, &type_in_plan},
                    neighbors, wait));
   exchange->Adopt(std::move(pattern));
   return absl::OkStatus();
@@ -121,14 +129,14 @@ absl::Status ReindexHalo(HaloExchange* exchange,
 absl::Status StartHalo(HaloExchange* exchange, Direction direction,
                        ErasedFields fields, const WaitOptions& wait) {
   if (exchange == nullptr) return internal::MovedFromError("HaloPlan");
-  Countdown countdown = exchange->team().CountDown(wait);
+  Countdown countdown = exchange->context().CountDown(wait);
   return exchange->Start(direction, fields, countdown);
 }
 
 absl::Status FinishHalo(HaloExchange* exchange, ErasedFields fields,
                         const Reducer* reducer, const WaitOptions& wait) {
   if (exchange == nullptr) return internal::MovedFromError("HaloPlan");
-  Countdown countdown = exchange->team().CountDown(wait);
+  Countdown countdown = exchange->context().CountDown(wait);
   return exchange->Finish(fields, reducer, countdown);
 }
 

@@ -1,5 +1,5 @@
-// The untyped half of halo_plan.h. Each function accepts a null exchange as
-// "moved from".
+// This is the untyped half of halo_plan.h. Each function takes a null exchange
+// for a plan that was moved from.
 
 #ifndef PCOMM_HALO_ERASED_HALO_H_
 #define PCOMM_HALO_ERASED_HALO_H_
@@ -29,7 +29,7 @@ enum class Direction { kForward, kReverse };
 
 struct ErasedFields {
   size_t count;
-  absl::FunctionRef<Bytes(size_t)> at;
+  absl::FunctionRef<ByteSpan(size_t)> at;
 };
 
 absl::StatusOr<HaloHandle> NewHalo(Group& group, const ElementSignature& type,
@@ -43,7 +43,7 @@ absl::Status ReindexHalo(HaloExchange* exchange,
 
 absl::Status StartHalo(HaloExchange* exchange, Direction direction,
                        ErasedFields fields, const WaitOptions& wait);
-// Goes forward if `reducer` is null.
+// Finishes a forward exchange if `reducer` is null, and else a reverse one.
 absl::Status FinishHalo(HaloExchange* exchange, ErasedFields fields,
                         const Reducer* reducer, const WaitOptions& wait);
 

@@ -18,11 +18,11 @@ std::string Describe(HaloHeader header) {
 
 }  // namespace
 
-HaloExchange::HaloExchange(std::shared_ptr<Team> team,
+HaloExchange::HaloExchange(std::shared_ptr<CollectiveContext> context,
                            const ElementSignature& type, std::string_view name)
-    : team_(std::move(team)),
+    : context_(std::move(context)),
       type_(type),
-      name_(name.empty() ? absl::StrCat("halo plan ", team_->NextSerial())
+      name_(name.empty() ? absl::StrCat("halo plan ", context_->NextSerial())
                          : std::string(name)) {}
 
 absl::Status HaloExchange::CheckIdle() const {
@@ -32,7 +32,7 @@ absl::Status HaloExchange::CheckIdle() const {
 }
 
 void HaloExchange::Adopt(Pattern pattern) {
-  const auto own = pattern.borders.find(team_->topology().rank());
+  const auto own = pattern.borders.find(context_->topology().rank());
   origins_due_ = pattern.from_lists && own != pattern.borders.end() &&
                  !SharedNodesOf(own->second, /*with_itself=*/true).empty();
   fold_planner_.reset();
@@ -53,7 +53,7 @@ absl::Status HaloExchange::CheckFields(ErasedFields fields) const {
       continue;
     }
     return absl::InvalidArgumentError(absl::StrCat(
-        "on rank ", team_->topology().rank(), ", field ", field, " has ",
+        "on rank ", context_->topology().rank(), ", field ", field, " has ",
         size / type_.size(), " elements, but the plan needs ",
         from_lists_ ? "at least " : "", field_size_));
   }
@@ -62,18 +62,18 @@ absl::Status HaloExchange::CheckFields(ErasedFields fields) const {
 
 absl::Status HaloExchange::Start(Direction direction, ErasedFields fields,
                                  Countdown& wait) {
-  PCOMM_RETURN_IF_ERROR(team_->status());
+  PCOMM_RETURN_IF_ERROR(context_->status());
   PCOMM_RETURN_IF_ERROR(CheckIdle());
   started_ = {fields.count, direction};
   const absl::Status status = SendAll(fields, wait);
   if (ABSL_PREDICT_TRUE(status.ok())) return absl::OkStatus();
   started_.reset();
-  return team_->Fail("starting a halo exchange", status);
+  return context_->Fail("starting a halo exchange", status);
 }
 
 absl::Status HaloExchange::Finish(ErasedFields fields, const Reducer* reducer,
                                   Countdown& wait) {
-  PCOMM_RETURN_IF_ERROR(team_->status());
+  PCOMM_RETURN_IF_ERROR(context_->status());
   const HaloHeader finished = {fields.count, reducer == nullptr
                                                  ? Direction::kForward
                                                  : Direction::kReverse};
@@ -85,7 +85,7 @@ absl::Status HaloExchange::Finish(ErasedFields fields, const Reducer* reducer,
   const absl::Status status = ReceiveAll(fields, reducer, wait);
   started_.reset();
   if (ABSL_PREDICT_TRUE(status.ok())) return absl::OkStatus();
-  return team_->Fail("finishing a halo exchange", status);
+  return context_->Fail("finishing a halo exchange", status);
 }
 
 absl::Status HaloExchange::MakeRoom(Peer& peer, size_t size, Countdown& wait) {
@@ -94,7 +94,7 @@ absl::Status HaloExchange::MakeRoom(Peer& peer, size_t size, Countdown& wait) {
     // Lists that have grown once tend to grow again.
     return channels.out->Grow(size + size / 2, wait.Rest());
   }
-  Group& group = team_->channels();
+  Group& group = context_->group();
   PCOMM_ASSIGN_OR_RETURN(
       channels.in, group.OpenReceiver<std::byte, HaloHeader>(peer.rank, name_));
   PCOMM_ASSIGN_OR_RETURN(channels.out,
@@ -137,14 +137,14 @@ absl::Status HaloExchange::CheckMessage(const Peer& peer, HaloHeader theirs,
     return absl::OkStatus();
   }
   return absl::InvalidArgumentError(absl::StrCat(
-      "the group's ranks disagree: rank ", team_->topology().rank(),
+      "the group's ranks disagree: rank ", context_->topology().rank(),
       " expects ", Describe(*started_), " (", expected, " bytes), but rank ",
       peer.rank, " sends ", Describe(theirs), " (", size, " bytes)"));
 }
 
-absl::StatusOr<ConstBytes> HaloExchange::SaveOwnShares(ErasedFields fields) {
+absl::StatusOr<ConstByteSpan> HaloExchange::SaveOwnShares(ErasedFields fields) {
   if (ABSL_PREDICT_FALSE(!fold_planner_.has_value())) {
-    const int rank = team_->topology().rank();
+    const int rank = context_->topology().rank();
     std::vector<size_t> nodes;
     for (const Peer& peer : peers_) {
       const std::vector<size_t> more =
@@ -154,7 +154,7 @@ absl::StatusOr<ConstBytes> HaloExchange::SaveOwnShares(ErasedFields fields) {
     shared_nodes_ = fold_planner_.emplace(rank, std::move(nodes)).own_shares();
   }
   PCOMM_ASSIGN_OR_RETURN(
-      const Bytes shares,
+      const ByteSpan shares,
       own_shares_.Provide(shared_nodes_.count() * type_.size() * fields.count));
   std::byte* packed = shares.data();
   for (size_t field = 0; field < fields.count; ++field) {
@@ -164,7 +164,7 @@ absl::StatusOr<ConstBytes> HaloExchange::SaveOwnShares(ErasedFields fields) {
 }
 
 void HaloExchange::FoldMessage(Peer& peer, const std::byte* packed,
-                               ConstBytes own_shares, const Reducer& reducer,
+                               ConstByteSpan own_shares, const Reducer& reducer,
                                ErasedFields fields) {
   const Cells& cells = peer.border.owned;
   if (ABSL_PREDICT_FALSE(peer.fold_steps.empty())) {
@@ -182,13 +182,15 @@ void HaloExchange::FoldMessage(Peer& peer, const std::byte* packed,
 absl::Status HaloExchange::ReceiveAll(ErasedFields fields,
                                       const Reducer* reducer, Countdown& wait) {
   PCOMM_RETURN_IF_ERROR(CheckFields(fields));
-  // First, because only this tells of a channel that its peer has refused.
+  // Flushing comes first, because only that tells of a channel that its peer
+  // has refused.
   for (const Peer& peer : peers_) {
     if (!peer.channels->needs_flush) continue;
     PCOMM_RETURN_IF_ERROR(peer.channels->out->Flush(wait.Rest()));
-    peer.channels->needs_flush = team_->topology().IsRemote(peer.rank.value());
+    peer.channels->needs_flush =
+        context_->topology().IsRemote(peer.rank.value());
   }
-  ConstBytes own_shares;
+  ConstByteSpan own_shares;
   if (reducer != nullptr && from_lists_) {
     PCOMM_ASSIGN_OR_RETURN(own_shares, SaveOwnShares(fields));
   }

@@ -20,9 +20,9 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "pcomm/collective/buffer.h"
+#include "pcomm/collective/aligned_storage.h"
+#include "pcomm/collective/context.h"
 #include "pcomm/collective/erased.h"
-#include "pcomm/collective/team.h"
 #include "pcomm/engine/countdown.h"
 #include "pcomm/halo/erased_halo.h"
 #include "pcomm/halo/pattern.h"
@@ -32,7 +32,7 @@
 
 namespace pcomm::collective_internal {
 
-// What the ranks of one exchange must agree on, beyond their pattern.
+// Holds what the ranks of one exchange must agree on, beyond their pattern.
 struct HaloHeader {
   uint64_t fields;
   Direction direction;
@@ -45,16 +45,16 @@ struct HaloHeader {
 
 class HaloExchange {
  public:
-  // Each member's n-th exchange of a team is the same. `type` must outlive it.
-  // Without a name, it gets a number.
-  HaloExchange(std::shared_ptr<Team> team, const ElementSignature& type,
-               std::string_view name);
+  // `type` must outlive the object. If `name` is empty, the exchange gets a
+  // number, which is the same on all members.
+  HaloExchange(std::shared_ptr<CollectiveContext> context,
+               const ElementSignature& type, std::string_view name);
 
-  Team& team() const { return *team_; }
+  CollectiveContext& context() const { return *context_; }
   const ElementSignature& type() const { return type_; }
   const std::string& name() const { return name_; }
 
-  // FailedPrecondition between Start and Finish.
+  // Returns FailedPrecondition between Start and Finish.
   absl::Status CheckIdle() const;
 
   // Takes a pattern that the ranks agree on. Channels stay open.
@@ -65,7 +65,8 @@ class HaloExchange {
                       Countdown& wait);
 
  private:
-  // Opened by the first Start that needs them, which knows the size.
+  // The first Start that needs a peer's channels opens them, as it knows the
+  // size.
   struct Channels {
     std::optional<Sender<std::byte, HaloHeader>> out;
     std::optional<Receiver<std::byte, HaloHeader>> in;
@@ -86,24 +87,25 @@ class HaloExchange {
   absl::Status ReceiveAll(ErasedFields fields, const Reducer* reducer,
                           Countdown& wait);
   // Packs this rank's shares of its shared nodes, if it has any.
-  absl::StatusOr<ConstBytes> SaveOwnShares(ErasedFields fields);
-  void FoldMessage(Peer& peer, const std::byte* packed, ConstBytes own_shares,
-                   const Reducer& reducer, ErasedFields fields);
+  absl::StatusOr<ConstByteSpan> SaveOwnShares(ErasedFields fields);
+  void FoldMessage(Peer& peer, const std::byte* packed,
+                   ConstByteSpan own_shares, const Reducer& reducer,
+                   ErasedFields fields);
   absl::Status CheckMessage(const Peer& peer, HaloHeader theirs, size_t size,
                             size_t expected) const;
 
-  std::shared_ptr<Team> team_;
+  std::shared_ptr<CollectiveContext> context_;
   const ElementSignature& type_;
   const std::string name_;
   std::map<int, Channels> channels_;
-  std::vector<Peer> peers_;  // In the order of their ranks.
+  std::vector<Peer> peers_;  // They are in rank order.
   size_t field_size_ = 0;
   bool from_lists_ = false;
   bool origins_due_ = false;
   // The first reverse exchange of a pattern looks for its shared nodes.
   std::optional<FoldPlanner> fold_planner_;
   Cells shared_nodes_;
-  Buffer own_shares_;
+  AlignedStorage own_shares_;
   std::optional<HaloHeader> started_;
 };
 

@@ -14,15 +14,16 @@ namespace {
 constexpr double kMostGhostCells = 1 << 28;
 constexpr double kMostCells = 0x1p40;
 
-// Along one axis: cells that one rank owns and another, or the same, holds.
+// Describes cells along one axis that one rank owns, and that the same rank or
+// another holds.
 struct Stretch {
-  int coordinate;  // The other rank's.
-  size_t first;    // In this rank's field.
+  int coordinate;  // The other rank lies here.
+  size_t first;    // The cells start here in this rank's field.
   size_t count;
-  bool ghost;  // Or else the holder's own cells.
+  bool ghost;  // It is false for the holder's own cells.
 };
 
-// One axis, and how many cells each coordinate along it owns.
+// Holds one axis, and how many cells each coordinate along it owns.
 struct Line {
   GridAxis axis = {.ranks = 1, .cells = 1, .halo = 0};
   int coordinate = 0;

@@ -1,4 +1,4 @@
-// The geometry of a Cartesian grid.
+// This file works out the pattern of a Cartesian grid.
 
 #ifndef PCOMM_HALO_GRID_PATTERN_H_
 #define PCOMM_HALO_GRID_PATTERN_H_
@@ -17,19 +17,20 @@ namespace pcomm::collective_internal {
 
 inline constexpr size_t kMostAxes = 3;
 
-// How many cells a rank owns along each axis.
+// Says how many cells a rank owns along each axis.
 using BoxSize = std::array<size_t, kMostAxes>;
 
-// InvalidArgument for a grid that a group of so many `ranks` cannot have. The
-// other functions take only grids that pass.
+// Returns InvalidArgument for a grid that a group of so many `ranks` cannot
+// have. The other functions take only grids that pass.
 absl::Status CheckGrid(const Grid& grid, int ranks);
 
-// All that the ranks must agree on, in words.
+// Puts into words all that the ranks must agree on.
 std::string DescribeGrid(const Grid& grid);
 
 BoxSize BoxOf(const Grid& grid);
 
-// `boxes` has every rank's. InvalidArgument if they do not fit together.
+// `boxes` has every rank's box. Returns InvalidArgument if they do not fit
+// together.
 absl::StatusOr<Pattern> PatternOf(const Grid& grid, int rank,
                                   std::span<const BoxSize> boxes);
 

@@ -36,13 +36,14 @@
 
 namespace pcomm {
 
-// Made by PlanHalo. Used by one thread at a time, and may outlive its group.
+// PlanHalo makes a plan, which one thread at a time may use. It may outlive its
+// group.
 template <typename T>
 class [[nodiscard]] HaloPlan {
  public:
-  // Arrays of the plan's layout, which travel in one message for each
-  // neighbour. They are borrowed for one call only, so Finish may get others
-  // than Start, though as many.
+  // Fields are arrays of the plan's layout, which travel in one message for
+  // each neighbour. They are borrowed for one call only, so Finish may get
+  // others than Start, though as many.
   using Fields = absl::Span<const std::span<T>>;
 
   // Sends the cells that others need, and changes none. Waits only for a
@@ -61,7 +62,7 @@ class [[nodiscard]] HaloPlan {
         state_.get(), {fields.size(), Eraser{fields}}, nullptr, wait);
   }
 
-  // The other way: sends the ghost cells to their owners.
+  // Sends the other way, from the ghost cells to their owners.
   absl::Status StartReverse(Fields fields, const WaitOptions& wait = {}) {
     return collective_internal::StartHalo(
         state_.get(), collective_internal::Direction::kReverse,
@@ -96,7 +97,7 @@ class [[nodiscard]] HaloPlan {
       : state_(std::move(state)) {}
 
   struct Eraser {
-    collective_internal::Bytes operator()(size_t field) const {
+    collective_internal::ByteSpan operator()(size_t field) const {
       return std::as_writable_bytes(fields[field]);
     }
     Fields fields;

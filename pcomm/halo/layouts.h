@@ -1,4 +1,4 @@
-// The two ways to tell a halo plan which cells go where.
+// A grid or a list of neighbours tells a halo plan which cells go where.
 
 #ifndef PCOMM_HALO_LAYOUTS_H_
 #define PCOMM_HALO_LAYOUTS_H_
@@ -11,35 +11,37 @@
 
 namespace pcomm {
 
-// One direction of a Grid. All ranks agree on everything but `cells`.
+// Describes one direction of a Grid. All ranks agree on everything but `cells`.
 struct GridAxis {
-  // How many ranks lie along it.
+  // So many ranks lie along the axis.
   int ranks = 1;
-  // How many cells this rank owns along it: at least one, and as many as the
-  // other ranks at the same coordinate.
+  // This rank owns so many cells along the axis: at least one, and as many as
+  // the other ranks at the same coordinate.
   size_t cells = 0;
-  // How many ghost cells lie before them, and how many after. They may reach
-  // past the nearest neighbour.
+  // So many ghost cells lie before the owned ones, and as many after. They may
+  // reach past the nearest neighbour.
   size_t halo = 1;
-  // Otherwise the ghost cells beyond its ends are left alone.
+  // Unless the axis is periodic, the ghost cells beyond its ends are left
+  // alone.
   bool periodic = false;
 };
 
-// A box of cells, cut into a smaller box for each rank. A field holds a rank's
-// box with its ghost cells: cells + 2 * halo along each axis. Both cells and
-// ranks are numbered with the last axis running fastest.
+// A grid is a box of cells that is cut into a smaller box for each rank. A
+// field holds a rank's box with its ghost cells: cells + 2 * halo along each
+// axis. Both cells and ranks are numbered with the last axis running fastest.
 struct Grid {
-  // One to three. Their `ranks` multiply to the size of the group.
+  // There are one to three axes, whose `ranks` multiply to the size of the
+  // group.
   std::vector<GridAxis> axes;
-  // Also fills the ghost cells that lie outside along several axes: edges and
-  // corners.
+  // If set, an exchange also fills the ghost cells that lie outside along
+  // several axes: edges and corners.
   bool corners = false;
-  // What errors, counters and traces call the plan's channels, if not "halo
-  // plan" and a number. No two plans of a group may have one at the same time.
+  // Errors, counters and traces call the plan's channels by this name, or else
+  // "halo plan" and a number. No two live plans of a group may share a name.
   std::string name = {};
 };
 
-// What this rank trades with one other, or with itself, as indices into a
+// Lists what this rank trades with one other, or with itself, as indices into a
 // field. The n-th cell that one sends is the n-th that the other receives.
 struct Neighbor {
   Rank rank;

@@ -79,7 +79,7 @@ const std::byte* Cells::Accumulate(const std::byte* packed, size_t size,
                                    const Reducer& reducer,
                                    std::byte* field) const {
   for (const Run run : runs_) {
-    const Bytes cells(field + run.first * size, run.count * size);
+    const ByteSpan cells(field + run.first * size, run.count * size);
     reducer(cells.data(), packed, cells);
     packed += cells.size();
   }

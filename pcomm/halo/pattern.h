@@ -1,4 +1,5 @@
-// Which cells a rank trades with each peer, whatever layout that came from.
+// A pattern says which cells a rank trades with each peer, whatever layout it
+// came from.
 
 #ifndef PCOMM_HALO_PATTERN_H_
 #define PCOMM_HALO_PATTERN_H_
@@ -14,7 +15,7 @@
 
 namespace pcomm::collective_internal {
 
-// Cells of a field, in the order in which a message holds them.
+// Lists cells of a field, in the order in which a message holds them.
 class Cells {
  public:
   void Append(size_t first, size_t count);
@@ -45,13 +46,15 @@ struct Border {
 };
 
 struct Pattern {
-  std::map<int, Border> borders;  // By peer. None is empty both ways.
-  size_t field_size = 0;          // In cells.
+  // The key is the peer's rank. No border is empty both ways.
+  std::map<int, Border> borders;
+  size_t field_size = 0;  // A field has so many cells.
   // Lists, unlike grids, allow longer fields and can have shared nodes.
   bool from_lists = false;
 };
 
-// InvalidArgument for lists that a group of so many `ranks` cannot have.
+// Returns InvalidArgument for lists that a group of so many `ranks` cannot
+// have.
 absl::StatusOr<Pattern> PatternOf(std::span<const Neighbor> neighbors,
                                   int ranks);
 

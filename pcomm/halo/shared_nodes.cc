@@ -99,7 +99,7 @@ void Fold(std::span<const FoldStep> steps, const std::byte* message,
           const std::byte* own_shares, size_t size, const Reducer& reducer,
           std::byte* field) {
   for (const FoldStep& step : steps) {
-    const Bytes cells(field + step.cell * size, step.count * size);
+    const ByteSpan cells(field + step.cell * size, step.count * size);
     const std::byte* const shares =
         (step.own ? own_shares : message) + step.position * size;
     if (step.first) {

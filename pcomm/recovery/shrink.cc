@@ -8,7 +8,7 @@
 #include "pcomm/access.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/collective/team.h"
+#include "pcomm/collective/context.h"
 #include "pcomm/engine/countdown.h"
 #include "pcomm/engine/handles.h"
 #include "pcomm/recovery/agreement.h"
@@ -28,9 +28,9 @@ absl::StatusOr<Group> TwinOf(Group& group, std::string_view purpose) {
 absl::Status EndWaitsIn(Group& group) {
   const absl::Status cause =
       absl::AbortedError("a member has given the group up; call Shrink");
-  PCOMM_ASSIGN_OR_RETURN(collective_internal::Team* const team,
-                         collective_internal::Team::Of(group));
-  team->Fail("Shrink", cause).IgnoreError();
+  PCOMM_ASSIGN_OR_RETURN(collective_internal::CollectiveContext* const context,
+                         collective_internal::CollectiveContext::Of(group));
+  context->Fail("Shrink", cause).IgnoreError();
   internal::Revoke(*Access::StateOf(group), cause).IgnoreError();
   return absl::OkStatus();
 }

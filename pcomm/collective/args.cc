@@ -1,4 +1,4 @@
-#include "pcomm/collective/purpose.h"
+#include "pcomm/collective/args.h"
 
 #include <algorithm>
 #include <array>
@@ -10,18 +10,18 @@
 namespace pcomm::collective_internal {
 namespace {
 
-// Which parts of a signature the user has chosen.
-struct Wording {
+// Says which arguments of a collective the user has chosen, and an error shows.
+struct ArgsWording {
   std::string_view name;
   bool typed = false;
   bool counted = false;
   bool rooted = false;
 };
 
-// A peer may send any value.
-Wording WordingOf(Collective collective) {
-  // In the order of the enumerators.
-  static constexpr auto kWordings = std::to_array<Wording>({
+// `collective` may have any value, because it can come from a peer.
+ArgsWording WordingOf(Collective collective) {
+  // The entries are in the order of the enumerators.
+  static constexpr auto kWordings = std::to_array<ArgsWording>({
       {"Barrier"},
       {"Broadcast", true, true, true},
       {"Reduce", true, true, true},
@@ -44,7 +44,7 @@ Wording WordingOf(Collective collective) {
                 static_cast<size_t>(Collective::kReindex) + 1);
   const auto index = static_cast<size_t>(collective);
   return index < kWordings.size() ? kWordings[index]
-                                  : Wording{"an unknown collective"};
+                                  : ArgsWording{"an unknown collective"};
 }
 
 std::string_view WordingOf(Reduction reduction) {
@@ -62,9 +62,9 @@ std::string_view WordingOf(Reduction reduction) {
   }
 }
 
-std::string Describe(const Signature& call, std::string_view type,
+std::string Describe(const WireArgs& call, std::string_view type,
                      bool with_size) {
-  const Wording wording = WordingOf(call.collective);
+  const ArgsWording wording = WordingOf(call.collective);
   std::string text(wording.name);
   if (wording.typed) {
     const uint64_t count = call.size / std::max<uint64_t>(call.element_size, 1);
@@ -77,10 +77,10 @@ std::string Describe(const Signature& call, std::string_view type,
   return text;
 }
 
-std::string TypeNameOf(const Signature& call, ConstBytes message) {
-  const ConstBytes bytes =
+std::string TypeNameOf(const WireArgs& call, ConstByteSpan message) {
+  const ConstByteSpan bytes =
       call.name_size == 0
-          ? ConstBytes(std::as_bytes(std::span(&call.type, 1)))
+          ? ConstByteSpan(std::as_bytes(std::span(&call.type, 1)))
           : message.last(std::min<size_t>(call.name_size, message.size()));
   std::string name;
   for (const std::byte letter : bytes) {
@@ -95,13 +95,13 @@ std::string_view NameOf(Collective collective) {
   return WordingOf(collective).name;
 }
 
-absl::Status DisagreementError(int rank, const Purpose& mine, int peer,
-                               const Signature& theirs, ConstBytes message) {
+absl::Status DisagreementError(int rank, const CollectiveArgs& mine, int peer,
+                               const WireArgs& theirs, ConstByteSpan message) {
   const bool only_sizes_tell = theirs.type == mine.type->id() &&
                                theirs.element_size != mine.type->size();
   return absl::InvalidArgumentError(absl::StrCat(
       "the group's ranks disagree: rank ", rank, " calls ",
-      Describe(mine.signature(), mine.type->name(), only_sizes_tell),
+      Describe(mine.ToWire(), mine.type->name(), only_sizes_tell),
       ", but rank ", peer, " calls ",
       Describe(theirs, TypeNameOf(theirs, message), only_sizes_tell)));
 }

@@ -1,5 +1,5 @@
-#ifndef PCOMM_COLLECTIVE_BUFFER_H_
-#define PCOMM_COLLECTIVE_BUFFER_H_
+#ifndef PCOMM_COLLECTIVE_ALIGNED_STORAGE_H_
+#define PCOMM_COLLECTIVE_ALIGNED_STORAGE_H_
 
 #include <cstddef>
 #include <memory>
@@ -12,30 +12,33 @@
 
 namespace pcomm::collective_internal {
 
-// Memory that is aligned for any element, and that only grows.
-class Buffer {
+// Owns memory that is aligned for any element, and that only grows.
+class AlignedStorage {
  public:
-  // The contents are unspecified, and earlier results no longer valid.
-  absl::StatusOr<Bytes> Provide(size_t size) {
+  static constexpr size_t kAlignment = 64;
+
+  // Returns `size` bytes with unspecified contents. Earlier results become
+  // invalid.
+  absl::StatusOr<ByteSpan> Provide(size_t size) {
     if (size > size_) {
       size_ = 0;
       memory_.reset(static_cast<std::byte*>(
-          ::operator new(size, kAlignment, std::nothrow)));
+          ::operator new(size, std::align_val_t{kAlignment}, std::nothrow)));
       if (memory_ == nullptr) {
         return absl::ResourceExhaustedError(
             absl::StrCat("cannot allocate ", size, " bytes"));
       }
       size_ = size;
     }
-    return Bytes(memory_.get(), size);
+    return ByteSpan(memory_.get(), size);
   }
 
- private:
-  static constexpr std::align_val_t kAlignment{64};
+  std::byte* data() const { return memory_.get(); }
 
+ private:
   struct Free {
     void operator()(std::byte* memory) const {
-      ::operator delete(memory, kAlignment);
+      ::operator delete(memory, std::align_val_t{kAlignment});
     }
   };
 
@@ -45,4 +48,4 @@ class Buffer {
 
 }  // namespace pcomm::collective_internal
 
-#endif  // PCOMM_COLLECTIVE_BUFFER_H_
+#endif  // PCOMM_COLLECTIVE_ALIGNED_STORAGE_H_

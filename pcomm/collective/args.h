@@ -1,7 +1,7 @@
-// What all ranks of a collective must agree on.
+// This file describes what all ranks of a collective must agree on.
 
-#ifndef PCOMM_COLLECTIVE_PURPOSE_H_
-#define PCOMM_COLLECTIVE_PURPOSE_H_
+#ifndef PCOMM_COLLECTIVE_ARGS_H_
+#define PCOMM_COLLECTIVE_ARGS_H_
 
 #include <compare>
 #include <cstddef>
@@ -34,11 +34,11 @@ enum class Collective : uint8_t {
   kReindex,
 };
 
-// As users call it.
+// Returns the name of the public function.
 std::string_view NameOf(Collective collective);
 
-// A Purpose as every message carries it.
-struct Signature {
+// Every message carries its CollectiveArgs in this form.
+struct WireArgs {
   uint64_t size = 0;
   uint64_t type = 0;
   uint64_t element_size = 0;
@@ -50,7 +50,7 @@ struct Signature {
   // So many PlanChoices come before that name. Ranks need not agree on this.
   uint8_t plan_choices = 0;
 
-  auto operator<=>(const Signature&) const = default;
+  auto operator<=>(const WireArgs&) const = default;
 };
 
 // Mixes `bits` for a checksum, with the same result on every rank.
@@ -61,8 +61,8 @@ inline uint64_t Scramble(uint64_t bits) {
   return bits;
 }
 
-struct Purpose {
-  Signature signature() const {
+struct CollectiveArgs {
+  WireArgs ToWire() const {
     const size_t name_size = type->name().size();
     return {size,
             type->id(),
@@ -73,25 +73,27 @@ struct Purpose {
             static_cast<uint8_t>(name_size > sizeof(uint64_t) ? name_size : 0)};
   }
 
-  // Only reductions need their messages to hold whole elements.
+  // Returns the unit in which data may be cut. Only reductions need their
+  // messages to hold whole elements.
   size_t grain() const {
     return reducer.name == Reduction::kNone ? 1 : type->size();
   }
 
   Collective collective = Collective::kBarrier;
   const ElementSignature* type = nullptr;
-  size_t size = 0;  // In bytes, of the array or of one block.
+  size_t size = 0;  // The array, or one block of it, has so many bytes.
   int root = 0;
   Reducer reducer = {};
 };
 
-// InvalidArgument, showing both sides. `message` came with `theirs`.
-absl::Status DisagreementError(int rank, const Purpose& mine, int peer,
-                               const Signature& theirs, ConstBytes message);
+// Returns an InvalidArgument that shows both sides. `message` is the one that
+// came with `theirs`.
+absl::Status DisagreementError(int rank, const CollectiveArgs& mine, int peer,
+                               const WireArgs& theirs, ConstByteSpan message);
 
-// InvalidArgument unless `root` is one of `size` ranks.
+// Returns InvalidArgument unless `root` is one of `size` ranks.
 absl::Status CheckRoot(int root, int size);
 
 }  // namespace pcomm::collective_internal
 
-#endif  // PCOMM_COLLECTIVE_PURPOSE_H_
+#endif  // PCOMM_COLLECTIVE_ARGS_H_

@@ -1,0 +1,274 @@
+#include "pcomm/collective/context.h"
+
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "absl/base/attributes.h"
+#include "absl/base/optimization.h"
+#include "absl/strings/str_cat.h"
+#include "pcomm/access.h"
+#include "pcomm/base/errors.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/collective/executor.h"
+
+namespace pcomm::collective_internal {
+namespace {
+
+using Attachment = absl::StatusOr<std::shared_ptr<CollectiveContext>>;
+
+Attachment NewContext(Group& group) {
+  PCOMM_ASSIGN_OR_RETURN(
+      internal::Handle<internal::GroupState> twin,
+      internal::NewTwin(internal::Access::StateOf(group).get(), "collectives"));
+  std::vector<int> host_of(group.size());
+  for (int rank = 0; rank < group.size(); ++rank) {
+    PCOMM_ASSIGN_OR_RETURN(host_of[rank], group.HostOf(Rank(rank)));
+  }
+  return std::make_shared<CollectiveContext>(
+      internal::Access::Make<Group>(std::move(twin)), host_of);
+}
+
+}  // namespace
+
+absl::StatusOr<CollectiveContext*> CollectiveContext::Of(Group& group) {
+  internal::GroupState* const state = internal::Access::StateOf(group).get();
+  if (ABSL_PREDICT_FALSE(state == nullptr)) {
+    return internal::MovedFromError("Group");
+  }
+  const auto& context = *static_cast<Attachment*>(internal::AttachmentOf(
+      *state, [&] { return std::make_shared<Attachment>(NewContext(group)); }));
+  if (ABSL_PREDICT_FALSE(!context.ok())) return context.status();
+  return context->get();
+}
+
+CollectiveContext::CollectiveContext(Group group, std::span<const int> host_of)
+    : group_(std::move(group)),
+      clock_(internal::ClockOf(*internal::Access::StateOf(group_))),
+      topology_(group_.rank().value(), host_of),
+      channels_(group_, topology_),
+      planner_(topology_) {}
+
+CollectiveContext::~CollectiveContext() { OutwaitBackground(); }
+
+absl::Status CollectiveContext::Fail(std::string_view activity,
+                                     const absl::Status& cause) {
+  absl::Status own = internal::InContext(activity, cause);
+  // A channel may end cleanly, but for a collective that is a failure.
+  if (absl::IsOutOfRange(own)) {
+    own = absl::UnavailableError(
+        absl::StrCat(own.message(), ", as its rank has left the job"));
+  }
+  // The others must not take this for a wait of theirs that can be repeated.
+  const absl::Status shared =
+      GaveUp(own) ? absl::AbortedError(own.message()) : own;
+  const absl::Status first =
+      internal::Revoke(*internal::Access::StateOf(group_), shared);
+  failed_.store(true, std::memory_order_release);
+  return first == shared ? own : first;
+}
+
+absl::Status CollectiveContext::EarlierFailure() {
+  // The group is revoked by now, so this only looks the cause up.
+  return internal::InContext(
+      "the group's collectives have failed",
+      internal::Revoke(*internal::Access::StateOf(group_),
+                       absl::AbortedError("")));
+}
+
+inline absl::Status CollectiveContext::Enter(Collective collective) {
+  User user = User::kNone;
+  if (ABSL_PREDICT_FALSE(!user_.compare_exchange_strong(
+          user, User::kCaller, std::memory_order_acquire)) &&
+      !OutwaitBackground()) {
+    return Fail(NameOf(collective),
+                absl::FailedPreconditionError(
+                    "another thread is in a collective of this group; give "
+                    "each thread a Subgroup of its own"));
+  }
+  watcher_.reset();
+  return absl::OkStatus();
+}
+
+bool CollectiveContext::OutwaitBackground() {
+  for (User user = User::kNone; !user_.compare_exchange_strong(
+           user, User::kCaller, std::memory_order_acquire);
+       user = User::kNone) {
+    if (user == User::kCaller) return false;
+    std::this_thread::yield();
+    // The simulator runs other threads only within a call.
+    group_.CarrierTo(group_.rank()).IgnoreError();
+  }
+  return true;
+}
+
+inline void CollectiveContext::Leave() {
+  if (ABSL_PREDICT_FALSE(!started_.empty())) HandToBackground();
+  user_.store(User::kNone, std::memory_order_release);
+}
+
+void CollectiveContext::HandToBackground() {
+  if (!failed_.load(std::memory_order_acquire)) {
+    // Whoever awaits the operation gets the error.
+    if (const absl::Status status = DrainAndWatch(); !status.ok()) {
+      Fail(NameOf(started_.front()->args().collective), status).IgnoreError();
+    }
+  }
+  if (watcher_ == nullptr) started_.clear();
+}
+
+void CollectiveContext::RunInBackground() {
+  if (User user = User::kNone; user_.compare_exchange_strong(
+          user, User::kBackground, std::memory_order_acquire)) {
+    watcher_.reset();
+    Leave();
+  }
+}
+
+absl::Status CollectiveContext::DrainAndWatch() {
+  PCOMM_ASSIGN_OR_RETURN(const bool drained, Drain(nullptr, nullptr));
+  if (drained) return absl::OkStatus();
+  PCOMM_ASSIGN_OR_RETURN(
+      watcher_,
+      internal::Watch(channels_.blocked_on(), [this] { RunInBackground(); }));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> CollectiveContext::Drain(const CollectiveOperation* last,
+                                              Countdown* wait) {
+  while (!started_.empty() && (last == nullptr || !last->ended())) {
+    PCOMM_ASSIGN_OR_RETURN(const bool ended,
+                           Advance(channels_, *started_.front(), wait));
+    if (!ended) return false;
+    started_.front().reset();
+    spare_nodes_.splice(spare_nodes_.begin(), started_, started_.begin());
+  }
+  return true;
+}
+
+template <typename Body>
+absl::Status CollectiveContext::RunInTurn(Collective collective,
+                                          Countdown& wait, Body body) {
+  PCOMM_RETURN_IF_ERROR(status());
+  PCOMM_RETURN_IF_ERROR(Enter(collective));
+  absl::Status result = [&] {
+    if (ABSL_PREDICT_FALSE(!started_.empty())) {
+      PCOMM_RETURN_IF_ERROR(Drain(nullptr, &wait).status());
+    }
+    PCOMM_RETURN_IF_ERROR(body());
+    return channels_.Flush(wait);
+  }();
+  if (ABSL_PREDICT_FALSE(!result.ok())) {
+    result = Fail(NameOf(collective), result);
+  }
+  Leave();
+  return result;
+}
+
+absl::Status CollectiveContext::Run(const CollectiveArgs& args,
+                                    ArgumentCheck check,
+                                    absl::FunctionRef<void(Planner&)> plan,
+                                    const CollectiveBuffers& buffers,
+                                    Countdown& wait) {
+  return RunInTurn(args.collective, wait, [&] {
+    planner_.Begin(schedule_, args.grain(), check);
+    plan(planner_);
+    PCOMM_RETURN_IF_ERROR(blocking_.Bind(args, schedule_, buffers));
+    PCOMM_RETURN_IF_ERROR(Advance(channels_, blocking_, &wait).status());
+    if (schedule_.checked()) {
+      ++last_run_;
+      check_is_open_.store(true, std::memory_order_relaxed);
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::Status CollectiveContext::RunInCheck(const CollectiveArgs& args,
+                                           ConstByteSpan in, ByteSpan out,
+                                           Countdown& wait) {
+  if (ABSL_PREDICT_FALSE(!check_is_open_.load(std::memory_order_relaxed))) {
+    return OpenCheck(args, in, out, wait);
+  }
+  return RunInTurn(args.collective, wait, [&] {
+    // A started operation may have opened a channel that a peer waits for.
+    if (!channels_.all_accepted()) {
+      PCOMM_RETURN_IF_ERROR(channels_.AwaitAcceptance(wait));
+    }
+    ++last_run_;
+    blocking_.choices().Reset();
+    return RunCheckDirectly(channels_, args, blocking_.choices(), in, out,
+                            wait);
+  });
+}
+
+ABSL_ATTRIBUTE_NOINLINE absl::Status CollectiveContext::OpenCheck(
+    const CollectiveArgs& args, ConstByteSpan in, ByteSpan out,
+    Countdown& wait) {
+  const auto plan = [&](Planner& planner) {
+    const Slice output = {BufferId::kOutput, 0, out.size()};
+    if (args.collective == Collective::kBroadcast) {
+      planner.Broadcast(output, args.root);
+    } else {
+      planner.AllReduce({BufferId::kInput, 0, in.size()}, output);
+    }
+  };
+  return Run(args, ArgumentCheck::kRun, plan, {in, out}, wait);
+}
+
+absl::Status CollectiveContext::Start(
+    std::shared_ptr<CollectiveOperation> operation,
+    const PlannedCollective& planned, const CollectiveBuffers& buffers,
+    PlanRegistry::Entry* plan) {
+  PCOMM_RETURN_IF_ERROR(status());
+  PCOMM_RETURN_IF_ERROR(Enter(planned.args.collective));
+  absl::Status result = Enqueue(std::move(operation), planned, buffers, plan);
+  // The other ranks would wait for an operation that this one cannot start.
+  if (!result.ok()) result = Fail(NameOf(planned.args.collective), result);
+  Leave();
+  return result;
+}
+
+absl::Status CollectiveContext::Enqueue(
+    std::shared_ptr<CollectiveOperation> operation,
+    const PlannedCollective& planned, const CollectiveBuffers& buffers,
+    PlanRegistry::Entry* plan) {
+  if (ABSL_PREDICT_FALSE(buffers.in.size() != planned.in_size ||
+                         buffers.out.size() != planned.out_size)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "on rank ", topology_.rank(), ", in and out have ", buffers.in.size(),
+        " and ", buffers.out.size(), " bytes, but the plan is for ",
+        planned.in_size, " and ", planned.out_size));
+  }
+  PCOMM_RETURN_IF_ERROR(
+      operation->Bind(planned.args, planned.schedule, buffers));
+  if (planned.schedule.checked()) {
+    ++last_run_;
+    if (plan != nullptr)
+      operation->choices().Reset(plan->Choose(topology_.rank(), last_run_));
+  }
+  if (spare_nodes_.empty()) spare_nodes_.emplace_back();
+  started_.splice(started_.end(), spare_nodes_, spare_nodes_.begin());
+  started_.back() = std::move(operation);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> CollectiveContext::Await(
+    const CollectiveOperation& operation, Countdown* wait) {
+  PCOMM_RETURN_IF_ERROR(Enter(operation.args().collective));
+  absl::StatusOr<bool> ended = AwaitInTurn(operation, wait);
+  Leave();
+  return ended;
+}
+
+absl::StatusOr<bool> CollectiveContext::AwaitInTurn(
+    const CollectiveOperation& operation, Countdown* wait) {
+  if (!operation.ended()) PCOMM_RETURN_IF_ERROR(status());
+  absl::Status result = Drain(&operation, wait).status();
+  if (result.ok() && wait != nullptr) result = channels_.Flush(*wait);
+  if (result.ok()) return operation.ended();
+  const std::string_view name = NameOf(operation.args().collective);
+  return GaveUp(result) ? internal::InContext(name, result)
+                        : Fail(name, result);
+}
+
+}  // namespace pcomm::collective_internal

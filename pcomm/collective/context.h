@@ -1,0 +1,171 @@
+// A context is what a group keeps for its collectives. It runs them one after
+// the other, in the order in which they were started.
+//
+// One party at a time has the turn, and with it the channels and the queue:
+//
+//                 Run, Start, Await                 blocked_on is ready
+//     kCaller <----------------------- kNone ----------------------->
+//     kBackground
+//             ----------------------->       <-----------------------
+//                       Leave                          Leave
+//
+// Whoever leaves first advances the started operations as far as they go
+// without waiting, and has the engine watch the channel that blocks them.
+
+#ifndef PCOMM_COLLECTIVE_CONTEXT_H_
+#define PCOMM_COLLECTIVE_CONTEXT_H_
+
+#include <atomic>
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/base/options.h"
+#include "pcomm/collective/args.h"
+#include "pcomm/collective/call_shape.h"
+#include "pcomm/collective/operation.h"
+#include "pcomm/collective/peer_channels.h"
+#include "pcomm/collective/plan_identity.h"
+#include "pcomm/collective/planner.h"
+#include "pcomm/collective/schedule.h"
+#include "pcomm/collective/topology.h"
+#include "pcomm/engine/countdown.h"
+#include "pcomm/engine/handles.h"
+#include "pcomm/group.h"
+
+namespace pcomm::collective_internal {
+
+class CollectiveContext
+    : public std::enable_shared_from_this<CollectiveContext> {
+ public:
+  // Returns the group's context, which is made on first use. It lives as long
+  // as the group, or as a plan that shares it.
+  static absl::StatusOr<CollectiveContext*> Of(Group& group);
+
+  CollectiveContext(Group group, std::span<const int> host_of);
+  ~CollectiveContext();
+
+  const Topology& topology() const { return topology_; }
+  PlanRegistry& plans() { return plans_; }
+
+  // Starts the timeout of one public call.
+  Countdown CountDown(const WaitOptions& wait) const { return {clock_, wait}; }
+
+  // Returns a private twin of the user's group, in which collectives and halo
+  // plans open their channels.
+  Group& group() { return group_; }
+  // Gives each member the same sequence of numbers, for the names of channels.
+  uint64_t NextSerial() { return ++last_serial_; }
+
+  // Waits for all started operations, and then runs the schedule that `plan`
+  // writes. Any error fails the context.
+  absl::Status Run(const CollectiveArgs& args, ArgumentCheck check,
+                   absl::FunctionRef<void(Planner&)> plan,
+                   const CollectiveBuffers& buffers, Countdown& wait);
+
+  // Does the same for a broadcast, or else a reduction, of up to kSmallTransfer
+  // bytes, which ride on the argument check. `in` is `out`, or does not overlap
+  // it. RunCheckDirectly says why this has a way of its own.
+  absl::Status RunInCheck(const CollectiveArgs& args, ConstByteSpan in,
+                          ByteSpan out, Countdown& wait);
+
+  // Starts `planned` on `buffers`, and does not wait. The operation advances
+  // from now on, also within other calls of this rank. It must not be running,
+  // and `planned` and the buffers' memory must live until it has ended or the
+  // context has dropped its pointer. If `plan` is given, the argument check
+  // also finds out whether ranks have crossed their plans.
+  absl::Status Start(std::shared_ptr<CollectiveOperation> operation,
+                     const PlannedCollective& planned,
+                     const CollectiveBuffers& buffers,
+                     PlanRegistry::Entry* plan = nullptr);
+
+  // Returns whether a started operation has ended, and does not wait if `wait`
+  // is null. A wait that gives up does not fail the context.
+  absl::StatusOr<bool> Await(const CollectiveOperation& operation,
+                             Countdown* wait);
+
+  // Ends the waits of all members, for good. Returns the error to report, which
+  // is that of an earlier failure if there was any. It is thread-safe.
+  absl::Status Fail(std::string_view activity, const absl::Status& cause);
+
+  // Returns an error once this rank has called Fail. It is thread-safe.
+  absl::Status status() {
+    return failed_.load(std::memory_order_acquire) ? EarlierFailure()
+                                                   : absl::OkStatus();
+  }
+
+ private:
+  // Says who may use the members below `user_`. A mutex would not do, because
+  // the background also comes by within the caller's own waits.
+  enum class User { kNone, kCaller, kBackground };
+
+  absl::Status EarlierFailure();
+
+  // A caller's turn lies between an Enter that succeeds and Leave.
+  absl::Status Enter(Collective collective);
+  void Leave();
+
+  void HandToBackground();
+  // Takes the turn once the background has left. Returns false if another
+  // caller has it.
+  bool OutwaitBackground();
+  void RunInBackground();
+
+  // Calls `body` in a turn, after all started operations, and then flushes.
+  template <typename Body>
+  absl::Status RunInTurn(Collective collective, Countdown& wait, Body body);
+  // Stands in for RunInCheck while the check's channels are new. Only a
+  // schedule can pause until a peer has accepted a channel, and then go on.
+  absl::Status OpenCheck(const CollectiveArgs& args, ConstByteSpan in,
+                         ByteSpan out, Countdown& wait);
+  absl::Status Enqueue(std::shared_ptr<CollectiveOperation> operation,
+                       const PlannedCollective& planned,
+                       const CollectiveBuffers& buffers,
+                       PlanRegistry::Entry* plan);
+  absl::StatusOr<bool> AwaitInTurn(const CollectiveOperation& operation,
+                                   Countdown* wait);
+  // Advances the started operations up to `last`, or all if that is null, and
+  // returns whether they have ended.
+  absl::StatusOr<bool> Drain(const CollectiveOperation* last, Countdown* wait);
+  // Drains without waiting, and has the background go on where that stops.
+  absl::Status DrainAndWatch();
+
+  Group group_;
+  const internal::JobClock clock_;
+  const Topology topology_;
+  std::atomic<uint64_t> last_serial_ = 0;
+  std::atomic<bool> failed_ = false;
+  // A blocking call has been through the argument check, and opened its
+  // channels.
+  std::atomic<bool> check_is_open_ = false;
+  PlanRegistry plans_;
+
+  std::atomic<User> user_ = User::kNone;
+  PeerChannels channels_;
+  // All members number their checked collectives alike; see plan_identity.h.
+  uint64_t last_run_ = 0;
+  // Blocking calls reuse these three, and so allocate nothing.
+  Planner planner_;
+  Schedule schedule_;
+  CollectiveOperation blocking_;
+  std::list<std::shared_ptr<CollectiveOperation>> started_;
+  // The queue's empty nodes wait here to be used again.
+  std::list<std::shared_ptr<CollectiveOperation>> spare_nodes_;
+  // This watches channels_.blocked_on() while operations are started and nobody
+  // has the turn.
+  internal::Handle<internal::Watcher> watcher_;
+};
+
+// Returns whether a wait ended by its timeout or by a stop request.
+inline bool GaveUp(const absl::Status& status) {
+  return absl::IsDeadlineExceeded(status) || absl::IsCancelled(status);
+}
+
+}  // namespace pcomm::collective_internal
+
+#endif  // PCOMM_COLLECTIVE_CONTEXT_H_

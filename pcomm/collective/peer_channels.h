@@ -1,0 +1,115 @@
+// A group's collectives have two channels to each peer and two from it: one for
+// small transfers, and one for bulk. Each is opened on first use, and is kept.
+
+#ifndef PCOMM_COLLECTIVE_PEER_CHANNELS_H_
+#define PCOMM_COLLECTIVE_PEER_CHANNELS_H_
+
+#include <array>
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "absl/base/attributes.h"
+#include "absl/base/optimization.h"
+#include "absl/status/status.h"
+#include "pcomm/collective/args.h"
+#include "pcomm/collective/topology.h"
+#include "pcomm/engine/countdown.h"
+#include "pcomm/engine/handles.h"
+#include "pcomm/group.h"
+#include "pcomm/receiver.h"
+#include "pcomm/sender.h"
+
+namespace pcomm::collective_internal {
+
+using internal::Countdown;
+
+// With a slot's own two words this header fills one cache line, so data that
+// fits `tiny` crosses between cores in a single step.
+struct ChunkHeader {
+  WireArgs args;
+  alignas(16) std::array<std::byte, 16> tiny;
+};
+
+class PeerChannels {
+ public:
+  struct SendChannel {
+    Sender<std::byte, ChunkHeader> sender;
+    bool remote;
+    // The channel's next message puts it on the list of those to flush.
+    bool flush_after_send = false;
+  };
+  using ReceiveChannel = Receiver<std::byte, ChunkHeader>;
+
+  // `group` and `topology` must outlive the object.
+  PeerChannels(Group& group, const Topology& topology)
+      : group_(group), topology_(topology) {}
+
+  const Topology& topology() const { return topology_; }
+
+  // These return null, and set `error`, if the channel cannot be opened.
+  SendChannel* To(int rank, bool bulk, absl::Status& error) {
+    const auto& channel = PeerOf(rank).to[bulk ? 1 : 0];
+    if (ABSL_PREDICT_FALSE(channel == nullptr)) error = OpenTo(rank, bulk);
+    return channel.get();
+  }
+  ReceiveChannel* From(int rank, bool bulk, absl::Status& error) {
+    const auto& channel = PeerOf(rank).from[bulk ? 1 : 0];
+    if (ABSL_PREDICT_FALSE(channel == nullptr)) error = OpenFrom(rank, bulk);
+    return channel.get();
+  }
+
+  // A peer refuses a new channel if it has no memory for it. AwaitAcceptance
+  // waits for all answers, and CheckForRefusals looks at those that have come.
+  bool all_accepted() const { return unaccepted_.empty(); }
+  absl::Status AwaitAcceptance(Countdown& wait);
+  absl::Status CheckForRefusals();
+
+  // Flush returns once all that was sent will arrive without this rank's help.
+  void NoteSent(SendChannel& channel) {
+    if (ABSL_PREDICT_FALSE(channel.flush_after_send)) ListAsUnflushed(channel);
+  }
+  absl::Status Flush(Countdown& wait) {
+    if (unaccepted_.empty() && unflushed_.empty()) return absl::OkStatus();
+    return FlushBoth(wait);
+  }
+
+  // blocked_on() is the channel that was last found not to be ready.
+  void SetBlockedOn(SendChannel& channel);
+  void SetBlockedOn(ReceiveChannel& channel);
+  internal::Member blocked_on() const { return blocked_on_; }
+
+ private:
+  // Each array holds the small channel, and then the one for bulk.
+  struct Peer {
+    std::array<std::unique_ptr<SendChannel>, 2> to;
+    std::array<std::unique_ptr<ReceiveChannel>, 2> from;
+  };
+
+  // A send and a receive with one peer tend to follow each other.
+  Peer& PeerOf(int rank) {
+    if (rank != last_rank_) LookUp(rank);
+    return *last_peer_;
+  }
+  ABSL_ATTRIBUTE_NOINLINE void LookUp(int rank);
+
+  absl::Status OpenTo(int rank, bool bulk);
+  absl::Status OpenFrom(int rank, bool bulk);
+  void ListAsUnflushed(SendChannel& channel);
+  absl::Status FlushBoth(Countdown& wait);
+
+  Group& group_;
+  const Topology& topology_;
+  // The map is ordered, so that every replay of a simulation closes them alike.
+  std::map<int, Peer> peers_;
+  int last_rank_ = kNobody;
+  Peer* last_peer_ = nullptr;
+  std::vector<SendChannel*> unaccepted_;
+  std::vector<SendChannel*> unflushed_;
+  internal::Member blocked_on_;
+};
+
+}  // namespace pcomm::collective_internal
+
+#endif  // PCOMM_COLLECTIVE_PEER_CHANNELS_H_
