@@ -163,3 +163,14 @@ cc_library(
         "@com_google_absl//absl/status:statusor",
     ],
 )
+
+cc_library(
+    name = "stable_hash",
+    hdrs = ["stable_hash.h"],
+)
+
+cc_library(
+    name = "status_on_wire",
+    hdrs = ["status_on_wire.h"],
+    deps = ["@com_google_absl//absl/status"],
+)

@@ -6,10 +6,10 @@
 //     static auto Fields(auto& s) { return std::tie(s.ring, s.slot); }
 //   };
 //
-// Integers and enums are fixed-width and little-endian, a string follows its
-// 32-bit length, and a variant follows its 8-bit index. A decoded enum may hold
-// any value of its underlying type. A decoded string_view points into the
-// input.
+// Integers and enums are fixed-width and little-endian, a string or vector
+// follows its 32-bit length, and a variant follows its 8-bit index. A decoded
+// enum may hold any value of its underlying type. A decoded string_view points
+// into the input.
 
 #ifndef PCOMM_BASE_WIRE_H_
 #define PCOMM_BASE_WIRE_H_
@@ -24,6 +24,7 @@
 #include <tuple>
 #include <type_traits>
 #include <variant>
+#include <vector>
 
 namespace pcomm::internal {
 
@@ -51,6 +52,12 @@ class WireWriter {
     Write(static_cast<uint32_t>(text.size()));
     out_.append(text);
   }
+  template <typename T>
+  void Write(const std::vector<T>& values) {
+    Write(static_cast<uint32_t>(values.size()));
+    for (const T& value : values) Write(value);
+  }
+
   template <WireStruct T>
   void Write(const T& value) {
     std::apply([&](const auto&... fields) { (this->Write(fields), ...); },
@@ -93,6 +100,16 @@ class WireReader {
     text = view;
     return true;
   }
+  template <typename T>
+  [[nodiscard]] bool Read(std::vector<T>& values) {
+    uint32_t count = 0;
+    if (!Read(count) || in_.size() < count) return false;
+    for (values.clear(); count > 0; --count) {
+      if (!Read(values.emplace_back())) return false;
+    }
+    return true;
+  }
+
   template <WireStruct T>
   [[nodiscard]] bool Read(T& value) {
     return std::apply(

@@ -147,6 +147,24 @@ void Directory::SignalUnmatched(std::optional<int> peer) {
   }
 }
 
+void Directory::SignalUnmatchedIn(uint64_t group) {
+  for (auto at = entries_.lower_bound({group, "", 0});
+       at != entries_.end() && at->first.group == group; ++at) {
+    const Entry& entry = at->second;
+    if (entry.claim != nullptr && !entry.matched) entry.claim->OnDoubt();
+  }
+  for (const auto& [ticket, reservation] : tickets_) {
+    reservation.claim->OnDoubt();
+  }
+}
+
+void Directory::Forget(uint64_t group) {
+  const ChannelName first = {group, "", 0};
+  const ChannelName end = {group + 1, "", 0};
+  refusals_.erase(refusals_.lower_bound(first), refusals_.lower_bound(end));
+  entries_.erase(entries_.lower_bound(first), entries_.lower_bound(end));
+}
+
 std::list<InRing*> Directory::TakeOffers(std::optional<uint64_t> group) {
   std::list<InRing*> rings;
   for (auto next = entries_.lower_bound({group.value_or(0), "", 0});

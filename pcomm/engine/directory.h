@@ -77,6 +77,13 @@ class Directory {
   // Signals the claims that `peer`, or any peer, could still match.
   void SignalUnmatched(std::optional<int> peer);
 
+  // Signals the claims of a group that have no ring, and all tickets.
+  void SignalUnmatchedIn(uint64_t group);
+
+  // Forgets the refusals and closed receivers of a group that has no claim or
+  // waiting ring left, and in which no peer can open a channel any more.
+  void Forget(uint64_t group);
+
   // Empties the list of waiting rings, of one group or of all, and returns it.
   std::list<InRing*> TakeOffers(std::optional<uint64_t> group);
 

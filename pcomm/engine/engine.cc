@@ -24,36 +24,6 @@ Wait WaitForDelivery(int peer) {
       .peers = {peer}};
 }
 
-std::vector<int> RanksOf(const Roster& group) {
-  std::vector<int> ranks(group.size());
-  for (int place = 0; place < group.size(); ++place) {
-    ranks[place] = group.RankAt(place);
-  }
-  return ranks;
-}
-
-void TellOfRevocation(Links& links, Liveness& liveness, uint64_t group,
-                      const std::vector<int>& members) {
-  const RevokeFrame frame = {group,
-                             StatusOnWire::Of(liveness.StatusOfGroup(group))};
-  for (const int peer : members) {
-    if (peer == links.rank()) continue;
-    links.Post(peer, frame);
-    liveness.told().insert(peer);
-  }
-}
-
-void RepeatHearsayOfTheFailed(Links& links, Liveness& liveness) {
-  absl::erase_if(liveness.hearsay(), [&](const auto& entry) {
-    const auto& [group, heard] = entry;
-    if (heard.members.empty() || !liveness.HasFailed(heard.teller)) {
-      return false;
-    }
-    TellOfRevocation(links, liveness, group, heard.members);
-    return true;
-  });
-}
-
 }  // namespace
 
 std::shared_ptr<Engine> Engine::Create(EngineSetup setup) {
@@ -80,11 +50,12 @@ Engine::Engine(EngineSetup setup)
       links_(rank_, std::move(setup.carriers), std::move(setup.routes),
              platform_->has_asymmetric_fences(), instruments_),
       budget_(rank_, setup.memory_budget),
+      groups_(liveness_, *this),
       outbound_(links_, budget_),
-      inbound_(links_, budget_),
+      inbound_(links_, budget_, groups_),
       progress_(mutex_, *platform_, links_, *this, setup.default_timeout,
                 setup.explain_after),
-      mail_(links_, budget_, liveness_, outbound_, inbound_,
+      mail_(links_, budget_, liveness_, groups_, outbound_, inbound_,
             progress_.services(), hosts_, setup.unexpected_budget) {
   if (platform_->has_asymmetric_fences()) mutex_.BiasToThisThread();
 }
@@ -95,27 +66,43 @@ absl::Status Engine::InheritedError() {
       "it");
 }
 
-absl::Status Engine::Revoke(const Roster& group, const absl::Status& cause) {
-  // Another rank's cause may be on its way, and this one only its consequence.
-  progress_.Advance(Poll::kFull);
-  if (OnRevoked(group.id(), cause)) {
-    TellOfRevocation(links_, liveness_, group.id(), RanksOf(group));
-    progress_.WakeSleepers();
-  } else if (const auto heard = liveness_.hearsay().find(group.id());
-             heard != liveness_.hearsay().end()) {
-    heard->second.members = RanksOf(group);
-    RepeatHearsayOfTheFailed(links_, liveness_);
-  }
-  return liveness_.StatusOfGroup(group.id());
+void Engine::Send(int peer, const GroupHelloFrame& frame) {
+  mutex_.AssumeHeld();
+  links_.Post(peer, frame);
 }
 
-bool Engine::OnRevoked(uint64_t group, const absl::Status& cause) {
+void Engine::Send(int peer, const RevokeFrame& frame) {
   mutex_.AssumeHeld();
-  if (!liveness_.RecordRevocation(group, cause)) return false;
-  outbound_.OnRevoked(group);
+  links_.Post(peer, frame);
+}
+
+void Engine::SendDropped(int peer, uint64_t group) {
+  mutex_.AssumeHeld();
+  if (status_.ok()) mail_.SendDropped(peer, group);
+}
+
+void Engine::OnDropped(const GroupRecord& group) {
+  mutex_.AssumeHeld();
+  inbound_.DropOffers(group.id());
+  mail_.sorter().DiscardUnwanted(group.id());
+}
+
+void Engine::OnForgotten(uint64_t group) {
+  mutex_.AssumeHeld();
+  inbound_.directory().Forget(group);
+}
+
+void Engine::OnMemberDropped(const GroupRecord& group, int peer) {
+  mutex_.AssumeHeld();
+  inbound_.directory().SignalUnmatchedIn(group.id());
+  mail_.OnMemberDropped(group, peer);
+}
+
+void Engine::OnRevoked(const GroupRecord& group) {
+  mutex_.AssumeHeld();
+  outbound_.OnRevoked(group.id());
   inbound_.SignalAll();
   mail_.OnRevoked(group);
-  return true;
 }
 
 absl::Status Engine::StartProgressThread() {
@@ -296,7 +283,7 @@ void Engine::SayGoodbye() {
   Patience patience(briefly);
   // Members repeat only the revocations of a rank that has failed. So this one
   // must not count as having left while some of them may yet miss its own.
-  const std::vector<int> told(liveness_.told().begin(), liveness_.told().end());
+  const std::vector<int> told(groups_.told().begin(), groups_.told().end());
   if (!AwaitFlush(told, Safety::kOnItsWay, patience).ok() || links_.stopped()) {
     return;
   }
@@ -333,7 +320,7 @@ void Engine::OnFrame(int peer, std::string_view bytes) {
   // The analysis does not see that lambdas run under the lock.
   Inbound* const inbound = &inbound_;
   Outbound* const outbound = &outbound_;
-  Liveness* const liveness = &liveness_;
+  GroupTable* const groups = &groups_;
   std::visit(
       absl::Overload(
           [&](const OpenFrame& open) { inbound->OnOpen(peer, open); },
@@ -343,10 +330,10 @@ void Engine::OnFrame(int peer, std::string_view bytes) {
           },
           [&](const ProbeStartFrame& probe) { inbound->OnProbe(peer, probe); },
           [&](const ProbeEndFrame& probe) { inbound->OnProbe(peer, probe); },
-          [&](const RevokeFrame& revoke) {
-            if (OnRevoked(revoke.group, revoke.cause.ToError())) {
-              liveness->hearsay()[revoke.group] = {peer};
-            }
+          [&](const RevokeFrame& revoke) { groups->On(peer, revoke); },
+          [&](const GroupHelloFrame& hello) { groups->On(peer, hello); },
+          [&](const GroupDroppedFrame& dropped) {
+            groups->On(peer, dropped, GroupTable::Route::kFrame);
           },
           [&](const auto& for_sender) {
             outbound->Dispatch(peer, for_sender);
@@ -361,12 +348,16 @@ void Engine::OnWritten(int peer, uint64_t token) {
 
 void Engine::OnLost(int peer, Departure departure, const absl::Status& cause) {
   mutex_.AssumeHeld();
-  liveness_.Record(peer, departure, cause);
+  // On one host, a link ends of itself only with the peer's job or process.
+  const bool has_ended =
+      departure == Departure::kLeft ||
+      (links_.CarrierTo(peer).shares_memory() && absl::IsUnavailable(cause));
+  liveness_.Record(peer, departure, cause, /*may_be_alive=*/!has_ended);
   const absl::Status status = liveness_.StatusOf(peer);
   outbound_.OnLost(peer, status);
   inbound_.OnLost(peer, status);
   mail_.OnLost(peer);
-  RepeatHearsayOfTheFailed(links_, liveness_);
+  groups_.OnLost(peer);
 }
 
 }  // namespace pcomm::internal

@@ -17,6 +17,7 @@
 #include "pcomm/base/options.h"
 #include "pcomm/engine/budget.h"
 #include "pcomm/engine/engine_setup.h"
+#include "pcomm/engine/group_table.h"
 #include "pcomm/engine/inbound.h"
 #include "pcomm/engine/links.h"
 #include "pcomm/engine/liveness.h"
@@ -27,7 +28,8 @@
 namespace pcomm::internal {
 
 class Engine final : public std::enable_shared_from_this<Engine>,
-                     private CarrierEvents {
+                     private CarrierEvents,
+                     private GroupTable::Actions {
  public:
   static std::shared_ptr<Engine> Create(EngineSetup setup);
 
@@ -55,6 +57,7 @@ class Engine final : public std::enable_shared_from_this<Engine>,
   const Liveness& liveness() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     return liveness_;
   }
+  GroupTable& groups() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return groups_; }
   Outbound& outbound() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     return outbound_;
   }
@@ -64,10 +67,6 @@ class Engine final : public std::enable_shared_from_this<Engine>,
   bool has_progress_thread() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     return join_thread_ != nullptr;
   }
-
-  // As in handles.h.
-  absl::Status Revoke(const Roster& group, const absl::Status& cause)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   absl::Status StartProgressThread() ABSL_LOCKS_EXCLUDED(mutex_);
   // After Leave or Abandon.
@@ -104,8 +103,13 @@ class Engine final : public std::enable_shared_from_this<Engine>,
   Traffic ReadLedger() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void SayGoodbye() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  // Returns whether that is news.
-  bool OnRevoked(uint64_t group, const absl::Status& cause);
+  void Send(int peer, const GroupHelloFrame& frame) override;
+  void Send(int peer, const RevokeFrame& frame) override;
+  void SendDropped(int peer, uint64_t group) override;
+  void OnDropped(const GroupRecord& group) override;
+  void OnForgotten(uint64_t group) override;
+  void OnMemberDropped(const GroupRecord& group, int peer) override;
+  void OnRevoked(const GroupRecord& group) override;
 
   void OnFrame(int peer, std::string_view bytes) override;
   void OnWritten(int peer, uint64_t token) override;
@@ -126,6 +130,7 @@ class Engine final : public std::enable_shared_from_this<Engine>,
   Links links_ ABSL_GUARDED_BY(mutex_);
   Budget budget_ ABSL_GUARDED_BY(mutex_);
   Liveness liveness_ ABSL_GUARDED_BY(mutex_);
+  GroupTable groups_ ABSL_GUARDED_BY(mutex_);
   Outbound outbound_ ABSL_GUARDED_BY(mutex_);
   Inbound inbound_ ABSL_GUARDED_BY(mutex_);
   Progress progress_;

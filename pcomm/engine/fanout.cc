@@ -54,7 +54,8 @@ absl::StatusOr<std::unique_ptr<Fanout>> Fanout::Open(
                                          plan.options.depth},
                                         plan.coding, extras));
       PCOMM_RETURN_IF_ERROR(AddMember(credits, AsMember(channel.get()), 0));
-      fanout->outlets_.push_back({std::move(channel), on_host, {}});
+      fanout->outlets_.push_back({std::move(channel), on_host});
+      fanout->outlets_.back().targets.resize(layout.depth);
     }
   }
   return fanout;
@@ -80,12 +81,8 @@ absl::Status Fanout::Collect(Outlet& outlet) {
     PCOMM_RETURN_IF_ERROR(Reserve(outlet.channel.get(), nullptr, slot));
     if (slot == kStandInSlot) return absl::OkStatus();
     outlet.loans.push_back(slot);
-    if (!outlet.on_host) continue;
-    Slip done;
-    std::memcpy(&done, PayloadIn(*PortOf(outlet.channel.get()), slot),
-                sizeof done);
-    const uint64_t index = (done.slot - layout_.slots) / layout_.stride;
-    if (index < layout_.depth) --readers_[index];
+    if (const auto target = std::exchange(outlet.targets[slot], std::nullopt))
+      --readers_[*target];
   }
 }
 
@@ -114,6 +111,7 @@ absl::Status Fanout::Send(size_t count) {
     outlet.loans.pop_front();
     if (outlet.on_host) {
       ++readers_[index];
+      outlet.targets[slot] = index;
       std::memcpy(PayloadIn(port, slot), &slip, sizeof slip);
     } else {
       CopySlot(Slot(index), port.writer().slot(slot), layout_, count);
@@ -124,10 +122,11 @@ absl::Status Fanout::Send(size_t count) {
   return failure_;
 }
 
-absl::Status Fanout::Flush(const WaitOptions& wait) {
+absl::Status Fanout::Flush(Countdown& wait) const {
   absl::Status status;
   for (const Outlet& outlet : outlets_) {
-    if (status.ok()) status = internal::Flush(outlet.channel.get(), wait);
+    if (status.ok())
+      status = internal::Flush(outlet.channel.get(), wait.Rest());
   }
   return status;
 }

@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "pcomm/engine/countdown.h"
 #include "pcomm/engine/group_state.h"
 #include "pcomm/engine/handles.h"
 #include "pcomm/engine/operation.h"
@@ -25,7 +26,7 @@
 namespace pcomm::internal {
 
 struct Slip {
-  uint64_t slot = 0;  // Both from the annex's start; 0 in a slot never used.
+  uint64_t slot = 0;  // Both are from the annex's start.
   uint64_t payload = 0;
   uint64_t count = 0;
 };
@@ -57,15 +58,19 @@ class Fanout {
   // Needs a reserved slot, and not more than the capacity.
   absl::Status Send(size_t count);
 
-  absl::Status Flush(const WaitOptions& wait);
+  // It reads only what never changes, so it may run beside the other calls.
+  absl::Status Flush(Countdown& wait) const;
   absl::Status Close();
 
  private:
   struct Outlet {
     Handle<SendChannel> channel;
     bool on_host;
-    std::deque<uint32_t>
-        loans;  // Every free slot, so that each credit is seen.
+    // It borrows every free slot, so that each credit is seen.
+    std::deque<uint32_t> loans = {};
+    // For each slot of the channel, this is the slot of the annex that its slip
+    // points at. A slot that is free no longer holds its slip.
+    std::vector<std::optional<uint32_t>> targets = {};
   };
 
   explicit Fanout(const RingLayout& layout)

@@ -21,6 +21,8 @@
 #include <variant>
 
 #include "absl/status/status.h"
+#include "pcomm/base/status_on_wire.h"
+#include "pcomm/engine/group_frames.h"
 #include "pcomm/engine/insight/ledger.h"
 #include "pcomm/engine/message_type.h"
 
@@ -38,28 +40,10 @@ enum class Purpose : uint8_t {
 enum class Ending : uint8_t {
   kClosed,
   kDropped,
-  kOutgrown,   // In End only: the messages go on in the successor.
-  kUnclaimed,  // In Stop only: the receiver can no longer be opened.
-};
-
-// An error, cut to fit a frame.
-struct StatusOnWire {
-  static StatusOnWire Of(const absl::Status& error) {
-    return {static_cast<uint8_t>(error.code()),
-            std::string(error.message().substr(0, 2000))};
-  }
-
-  // Never OK, whatever a peer sent.
-  absl::Status ToError() const {
-    const auto known = static_cast<absl::StatusCode>(code);
-    const bool is_error =
-        code != 0 && known <= absl::StatusCode::kUnauthenticated;
-    return {is_error ? known : absl::StatusCode::kUnknown, message};
-  }
-
-  uint8_t code = 0;
-  std::string message = {};
-  static auto Fields(auto& s) { return std::tie(s.code, s.message); }
+  kOutgrown,  // In End only: the messages go on in the successor.
+  // These two are for Stop only: the receiver can no longer be opened.
+  kRankLeft,
+  kGroupDropped,
 };
 
 struct OpenFrame {
@@ -168,17 +152,11 @@ struct PaceFrame {
   }
 };
 
-// Says that a group's waits are to fail.
-struct RevokeFrame {
-  uint64_t group = 0;
-  StatusOnWire cause = {};
-  static auto Fields(auto& s) { return std::tie(s.group, s.cause); }
-};
-
 using Frame =
     std::variant<OpenFrame, EndFrame, MessageBellFrame, GrantFrame, RefuseFrame,
                  CreditFrame, CreditBellFrame, StopFrame, ReleaseFrame,
-                 RevokeFrame, ProbeStartFrame, ProbeEndFrame, PaceFrame>;
+                 RevokeFrame, GroupHelloFrame, GroupDroppedFrame,
+                 ProbeStartFrame, ProbeEndFrame, PaceFrame>;
 
 }  // namespace pcomm::internal
 

@@ -13,26 +13,24 @@
 namespace pcomm::internal {
 namespace {
 
-Handle<GroupState> NewGroup(std::shared_ptr<Engine> engine, Roster roster) {
+absl::StatusOr<Handle<GroupState>> Offspring(
+    GroupState& parent, std::shared_ptr<const Roster> members,
+    std::string_view purpose, GroupKind kind) {
+  Engine& engine = *parent.engine;
+  const Call call(engine);
+  PCOMM_RETURN_IF_ERROR(engine.status());
   return Handle<GroupState>(new GroupState{
-      std::move(engine), std::make_shared<const Roster>(std::move(roster))});
-}
-
-// The n-th group of one kind on one member is the n-th on all.
-absl::StatusOr<Handle<GroupState>> Offspring(GroupState& parent,
-                                             const Roster& roster,
-                                             std::string_view purpose) {
-  const Call call(*parent.engine);
-  PCOMM_RETURN_IF_ERROR(parent.engine->status());
-  const uint64_t serial = parent.offspring[DeriveId(roster.id(), purpose)]++;
-  return NewGroup(parent.engine, roster.Derive(purpose, serial));
+      parent.engine, engine.groups().MakeChild(
+                         *parent.record, std::move(members), purpose, kind)});
 }
 
 }  // namespace
 
 Handle<GroupState> NewWorld(std::shared_ptr<Engine> engine) {
-  Roster roster = Roster::OfJob(engine->rank(), engine->size());
-  return NewGroup(std::move(engine), std::move(roster));
+  const MutexLock lock(engine->mutex());
+  return Handle<GroupState>(
+      new GroupState{engine, engine->groups().MakeWorld(Roster::OfJob(
+                                 engine->rank(), engine->size()))});
 }
 
 absl::StatusOr<Handle<GroupState>> NewSubgroup(GroupState* parent,
@@ -41,56 +39,65 @@ absl::StatusOr<Handle<GroupState>> NewSubgroup(GroupState* parent,
   std::vector<int> places;
   places.reserve(members.size());
   for (const Rank member : members) places.push_back(member.value());
-  PCOMM_ASSIGN_OR_RETURN(const Roster roster, parent->roster->Select(places));
-  return Offspring(*parent, roster, "subgroup");
+  PCOMM_ASSIGN_OR_RETURN(const Roster roster,
+                         parent->record->members().Select(places));
+  return Offspring(*parent, std::make_shared<const Roster>(roster), "subgroup",
+                   GroupKind::kUser);
 }
 
 absl::StatusOr<Handle<GroupState>> NewHostGroup(GroupState* parent) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(parent));
   const Engine& engine = *parent->engine;
   std::vector<int> places;
-  for (int place = 0; place < parent->roster->size(); ++place) {
-    if (engine.HostOf(parent->roster->RankAt(place)) ==
+  for (int place = 0; place < parent->record->members().size(); ++place) {
+    if (engine.HostOf(parent->record->members().RankAt(place)) ==
         engine.HostOf(engine.rank())) {
       places.push_back(place);
     }
   }
-  PCOMM_ASSIGN_OR_RETURN(const Roster roster, parent->roster->Select(places));
-  return Offspring(*parent, roster, "host");
+  PCOMM_ASSIGN_OR_RETURN(const Roster roster,
+                         parent->record->members().Select(places));
+  return Offspring(*parent, std::make_shared<const Roster>(roster), "host",
+                   GroupKind::kUser);
 }
 
 absl::StatusOr<Handle<GroupState>> NewTwin(GroupState* parent,
                                            std::string_view purpose) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(parent));
-  return Offspring(*parent, *parent->roster, purpose);
+  return Offspring(*parent, parent->record->shared_members(), purpose,
+                   GroupKind::kLibrary);
 }
 
 void HandleDeleter::operator()(GroupState* group) const {
   if (group->engine->inherited()) return;
-  const std::unique_ptr<GroupState> owned(group);
   group->attachment.reset();
-  const Call call(*group->engine);
-  group->engine->inbound().DropOffers(group->roster->id());
+  Call call(*group->engine);
+  call.Outlast(group->engine);
+  group->engine->groups().Drop(*group->record);
+  group->engine->progress().WakeSleepers();
+  delete group;
 }
 
 int RankIn(const GroupState* group) {
-  return group == nullptr ? -1 : group->roster->own_place();
+  return group == nullptr ? -1 : group->record->members().own_place();
 }
 
 int SizeOf(const GroupState* group) {
-  return group == nullptr ? 0 : group->roster->size();
+  return group == nullptr ? 0 : group->record->members().size();
 }
 
 absl::StatusOr<int> HostOf(const GroupState* group, int place) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
-  PCOMM_ASSIGN_OR_RETURN(const int rank, group->roster->CheckedRankAt(place));
+  PCOMM_ASSIGN_OR_RETURN(const int rank,
+                         group->record->members().CheckedRankAt(place));
   return group->engine->HostOf(rank);
 }
 
 absl::StatusOr<std::string_view> NameOfCarrier(const GroupState* group,
                                                int place) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
-  PCOMM_ASSIGN_OR_RETURN(const int peer, group->roster->CheckedRankAt(place));
+  PCOMM_ASSIGN_OR_RETURN(const int peer,
+                         group->record->members().CheckedRankAt(place));
   Engine& engine = *group->engine;
   const Call call(engine);
   PCOMM_RETURN_IF_ERROR(engine.status());
@@ -100,7 +107,11 @@ absl::StatusOr<std::string_view> NameOfCarrier(const GroupState* group,
 absl::Status Revoke(GroupState& group, const absl::Status& cause) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(&group));
   const Call call(*group.engine);
-  return group.engine->Revoke(*group.roster, cause);
+  // Another rank's cause may be on its way, and this one only its consequence.
+  group.engine->progress().Advance(Poll::kFull);
+  group.engine->groups().Revoke(*group.record, cause, RevocationScope::kGroup);
+  group.engine->progress().WakeSleepers();
+  return group.record->revocation();
 }
 
 void* AttachmentOf(GroupState& group,

@@ -50,6 +50,7 @@ absl::Status Inbound::Admit(int peer, const OpenFrame& request,
     const std::optional<Ending> ending =
         directory_.Offer({request.group, request.name, peer}, *ring);
     if (ending) ring->Stop(*ending);
+    if (groups_.IsDropped(request.group)) DropOffers(request.group);
   }
   return absl::OkStatus();
 }
@@ -127,7 +128,7 @@ void Inbound::DropOffers(std::optional<uint64_t> group) {
   for (InRing* ring : directory_.TakeOffers(group)) {
     while (ring != nullptr) {
       InRing& unclaimed = *std::exchange(ring, ring->successor());
-      unclaimed.Stop(Ending::kUnclaimed);
+      unclaimed.Stop(group ? Ending::kGroupDropped : Ending::kRankLeft);
       Collect(unclaimed);
     }
   }

@@ -10,6 +10,7 @@
 
 #include "absl/container/btree_map.h"
 #include "pcomm/engine/directory.h"
+#include "pcomm/engine/group_table.h"
 #include "pcomm/engine/in_ring.h"
 #include "pcomm/engine/type_cache.h"
 
@@ -18,7 +19,8 @@ namespace pcomm::internal {
 // Owns the rings that this rank receives on, and answers requests for more.
 class Inbound {
  public:
-  Inbound(Links& links, Budget& budget) : links_(links), budget_(budget) {}
+  Inbound(Links& links, Budget& budget, const GroupTable& groups)
+      : links_(links), budget_(budget), groups_(groups) {}
 
   Directory& directory() { return directory_; }
   TypeCache& types() { return types_; }
@@ -64,6 +66,7 @@ class Inbound {
 
   Links& links_;
   Budget& budget_;
+  const GroupTable& groups_;
   Directory directory_;
   TypeCache types_;
   std::function<void(InRing&)> on_link_;

@@ -22,17 +22,6 @@ void Links::Post(int peer, const Frame& frame, Urgency urgency) {
   CarrierTo(peer).Post(peer, encoded_, urgency);
 }
 
-void Links::ConnectToAll(const Roster& members) {
-  if (stopped_ ||
-      std::exchange(connected_group_, members.id()) == members.id()) {
-    return;
-  }
-  for (int place = 0; place < members.size(); ++place) {
-    const int peer = members.RankAt(place);
-    if (peer != rank_) CarrierTo(peer).Connect(peer);
-  }
-}
-
 void Links::Reject(int peer, std::string_view offence) {
   if (!stopped_) CarrierTo(peer).Disconnect(peer, absl::DataLossError(offence));
 }

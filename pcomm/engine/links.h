@@ -48,9 +48,6 @@ class Links {
   // Does nothing after Stop.
   void Post(int peer, const Frame& frame, Urgency urgency = Urgency::kNow);
 
-  // Makes a link to every member, so that the end of any is noticed.
-  void ConnectToAll(const Roster& members);
-
   // Gives up a peer that broke the protocol.
   void Reject(int peer, std::string_view offence);
 
@@ -64,7 +61,7 @@ class Links {
   bool asymmetric_fences_;
   Instruments& instruments_;
   std::string encoded_;
-  std::optional<uint64_t> connected_group_;
+
   bool stopped_ = false;
 };
 

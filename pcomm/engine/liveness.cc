@@ -25,8 +25,9 @@ absl::Status Explain(int peer, Departure departure, const absl::Status& cause) {
 
 }  // namespace
 
-void Liveness::Record(int peer, Departure departure,
-                      const absl::Status& cause) {
+void Liveness::Record(int peer, Departure departure, const absl::Status& cause,
+                      bool may_be_alive) {
+  if (may_be_alive) perhaps_alive_.insert(peer);
   const bool is_news =
       gone_.try_emplace(peer, Explain(peer, departure, cause)).second;
   if (is_news && departure == Departure::kFailed) failed_.push_back(peer);
@@ -35,46 +36,6 @@ void Liveness::Record(int peer, Departure departure,
 absl::Status Liveness::StatusOf(int peer) const {
   const auto found = gone_.find(peer);
   return found == gone_.end() ? absl::OkStatus() : found->second;
-}
-
-absl::Status Liveness::StatusOfGroup(uint64_t group) const {
-  const auto found = revoked_.find(group);
-  return found == revoked_.end() ? absl::OkStatus() : found->second;
-}
-
-size_t Liveness::NextFailureAmong(const Roster& members,
-                                  size_t reported) const {
-  while (reported < failed_.size() && !members.PlaceOf(failed_[reported])) {
-    ++reported;
-  }
-  return reported;
-}
-
-bool Liveness::AllAreGone(const Roster& members) const {
-  if (members.size() == 1 || std::cmp_less(gone_.size(), members.size() - 1)) {
-    return false;
-  }
-  for (int place = 0; place < members.size(); ++place) {
-    if (place != members.own_place() && !IsGone(members.RankAt(place))) {
-      return false;
-    }
-  }
-  return true;
-}
-
-bool Liveness::HasNewsOfAny(const Roster& members, size_t reported) const {
-  return NextFailureAmong(members, reported) < failed_.size() ||
-         AllAreGone(members);
-}
-
-absl::Status Liveness::ReportOfAny(const Roster& members,
-                                   size_t& reported) const {
-  reported = NextFailureAmong(members, reported);
-  if (reported < failed_.size()) return StatusOf(failed_[reported++]);
-  if (AllAreGone(members)) {
-    return absl::UnavailableError("every other rank has left or failed");
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace pcomm::internal

@@ -30,7 +30,7 @@ struct Site {
 absl::StatusOr<Site> SiteOf(GroupState& group, int root,
                             std::string_view name) {
   PCOMM_RETURN_IF_ERROR(CheckName("channel", name));
-  const Roster& roster = *group.roster;
+  const Roster& roster = group.record->members();
   PCOMM_RETURN_IF_ERROR(roster.CheckedRankAt(root).status());
   std::vector<int> hosts(roster.size());
   for (int place = 0; place < roster.size(); ++place) {
@@ -75,10 +75,8 @@ class RootLoan final : public LoanStandIn {
     self = std::move(lent_);
   }
 
-  absl::Status Flush(const WaitOptions& wait) {
-    const std::lock_guard lock(mutex_);
-    return fanout_->Flush(wait);
-  }
+  // It holds no mutex, because a handler that runs during its wait may send.
+  absl::Status Flush(Countdown& wait) { return fanout_->Flush(wait); }
   absl::Status CloseChannels() {
     const std::lock_guard lock(mutex_);
     closed_ = true;
@@ -282,7 +280,9 @@ absl::Status Reserve(Multicaster* sender, const WaitOptions* wait,
 
 absl::Status Flush(Multicaster* sender, const WaitOptions& wait) {
   if (sender == nullptr) return MovedFromError("MulticastSender");
-  return sender->loan->Flush(wait);
+  const JobClock clock = ClockOf(*sender->site.group);
+  Countdown countdown(clock, wait);
+  return sender->loan->Flush(countdown);
 }
 
 absl::Status Close(Handle<Multicaster> sender) {

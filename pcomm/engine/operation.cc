@@ -53,12 +53,15 @@ class Room final : public Waitable {
   Mailer* mailer_ = nullptr;
 };
 
-absl::Status CheckNotRevoked(Engine& engine, const Outgoing& outgoing) {
+absl::Status CheckGroupTakes(Engine& engine, int peer,
+                             const Outgoing& outgoing) {
   engine.mutex().AssumeHeld();
-  // A message's context is its group's id.
-  return outgoing.kind <= Outgoing::Kind::kSynchronous
-             ? engine.liveness().StatusOfGroup(outgoing.context)
-             : absl::OkStatus();
+  if (outgoing.group == nullptr) return absl::OkStatus();
+  if (outgoing.context == Address::MessagesOf(outgoing.group->id())) {
+    PCOMM_RETURN_IF_ERROR(outgoing.group->revocation());
+  }
+  engine.groups().Contact(*outgoing.group, peer);
+  return engine.groups().CheckReceiver(*outgoing.group, peer);
 }
 
 // For a send that could otherwise wait for its own thread.
@@ -102,17 +105,6 @@ Wait Operation::Describe() {
   return is_send ? WaitToSend(address) : Receipt::Describe();
 }
 
-uint64_t HandlerContextOf(GroupState& group, std::string_view name) {
-  auto found = group.handler_contexts.find(name);
-  if (found == group.handler_contexts.end()) {
-    found = group.handler_contexts
-                .emplace(name, DeriveId(group.roster->id(),
-                                        absl::StrCat("handler ", name)))
-                .first;
-  }
-  return found->second;
-}
-
 absl::Status Explain(const Engine& engine, std::string_view verb,
                      const Address& address, const absl::Status& cause) {
   if (cause.ok()) return cause;
@@ -123,13 +115,13 @@ absl::Status Explain(const Engine& engine, std::string_view verb,
 absl::Status Aim(Receipt& receipt, const GroupState& group,
                  const Pattern& pattern) {
   static_assert(Pattern::kAny == Address::kAnyTag);
-  receipt.roster = group.roster.get();
-  receipt.failures_reported = group.failures_reported.get();
-  receipt.address = {group.roster->id(), Address::kAnySource, pattern.tag};
+  receipt.group = group.record.get();
+  receipt.ends_with_group = true;
+  receipt.address = {group.record->id(), Address::kAnySource, pattern.tag};
   if (pattern.source != Pattern::kAny) {
-    PCOMM_ASSIGN_OR_RETURN(
-        receipt.address.source,
-        group.roster->CheckedRankAt(static_cast<int>(pattern.source)));
+    PCOMM_ASSIGN_OR_RETURN(receipt.address.source,
+                           group.record->members().CheckedRankAt(
+                               static_cast<int>(pattern.source)));
   }
   return absl::OkStatus();
 }
@@ -137,8 +129,8 @@ absl::Status Aim(Receipt& receipt, const GroupState& group,
 Handle<Operation> NewOperation(const GroupState& group) {
   Handle<Operation> operation(new Operation());
   operation->engine = group.engine;
-  operation->shared_roster = group.roster;
-  operation->shared_failures_reported = group.failures_reported;
+  const MutexLock lock(group.engine->mutex());
+  operation->shared_group = GroupRef(*group.record);
   return operation;
 }
 
@@ -184,12 +176,12 @@ absl::Status SendBorrowed(Engine& engine, int peer, Outgoing outgoing,
         !waited.ok()) {
       return InContext("the peer has not made room", waited);
     }
-    if (TrySendNow(engine, peer, outgoing.context, outgoing.tag,
-                   {outgoing.type, outgoing.bytes})) {
+    if (TrySendNow(engine, *outgoing.group, peer, outgoing.context,
+                   outgoing.tag, {outgoing.type, outgoing.bytes})) {
       return absl::OkStatus();
     }
   }
-  PCOMM_RETURN_IF_ERROR(CheckNotRevoked(engine, outgoing));
+  PCOMM_RETURN_IF_ERROR(CheckGroupTakes(engine, peer, outgoing));
   PCOMM_ASSIGN_OR_RETURN(Mailer* const mailer, MailerFor(engine, peer));
   if (is_standard &&
       (peer == engine.rank() || progress.dispatcher().InCallback())) {
@@ -219,7 +211,7 @@ void Start(Operation& operation, int peer, Outgoing outgoing) {
   engine.mutex().AssumeHeld();
   const absl::StatusOr<Mailer*> mailer = MailerFor(engine, peer);
   absl::Status status = mailer.status();
-  status.Update(CheckNotRevoked(engine, outgoing));
+  status.Update(CheckGroupTakes(engine, peer, outgoing));
   if (!status.ok()) return operation.End(std::move(status));
   outgoing.waiter = &operation;
   operation.outgoing = (*mailer)->Start(std::move(outgoing));
@@ -227,8 +219,12 @@ void Start(Operation& operation, int peer, Outgoing outgoing) {
 }
 
 Envelope EnvelopeOf(const Receipt& receipt, size_t element_size) {
-  return {Rank(receipt.roster->PlaceOf(receipt.matched.source).value_or(-1)),
-          Tag(static_cast<int>(receipt.matched.tag)),
+  return {Rank(receipt.group->members()
+                   .PlaceOf(receipt.matched.source)
+                   .value_or(-1)),
+          Tag(receipt.matched.is_for_handler()
+                  ? 0
+                  : static_cast<int>(receipt.matched.tag)),
           receipt.size / element_size};
 }
 

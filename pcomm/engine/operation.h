@@ -11,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "pcomm/base/stable_hash.h"
 #include "pcomm/engine/engine.h"
 #include "pcomm/engine/group_state.h"
 #include "pcomm/engine/mail/incoming.h"
@@ -34,8 +35,7 @@ class Operation final : public Receipt {
   Arming Arm() override { return mark ? Arming::kMustPoll : Receipt::Arm(); }
 
   std::shared_ptr<Engine> engine;  // Null if it failed before it had one.
-  std::shared_ptr<const Roster> shared_roster;
-  std::shared_ptr<size_t> shared_failures_reported;
+  GroupRef shared_group;
   const char* verb = "receiving from";
   bool is_send = false;
   uint64_t outgoing = 0;  // Its number with the Mailer, or 0.
@@ -45,13 +45,9 @@ class Operation final : public Receipt {
   uint32_t element_type = 0;  // Likewise, for a probe.
 };
 
-// Exposures are matched apart from messages.
-constexpr uint64_t ExposureContextOf(uint64_t group) {
-  return group ^ 0x6578706f73757265;
+inline int64_t TagOfHandler(std::string_view name) {
+  return static_cast<int64_t>(StableHash(name) >> 1);
 }
-
-// Needs the lock.
-uint64_t HandlerContextOf(GroupState& group, std::string_view name);
 
 // As in "rank 0, receiving from rank 1 with tag 5: " before `cause`.
 absl::Status Explain(const Engine& engine, std::string_view verb,
@@ -80,10 +76,12 @@ void Post(Engine& engine, Receipt& receipt);
 absl::Status Finish(Engine& engine, Receipt& receipt, Patience& patience);
 
 // Sends a small message if nothing is in its way.
-inline bool TrySendNow(Engine& engine, int peer, uint64_t context, int64_t tag,
-                       const Elements& data) {
+inline bool TrySendNow(Engine& engine, GroupRecord& group, int peer,
+                       uint64_t context, int64_t tag, const Elements& data) {
   engine.mutex().AssumeHeld();
-  if (data.bytes.size > kEagerLimit || !engine.status().ok()) return false;
+  if (data.bytes.size > kEagerLimit || !engine.status().ok() ||
+      !engine.groups().Contact(group, peer))
+    return false;
   Mailer* const mailer = engine.mail().MailerFor(peer);
   if (mailer == nullptr || !mailer->IsClearFor(*data.type, data.bytes.size)) {
     return false;

@@ -32,6 +32,7 @@ absl::StatusOr<std::unique_ptr<OutRing>> OutRing::Open(
     request.key = std::move(exposed.key);
   }
   ring->relays_ = extras.relays;
+  ring->group_kind_ = extras.group_kind;
   if (extras.annex != nullptr) {
     ring->annex_ = *extras.annex;
     PCOMM_ASSIGN_OR_RETURN(
@@ -250,6 +251,10 @@ void OutRing::On(const StopFrame& frame) {
     cause = absl::OutOfRangeError("the receiver has closed its end");
   } else if (frame.ending == Ending::kDropped) {
     cause = absl::AbortedError("the receiver was dropped without Close");
+  } else if (frame.ending == Ending::kGroupDropped &&
+             group_kind_ != GroupKind::kUser) {
+    cause = absl::AbortedError(
+        absl::StrCat("rank ", peer_, " has dropped the group"));
   } else {
     cause = absl::UnavailableError(absl::StrCat(
         "rank ", peer_, " left the job or the group without opening its end"));

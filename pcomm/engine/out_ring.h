@@ -13,6 +13,7 @@
 #include "pcomm/engine/budget.h"
 #include "pcomm/engine/coded_writer.h"
 #include "pcomm/engine/frames.h"
+#include "pcomm/engine/group_table.h"
 #include "pcomm/engine/links.h"
 #include "pcomm/engine/progress.h"
 #include "pcomm/engine/ring_user.h"
@@ -27,6 +28,7 @@ struct RingExtras {
   const std::shared_ptr<Block>* annex = nullptr;
   // It carries another rank's messages, so this rank's leaving is no clean end.
   bool relays = false;
+  GroupKind group_kind = GroupKind::kUser;
 };
 
 // How errors name a sender, given its OpenFrame::account_name.
@@ -181,6 +183,7 @@ class OutRing : public WriterPort {
   std::optional<Ending> ending_;
   bool is_link_;
   bool relays_ = false;
+  GroupKind group_kind_ = GroupKind::kUser;
   bool granted_ = false;
   bool end_posted_ = false;
   bool released_ = false;

@@ -31,13 +31,14 @@ Handle<Operation> StartOutgoing(GroupState* group, Rank place, Tag tag,
   const bool exposes = kind == Outgoing::Kind::kExposure;
   operation->verb = exposes ? "exposing a region to" : "sending to";
   operation->is_send = true;
-  operation->failures_reported = nullptr;
+  operation->ends_with_group = false;
   if (operation->ended()) return operation;
-  const uint64_t context = group->roster->id();
+  const uint64_t context = group->record->id();
   const Call call(*group->engine);
   Start(*operation, operation->address.source,
         {.kind = kind,
-         .context = exposes ? ExposureContextOf(context) : context,
+         .group = group->record.get(),
+         .context = exposes ? Address::ExposuresOf(context) : context,
          .tag = tag.value(),
          .type = &type,
          .bytes = region->part.bytes(),

@@ -22,14 +22,16 @@ struct Source {
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
   ~Source() {
-    if (handler.empty() || standing->engine->inherited()) return;
+    if (!is_standing || standing->engine->inherited()) return;
     const Call call(*standing->engine);
-    standing->engine->mail().handlers().erase(standing->address.context);
+    Sorter& sorter = standing->engine->mail().sorter();
+    sorter.RemoveStanding(standing->address);
   }
 
   Handle<ReceiveChannel> channel;
   Handle<Operation> standing;
-  std::string handler;  // Its name, if it holds one.
+  std::string handler;       // Its name, if it holds one.
+  bool is_standing = false;  // The sorter knows of it.
 };
 
 }  // namespace
@@ -108,6 +110,9 @@ absl::StatusOr<std::unique_ptr<Source>> NewStanding(Queue* queue,
 
 void PostStanding(Queue& queue, std::unique_ptr<Source>& source) {
   Operation& standing = *source->standing;
+  queue.engine()->mutex().AssumeHeld();
+  queue.engine()->mail().sorter().AddStanding(standing.address);
+  source->is_standing = true;
   Post(*queue.engine(), standing);
   queue.AddSource(std::move(source), standing);
 }
@@ -132,11 +137,11 @@ absl::StatusOr<Taken> Queue::TakeStanding(Source& source, bool& over) {
              envelope.tag};
   }
   // A message that does not fit stays first in line, and a peer stays gone.
-  const Liveness& liveness = engine_->liveness();
+  const GroupTable& groups = engine_->groups();
   over = absl::IsInvalidArgument(status) || absl::IsResourceExhausted(status) ||
          (!status.ok() && source.handler.empty() &&
-          (liveness.IsGone(standing.address.source) ||
-           liveness.AllAreGone(*standing.roster)));
+          (!groups.CheckSender(*standing.group, standing.address.source).ok() ||
+           groups.NoSenderIsLeft(*standing.group)));
   if (!over) {
     standing.Restart();
     Post(*engine_, standing);
@@ -237,15 +242,16 @@ absl::Status AddHandlerSource(Queue* queue, GroupState* group,
   Engine& engine = *group->engine;
   const Call call(engine);
   PCOMM_RETURN_IF_ERROR(engine.status());
-  const uint64_t context = HandlerContextOf(*group, name);
-  if (!engine.mail().handlers().insert(context).second) {
+  const Address pattern = {Address::HandlersOf(group->record->id()),
+                           Address::kAnySource, TagOfHandler(name)};
+  if (engine.mail().sorter().HasStanding(pattern)) {
     return absl::AlreadyExistsError(absl::StrCat(
         "rank ", engine.rank(), " has a handler ", Quoted(name), " already"));
   }
   source->handler = name;
-  source->standing->address.context = context;
+  source->standing->address = pattern;
   // Nobody waits on a handler, so no peer's end concerns it.
-  source->standing->failures_reported = nullptr;
+  source->standing->ends_with_group = false;
   PostStanding(*queue, source);
   return absl::OkStatus();
 }

@@ -19,7 +19,7 @@ namespace pcomm::internal {
 class ReceiveChannel final : public Waitable, private Claim {
  public:
   ReceiveChannel(const GroupState& group, const MessageType& type)
-      : engine_(group.engine), roster_(group.roster) {
+      : engine_(group.engine), group_(*group.record) {
     engine_->mutex().AssumeHeld();
     type_ = engine_->inbound().types().Share(type);
   }
@@ -28,7 +28,7 @@ class ReceiveChannel final : public Waitable, private Claim {
   const std::shared_ptr<Engine>& shared_engine() const { return engine_; }
   InRing* ring() const { return ring_; }
   std::optional<int> peer_place() const {
-    return peer_ ? roster_->PlaceOf(*peer_) : std::nullopt;
+    return peer_ ? group_->members().PlaceOf(*peer_) : std::nullopt;
   }
 
   absl::Status ClaimName(ChannelName name);
@@ -57,10 +57,7 @@ class ReceiveChannel final : public Waitable, private Claim {
     engine_->mutex().AssumeHeld();
     return engine_->status().ok();
   }
-  absl::Status GroupStatus() const {
-    engine_->mutex().AssumeHeld();
-    return engine_->liveness().StatusOfGroup(roster_->id());
-  }
+  absl::Status GroupStatus() const { return group_->revocation(); }
   // The ring of the next message. It drops none, because a wait set may ask
   // while the handle points at the first.
   InRing& Front() const;
@@ -69,7 +66,7 @@ class ReceiveChannel final : public Waitable, private Claim {
   void Abandon(InRing& ring, Call& call);
 
   std::shared_ptr<Engine> engine_;
-  std::shared_ptr<const Roster> roster_;
+  GroupRef group_;
   SharedType type_;
   std::optional<ChannelName> name_;
   std::optional<int> peer_;
@@ -93,7 +90,7 @@ absl::StatusOr<Handle<ReceiveChannel>> Claimed(const GroupState& group,
                                                const MessageType& type) {
   auto channel = std::make_unique<ReceiveChannel>(group, type);
   PCOMM_RETURN_IF_ERROR(channel->Error(
-      channel->ClaimName({group.roster->id(), std::string(name), peer})));
+      channel->ClaimName({group.record->id(), std::string(name), peer})));
   return Handle<ReceiveChannel>(channel.release());
 }
 
@@ -106,25 +103,25 @@ class AnyOffer final : public Waitable {
 
   std::optional<int> Find() {
     engine_.mutex().AssumeHeld();
-    return engine_.inbound().directory().FindOffer(group_.roster->id(), name_,
+    return engine_.inbound().directory().FindOffer(group_.record->id(), name_,
                                                    type_);
   }
   bool Ready() override {
     engine_.mutex().AssumeHeld();
     return !engine_.status().ok() || Find().has_value() ||
-           !engine_.liveness().StatusOfGroup(group_.roster->id()).ok() ||
-           engine_.liveness().HasNewsOfAny(*group_.roster,
-                                           *group_.failures_reported);
+           !group_.record->revocation().ok() ||
+           engine_.groups().HasNewsOfAny(*group_.record,
+                                         group_.record->failures_reported());
   }
   Wait Describe() override {
     engine_.mutex().AssumeHeld();
     return {"for any rank to open channel " + Quoted(name_),
             engine_.inbound().directory().SuggestFor(
-                {group_.roster->id(), std::string(name_), -1})};
+                {group_.record->id(), std::string(name_), -1})};
   }
   Arming Arm() override {
     engine_.mutex().AssumeHeld();
-    engine_.links().ConnectToAll(*group_.roster);
+    engine_.groups().ContactAll(*group_.record);
     return Arming::kArmed;
   }
 
@@ -151,9 +148,9 @@ absl::StatusOr<std::optional<int>> AwaitOffer(GroupState& group,
   PCOMM_RETURN_IF_ERROR(engine.status());
   const std::optional<int> peer = offer.Find();
   if (!peer) {
-    PCOMM_RETURN_IF_ERROR(engine.liveness().StatusOfGroup(group.roster->id()));
-    PCOMM_RETURN_IF_ERROR(
-        engine.liveness().ReportOfAny(*group.roster, *group.failures_reported));
+    PCOMM_RETURN_IF_ERROR(group.record->revocation());
+    PCOMM_RETURN_IF_ERROR(engine.groups().ReportOfAny(
+        *group.record, group.record->failures_reported()));
   }
   return peer;
 }
@@ -202,7 +199,7 @@ absl::Status ReceiveChannel::ClaimName(ChannelName name) {
   PCOMM_RETURN_IF_ERROR(engine_->status());
   PCOMM_RETURN_IF_ERROR(engine_->inbound().directory().Register(*name_, *this));
   holds_name_ = true;
-  engine_->links().CarrierTo(*peer_).Connect(*peer_);
+  engine_->groups().Contact(*group_, *peer_);
   return absl::OkStatus();
 }
 
@@ -211,7 +208,7 @@ absl::StatusOr<uint64_t> ReceiveChannel::IssueTicket(const RingLayout& layout) {
   PCOMM_RETURN_IF_ERROR(engine_->status());
   PCOMM_ASSIGN_OR_RETURN(Budget::Charge charge, engine_->budget().ChargeFor(
                                                     RingMemory(layout).cost()));
-  failures_reported_ = engine_->liveness().failure_count();
+  failures_reported_ = engine_->liveness().failed().size();
   return ticket_ = engine_->inbound().directory().IssueTicket(
              {this, layout.size(), std::move(charge)});
 }
@@ -245,9 +242,8 @@ bool ReceiveChannel::Ready() {
   if (!running() || !mismatch_.ok() || !GroupStatus().ok()) return true;
   if (ring_ == nullptr) {
     if (name_ && engine_->inbound().directory().HasRefusal(*name_)) return true;
-    return peer_
-               ? engine_->liveness().IsGone(*peer_)
-               : engine_->liveness().HasNewsOfAny(*roster_, failures_reported_);
+    return peer_ ? !engine_->groups().CheckSender(*group_, *peer_).ok()
+                 : engine_->groups().HasNewsOfAny(*group_, failures_reported_);
   }
   InRing& ring = Front();
   if (ring.complete() || ring.HasMessage()) return true;
@@ -282,7 +278,7 @@ Wait ReceiveChannel::Describe() {
 
 Arming ReceiveChannel::Arm() {
   engine_->mutex().AssumeHeld();
-  if (!peer_) engine_->links().ConnectToAll(*roster_);
+  if (!peer_) engine_->groups().ContactAll(*group_);
   return ring_ != nullptr && running() ? Front().Arm() : Arming::kArmed;
 }
 
@@ -302,8 +298,8 @@ absl::Status ReceiveChannel::UnmatchedStatus() {
   }
   return InContext(
       "its sender was never opened",
-      peer_ ? engine_->liveness().StatusOf(*peer_)
-            : engine_->liveness().ReportOfAny(*roster_, failures_reported_));
+      peer_ ? engine_->groups().CheckSender(*group_, *peer_)
+            : engine_->groups().ReportOfAny(*group_, failures_reported_));
 }
 
 absl::StatusOr<std::optional<Delivery>> ReceiveChannel::Receive(
@@ -374,7 +370,8 @@ absl::StatusOr<Handle<ReceiveChannel>> OpenReceiver(GroupState* group,
                                                     const MessageType& type) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
   PCOMM_RETURN_IF_ERROR(CheckName("channel", name));
-  PCOMM_ASSIGN_OR_RETURN(const int peer, group->roster->CheckedRankAt(place));
+  PCOMM_ASSIGN_OR_RETURN(const int peer,
+                         group->record->members().CheckedRankAt(place));
   const Call call(*group->engine);
   group->engine->progress().Advance();
   return Claimed(*group, peer, name, type);
@@ -410,11 +407,11 @@ absl::StatusOr<Handle<ReceiveChannel>> IssueTicket(
   const absl::StatusOr<uint64_t> serial = channel->IssueTicket(*layout);
   PCOMM_RETURN_IF_ERROR(channel->Error(serial.status()));
   ticket = {.job = group->engine->job_id(),
-            .group = group->roster->id(),
+            .group = group->record->id(),
             .serial = *serial,
             .capacity = options.capacity,
             .depth = options.depth,
-            .receiver = group->roster->own_place(),
+            .receiver = group->record->members().own_place(),
             .coding = coding};
   return Handle<ReceiveChannel>(channel.release());
 }

@@ -66,7 +66,7 @@ class Reach {
     engine_.mutex().AssumeHeld();
     PostOffice& mail = engine_.mail();
     receipt.type = remote_.type;
-    receipt.roster = remote_.roster;
+    receipt.group = remote_.group;
     receipt.bytes = bytes_;
     receipt.address = {Address::kReplies, peer_, mail.NewReplyTag()};
     if (exposure_.window != nullptr &&
@@ -99,11 +99,12 @@ Handle<Operation> StartAccess(Operation* remote, size_t offset,
   }
   Handle<Operation> operation(new Operation());
   operation->engine = remote->engine;
-  operation->shared_roster = remote->shared_roster;
+
   operation->verb = verb;
   operation->is_send = true;
   operation->address = remote->matched;
   const Call call(*remote->engine);
+  operation->shared_group = GroupRef(*remote->group);
   absl::Status status = CheckRegionOf(*remote->engine, region);
   if (status.ok()) {
     const Reach reach(*remote, offset, region->part.bytes());
@@ -125,7 +126,7 @@ absl::StatusOr<Handle<Operation>> OpenRemote(GroupState* group,
   PCOMM_RETURN_IF_ERROR(Aim(*remote, *group, pattern));
   remote->mode = Receipt::Mode::kRemote;
   remote->type = &type;
-  remote->address.context = ExposureContextOf(remote->address.context);
+  remote->address.context = Address::ExposuresOf(remote->address.context);
   Engine& engine = *group->engine;
   Patience patience(wait);
   const Call call(engine);

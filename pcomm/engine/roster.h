@@ -12,19 +12,14 @@
 
 namespace pcomm::internal {
 
-// A group's identity, and which ranks of the job are its members. The engine
+// Which ranks of the job are a group's members. The engine
 // works in job ranks; only users see places in a group. Immutable.
 class Roster {
  public:
-  static Roster OfJob(int rank, int size) { return Roster(0, rank, size); }
+  static Roster OfJob(int rank, int size) { return Roster(rank, size); }
 
-  // The members at `places` of this roster, in that order. All who pass the
-  // same arguments get the same id, so making a group takes no message.
+  // The members at `places` of this roster, in that order.
   absl::StatusOr<Roster> Select(std::span<const int> places) const;
-  // The same members, with an id that `purpose` and `serial` tell apart.
-  Roster Derive(std::string_view purpose, uint64_t serial) const;
-
-  uint64_t id() const { return id_; }
   bool is_whole_job() const { return ranks_.empty(); }
   int own_place() const { return own_place_; }
   int size() const { return size_; }
@@ -38,21 +33,16 @@ class Roster {
   std::optional<int> PlaceOf(int rank) const;
 
  private:
-  Roster(uint64_t id, int own_place, int size)
-      : id_(id), own_place_(own_place), size_(size) {}
+  Roster(int own_place, int size) : own_place_(own_place), size_(size) {}
 
   absl::Status NoSuchPlace(int place) const;
 
-  uint64_t id_;
   int own_place_;
   int size_;
   // Both are empty if the members are the whole job, in order.
   std::vector<int> ranks_;
   absl::flat_hash_map<int, int> places_;
 };
-
-// A new id that is the same on every rank.
-uint64_t DeriveId(uint64_t id, std::string_view text);
 
 }  // namespace pcomm::internal
 

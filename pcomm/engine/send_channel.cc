@@ -19,7 +19,7 @@ class SendChannel final : public Waitable {
  public:
   SendChannel(const GroupState& group, SharedType type, OutRing& ring)
       : engine_(group.engine),
-        roster_(group.roster),
+        group_(*group.record),
         type_(std::move(type)),
         ring_(&ring) {
     Adopt(ring);
@@ -28,7 +28,7 @@ class SendChannel final : public Waitable {
   Engine& engine() const { return *engine_; }
   const std::shared_ptr<Engine>& shared_engine() const { return engine_; }
   OutRing& ring() const { return *ring_; }
-  int peer_place() const { return *roster_->PlaceOf(ring_->peer()); }
+  int peer_place() const { return *group_->members().PlaceOf(ring_->peer()); }
 
   void HoldName() { holds_name_ = true; }
   void FeedOtherThreads() { feeds_threads_ = true; }
@@ -63,10 +63,7 @@ class SendChannel final : public Waitable {
         .peers = {ring_->peer()}};
   }
   absl::Status CheckOpen();
-  absl::Status GroupStatus() const {
-    engine_->mutex().AssumeHeld();
-    return engine_->liveness().StatusOfGroup(roster_->id());
-  }
+  absl::Status GroupStatus() const { return group_->revocation(); }
   absl::Status Error(const absl::Status& cause) const {
     return InContext(ring_->label(), cause);
   }
@@ -75,7 +72,7 @@ class SendChannel final : public Waitable {
   void AbandonSpare(Call& call);
 
   std::shared_ptr<Engine> engine_;
-  std::shared_ptr<const Roster> roster_;
+  GroupRef group_;
   SharedType type_;
   OutRing* ring_;
   OutRing* spare_ = nullptr;  // Asked for by a Grow that has not finished.
@@ -113,15 +110,17 @@ absl::StatusOr<Handle<SendChannel>> Open(const GroupState& group, int peer,
   PCOMM_RETURN_IF_ERROR(CheckCoding(request.type.element, request.coding));
   const Call call(engine);
   PCOMM_RETURN_IF_ERROR(engine.status());
-  PCOMM_RETURN_IF_ERROR(engine.liveness().StatusOfGroup(request.group));
+  PCOMM_RETURN_IF_ERROR(group.record->revocation());
+  engine.groups().Contact(*group.record, peer);
   const ChannelName name = {request.group, request.name, peer};
   const bool named = request.purpose == Purpose::kNamed;
   if (named && !engine.outbound().TakeName(name)) {
     return absl::AlreadyExistsError(
         "the name is in use; close its sender, or choose another");
   }
-  const absl::StatusOr<OutRing*> ring =
-      engine.outbound().Open(peer, request, layout, extras);
+  const absl::StatusOr<OutRing*> ring = engine.outbound().Open(
+      peer, request, layout,
+      {extras.annex, extras.relays, group.record->kind()});
   if (!ring.ok()) {
     engine.outbound().FreeName(name);
     return ring.status();
@@ -142,7 +141,8 @@ absl::StatusOr<Handle<SendChannel>> OpenAs(const GroupState& group, int place,
                                            const OpenFrame& request,
                                            const ChannelOptions& options,
                                            const RingExtras& extras = {}) {
-  PCOMM_ASSIGN_OR_RETURN(const int peer, group.roster->CheckedRankAt(place));
+  PCOMM_ASSIGN_OR_RETURN(const int peer,
+                         group.record->members().CheckedRankAt(place));
   absl::StatusOr<Handle<SendChannel>> channel =
       Open(group, peer, request, options, extras);
   if (channel.ok()) return channel;
@@ -249,7 +249,7 @@ absl::Status SendChannel::Grow(size_t capacity, Patience& patience,
     const absl::StatusOr<OutRing*> spare =
         engine_->outbound().Open(ring_->peer(),
                                  {.purpose = Purpose::kSpare,
-                                  .group = roster_->id(),
+                                  .group = group_->id(),
                                   .name = ring_->name(),
                                   .type = *type_,
                                   .coding = ring_->coding()},
@@ -309,7 +309,7 @@ absl::Status SendChannel::End(Ending ending, Call& call) {
     status = ring_->ReportFailure();
   }
   if (holds_name_) {
-    engine_->outbound().FreeName({roster_->id(), ring_->name(), ring_->peer()});
+    engine_->outbound().FreeName({group_->id(), ring_->name(), ring_->peer()});
   }
   if (spare_ != nullptr) AbandonSpare(call);
   ring_->End(ending);
@@ -345,7 +345,7 @@ absl::StatusOr<Handle<SendChannel>> OpenSender(GroupState& group, int place,
                                                const Coding& coding,
                                                const RingExtras& extras) {
   return OpenAs(group, place,
-                {.group = group.roster->id(),
+                {.group = group.record->id(),
                  .name = std::string(name),
                  .type = std::move(type),
                  .coding = coding},
@@ -357,13 +357,13 @@ absl::StatusOr<Handle<SendChannel>> RedeemTicket(GroupState* group,
                                                  MessageType type) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
   if (ticket.job != group->engine->job_id() ||
-      ticket.group != group->roster->id()) {
+      ticket.group != group->record->id()) {
     return absl::InvalidArgumentError(
         "the ticket is blank, or from another job or group");
   }
   return OpenAs(*group, ticket.receiver,
                 {.purpose = Purpose::kTicket,
-                 .group = group->roster->id(),
+                 .group = group->record->id(),
                  .ticket = ticket.serial,
                  .type = std::move(type),
                  .coding = ticket.coding},

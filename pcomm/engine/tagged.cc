@@ -15,10 +15,12 @@ constexpr std::string_view kReceiving = "receiving from";
 
 // These two need the lock. The source in `to` is the peer.
 [[gnu::noinline]] absl::Status SendAs(Outgoing::Kind kind, Engine& engine,
-                                      const Address& to, const Elements& data,
+                                      GroupRecord& group, const Address& to,
+                                      const Elements& data,
                                       Patience& patience) {
   return SendBorrowed(engine, to.source,
                       {.kind = kind,
+                       .group = &group,
                        .context = to.context,
                        .tag = to.tag,
                        .type = data.type,
@@ -26,12 +28,13 @@ constexpr std::string_view kReceiving = "receiving from";
                       patience);
 }
 
-inline absl::Status SendStandard(Engine& engine, const Address& to,
-                                 const Elements& data, Patience& patience) {
-  if (TrySendNow(engine, to.source, to.context, to.tag, data)) {
+inline absl::Status SendStandard(Engine& engine, GroupRecord& group,
+                                 const Address& to, const Elements& data,
+                                 Patience& patience) {
+  if (TrySendNow(engine, group, to.source, to.context, to.tag, data)) {
     return absl::OkStatus();
   }
-  return SendAs(Outgoing::Kind::kMessage, engine, to, data, patience);
+  return SendAs(Outgoing::Kind::kMessage, engine, group, to, data, patience);
 }
 
 void Into(Receipt& receipt, const Elements& buffer) {
@@ -69,7 +72,7 @@ absl::Status Redeem(Operation* probe, Receipt& receipt,
   PCOMM_RETURN_IF_ERROR(engine.CheckNotInherited());
   Patience patience(wait);
   const Call call(engine);
-  receipt.roster = probe->roster;
+  receipt.group = probe->group;
   receipt.address = probe->matched;
   engine.mail().sorter().Hand(*probe, receipt);
   return Explain(engine, kReceiving, probe->matched,
@@ -87,15 +90,16 @@ absl::Status SendTagged(GroupState* group, Rank place, Tag tag,
                         const WaitOptions& wait) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
   PCOMM_ASSIGN_OR_RETURN(const int peer,
-                         group->roster->CheckedRankAt(place.value()));
+                         group->record->members().CheckedRankAt(place.value()));
   Engine& engine = *group->engine;
-  const Address to = {group->roster->id(), peer, tag.value()};
+  const Address to = {group->record->id(), peer, tag.value()};
   Patience patience(wait);
   const Call call(engine);
   const absl::Status sent =
       mode == SendMode::kStandard
-          ? SendStandard(engine, to, data, patience)
-          : SendAs(Outgoing::Kind::kSynchronous, engine, to, data, patience);
+          ? SendStandard(engine, *group->record, to, data, patience)
+          : SendAs(Outgoing::Kind::kSynchronous, engine, *group->record, to,
+                   data, patience);
   return sent.ok() ? absl::OkStatus() : Explain(engine, "sending to", to, sent);
 }
 
@@ -104,13 +108,14 @@ absl::Status SendToHandler(GroupState* group, Rank place, std::string_view name,
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
   PCOMM_RETURN_IF_ERROR(CheckName("handler", name));
   PCOMM_ASSIGN_OR_RETURN(const int peer,
-                         group->roster->CheckedRankAt(place.value()));
+                         group->record->members().CheckedRankAt(place.value()));
   Engine& engine = *group->engine;
   const Call call(engine);
-  const uint64_t context = HandlerContextOf(*group, name);
+  const uint64_t context = Address::HandlersOf(group->record->id());
   Patience patience(wait);
   const absl::Status sent =
-      SendStandard(engine, {context, peer, 0}, data, patience);
+      SendStandard(engine, *group->record, {context, peer, TagOfHandler(name)},
+                   data, patience);
   if (sent.ok()) return absl::OkStatus();
   return Explain(engine,
                  absl::StrCat("sending to handler ", Quoted(name), " of"),
@@ -133,9 +138,10 @@ absl::Status SendToAll(GroupState* group,
   PCOMM_RETURN_IF_ERROR(engine.status());
   Completion completion;
   engine.mail().courier()->Send(
-      *group->roster,
-      handler ? HandlerContextOf(*group, *handler) : group->roster->id(),
-      tag.value(), *data.type, data.bytes, completion);
+      *group->record,
+      handler ? Address::HandlersOf(group->record->id()) : group->record->id(),
+      handler ? TagOfHandler(*handler) : tag.value(), *data.type, data.bytes,
+      completion);
   absl::Status status;
   if (!engine.progress().dispatcher().InCallback()) {
     status = engine.progress().Await(completion, patience);
@@ -158,10 +164,10 @@ absl::StatusOr<Envelope> ReceiveTagged(GroupState* group,
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
   Engine& engine = *group->engine;
   const Call call(engine);
-  if (const Roster& roster = *group->roster;
+  if (const Roster& roster = group->record->members();
       pattern.source >= 0 && pattern.source < roster.size()) {
     const int place = static_cast<int>(pattern.source);
-    Bypass bypass = {{roster.id(), roster.RankAt(place), pattern.tag},
+    Bypass bypass = {{group->record->id(), roster.RankAt(place), pattern.tag},
                      *buffer.type,
                      buffer.bytes};
     if (engine.mail().TryToBypass(bypass, engine.progress())) {
@@ -194,19 +200,19 @@ absl::StatusOr<Envelope> SendAndReceive(GroupState* group, Rank place, Tag tag,
                                         const WaitOptions& wait) {
   PCOMM_RETURN_IF_ERROR(CheckGroup(group));
   PCOMM_ASSIGN_OR_RETURN(const int peer,
-                         group->roster->CheckedRankAt(place.value()));
+                         group->record->members().CheckedRankAt(place.value()));
   Receipt receipt;
   Into(receipt, buffer);
   PCOMM_RETURN_IF_ERROR(Aim(receipt, *group, pattern));
   Engine& engine = *group->engine;
-  const Address to = {group->roster->id(), peer, tag.value()};
+  const Address to = {group->record->id(), peer, tag.value()};
   Patience patience(wait);
   const Call call(engine);
   // With the receive posted first, a peer's send never waits for this rank's.
   Post(engine, receipt);
   absl::Status sent = receipt.status();
   if (!sent.ok()) return Explain(engine, kReceiving, receipt.address, sent);
-  sent = SendStandard(engine, to, data, patience);
+  sent = SendStandard(engine, *group->record, to, data, patience);
   if (!sent.ok()) {
     const bool matched = !receipt.posted && receipt.status().ok();
     engine.mail().sorter().Drop(receipt);

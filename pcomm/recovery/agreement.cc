@@ -45,7 +45,10 @@ class Line {
   absl::StatusOr<std::optional<Lost>> Hear(Tag tag) {
     const auto message = Receive<Rank>(pair_, Rank(1 - pair_.rank().value()),
                                        tag, wait_->Rest());
-    if (absl::IsUnavailable(message.status())) return std::nullopt;
+    // A peer that has dropped the group will take no more part.
+    if (absl::IsUnavailable(message.status()) ||
+        absl::IsAborted(message.status()))
+      return std::nullopt;
     PCOMM_RETURN_IF_ERROR(message.status());
     return Lost(message->span().begin(), message->span().end());
   }

@@ -95,6 +95,8 @@ merged_test(
     name = "messages_test",
     timeout = "long",
     srcs = [
+        "cancel_test.cc",
+        "dropped_group_test.cc",
         "handler_test.cc",
         "multicast_test.cc",
         "region_test.cc",

@@ -1,6 +1,10 @@
 #include <algorithm>
+#include <array>
 #include <numeric>
+#include <optional>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "testing/sim/simulator.h"
 #include "testing/suite/pattern.h"
@@ -78,6 +82,77 @@ TEST_P(Multicast, TheSlowestSetsThePaceAndItsDeathEndsIt) {
     while (in.Receive({.timeout = absl::Milliseconds(30)}).ok()) {
     }
     rig.Meet();
+    rig.Meet();
+  });
+}
+
+// A rank that waits prepares the free slots of the channels that it has sent on
+// lately. With over 64 channels, those of a multicast are among them.
+TEST_P(Multicast, AHeldMessageStaysAsItIsBesideManyBusyChannels) {
+  using Wide = std::array<Word, 8>;
+  Run(2, {.seeds = 2}, [](Rig& rig) {
+    Group& world = rig.world();
+    std::vector<Sender<Word>> outs;
+    std::vector<Receiver<Word>> ins;
+    for (int i = 0; i < 64; ++i) {
+      const std::string name = std::to_string(i);
+      outs.push_back(
+          *world.OpenSender<Word>(rig.peer(), name, {.capacity = 1}));
+      ins.push_back(*world.OpenReceiver<Word>(rig.peer(), name));
+    }
+    const auto exchange = [&] {
+      for (size_t i = 0; i < outs.size(); ++i) {
+        ASSERT_OK(SendPattern(outs[i], 0, 1));
+        ASSERT_OK(ReceivePattern(ins[i], 0, 1));
+      }
+    };
+    exchange();
+    constexpr Word kSteps = 8;
+    if (rig.rank() == 0) {
+      ASSERT_OK_AND_ASSIGN(
+          auto out, OpenMulticastSender<Wide>(world, "m", {.capacity = 1}));
+      for (Word step = 0; step < kSteps; ++step) {
+        ASSERT_OK_AND_ASSIGN(auto loan, out.Reserve());
+        loan.span()[0].fill(step);
+        ASSERT_OK(std::move(loan).Send(1));
+        exchange();
+      }
+      return rig.Meet();
+    }
+    ASSERT_OK_AND_ASSIGN(auto in,
+                         OpenMulticastReceiver<Wide>(world, Rank(0), "m"));
+    std::optional<Message<Wide>> held;
+    for (Word step = 0; step < kSteps; ++step) {
+      ASSERT_OK_AND_ASSIGN(auto message, in.Receive());
+      if (held) EXPECT_EQ(held->span()[0][0], step - 1);
+      held = std::move(message);
+      exchange();
+    }
+    rig.Meet();
+  });
+}
+
+TEST_P(Multicast, AHandlerMaySendWhileTheSenderFlushes) {
+  Run(2, [](Rig& rig) {
+    if (rig.rank() == 1) {
+      rig.MeetIdle();
+      return rig.Meet();
+    }
+    Group& world = rig.world();
+    ASSERT_OK_AND_ASSIGN(
+        Fan out, OpenMulticastSender<Word, int>(world, "m", {.capacity = 1}));
+    bool was_answered = false;
+    ASSERT_OK_AND_ASSIGN(
+        const Handler handler,
+        RegisterHandler<Word>(world, "h", [&](auto /*message*/) {
+          was_answered = out.TryReserve().ok();
+        }));
+    ASSERT_OK(SendToHandler(world, world.rank(), "h", Pattern(0, 1)));
+    while (!was_answered) {
+      ASSERT_TRUE(EXPECT_FAILS(out.Flush({.timeout = absl::Milliseconds(5)}),
+                               kDeadlineExceeded));
+    }
+    rig.MeetIdle();
     rig.Meet();
   });
 }

@@ -29,6 +29,27 @@ void Backlog::Remove(uint64_t message) {
       {{node.mapped().first, Address::kAnyTag}, message});
 }
 
+std::optional<uint64_t> Backlog::AnyIn(uint64_t group) const {
+  for (const uint64_t context : Address::ContextsOf(group)) {
+    if (const auto message =
+            Oldest(messages_by_pattern_, {context, Address::kAnyTag}))
+      return message;
+  }
+  return std::nullopt;
+}
+
+std::vector<uint64_t> Backlog::AllIn(uint64_t group) const {
+  std::vector<uint64_t> messages;
+  for (const uint64_t context : Address::ContextsOf(group)) {
+    const Pattern all = {context, Address::kAnyTag};
+    for (auto at = messages_by_pattern_.lower_bound({all, 0});
+         at != messages_by_pattern_.end() && at->first == all; ++at) {
+      messages.push_back(at->second);
+    }
+  }
+  return messages;
+}
+
 void Backlog::AddAsk(const AskNote& ask) {
   ForgetAsk(ask.ask);
   asks_[ask.ask] = {ask.context, ask.tag};

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "absl/container/btree_map.h"
 #include "absl/container/btree_set.h"
@@ -26,6 +27,11 @@ class Backlog {
 
   void Add(uint64_t message, uint64_t context, int64_t tag);
   void Remove(uint64_t message);
+
+  // Returns a message of the group, if there is one.
+  std::optional<uint64_t> AnyIn(uint64_t group) const;
+
+  std::vector<uint64_t> AllIn(uint64_t group) const;
 
   void AddAsk(const AskNote& ask);
   void ForgetAsk(uint64_t ask);

@@ -19,9 +19,10 @@ struct Waybill {
   uint64_t context = 0;
   int64_t tag = 0;
   TypeNote type = {};
+  Lineage group = {};
   std::string members = {};  // Their ranks, unless they are the whole job.
   static auto Fields(auto& s) {
-    return std::tie(s.origin, s.context, s.tag, s.type, s.members);
+    return std::tie(s.origin, s.context, s.tag, s.type, s.group, s.members);
   }
 };
 
@@ -58,9 +59,10 @@ const ElementType& Courier::ParcelType() {
   return *type;
 }
 
-Courier::Courier(int rank, std::span<const int> hosts, Sorter& sorter,
-                 std::function<Mailer*(int)> mailer_for)
+Courier::Courier(int rank, std::span<const int> hosts, GroupTable& groups,
+                 Sorter& sorter, std::function<Mailer*(int)> mailer_for)
     : hosts_(hosts),
+      groups_(groups),
       sorter_(sorter),
       mailer_for_(std::move(mailer_for)),
       world_(Roster::OfJob(rank, static_cast<int>(hosts.size()))) {
@@ -85,16 +87,20 @@ void Courier::Expect(Receipt& receipt, const Address& address) {
   receipt.mode = Receipt::Mode::kLetter;
   receipt.address = address;
   receipt.type = &ParcelType();
-  receipt.roster = &world_;
+
   receipt.set_observer(this);
   sorter_.Post(receipt);
 }
 
-void Courier::Send(const Roster& members, uint64_t context, int64_t tag,
+void Courier::Send(GroupRecord& group, uint64_t context, int64_t tag,
                    const ElementType& type, const Bytes& bytes,
                    Completion& waiter) {
-  Waybill waybill = {
-      members.own_place(), context, tag, {type.fingerprint, type.shape}};
+  const Roster& members = group.members();
+  Waybill waybill = {members.own_place(),
+                     context,
+                     tag,
+                     {type.fingerprint, type.shape},
+                     groups_.LineageOf(group)};
   for (int place = 0; !members.is_whole_job() && place < members.size();
        ++place) {
     WireWriter(waybill.members).Write(members.RankAt(place));
@@ -105,6 +111,8 @@ void Courier::Send(const Roster& members, uint64_t context, int64_t tag,
       std::as_writable_bytes(std::span(parcel)).last(bytes.size));
   Errand& errand = errands_.emplace_back();
   errand.waiter = &waiter;
+  errand.group = GroupRef(group);
+  groups_.HoldNotices(group);
   errand.status = PassOn(errand, std::move(parcel));
   OnSignal();
 }
@@ -148,6 +156,7 @@ absl::Status Courier::PassOn(Errand& errand, std::string parcel) {
     return absl::DataLossError("a message to a group is malformed");
   }
   if (errand.parent >= 0) {
+    const GroupRef group = groups_.Resolve(waybill.group);
     sorter_.On(errand.parent, waybill.type);
     sorter_.File({waybill.context, ranks[waybill.origin], waybill.tag},
                  waybill.type.fingerprint,
@@ -179,7 +188,7 @@ void Courier::Answer(Errand& errand) {
                              .ToError());
   }
   if (errand.waiter != nullptr) errand.waiter->End(errand.status);
-  if (errand.parent < 0) return;
+  if (errand.parent < 0) return groups_.ReleaseNotices(*errand.group);
   Dispatch(
       errand.parent, Address::kFromAll, errand.ticket,
       PartOver(errand.status.ok() ? ""

@@ -27,12 +27,12 @@ class Courier final : public Service, private Waitable::Observer {
   static const ElementType& ParcelType();
 
   // `mailer_for` is as PostOffice::MailerFor.
-  Courier(int rank, std::span<const int> hosts, Sorter& sorter,
-          std::function<Mailer*(int)> mailer_for);
+  Courier(int rank, std::span<const int> hosts, GroupTable& groups,
+          Sorter& sorter, std::function<Mailer*(int)> mailer_for);
   ~Courier() override;
 
   // Copies the message. `waiter` ends when every other member has it.
-  void Send(const Roster& members, uint64_t context, int64_t tag,
+  void Send(GroupRecord& group, uint64_t context, int64_t tag,
             const ElementType& type, const Bytes& bytes, Completion& waiter);
   // The message goes on in the background.
   void Detach(const Completion& waiter);
@@ -50,6 +50,7 @@ class Courier final : public Service, private Waitable::Observer {
     int64_t ticket = 0;  // The tag of the parcel and of its answer.
     absl::Status status = {};
     std::list<Receipt> answers = {};
+    GroupRef group = {};  // At the origin.
   };
 
   void OnSignal() override;
@@ -62,6 +63,7 @@ class Courier final : public Service, private Waitable::Observer {
   void Dispatch(int peer, uint64_t context, int64_t tag, const Part& part);
 
   std::span<const int> hosts_;
+  GroupTable& groups_;
   Sorter& sorter_;
   std::function<Mailer*(int)> mailer_for_;
   Roster world_;

@@ -44,9 +44,8 @@ struct Receipt : Completion {
 
   // The end of any member is to be noticed, since it may be the sender.
   Arming Arm() override {
-    if (failures_reported != nullptr && address.source == Address::kAnySource) {
-      links->ConnectToAll(*roster);
-    }
+    if (ends_with_group && address.source == Address::kAnySource)
+      groups->ContactAll(*group);
     return Arming::kArmed;
   }
 
@@ -61,16 +60,20 @@ struct Receipt : Completion {
   Address address;  // The pattern.
   const ElementType* type = nullptr;
   Bytes bytes;
-  Part part;  // Owns `bytes`, unless those are borrowed.
-  const Roster* roster = nullptr;
-  // As for Liveness::ReportOfAny; null if no peer's end is to end it.
-  size_t* failures_reported = nullptr;
+  Part part;                     // Owns `bytes`, unless those are borrowed.
+  GroupRecord* group = nullptr;  // Null for the engine's own receives.
+  // Whether a revocation ends it, or the loss of the members that could send.
+  bool ends_with_group = false;
 
   // The rest is the Sorter's.
-  Links* links = nullptr;
+  GroupTable* groups = nullptr;
   const Sorter* sorter = nullptr;
   uint64_t serial = 0;  // 0 unless it was ever posted.
   bool posted = false;
+  bool cancelled = false;  // That was asked for when it was matched already.
+  // It is matched to a transfer that may yet be withdrawn, and no newer receive
+  // has taken a message that it would then have been due.
+  bool may_rematch = false;
   Address matched;
   size_t size = 0;
   std::unique_ptr<Letter> letter;

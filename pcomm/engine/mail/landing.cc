@@ -138,6 +138,7 @@ void Landing::Close(Incoming& transfer, Outcome outcome,
   if (Receipt* const receipt = std::exchange(transfer.receipt, nullptr)) {
     if (status.ok()) receipt->letter = std::move(letter);
     receipt->held.reset();
+    peers_.OnLanded(*receipt);
     receipt->End(status);
   }
   if (stage == Incoming::Stage::kExposed) {

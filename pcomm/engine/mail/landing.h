@@ -30,6 +30,9 @@ class Correspondents {
   virtual void Release(int peer, uint64_t exposure, Outcome outcome) = 0;
   virtual Allowances::Account& AccountOf(int peer) = 0;
 
+  // The receipt is about to end, with its transfer.
+  virtual void OnLanded(Receipt& receipt) = 0;
+
  protected:
   ~Correspondents() = default;
 };

@@ -187,6 +187,24 @@ void LinkReader::Pop() {
   __builtin_prefetch(reader.slot(reader.next()));
 }
 
+bool LinkReader::HasWithdrawalOf(uint64_t transfer) const {
+  for (const InRing* ring : rings()) {
+    const RingReader& reader = ring->reader();
+    for (uint32_t ahead = 0; ahead < reader.layout().depth; ++ahead) {
+      std::byte* const slot =
+          reader.slot(reader.layout().Ahead(reader.next(), ahead));
+      if (SharedWord(slot).load(std::memory_order_acquire) !=
+          reader.sequence() + 1 + ahead)
+        break;
+      ParcelHead head;
+      std::memcpy(&head, slot + kHeadOffset, sizeof head);
+      if (head.kind == ParcelHead::kNote && head.subject == transfer)
+        return true;
+    }
+  }
+  return false;
+}
+
 Arming LinkReader::Arm() {
   Arming arming = Arming::kArmed;
   for (InRing* ring : rings()) arming = ring->Arm();

@@ -94,6 +94,9 @@ class LinkReader {
   std::span<const std::byte> data() const { return data_; }
   void Pop();
 
+  // Whether a note that withdraws the transfer has come behind the next parcel.
+  bool HasWithdrawalOf(uint64_t transfer) const;
+
   Arming Arm();
 
  private:

@@ -29,6 +29,8 @@ absl::Status StatusOf(Outcome outcome, Kind kind) {
       return absl::AbortedError(kind == Kind::kExposure
                                     ? "the Remote was dropped without Release"
                                     : "the receiver gave up in mid-transfer");
+    case Outcome::kGroupDropped:
+      return absl::AbortedError("the peer has dropped the group");
     default:
       return absl::UnavailableError("the peer left the job without taking it");
   }
@@ -69,7 +71,34 @@ uint64_t Mailer::Start(Outgoing outgoing) {
   return id;
 }
 
-void Mailer::Queue(const Note& note) { notes_.push_back(ToWire(note)); }
+void Mailer::Queue(const Note& note, uint64_t withdrawn_transfer) {
+  notes_.push_back({ToWire(note), withdrawn_transfer});
+}
+
+void Mailer::PostBehindMessages(const GroupDroppedFrame& notice) {
+  if (backlog_.AnyIn(notice.group)) {
+    notices_[notice.group] = notice;
+  } else {
+    Post(notice);
+  }
+}
+
+void Mailer::LeaveBacklog(const Outgoing& outgoing) {
+  backlog_.Remove(outgoing.id);
+  if (notices_.empty()) return;
+  const auto notice = notices_.find(Address::GroupOf(outgoing.context));
+  if (notice == notices_.end() || backlog_.AnyIn(notice->first)) return;
+  Queue(notice->second);
+  notices_.erase(notice);
+}
+
+void Mailer::FailUnsent(uint64_t group, const absl::Status& cause) {
+  std::vector<uint64_t> ids = backlog_.AllIn(group);
+  for (const uint64_t id : ids) {
+    if (id != answer_) End(outgoing_.at(id), cause);
+  }
+  Pump();
+}
 
 void Mailer::Post(const Note& note) {
   Queue(note);
@@ -85,7 +114,8 @@ void Mailer::Pump() {
 
 Mailer::Step Mailer::NextStep() {
   if (!notes_.empty()) {
-    return writer_.HasRoom(notes_.front().size()) ? Step::kNote : Step::kNone;
+    return writer_.HasRoom(notes_.front().bytes.size()) ? Step::kNote
+                                                        : Step::kNone;
   }
   if (!backlog_.empty() && answer_ == 0) {
     const size_t size = EagerSizeOf(outgoing_.at(backlog_.oldest()));
@@ -108,9 +138,11 @@ bool Mailer::Serve() {
     case Step::kNone:
       return false;
     case Step::kNote: {
-      const auto note = std::as_writable_bytes(std::span(notes_.front()));
+      const auto note = std::as_writable_bytes(std::span(notes_.front().bytes));
       Cursor cursor({note.data(), note.size()});
-      writer_.Write({.kind = ParcelHead::kNote}, cursor, note.size());
+      writer_.Write({.subject = notes_.front().withdrawn_transfer,
+                     .kind = ParcelHead::kNote},
+                    cursor, note.size());
       notes_.pop_front();
       break;
     }
@@ -135,13 +167,13 @@ bool Mailer::Serve() {
 }
 
 void Mailer::Admit(Outgoing& outgoing) {
-  backlog_.Remove(outgoing.id);
   if (outgoing.is_eager()) {
     SendNow(outgoing.context, outgoing.tag, *outgoing.type, outgoing.bytes);
     return End(outgoing, absl::OkStatus());
   }
   spent_ += CostOf(0);
   Announce(outgoing, /*ask=*/0);
+  LeaveBacklog(outgoing);
 }
 
 void Mailer::Announce(Outgoing& outgoing, uint64_t ask) {
@@ -164,15 +196,31 @@ void Mailer::On(const AcceptNote& note) {
   if (outgoing == nullptr || outgoing->stage != Outgoing::Stage::kAnnounced) {
     return links_.Reject(peer_, "an acceptance of nothing");
   }
-  backlog_.Remove(note.transfer);
+  LeaveBacklog(*outgoing);
   if (answer_ == note.transfer) answer_ = 0;
   if (outgoing->kind != Kind::kExposure) {
     outgoing->stage = Outgoing::Stage::kStreaming;
-    if (!outgoing->withdrawn && !MoveDirectly(*outgoing, note.key)) {
-      streams_.push_back(note.transfer);
-    }
+    outgoing->key = note.key;
+    if (!outgoing->withdrawn) Proceed(*outgoing);
   }
   Pump();
+}
+
+void Mailer::On(const ResumeNote& note) {
+  Outgoing* const outgoing = Find(note.transfer);
+  if (outgoing == nullptr || !outgoing->withdrawn || outgoing->has_begun ||
+      outgoing->stage != Outgoing::Stage::kStreaming ||
+      outgoing->part.storage == nullptr) {
+    return links_.Reject(peer_, "a request to resume what cannot go on");
+  }
+  outgoing->withdrawn = false;
+  streams_.remove(note.transfer);
+  Proceed(*outgoing);
+  Pump();
+}
+
+void Mailer::Proceed(Outgoing& outgoing) {
+  if (!MoveDirectly(outgoing, outgoing.key)) streams_.push_back(outgoing.id);
 }
 
 bool Mailer::MoveDirectly(Outgoing& outgoing, const std::string& key) {
@@ -203,6 +251,7 @@ void Mailer::Stream(Outgoing& outgoing) {
       outgoing.offset += size;
     }
     counts_.staged += size;
+    outgoing.has_begun = true;
     writer_.Write(head, cursor, size);
     if (cursor.left() > 0) return;
   }
@@ -217,7 +266,7 @@ void Mailer::Stream(Outgoing& outgoing) {
   Queue(SentNote{outgoing.id});
 }
 
-void Mailer::Cancel(uint64_t id) {
+void Mailer::Cancel(uint64_t id, bool may_resume) {
   Outgoing* const outgoing = Find(id);
   if (outgoing == nullptr) return;
   if (outgoing->stage == Outgoing::Stage::kWaiting ||
@@ -225,15 +274,18 @@ void Mailer::Cancel(uint64_t id) {
     outgoing->withdrawn = true;
     End(*outgoing, StatusOf(Outcome::kWithdrawn, outgoing->kind));
   } else {
-    Withdraw(*outgoing);
+    Withdraw(*outgoing, may_resume);
   }
   Pump();
 }
 
-void Mailer::Withdraw(Outgoing& outgoing) {
+void Mailer::Withdraw(Outgoing& outgoing, bool may_resume) {
   if (outgoing.stage != Outgoing::Stage::kSent &&
       !std::exchange(outgoing.withdrawn, true)) {
-    Queue(WithdrawNote{outgoing.id});
+    WithdrawNote note = {outgoing.id, may_resume ? WithdrawNote::kMayResume
+                                                 : WithdrawNote::kUnsent};
+    if (outgoing.has_begun) note.stage = WithdrawNote::kBegun;
+    Queue(note, outgoing.id);
   }
 }
 
@@ -245,12 +297,13 @@ Mailer::Fate Mailer::Detach(uint64_t id) {
     return Fate::kGoesOn;
   }
   const bool had_begun = outgoing.cursor.left() < outgoing.bytes.size;
-  Cancel(id);
+  Cancel(id, /*may_resume=*/false);
   return had_begun ? Fate::kCutShort : Fate::kUnsent;
 }
 
 void Mailer::On(const HaltNote& note) {
-  if (Outgoing* const outgoing = Find(note.transfer)) Withdraw(*outgoing);
+  if (Outgoing* const outgoing = Find(note.transfer))
+    Withdraw(*outgoing, /*may_resume=*/false);
   Pump();
 }
 
@@ -265,7 +318,7 @@ void Mailer::On(const ClosedNote& note) {
     outgoing->stage = Outgoing::Stage::kWaiting;
     outgoing->opening.reset();
   } else {
-    backlog_.Remove(note.transfer);
+    LeaveBacklog(*outgoing);
     outgoing->outcome = note.outcome;
     Conclude(*outgoing);
   }
@@ -341,7 +394,7 @@ void Mailer::End(Outgoing& outgoing, const absl::Status& status) {
              !outgoing.withdrawn) {
     loss_.Update(InContext(absl::StrCat("a message to rank ", peer_), status));
   }
-  backlog_.Remove(id);
+  LeaveBacklog(outgoing);
   outgoing_.erase(id);
   if (read != nullptr) {
     --read->open_gets;
@@ -358,7 +411,7 @@ void Mailer::CancelUnmatched(uint64_t context, const absl::Status& cause) {
       ids.push_back(id);
     }
   }
-  for (const uint64_t id : ids) Cancel(id);
+  for (const uint64_t id : ids) Cancel(id, /*may_resume=*/false);
 }
 
 void Mailer::CancelWhatCannotLinger() {
@@ -369,7 +422,7 @@ void Mailer::CancelWhatCannotLinger() {
       ids.push_back(id);
     }
   }
-  for (const uint64_t id : ids) Cancel(id);
+  for (const uint64_t id : ids) Cancel(id, /*may_resume=*/false);
 }
 
 bool Mailer::owes_delivery() const {
@@ -380,14 +433,14 @@ bool Mailer::owes_delivery() const {
          });
 }
 
-void Mailer::FailAll(const absl::Status& cause, bool peer_is_gone) {
+void Mailer::FailAll(const absl::Status& cause, bool peer_is_dead) {
   if (writer_.LostMessages()) {
     loss_.Update(InContext(absl::StrCat("a message to rank ", peer_), cause));
   }
   while (!outgoing_.empty()) {
     Outgoing& outgoing = outgoing_.begin()->second;
-    if (!peer_is_gone && outgoing.opening != nullptr) {
-      outgoing.part.storage->SetAside();
+    if (!peer_is_dead && outgoing.opening != nullptr) {
+      outgoing.part.storage->SetAside(*outgoing.opening);
     }
     End(outgoing, cause);
   }

@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "pcomm/engine/mail/backlog.h"
@@ -50,7 +51,7 @@ class Mailer {
   // Returns its number. It may have ended already.
   uint64_t Start(Outgoing outgoing);
   // Ends it early if it can; the waiter learns whether it did.
-  void Cancel(uint64_t id);
+  void Cancel(uint64_t id) { Cancel(id, /*may_resume=*/true); }
   // Lets it end in the background. An exposure is cancelled instead, and so is
   // a send that would have to read borrowed bytes.
   enum class Fate { kGoesOn, kUnsent, kCutShort };
@@ -59,6 +60,7 @@ class Mailer {
   void Post(const Note& note);
 
   void On(const AcceptNote& note);
+  void On(const ResumeNote& note);
   void On(const HaltNote& note);
   void On(const ClosedNote& note);
   void On(const AllowanceNote& note);
@@ -69,6 +71,12 @@ class Mailer {
              std::span<const std::byte> data);
 
   void CancelUnmatched(uint64_t context, const absl::Status& cause);
+  // Fails the group's messages that the peer has not yet heard of.
+  void FailUnsent(uint64_t group, const absl::Status& cause);
+
+  bool has_sent() const { return writer_.sequence() > 0 || !idle(); }
+  // Posts the notice once none of its group's messages waits to be sent.
+  void PostBehindMessages(const GroupDroppedFrame& notice);
 
   // For a rank that leaves: cancels exposures, and the sends of waiting
   // threads.
@@ -77,8 +85,8 @@ class Mailer {
   // Whether anything is left but what was cancelled, or waits for the peer's
   // use.
   bool owes_delivery() const;
-  // Unless `peer_is_gone`, it may still write to what is exposed.
-  void FailAll(const absl::Status& cause, bool peer_is_gone);
+  // Unless `peer_is_dead`, it may still write to what is exposed.
+  void FailAll(const absl::Status& cause, bool peer_is_dead);
 
   // As those of a Service.
   bool Ready() { return !idle() && NextStep() != Step::kNone; }
@@ -95,12 +103,15 @@ class Mailer {
   void Announce(Outgoing& outgoing, uint64_t ask);
   bool MoveDirectly(Outgoing& outgoing, const std::string& key);
   void Stream(Outgoing& outgoing);
-  void Withdraw(Outgoing& outgoing);
+  void Proceed(Outgoing& outgoing);
+  void Withdraw(Outgoing& outgoing, bool may_resume);
+  void Cancel(uint64_t id, bool may_resume);
+  void LeaveBacklog(const Outgoing& outgoing);
   void Conclude(Outgoing& outgoing);
   void End(Outgoing& outgoing, const absl::Status& status);
   Outgoing* Find(uint64_t id);
   Outgoing* FindExposure(uint64_t id, uint64_t offset, uint64_t size);
-  void Queue(const Note& note);
+  void Queue(const Note& note, uint64_t withdrawn_transfer = 0);
 
   Links& links_;
   int peer_;
@@ -109,7 +120,12 @@ class Mailer {
   absl::Status& loss_;
   Waitable& service_;
   LinkWriter writer_;
-  std::list<std::string> notes_;
+  struct QueuedNote {
+    std::string bytes;
+    uint64_t withdrawn_transfer;
+  };
+  std::list<QueuedNote> notes_;
+  absl::flat_hash_map<uint64_t, GroupDroppedFrame> notices_;  // By group.
   std::map<uint64_t, Outgoing> outgoing_;
   Backlog backlog_;
   std::list<uint64_t> streams_;  // Some may have ended or been withdrawn.

@@ -60,6 +60,16 @@ class PatternIndex {
                : nullptr;
   }
 
+  // Returns those whose pattern lies from `first` to `last`.
+  std::vector<Item*> Between(const Address& first, const Address& last) const {
+    std::vector<Item*> items;
+    for (auto at = items_.lower_bound({first, 0});
+         at != items_.end() && at->first.first <= last; ++at) {
+      items.push_back(at->second);
+    }
+    return items;
+  }
+
  private:
   absl::btree_map<std::pair<Address, uint64_t>, Item*> items_;
 };
@@ -81,6 +91,10 @@ class MessageQueue {
   }
   Item* Find(const Address& pattern) const {
     return empty() ? nullptr : index_.Oldest(pattern);
+  }
+
+  std::vector<Item*> FindAll(const Address& pattern) const {
+    return index_.Between(pattern, pattern);
   }
 
  private:
@@ -117,6 +131,15 @@ class ReceiveQueue {
     if (alone_ != nullptr) return alone_->serial == serial ? alone_ : nullptr;
     const auto found = by_serial_.find(serial);
     return found == by_serial_.end() ? nullptr : found->second;
+  }
+
+  bool empty() const { return alone_ == nullptr && index_.empty(); }
+
+  std::vector<Item*> InGroup(uint64_t group) const {
+    if (alone_ != nullptr && Address::GroupOf(alone_->address.context) == group)
+      return {alone_};
+    return index_.Between({group, Address::kAnySource, Address::kAnyTag},
+                          {group + kContextsPerGroup - 1, 0, 0});
   }
 
   // Oldest first.

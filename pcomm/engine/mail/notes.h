@@ -32,6 +32,7 @@
 #include <variant>
 
 #include "absl/strings/str_cat.h"
+#include "pcomm/engine/group_table.h"
 #include "pcomm/engine/message_type.h"
 
 namespace pcomm::internal {
@@ -54,7 +55,22 @@ struct Address {
   static constexpr uint64_t kFromAll = kReplies - 2;
   static constexpr bool IsUsers(uint64_t context) { return context < kFromAll; }
 
-  uint64_t context = 0;  // A group's id, or one derived from it.
+  // A group has a context for each of these. A handler's tag is a hash of its
+  // name.
+  static constexpr uint64_t MessagesOf(uint64_t group) { return group; }
+  static constexpr uint64_t ExposuresOf(uint64_t group) { return group + 1; }
+  static constexpr uint64_t HandlersOf(uint64_t group) { return group + 2; }
+  static constexpr std::array<uint64_t, 3> ContextsOf(uint64_t group) {
+    return {MessagesOf(group), ExposuresOf(group), HandlersOf(group)};
+  }
+  static constexpr uint64_t GroupOf(uint64_t context) {
+    return context - context % kContextsPerGroup;
+  }
+  constexpr bool is_for_handler() const {
+    return context == HandlersOf(GroupOf(context));
+  }
+
+  uint64_t context = 0;
   int source = 0;
   int64_t tag = 0;
 
@@ -63,13 +79,14 @@ struct Address {
 
 // As in " rank 1 with tag 5", to follow a preposition.
 inline std::string Name(const Address& address) {
-  return absl::StrCat(
-      address.source == Address::kAnySource
-          ? " any rank"
-          : absl::StrCat(" rank ", address.source),
-      address.tag == Address::kAnyTag || address.context == Address::kReplies
-          ? ""
-          : absl::StrCat(" with tag ", address.tag));
+  return absl::StrCat(address.source == Address::kAnySource
+                          ? " any rank"
+                          : absl::StrCat(" rank ", address.source),
+                      address.tag == Address::kAnyTag ||
+                              address.context == Address::kReplies ||
+                              address.is_for_handler()
+                          ? ""
+                          : absl::StrCat(" with tag ", address.tag));
 }
 
 // The header of each slot. It fills the slot's first cache line.
@@ -78,7 +95,7 @@ struct ParcelHead {
     kMessage,  // `subject` is its context.
     kChunk,    // `subject` is its transfer.
     kPut,      // `subject` is an exposure, and `tag` the offset in it.
-    kNote,
+    kNote,     // `subject` is the transfer that it withdraws, or 0.
   };
 
   uint32_t sequence = 0;  // Across both rings.
@@ -115,8 +132,14 @@ struct SentNote {
 };
 
 struct WithdrawNote {
+  enum Stage : uint8_t {
+    kMayResume,  // Nothing was sent, and the sender could still go on.
+    kUnsent,
+    kBegun,
+  };
   uint64_t transfer = 0;
-  static auto Fields(auto& s) { return std::tie(s.transfer); }
+  Stage stage = kUnsent;
+  static auto Fields(auto& s) { return std::tie(s.transfer, s.stage); }
 };
 
 struct StalledNote {
@@ -130,6 +153,12 @@ struct AcceptNote {
   static auto Fields(auto& s) { return std::tie(s.transfer, s.key); }
 };
 
+// Turns a withdrawal down, because it would reorder the messages.
+struct ResumeNote {
+  uint64_t transfer = 0;
+  static auto Fields(auto& s) { return std::tie(s.transfer); }
+};
+
 struct HaltNote {
   uint64_t transfer = 0;
   static auto Fields(auto& s) { return std::tie(s.transfer); }
@@ -141,6 +170,7 @@ enum class Outcome : uint8_t {
   kGivenUp,   // By the receiver, after it had begun.
   kRefused,   // The receiver is leaving.
   kDeclined,  // The ask is void. The message stays in its sender's queue.
+  kGroupDropped,
 };
 
 struct ClosedNote {
@@ -180,9 +210,9 @@ struct GetNote {
 
 using SendersNote =
     std::variant<TypeNote, AnnounceNote, SentNote, WithdrawNote, StalledNote>;
-using ReceiversNote = std::variant<AcceptNote, HaltNote, ClosedNote,
+using ReceiversNote = std::variant<AcceptNote, ResumeNote, HaltNote, ClosedNote,
                                    AllowanceNote, AskNote, ForgetNote, GetNote>;
-using Note = std::variant<SendersNote, ReceiversNote>;
+using Note = std::variant<SendersNote, ReceiversNote, GroupDroppedFrame>;
 
 // How many payload bytes took which way from this rank's side.
 struct CopyCounts {

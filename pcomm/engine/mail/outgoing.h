@@ -27,6 +27,7 @@ struct Outgoing {
   enum class Stage { kWaiting, kAnnounced, kStreaming, kSent };
 
   Kind kind = Kind::kMessage;
+  GroupRecord* group = nullptr;  // Only until it is started.
   uint64_t context = 0;
   int64_t tag = 0;
   const ElementType* type = nullptr;
@@ -41,6 +42,8 @@ struct Outgoing {
   uint64_t id = 0;
   Stage stage = Stage::kWaiting;
   bool withdrawn = false;
+  bool has_begun = false;
+  std::string key = {};             // To the receiver's buffer.
   absl::Status why_withdrawn = {};  // OK if its sender cancelled it.
   int open_gets = 0;
   Cursor cursor = {};

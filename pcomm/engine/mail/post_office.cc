@@ -6,6 +6,7 @@
 #include <utility>
 #include <variant>
 
+#include "absl/functional/overload.h"
 #include "pcomm/base/wire.h"
 #include "pcomm/engine/mail/link_rings.h"
 
@@ -93,8 +94,16 @@ class PostOffice::Link final : public Service {
           type->fingerprint == Courier::ParcelType().fingerprint) {
         office_.courier();
       }
-      std::visit([&](const auto& each) { office_.sorter_.On(peer_, each); },
-                 *senders);
+      std::visit(
+          absl::Overload(
+              [&](const AnnounceNote& announce) {
+                office_.sorter_.On(peer_, announce,
+                                   reader_.HasWithdrawalOf(announce.transfer));
+              },
+              [&](const auto& each) { office_.sorter_.On(peer_, each); }),
+          *senders);
+    } else if (const auto* notice = std::get_if<GroupDroppedFrame>(&*note)) {
+      office_.groups_.On(peer_, *notice, GroupTable::Route::kBehindMessages);
     } else {
       std::visit([&](const auto& each) { mailer_.On(each); },
                  std::get<ReceiversNote>(*note));
@@ -112,15 +121,18 @@ class PostOffice::Link final : public Service {
 };
 
 PostOffice::PostOffice(Links& links, Budget& budget, const Liveness& liveness,
-                       Outbound& outbound, Inbound& inbound, Services& services,
-                       std::span<const int> hosts, size_t unexpected_budget)
+                       GroupTable& groups, Outbound& outbound, Inbound& inbound,
+                       Services& services, std::span<const int> hosts,
+                       size_t unexpected_budget)
     : links_(links),
       liveness_(liveness),
+      groups_(groups),
       outbound_(outbound),
       inbound_(inbound),
       services_(services),
       landing_(links, budget, *this, counts_),
-      sorter_(links, liveness, landing_, *this, counts_, unexpected_budget),
+      sorter_(links, liveness, groups, landing_, *this, counts_,
+              unexpected_budget),
       hosts_(hosts) {
   inbound_.SetLinkTaker([this](InRing& ring) {
     if (Link* const link = LinkTo(ring.peer())) link->reader().Add(ring);
@@ -150,7 +162,7 @@ inline PostOffice::Link* PostOffice::LinkTo(int peer) {
 Courier* PostOffice::courier() {
   if (courier_ == nullptr && !shut_) {
     courier_ =
-        std::make_unique<Courier>(links_.rank(), hosts_, sorter_,
+        std::make_unique<Courier>(links_.rank(), hosts_, groups_, sorter_,
                                   [this](int peer) { return MailerFor(peer); });
     services_.Add(*courier_);
   }
@@ -205,16 +217,34 @@ void PostOffice::OnLost(int peer) {
   }
   sorter_.OnLost(peer);
   if (link == nullptr) return;
-  link->mailer().FailAll(liveness_.StatusOf(peer), /*peer_is_gone=*/true);
+  link->mailer().FailAll(liveness_.StatusOf(peer), !liveness_.MayBeAlive(peer));
   last_link_ = nullptr;
   links_by_peer_.erase(peer);
 }
 
-void PostOffice::OnRevoked(uint64_t group) {
-  sorter_.EndHopeless();
+void PostOffice::OnRevoked(const GroupRecord& group) {
+  sorter_.EndHopelessIn(group.id());
   for (const auto& [peer, link] : links_by_peer_) {
-    link->mailer().CancelUnmatched(group, liveness_.StatusOfGroup(group));
+    link->mailer().CancelUnmatched(group.id(), group.revocation());
   }
+}
+
+void PostOffice::OnMemberDropped(const GroupRecord& group, int peer) {
+  sorter_.EndHopelessIn(group.id());
+  const auto link = links_by_peer_.find(peer);
+  const absl::Status refusal = groups_.CheckReceiver(group, peer);
+  if (link != links_by_peer_.end() && !refusal.ok())
+    link->second->mailer().FailUnsent(group.id(), refusal);
+}
+
+void PostOffice::SendDropped(int peer, uint64_t group) {
+  const auto link = links_by_peer_.find(peer);
+  const bool has_sent =
+      link != links_by_peer_.end() && link->second->mailer().has_sent();
+  const GroupDroppedFrame notice = {group, has_sent,
+                                    sorter_.HasReceivesIn(group)};
+  links_.Post(peer, notice);
+  if (has_sent) link->second->mailer().PostBehindMessages(notice);
 }
 
 void PostOffice::Close(const absl::Status& cause) {
@@ -237,7 +267,7 @@ void PostOffice::Shut(const absl::Status& cause) {
   sorter_.FailTransfers();
   courier_.reset();
   for (const auto& [peer, link] : links_by_peer_) {
-    link->mailer().FailAll(cause, /*peer_is_gone=*/false);
+    link->mailer().FailAll(cause, /*peer_is_dead=*/false);
   }
   last_link_ = nullptr;
   links_by_peer_.clear();

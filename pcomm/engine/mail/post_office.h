@@ -27,8 +27,9 @@ namespace pcomm::internal {
 class PostOffice final : public IdleWork, private Correspondents {
  public:
   PostOffice(Links& links, Budget& budget, const Liveness& liveness,
-             Outbound& outbound, Inbound& inbound, Services& services,
-             std::span<const int> hosts, size_t unexpected_budget);
+             GroupTable& groups, Outbound& outbound, Inbound& inbound,
+             Services& services, std::span<const int> hosts,
+             size_t unexpected_budget);
   ~PostOffice();
 
   Sorter& sorter() { return sorter_; }
@@ -51,15 +52,17 @@ class PostOffice final : public IdleWork, private Correspondents {
   // Spends idle time on the next parcel to the peer that was written to last.
   bool PrepareNext() override;
 
-  // The contexts that have a handler.
-  absl::flat_hash_set<uint64_t>& handlers() { return handlers_; }
   int64_t NewReplyTag() { return ++last_reply_tag_; }
 
   // Reads what the peer had sent, and then fails what needs it.
   void OnLost(int peer);
 
   // Fails the group's sends and receives that are not matched.
-  void OnRevoked(uint64_t group);
+  void OnRevoked(const GroupRecord& group);
+  void OnMemberDropped(const GroupRecord& group, int peer);
+
+  // As GroupTable::Actions::SendDropped.
+  void SendDropped(int peer, uint64_t group);
 
   bool is_passing_on() const { return courier_ != nullptr && courier_->busy(); }
 
@@ -80,9 +83,11 @@ class PostOffice final : public IdleWork, private Correspondents {
   void Reply(int peer, const ReceiversNote& note) override;
   void Release(int peer, uint64_t exposure, Outcome outcome) override;
   Allowances::Account& AccountOf(int peer) override;
+  void OnLanded(Receipt& receipt) override { sorter_.Settle(receipt); }
 
   Links& links_;
   const Liveness& liveness_;
+  GroupTable& groups_;
   Outbound& outbound_;
   Inbound& inbound_;
   Services& services_;
@@ -96,7 +101,7 @@ class PostOffice final : public IdleWork, private Correspondents {
   Link* last_link_ = nullptr;
   // Its next messages are better left in the ring, for the next receives.
   const Link* bypassed_ = nullptr;
-  absl::flat_hash_set<uint64_t> handlers_;
+
   int64_t last_reply_tag_ = 0;
   bool shut_ = false;
 };

@@ -20,8 +20,10 @@ AskNote AskOf(const Receipt& receipt) {
 
 bool CouldComeFrom(const Receipt& receipt, int peer) {
   const int source = receipt.address.source;
-  return source == peer || (source == Address::kAnySource &&
-                            receipt.roster->PlaceOf(peer).has_value());
+  return source == peer ||
+         (source == Address::kAnySource &&
+          (receipt.group == nullptr ||
+           receipt.group->members().PlaceOf(peer).has_value()));
 }
 
 }  // namespace
@@ -44,7 +46,7 @@ std::string Sorter::SuggestFor(const Address& pattern) const {
 }
 
 void Sorter::Post(Receipt& receipt) {
-  receipt.links = &links_;
+  receipt.groups = &groups_;
   receipt.sorter = this;
   receipt.serial = ++last_serial_;
   Seek(receipt);
@@ -65,15 +67,63 @@ void Sorter::Seek(Receipt& receipt) {
 }
 
 absl::Status Sorter::CheckHope(const Receipt& receipt) {
-  if (!closed_.ok() || !liveness_.HasBadNews()) return closed_;
-  if (receipt.failures_reported != nullptr) {
-    PCOMM_RETURN_IF_ERROR(liveness_.StatusOfGroup(receipt.roster->id()));
+  PCOMM_RETURN_IF_ERROR(closed_);
+  const int source = receipt.address.source;
+  if (!receipt.ends_with_group) {
+    return source == Address::kAnySource ? absl::OkStatus()
+                                         : liveness_.StatusOf(source);
   }
-  if (receipt.address.source != Address::kAnySource) {
-    return liveness_.StatusOf(receipt.address.source);
+  GroupRecord& group = *receipt.group;
+  PCOMM_RETURN_IF_ERROR(group.revocation());
+  if (source == Address::kAnySource)
+    return groups_.ReportOfAny(group, group.failures_reported());
+  groups_.Contact(group, source);
+  return groups_.CheckSender(group, source);
+}
+
+void Sorter::Overtake(const Address& address, uint64_t serial) {
+  while (Receipt* const older = rematchable_.Find(address)) {
+    if (older->serial > serial) return;
+    Settle(*older);
   }
-  if (receipt.failures_reported == nullptr) return absl::OkStatus();
-  return liveness_.ReportOfAny(*receipt.roster, *receipt.failures_reported);
+}
+
+void Sorter::Settle(Receipt& receipt) {
+  if (std::exchange(receipt.may_rematch, false)) rematchable_.Erase(receipt);
+}
+
+bool Sorter::IsUnwanted(const Address& address) const {
+  return groups_.IsDropped(Address::GroupOf(address.context)) &&
+         std::ranges::none_of(PatternsOf(address), [&](const Address& pattern) {
+           return HasStanding(pattern);
+         });
+}
+
+void Sorter::DiscardUnwanted(uint64_t group) {
+  for (const uint64_t context : Address::ContextsOf(group)) {
+    for (Incoming* const queued :
+         messages_.FindAll({context, Address::kAnySource, Address::kAnyTag})) {
+      if (!IsUnwanted(queued->address)) continue;
+      const std::shared_ptr<Incoming> message = queued->shared_from_this();
+      Dequeue(*message);
+      TurnAway(*message, Outcome::kGroupDropped);
+    }
+  }
+}
+
+void Sorter::RemoveStanding(const Address& pattern) {
+  standing_.erase(standing_.find(pattern));
+  const uint64_t group = Address::GroupOf(pattern.context);
+  if (groups_.IsDropped(group)) DiscardUnwanted(group);
+}
+
+bool Sorter::HasReceivesIn(uint64_t group) const {
+  const auto standing =
+      standing_.lower_bound({group, Address::kAnySource, Address::kAnyTag});
+  return (standing != standing_.end() &&
+          Address::GroupOf(standing->context) == group) ||
+         !receipts_.InGroup(group).empty() ||
+         !rematchable_.InGroup(group).empty();
 }
 
 void Sorter::Unpost(Receipt& receipt) {
@@ -126,6 +176,7 @@ bool Sorter::Give(Receipt& receipt, const std::shared_ptr<Incoming>& message) {
     receipt.End(std::move(status));
     return false;
   }
+  Overtake(message->address, receipt.serial);
   if (receipt.mode == Mode::kProbe ||
       (receipt.mode == Mode::kStanding && eager)) {
     receipt.held = message;
@@ -144,6 +195,9 @@ bool Sorter::Give(Receipt& receipt, const std::shared_ptr<Incoming>& message) {
   } else if (status = landing_.Begin(*message, receipt); !status.ok()) {
     receipt.End(std::move(status));
     return false;
+  } else if (!receipt.ended() && receipt.serial != 0) {
+    receipt.may_rematch = true;
+    rematchable_.Insert(receipt);
   }
   Discharge(*message);
   return true;
@@ -168,6 +222,8 @@ void Sorter::Sort(const std::shared_ptr<Incoming>& message) {
   if (!closed_.ok() || message->address.context == Address::kReplies) {
     return TurnAway(*message, Outcome::kRefused);
   }
+  if (IsUnwanted(message->address))
+    return TurnAway(*message, Outcome::kGroupDropped);
   if (!is_over) message->stage = Incoming::Stage::kQueued;
   messages_.Insert(*message);
   queued_[message->serial] = message;
@@ -186,15 +242,16 @@ void Sorter::Dequeue(Incoming& message) {
   queued_.erase(uint64_t{message.serial});
 }
 
-bool Sorter::Cancel(Receipt& receipt) {
-  if (!receipt.posted) return false;
+void Sorter::Cancel(Receipt& receipt) {
+  receipt.cancelled = true;
+  if (!receipt.posted) return;
   Unpost(receipt);
   receipt.End(absl::CancelledError("it was cancelled"));
-  return true;
 }
 
 void Sorter::Drop(Receipt& receipt) {
   if (receipt.posted) return Unpost(receipt);
+  Settle(receipt);
   const std::shared_ptr<Incoming> message = std::move(receipt.held);
   if (message == nullptr) return;
   if (message->stage == Incoming::Stage::kMoving) {
@@ -247,6 +304,7 @@ void Sorter::OnMessage(int peer, Allowances::Account& account,
       head.type == receipt->type->fingerprint &&
       data.size() <= receipt->bytes.size) {
     Unpost(*receipt);
+    if (!rematchable_.empty()) Overtake(address, receipt->serial);
     Cursor(receipt->bytes).Spread(data);
     receipt->matched = address;
     receipt->size = data.size();
@@ -262,6 +320,7 @@ bool Sorter::TryToBypass(Bypass& receive, Allowances::Account& account,
   if (head.kind != ParcelHead::kMessage || !Matches(receive.address, address) ||
       head.type != receive.type.fingerprint ||
       data.size() > receive.buffer.size || receipts_.Find(address) != nullptr ||
+      !rematchable_.empty() ||
       !Spend(address.source, account, CostOf(data.size()))) {
     return false;
   }
@@ -300,7 +359,7 @@ void Sorter::On(int peer, const TypeNote& note) {
   }
 }
 
-void Sorter::On(int peer, const AnnounceNote& note) {
+void Sorter::On(int peer, const AnnounceNote& note, bool withdrawal_follows) {
   const auto message = std::make_shared<Incoming>();
   message->address = {note.context, peer, note.tag};
   message->serial = ++last_serial_;
@@ -316,6 +375,7 @@ void Sorter::On(int peer, const AnnounceNote& note) {
   if (note.ask == 0) {
     if (!Spend(peer, peers_.AccountOf(peer), CostOf(0))) return;
     Charge(*message, CostOf(0));
+    if (withdrawal_follows) return;
   } else if (Receipt* const asker = receipts_.WithSerial(note.ask);
              asker != nullptr && Matches(asker->address, message->address)) {
     Unpost(*asker);
@@ -328,11 +388,19 @@ void Sorter::On(int peer, const WithdrawNote& note) {
   const std::shared_ptr<Incoming> message = landing_.Find(peer, note.transfer);
   if (message == nullptr) return;
   if (message->stage == Incoming::Stage::kQueued) Dequeue(*message);
-  // A receive that has got nothing yet goes back to waiting.
+  // A receive that has got nothing yet goes back to waiting, unless a newer one
+  // has taken a message that would then have been its own.
   Receipt* const receipt = message->receipt;
-  const bool waits_again = receipt != nullptr && receipt->serial != 0 &&
-                           message->landed == 0 && !message->given_up;
+  const bool is_untouched = receipt != nullptr &&
+                            note.stage != WithdrawNote::kBegun &&
+                            !message->given_up;
+  const bool waits_again =
+      is_untouched && (receipt->may_rematch || receipt->cancelled);
+  if (is_untouched && !waits_again && note.stage == WithdrawNote::kMayResume) {
+    return peers_.Reply(peer, ResumeNote{note.transfer});
+  }
   if (waits_again) {
+    Settle(*receipt);
     message->receipt = nullptr;
     receipt->held.reset();
   }
@@ -342,7 +410,10 @@ void Sorter::On(int peer, const WithdrawNote& note) {
           ? absl::FailedPreconditionError("its owner has reclaimed the region")
           : absl::AbortedError("the sender gave the message up"));
   Discharge(*message);
-  if (waits_again) Seek(*receipt);
+  if (!waits_again) return;
+  if (receipt->cancelled)
+    return receipt->End(absl::CancelledError("it was cancelled"));
+  Seek(*receipt);
 }
 
 void Sorter::On(int peer, const StalledNote& note) {
@@ -360,18 +431,24 @@ void Sorter::OnLost(int peer) {
   for (const std::shared_ptr<Incoming>& message : landing_.All(peer)) {
     // One that is queued stays, so that what was sent after it cannot pass for
     // the next in order.
+    if (message->opening != nullptr && liveness_.MayBeAlive(peer)) {
+      message->part.storage->SetAside(*message->opening);
+    }
     landing_.Close(*message, Outcome::kRefused, liveness_.StatusOf(peer));
   }
-  EndHopeless(peer);
+  for (Receipt* receipt : receipts_.All()) {
+    if (CouldComeFrom(*receipt, peer)) EndIfHopeless(*receipt);
+  }
 }
 
-void Sorter::EndHopeless(std::optional<int> lost) {
-  for (Receipt* receipt : receipts_.All()) {
-    if (lost && !CouldComeFrom(*receipt, *lost)) continue;
-    if (absl::Status hope = CheckHope(*receipt); !hope.ok()) {
-      Unpost(*receipt);
-      receipt->End(std::move(hope));
-    }
+void Sorter::EndHopelessIn(uint64_t group) {
+  for (Receipt* receipt : receipts_.InGroup(group)) EndIfHopeless(*receipt);
+}
+
+void Sorter::EndIfHopeless(Receipt& receipt) {
+  if (absl::Status hope = CheckHope(receipt); !hope.ok()) {
+    Unpost(receipt);
+    receipt.End(std::move(hope));
   }
 }
 
@@ -399,7 +476,8 @@ void Sorter::FailTransfers() {
   // Their links go next, and a probe may yet give room back.
   allowances_.stalled().clear();
   for (const std::shared_ptr<Incoming>& message : landing_.All(std::nullopt)) {
-    if (message->opening != nullptr) message->part.storage->SetAside();
+    if (message->opening != nullptr)
+      message->part.storage->SetAside(*message->opening);
     TurnAway(*message, Outcome::kRefused);
   }
 }

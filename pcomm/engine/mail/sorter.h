@@ -23,10 +23,12 @@ namespace pcomm::internal {
 
 class Sorter {
  public:
-  Sorter(Links& links, const Liveness& liveness, Landing& landing,
-         Correspondents& peers, CopyCounts& counts, size_t budget)
+  Sorter(Links& links, const Liveness& liveness, GroupTable& groups,
+         Landing& landing, Correspondents& peers, CopyCounts& counts,
+         size_t budget)
       : links_(links),
         liveness_(liveness),
+        groups_(groups),
         landing_(landing),
         peers_(peers),
         counts_(counts),
@@ -37,8 +39,9 @@ class Sorter {
   // Gives `receipt` the message that `probe` holds. If it does not fit, the
   // receipt fails and the probe keeps it.
   void Hand(Receipt& probe, Receipt& receipt);
-  // Returns whether it was still unmatched, and so has ended.
-  bool Cancel(Receipt& receipt);
+  // One that is matched ends as Cancelled only if its message is withdrawn.
+  void Cancel(Receipt& receipt);
+
   // A held message goes back to its place in the queue. One that is on its way
   // lands in the background if the receipt owns the buffer, and else is given
   // up.
@@ -69,14 +72,28 @@ class Sorter {
   void OnMessage(int peer, Allowances::Account& account, const ParcelHead& head,
                  std::span<const std::byte> data);
   void On(int peer, const TypeNote& note);
-  void On(int peer, const AnnounceNote& note);
+  // A message whose withdrawal has come already is offered to no receive.
+  void On(int peer, const AnnounceNote& note, bool withdrawal_follows);
   void On(int peer, const SentNote& note) { landing_.On(peer, note); }
   void On(int peer, const WithdrawNote& note);
   void On(int peer, const StalledNote& note);
   void OnLost(int peer);
-  // Fails the receives that are in vain: of all, or of those that `lost` could
-  // have sent to.
-  void EndHopeless(std::optional<int> lost = std::nullopt);
+  // Fails the group's receives that are in vain.
+  void EndHopelessIn(uint64_t group);
+
+  // A standing receive is posted anew after each message. Its messages are kept
+  // also once their group is dropped.
+  void AddStanding(const Address& pattern) { standing_.insert(pattern); }
+  void RemoveStanding(const Address& pattern);
+  bool HasStanding(const Address& pattern) const {
+    return standing_.contains(pattern);
+  }
+  bool HasReceivesIn(uint64_t group) const;
+  // Turns away the messages that no receive can come for in a dropped group.
+  void DiscardUnwanted(uint64_t group);
+
+  // The receipt stays with the message that it has.
+  void Settle(Receipt& receipt);
 
   // Fails all receives, now and later, and turns every message away.
   void Close(const absl::Status& cause);
@@ -86,6 +103,11 @@ class Sorter {
  private:
   void Seek(Receipt& receipt);
   absl::Status CheckHope(const Receipt& receipt);
+  void EndIfHopeless(Receipt& receipt);
+  bool IsUnwanted(const Address& address) const;
+  // Notes that a receive with this serial takes a message with this address.
+  void Overtake(const Address& address, uint64_t serial);
+
   void Unpost(Receipt& receipt);
   // Returns false, and fails the receipt, if the message does not fit.
   bool Give(Receipt& receipt, const std::shared_ptr<Incoming>& message);
@@ -102,11 +124,14 @@ class Sorter {
 
   Links& links_;
   const Liveness& liveness_;
+  GroupTable& groups_;
   Landing& landing_;
   Correspondents& peers_;
   CopyCounts& counts_;
   Allowances allowances_;
   ReceiveQueue<Receipt> receipts_;
+  ReceiveQueue<Receipt> rematchable_;
+  absl::btree_multiset<Address> standing_;
   MessageQueue<Incoming> messages_;
   absl::btree_map<uint64_t, std::shared_ptr<Incoming>> queued_;  // By serial.
   absl::flat_hash_map<uint32_t, TypeShape> types_;

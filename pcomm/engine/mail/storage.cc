@@ -27,8 +27,8 @@ std::shared_ptr<Block> Storage::BlockFor(Carrier& carrier) {
   return adopted_;
 }
 
-void Storage::SetAside() {
-  if (block_ != nullptr) block_->SetAside();
+void Storage::SetAside(const Exposure& opening) {
+  if (block_ != nullptr && !opening.mediated()) block_->SetAside();
 }
 
 std::optional<Slice> Part::SliceFor(Carrier& carrier) const {

@@ -37,8 +37,10 @@ class Storage {
   // only.
   std::shared_ptr<Block> BlockFor(Carrier& carrier);
 
-  // For memory that a peer may still write: it is not handed out again.
-  void SetAside();
+  // For memory that a peer may still use through `opening`: it is not handed
+  // out
+  // again, unless closing the opening keeps the peer out.
+  void SetAside(const Exposure& opening);
 
  private:
   std::span<std::byte> bytes_;
