@@ -18,14 +18,19 @@ cc_library(
 )
 
 cc_library(
+    name = "pages",
+    hdrs = ["pages.h"],
+    deps = [":pool"],
+)
+
+cc_library(
     name = "pool",
     srcs = ["pool.cc"],
     hdrs = ["pool.h"],
     deps = [
         "//pcomm/base:status_macros",
         "//pcomm/ring:layout",
-        "@com_google_absl//absl/container:btree",
-        "@com_google_absl//absl/container:flat_hash_map",
+        "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
     ],
 )
@@ -38,6 +43,7 @@ cc_library(
     deps = [
         ":pool",
         "//pcomm/ring:layout",
+        "@com_google_absl//absl/status",
     ],
 )
 

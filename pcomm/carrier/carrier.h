@@ -134,8 +134,13 @@ class Carrier {
   virtual uint64_t Flush(int peer, Safety safe) = 0;
   virtual bool IsFlushed(int peer, uint64_t mark) = 0;
 
+  // The engine scrubs the pool, but allocates through the carrier.
+  virtual Pool& pool() = 0;
+
   // Blocks, exposures and windows must not outlive the carrier.
-  virtual absl::StatusOr<std::shared_ptr<Block>> Allocate(size_t size) = 0;
+  virtual absl::StatusOr<std::shared_ptr<Block>> Allocate(size_t size) {
+    return pool().Allocate(size);
+  }
   // A block over memory from elsewhere, which `owner` keeps alive. Null on a
   // carrier that shares memory.
   virtual absl::StatusOr<std::shared_ptr<Block>> Adopt(

@@ -1,5 +1,7 @@
 #include "pcomm/carrier/pool.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -13,21 +15,44 @@
 namespace pcomm::internal {
 namespace {
 
+constexpr size_t kMiB = 1 << 20;
+
 class PoolTest : public ::testing::Test {
  protected:
   std::shared_ptr<Block> Allocate(size_t size) {
-    return pool_.Allocate(size).value();
+    std::shared_ptr<Block> block = pool_.Allocate(size).value();
+    EXPECT_OK(block->CommitAll());
+    return block;
+  }
+
+  void Scrub() {
+    while (pool_.NeedsScrub()) pool_.ScrubSome();
+  }
+
+  absl::StatusOr<std::unique_ptr<Segment>> NewSegment(size_t size) {
+    if (size > largest_) return absl::ResourceExhaustedError("too large");
+    ++made_;
+    return std::make_unique<HeapSegment>(size, machine_, pinned_);
   }
 
   size_t largest_ = SIZE_MAX;
+  bool pinned_ = false;
   int made_ = 0;
-  int living_ = 0;
-  Pool pool_{[this](size_t size) -> absl::StatusOr<std::unique_ptr<Segment>> {
-    if (size > largest_) return absl::ResourceExhaustedError("too large");
-    ++made_;
-    return std::make_unique<HeapSegment>(size, living_);
-  }};
+  FakeMachine machine_;
+  Pool pool_{[this](size_t size) { return NewSegment(size); },
+             [this](size_t size) -> absl::StatusOr<std::unique_ptr<Segment>> {
+               if (!pinned_) return nullptr;
+               return NewSegment(size);
+             }};
 };
+
+// The parameter says whether the memory is pinned.
+class PoolKindTest : public PoolTest,
+                     public ::testing::WithParamInterface<bool> {
+ protected:
+  PoolKindTest() { pinned_ = GetParam(); }
+};
+INSTANTIATE_TEST_SUITE_P(Pinned, PoolKindTest, ::testing::Bool());
 
 TEST_F(PoolTest, ABlockThatIsUsedAgainHoldsNothingOfItsLastUser) {
   std::shared_ptr<Block> block = Allocate(1000);
@@ -57,21 +82,85 @@ TEST_F(PoolTest, ABlockThatIsSetAsideIsNeitherClearedNorUsedAgain) {
   EXPECT_EQ(*address, std::byte{1});
 }
 
-TEST_F(PoolTest, ManyBlocksShareFewSegmentsAndOneIsKeptAfterwards) {
+TEST_F(PoolTest, ManyBlocksShareFewSegments) {
   std::vector<std::shared_ptr<Block>> blocks(10'000);
   for (auto& block : blocks) block = Allocate(1024);
   EXPECT_LT(made_, 30);
-  blocks.clear();
-  EXPECT_EQ(living_, 1);
-  const int made = made_;
-  for (int i = 0; i < 10; ++i) Allocate(1024);
-  EXPECT_EQ(made_, made);
 }
 
-TEST_F(PoolTest, ALargeSegmentGoesBackAtOnce) {
-  Allocate(17 << 20);
-  EXPECT_EQ(living_, 0);
+TEST_P(PoolKindTest, ALargeBlockIsCommittedAndReleasedInSteps) {
+  std::shared_ptr<Block> block = pool_.Allocate(20 * kMiB).value();
+  for (size_t held = 0; held < block->size(); held += Pool::kStep) {
+    EXPECT_EQ(machine_.held, held);
+    EXPECT_FALSE(block->committed());
+    ASSERT_OK(block->CommitSome());
+  }
+  EXPECT_TRUE(block->committed());
+  block = nullptr;
+  for (size_t held = 20 * kMiB; held > 0; held -= Pool::kStep) {
+    EXPECT_EQ(machine_.held, held);
+    ASSERT_TRUE(pool_.NeedsScrub());
+    pool_.ScrubSome();
+  }
+  EXPECT_FALSE(pool_.NeedsScrub());
+  EXPECT_EQ(machine_.segments, 0);
   EXPECT_EQ(pool_.segment_bytes(), 0);
+}
+
+TEST_P(PoolKindTest, AShortageFailsTheCommitAndLeavesNothingBehind) {
+  std::shared_ptr<Block> block = pool_.Allocate(4 * kMiB).value();
+  ASSERT_OK(block->CommitSome());
+  machine_.short_of_memory = true;
+  EXPECT_FAILS(block->CommitSome(), kResourceExhausted, "no pages");
+  EXPECT_FAILS(pool_.Allocate(1), kResourceExhausted, "no pages");
+  EXPECT_FAILS(pool_.Allocate(kMiB), kResourceExhausted, "no pages");
+  block = nullptr;
+  Scrub();
+  EXPECT_EQ(machine_.segments, 0);
+}
+
+TEST_P(PoolKindTest, SmallBlocksDoNotKeepThePagesOfLargeOnes) {
+  std::vector<std::shared_ptr<Block>> results;
+  for (size_t step = 0; step < 12; ++step) {
+    const size_t small = 4096 + 128 * step;
+    const auto work = Allocate((4 + 2 * step) * kMiB - small);
+    results.push_back(Allocate(small));
+  }
+  Scrub();
+  EXPECT_LE(machine_.held, Pool::kCacheSize + kMiB);
+}
+
+TEST_F(PoolTest, SmallBlocksDoNotKeepThePagesOfOtherSmallOnes) {
+  std::vector<std::shared_ptr<Block>> blocks(5000);
+  for (auto& block : blocks) block = Allocate(10'000);
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    if (i % 100 != 0) blocks[i] = nullptr;
+  }
+  EXPECT_LE(machine_.held,
+            Pool::kCacheSize + 50 * (10'000 + 2 * getpagesize()));
+}
+
+TEST_P(PoolKindTest, ABlockThatComesAndGoesCostsNoSystemCall) {
+  // The cache starts out full of pieces that are too small.
+  std::vector<std::shared_ptr<Block>> blocks(1200);
+  for (auto& block : blocks) block = Allocate(32 << 10);
+  for (size_t i = 0; i < blocks.size(); i += 2) blocks[i] = nullptr;
+  for (const size_t size : {kMiB / 16, kMiB, 4 * kMiB + 1, 12 * kMiB}) {
+    Allocate(size);
+    Scrub();
+    const int system_calls = machine_.system_calls;
+    for (int i = 0; i < 3; ++i) Allocate(size);
+    Scrub();
+    EXPECT_EQ(machine_.system_calls, system_calls) << size;
+  }
+}
+
+TEST_P(PoolKindTest, AllocateScrubsLargeBlocksOnlyIfNobodyElseDoes) {
+  Allocate(20 * kMiB);
+  EXPECT_OK(pool_.Allocate(20 * kMiB));
+  EXPECT_EQ(machine_.held, 20 * kMiB);
+  for (int i = 0; i < 5; ++i) Allocate(20 * kMiB);
+  EXPECT_LE(machine_.held, 40 * kMiB);
 }
 
 TEST_F(PoolTest, WhenMemoryIsShortItAsksForNoMoreThanItNeeds) {
@@ -82,10 +171,10 @@ TEST_F(PoolTest, WhenMemoryIsShortItAsksForNoMoreThanItNeeds) {
 
 TEST_F(PoolTest, AWrappedSegmentGoesWithItsBlockAndIsNeverHandedOut) {
   std::shared_ptr<Block> block =
-      pool_.Wrap(std::make_unique<HeapSegment>(4096, living_));
+      pool_.Wrap(std::make_unique<HeapSegment>(4096, machine_));
   EXPECT_EQ(block->size(), 4096);
   block = nullptr;
-  EXPECT_EQ(living_, 0);
+  EXPECT_EQ(machine_.segments, 0);
   Allocate(1);
   EXPECT_EQ(made_, 1);
 }

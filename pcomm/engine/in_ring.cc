@@ -47,6 +47,7 @@ absl::StatusOr<std::unique_ptr<InRing>> InRing::Grant(Links& links, int peer,
     }
   } else {
     PCOMM_ASSIGN_OR_RETURN(ring->block_, carrier.Allocate(memory.block_size()));
+    PCOMM_RETURN_IF_ERROR(ring->block_->CommitAll());
     if (memory.packs()) {
       PCOMM_ASSIGN_OR_RETURN(
           Unpacker unpacker,

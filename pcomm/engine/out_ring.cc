@@ -54,6 +54,7 @@ absl::Status OutRing::Allocate(Budget& budget, const RingLayout& layout) {
     PCOMM_ASSIGN_OR_RETURN(charge_, budget.ChargeFor(memory.cost()));
   }
   PCOMM_ASSIGN_OR_RETURN(block_, carrier.Allocate(memory.block_size()));
+  PCOMM_RETURN_IF_ERROR(block_->CommitAll());
   block_size_ = memory.block_size();
   writer_ = RingWriter(layout, block_->data());
   if (memory.packs()) {

@@ -16,6 +16,7 @@ merged_library(
         "ucx_context.cc",
         "ucx_library.cc",
         "ucx_link.cc",
+        "ucx_segment.cc",
         "ucx_worker.cc",
     ],
     hdrs = [
@@ -30,6 +31,7 @@ merged_library(
         "ucx_library.h",
         "ucx_link.h",
         "ucx_options.h",
+        "ucx_segment.h",
         "ucx_worker.h",
     ],
     # dlopen searches the run path of its caller, and only a program gets that of @ucx.
@@ -44,6 +46,7 @@ merged_library(
         "//pcomm/base:uninherited",
         "//pcomm/base:wire",
         "//pcomm/carrier",
+        "//pcomm/carrier:pages",
         "//pcomm/carrier:pool",
         "//pcomm/ring:layout",
         "@com_google_absl//absl/cleanup",

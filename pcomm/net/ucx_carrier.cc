@@ -14,6 +14,7 @@
 #include "pcomm/net/lifelines.h"
 #include "pcomm/net/ucx_context.h"
 #include "pcomm/net/ucx_link.h"
+#include "pcomm/net/ucx_segment.h"
 #include "pcomm/net/ucx_worker.h"
 
 namespace pcomm::internal {
@@ -60,6 +61,14 @@ class PutExposure final : public Exposure {
   size_t& count_;
 };
 
+Pool NewPool(const UcxContext& context) {
+  const bool pinned = UcxSegment::ArePinned(context);
+  const Pool::SegmentFactory factory = [&context, pinned](size_t size) {
+    return UcxSegment::Allocate(context, size, pinned);
+  };
+  return Pool(factory, /*dedicated=*/pinned ? factory : nullptr);
+}
+
 class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
  public:
   UcxCarrierImpl(std::unique_ptr<UcxContext> context,
@@ -70,9 +79,7 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
         transport_(options.transport),
         lifelines_(std::move(lifelines)),
         head_{.job_secret = job_secret, .rank = rank},
-        pool_([this](size_t size) -> absl::StatusOr<std::unique_ptr<Segment>> {
-          return UcxSegment::Allocate(*context_, size);
-        }),
+        pool_(NewPool(*context_)),
         inbox_(job_secret, job_size) {}
 
   ~UcxCarrierImpl() override { Stop(); }
@@ -126,14 +133,12 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     return LinkTo(peer).endpoint().ended() >= mark;
   }
 
-  absl::StatusOr<std::shared_ptr<Block>> Allocate(size_t size) override {
-    return pool_.Allocate(size);
-  }
+  Pool& pool() override { return pool_; }
 
   absl::StatusOr<std::shared_ptr<Block>> Adopt(
       std::span<std::byte> bytes, const std::shared_ptr<void>& owner) override {
     PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<UcxSegment> segment,
-                           UcxSegment::Register(*context_, bytes, owner));
+                           UcxSegment::Adopt(*context_, bytes, owner));
     return pool_.Wrap(std::move(segment));
   }
 

@@ -10,7 +10,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/base/system_limits.h"
 
 namespace pcomm::internal {
 namespace {
@@ -99,64 +98,12 @@ bool UcxContext::FenceOrdersPuts() {
   return rails == nullptr || std::strcmp(rails, "1") == 0;
 }
 
-absl::StatusOr<std::unique_ptr<UcxSegment>> UcxSegment::Allocate(
-    const UcxContext& context, size_t size) {
-  PCOMM_RETURN_IF_ERROR(CheckMemoryHeadroom(size));
-  auto segment = absl::WrapUnique(new UcxSegment(context));
-  PCOMM_RETURN_IF_ERROR(segment->Map(nullptr, size));
-  std::memset(segment->bytes_.data(), 0, size);
-  return segment;
-}
-
-absl::StatusOr<std::unique_ptr<UcxSegment>> UcxSegment::Register(
-    const UcxContext& context, std::span<std::byte> bytes,
-    std::shared_ptr<void> owner) {
-  auto segment = absl::WrapUnique(new UcxSegment(context));
-  segment->owner_ = std::move(owner);
-  PCOMM_RETURN_IF_ERROR(segment->Map(bytes.data(), bytes.size()));
-  return segment;
-}
-
-absl::Status UcxSegment::Map(void* address, size_t size) {
-  const UcxLibrary& ucx = context_.ucx();
-  ucp_mem_map_params_t params = {};
-  params.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
-                      UCP_MEM_MAP_PARAM_FIELD_LENGTH |
-                      UCP_MEM_MAP_PARAM_FIELD_FLAGS;
-  params.address = address;
-  params.length = size;
-  if (address == nullptr) params.flags = UCP_MEM_MAP_ALLOCATE;
-  const absl::Status mapped =
-      ucx.Check(ucx.ucp_mem_map(context_.get(), &params, &registration_),
-                absl::StrCat("register ", size, " bytes (check `ulimit -l`)"));
-  if (!mapped.ok()) return absl::ResourceExhaustedError(mapped.message());
-  if (address == nullptr) {
-    ucp_mem_attr_t attributes = {};
-    attributes.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS;
-    PCOMM_RETURN_IF_ERROR(ucx.Check(
-        ucx.ucp_mem_query(registration_, &attributes), "find memory"));
-    address = attributes.address;
-  }
-  bytes_ = {static_cast<std::byte*>(address), size};
-  return absl::OkStatus();
-}
-
-UcxSegment::~UcxSegment() {
-  if (registration_ != nullptr) {
-    context_.ucx().ucp_mem_unmap(context_.get(), registration_);
-  }
-}
-
-absl::StatusOr<std::string> UcxSegment::PackKey() const {
-  const UcxLibrary& ucx = context_.ucx();
-  void* packed = nullptr;
-  size_t size = 0;
-  PCOMM_RETURN_IF_ERROR(ucx.Check(
-      ucx.ucp_rkey_pack(context_.get(), registration_, &packed, &size),
-      "pack a key"));
-  std::string key(static_cast<const char*>(packed), size);
-  ucx.ucp_rkey_buffer_release(packed);
-  return key;
+bool UcxContext::MayShareMemory() {
+  // These transports report a peer's failure only on request, and without that
+  // no endpoint of pcomm's can use them.
+  return UsersChoice("MM_ERROR_HANDLING") != nullptr ||
+         UsersChoice("POSIX_ERROR_HANDLING") != nullptr ||
+         UsersChoice("SYSV_ERROR_HANDLING") != nullptr;
 }
 
 }  // namespace pcomm::internal

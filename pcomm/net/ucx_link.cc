@@ -7,6 +7,7 @@
 
 #include "pcomm/base/status_macros.h"
 #include "pcomm/base/wire.h"
+#include "pcomm/net/ucx_segment.h"
 
 namespace pcomm::internal {
 namespace {
@@ -31,13 +32,14 @@ struct PutTarget {
 using Key = std::variant<ChunkedTarget, PutTarget>;
 
 // Every block that reaches a carrier is from its own pool.
-const UcxSegment& SegmentOf(const Block& block) {
-  return static_cast<const UcxSegment&>(block.segment());
+UcxSegment& SegmentOf(const Block& block) {
+  return static_cast<UcxSegment&>(block.segment());
 }
 
 Cargo CargoOf(const Slice& source) {
+  // Without a registration, UCX copies the bytes or reports its own failure.
   return {source.bytes(), source.block,
-          SegmentOf(*source.block).registration()};
+          SegmentOf(*source.block).Register().value_or(nullptr)};
 }
 
 class ChunkedWindow final : public Window {

@@ -23,6 +23,7 @@ merged_library(
         "//pcomm/base:system_limits",
         "//pcomm/base:wire",
         "//pcomm/carrier",
+        "//pcomm/carrier:pages",
         "//pcomm/carrier:pool",
         "@com_google_absl//absl/algorithm:container",
         "@com_google_absl//absl/container:btree",

@@ -6,13 +6,11 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <cerrno>
 
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/base/system_limits.h"
-#include "pcomm/carrier/pool.h"
+#include "pcomm/carrier/pages.h"
 
 namespace pcomm::internal {
 namespace {
@@ -27,28 +25,8 @@ absl::Status CheckFileSizeLimit(size_t size) {
       limit.rlim_cur, "; raise `ulimit -f`"));
 }
 
-absl::Status Commit(const SharedFile& file) {
-  const std::span<std::byte> bytes = file.mapping.bytes();
-  // Pages must come through the mapping to follow its huge page advice.
-  constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, since Linux 5.14.
-  if (madvise(bytes.data(), bytes.size(), kPopulateWrite) == 0) {
-    return absl::OkStatus();
-  }
-  // In steps, because a signal undoes the whole call.
-  for (size_t done = 0; done < bytes.size();) {
-    const size_t step = std::min(Pool::kHugePage, bytes.size() - done);
-    if (fallocate(file.descriptor.get(), 0, static_cast<off_t>(done),
-                  static_cast<off_t>(step)) == 0) {
-      done += step;
-    } else if (errno != EINTR) {
-      return SystemError(
-          absl::StrCat("commit ", bytes.size(), " bytes of shared memory"));
-    }
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<SharedFile> CreateWithFlags(size_t size, unsigned flags) {
+  PCOMM_RETURN_IF_ERROR(CheckFileSizeLimit(size));
   SharedFile file;
   PCOMM_ASSIGN_OR_RETURN(
       file.descriptor,
@@ -61,7 +39,6 @@ absl::StatusOr<SharedFile> CreateWithFlags(size_t size, unsigned flags) {
     return SystemError("size and seal shared memory");
   }
   PCOMM_ASSIGN_OR_RETURN(file.mapping, Mapping::Of(file.descriptor));
-  PCOMM_RETURN_IF_ERROR(Commit(file));
   return file;
 }
 
@@ -80,7 +57,6 @@ absl::StatusOr<Mapping> Mapping::Of(const Descriptor& file) {
   if (address == MAP_FAILED) {
     return SystemError(absl::StrCat("map ", size, " bytes of shared memory"));
   }
-  if (size >= Pool::kHugePage) madvise(address, size, MADV_HUGEPAGE);
   return Mapping({static_cast<std::byte*>(address), size});
 }
 
@@ -89,15 +65,32 @@ Mapping::~Mapping() {
 }
 
 absl::StatusOr<SharedFile> SharedFile::Create(size_t size) {
-  PCOMM_RETURN_IF_ERROR(CheckFileSizeLimit(size));
-  if (size % Pool::kHugePage == 0) {
-    // Mapping fails cleanly unless the system has reserved enough such pages.
-    absl::StatusOr<SharedFile> huge =
-        CreateWithFlags(size, MFD_HUGETLB | MFD_HUGE_2MB);
-    if (huge.ok()) return huge;
-  }
-  PCOMM_RETURN_IF_ERROR(CheckMemoryHeadroom(size));
   return CreateWithFlags(size, 0);
+}
+
+absl::StatusOr<SharedFile> SharedFile::CreateOnHugePages(size_t size) {
+  return CreateWithFlags(size, MFD_HUGETLB | MFD_HUGE_2MB);
+}
+
+absl::Status SharedFile::Commit(size_t offset, size_t size) const {
+  // Pages must come through the mapping to follow its huge page advice.
+  if (PopulatePages(mapping.bytes().subspan(offset, size))) {
+    return absl::OkStatus();
+  }
+  while (fallocate(descriptor.get(), 0, static_cast<off_t>(offset),
+                   static_cast<off_t>(size)) != 0) {
+    if (errno != EINTR) {
+      return SystemError(
+          absl::StrCat("commit ", size, " bytes of shared memory"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+bool SharedFile::Release(size_t offset, size_t size) const {
+  // This does what MADV_REMOVE does, and also works after mlockall.
+  return fallocate(descriptor.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                   static_cast<off_t>(offset), static_cast<off_t>(size)) == 0;
 }
 
 }  // namespace pcomm::internal

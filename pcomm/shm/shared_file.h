@@ -36,8 +36,16 @@ class Mapping {
 };
 
 struct SharedFile {
-  // Zeroed, committed in full, and on huge pages where the system gives them.
+  // Returns a zeroed file that has no pages yet.
   static absl::StatusOr<SharedFile> Create(size_t size);
+  // Returns a file on the huge pages that the administrator has reserved, and
+  // fails if too few are left. `size` must be a multiple of their size.
+  static absl::StatusOr<SharedFile> CreateOnHugePages(size_t size);
+
+  // These have the contracts of their namesakes in Segment. Release returns
+  // false if the kernel refuses.
+  absl::Status Commit(size_t offset, size_t size) const;
+  bool Release(size_t offset, size_t size) const;
 
   Descriptor descriptor;
   Mapping mapping;

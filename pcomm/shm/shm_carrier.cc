@@ -8,7 +8,9 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/overload.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/base/system_limits.h"
 #include "pcomm/base/wire.h"
+#include "pcomm/carrier/pages.h"
 #include "pcomm/shm/shared_file.h"
 
 namespace pcomm::internal {
@@ -37,8 +39,13 @@ struct Key {
 class ShmSegment final : public Segment {
  public:
   // `board` becomes null when the carrier stops.
-  ShmSegment(uint64_t id, SharedFile file, Switchboard* const& board)
-      : id_(id), file_(std::move(file)), board_(board) {}
+  ShmSegment(uint64_t id, SharedFile file, bool on_huge_pages,
+             Switchboard* const& board)
+      : id_(id),
+        file_(std::move(file)),
+        on_huge_pages_(on_huge_pages),
+        advice_(file_.mapping.bytes()),
+        board_(board) {}
 
   ~ShmSegment() override {
     if (board_ == nullptr) return;
@@ -49,6 +56,20 @@ class ShmSegment final : public Segment {
 
   std::span<std::byte> bytes() const override { return file_.mapping.bytes(); }
   uint64_t id() const { return id_; }
+
+  absl::Status CheckHeadroom(size_t size) const override {
+    return on_huge_pages_ ? absl::OkStatus() : CheckMemoryHeadroom(size);
+  }
+  absl::Status Commit(size_t offset, size_t size) const override {
+    return file_.Commit(offset, size);
+  }
+  void Release(size_t offset, size_t size) override {
+    advice_.Withdraw();
+    if (!file_.Release(offset, size)) Segment::Release(offset, size);
+  }
+  // A hole among reserved huge pages loses its reservation, so that touching it
+  // again could raise SIGBUS.
+  bool pinned() const override { return on_huge_pages_; }
 
   absl::Status ShareWith(int peer) {
     if (holders_.contains(peer)) return absl::OkStatus();
@@ -64,6 +85,8 @@ class ShmSegment final : public Segment {
  private:
   uint64_t id_;
   SharedFile file_;
+  bool on_huge_pages_;
+  HugePageAdvice advice_;
   Switchboard* const& board_;
   absl::flat_hash_set<int> holders_;
 };
@@ -92,7 +115,8 @@ class ShmCarrier final : public Carrier, private Switchboard::Listener {
   explicit ShmCarrier(std::unique_ptr<Switchboard> board)
       : board_(std::move(board)),
         running_board_(board_.get()),
-        pool_([this](size_t size) { return NewSegment(size); }) {}
+        pool_([this](size_t size) { return NewSegment(size); },
+              [this](size_t size) { return NewHugeSegment(size); }) {}
 
   bool shares_memory() const override { return true; }
   std::string_view NameOfLink(int /*peer*/) override { return "shm"; }
@@ -110,9 +134,7 @@ class ShmCarrier final : public Carrier, private Switchboard::Listener {
     return board_->IsFlushed(peer, mark);
   }
 
-  absl::StatusOr<std::shared_ptr<Block>> Allocate(size_t size) override {
-    return pool_.Allocate(size);
-  }
+  Pool& pool() override { return pool_; }
 
   absl::StatusOr<Exposed> Expose(int peer, const Slice& slice,
                                  uint64_t /*token*/) override {
@@ -166,7 +188,18 @@ class ShmCarrier final : public Carrier, private Switchboard::Listener {
   absl::StatusOr<std::unique_ptr<Segment>> NewSegment(size_t size) {
     PCOMM_ASSIGN_OR_RETURN(SharedFile file, SharedFile::Create(size));
     return std::make_unique<ShmSegment>(++last_segment_id_, std::move(file),
+                                        /*on_huge_pages=*/false,
                                         running_board_);
+  }
+
+  // Returns null unless reserved huge pages suit the block and are available.
+  std::unique_ptr<Segment> NewHugeSegment(size_t size) {
+    if (size < Pool::kHugePage) return nullptr;
+    absl::StatusOr<SharedFile> file =
+        SharedFile::CreateOnHugePages(RoundUp(size, Pool::kHugePage));
+    if (!file.ok()) return nullptr;
+    return std::make_unique<ShmSegment>(++last_segment_id_, *std::move(file),
+                                        /*on_huge_pages=*/true, running_board_);
   }
 
   static absl::StatusOr<std::shared_ptr<const Mapping>> Map(

@@ -59,6 +59,7 @@ absl::StatusOr<std::unique_ptr<Switchboard>> Switchboard::Create(
       Descriptor epoll,
       Descriptor::FromCall(epoll_create1(EPOLL_CLOEXEC), "create an epoll"));
   PCOMM_ASSIGN_OR_RETURN(SharedFile attention, SharedFile::Create(kCacheLine));
+  PCOMM_RETURN_IF_ERROR(attention.Commit(0, kCacheLine));
   auto board = absl::WrapUnique(new Switchboard(
       std::move(neighbourhood), std::move(epoll), std::move(attention)));
   // Edge-triggered, or a connection that cannot be accepted would forbid sleep.

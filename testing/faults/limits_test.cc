@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdlib>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -62,6 +63,37 @@ TEST(LimitsTest, AChannelLargerThanTheMachinesMemoryIsRefusedAndOthersWork) {
                    kResourceExhausted, "bytes are needed", "available");
       EXPECT_OK(Greet(job.world()));
       EXPECT_OK(std::move(job).Leave());
+    });
+  }
+}
+
+size_t ResidentBytes() {
+  size_t pages = 0;
+  std::istringstream(internal::ReadSmallFile("/proc/self/statm")) >> pages >>
+      pages;
+  return pages * getpagesize();
+}
+
+TEST(LimitsTest, FreedRegionsGoBackToTheSystemThoughSmallOnesOutliveThem) {
+#if defined(ABSL_HAVE_ADDRESS_SANITIZER) || defined(ABSL_HAVE_THREAD_SANITIZER)
+  GTEST_SKIP() << "the sanitizer's own memory would be counted";
+#endif
+  for (const Transport transport : {Transport::kShm, Transport::kUcx}) {
+    OnRanks({.ranks = 1}, [&](int) {
+      ASSERT_OK_AND_ASSIGN(Job job, Job::Join({.transport = transport}));
+      const size_t before = ResidentBytes();
+      std::vector<Region<char>> results;
+      for (size_t step = 0; step < 10; ++step) {
+        const size_t small = 4096 + 128 * step;
+        ASSERT_OK_AND_ASSIGN(const auto work,
+                             Region<char>::Allocate(
+                                 job.world(), ((8 + 2 * step) << 20) - small));
+        ASSERT_OK_AND_ASSIGN(auto result,
+                             Region<char>::Allocate(job.world(), small));
+        results.push_back(std::move(result));
+      }
+      // Of 170 MiB in all, the cache and the last work buffer may be left.
+      EXPECT_LT(ResidentBytes(), before + (size_t{70} << 20));
     });
   }
 }

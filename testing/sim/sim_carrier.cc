@@ -75,6 +75,7 @@ class SimCarrier final : public Carrier {
            (Nanos(mark) < PartedSince(peer) || LinkTo(peer).lost);
   }
 
+  Pool& pool() override { return pool_; }
   absl::StatusOr<std::shared_ptr<Block>> Allocate(size_t size) override {
     PCOMM_RETURN_IF_ERROR(fabric_->faults->CheckMemory(rank_, "allocate"));
     return pool_.Allocate(size);

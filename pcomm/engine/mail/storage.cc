@@ -9,6 +9,8 @@ absl::StatusOr<std::shared_ptr<Storage>> Storage::Allocate(Carrier& carrier,
                                                            size_t size) {
   PCOMM_ASSIGN_OR_RETURN(Budget::Charge charge, budget.ChargeFor(size));
   PCOMM_ASSIGN_OR_RETURN(std::shared_ptr<Block> block, carrier.Allocate(size));
+  while (carrier.pool().NeedsScrub()) carrier.pool().ScrubSome();
+  PCOMM_RETURN_IF_ERROR(block->CommitAll());
   auto storage =
       std::make_shared<Storage>(std::span(block->data(), size), block);
   storage->charge_ = std::move(charge);

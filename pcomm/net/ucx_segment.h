@@ -1,0 +1,77 @@
+// A UCX segment is memory that is registered with UCX.
+//
+// An RDMA card pins the pages that are registered with it, and would go on
+// using them after the process had given them up. Such a segment is therefore
+// released only as a whole. Registering with tcp pins nothing.
+
+#ifndef PCOMM_NET_UCX_SEGMENT_H_
+#define PCOMM_NET_UCX_SEGMENT_H_
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/carrier/pages.h"
+#include "pcomm/carrier/pool.h"
+#include "pcomm/net/ucx_context.h"
+
+namespace pcomm::internal {
+
+// The context must outlive the segment.
+class UcxSegment final : public Segment {
+ public:
+  // Finds out whether the segments of `context` must count as pinned.
+  static bool ArePinned(const UcxContext& context);
+
+  static absl::StatusOr<std::unique_ptr<UcxSegment>> Allocate(
+      const UcxContext& context, size_t size, bool pinned);
+  // Registers memory from elsewhere, which `owner` keeps alive.
+  static absl::StatusOr<std::unique_ptr<UcxSegment>> Adopt(
+      const UcxContext& context, std::span<std::byte> bytes,
+      std::shared_ptr<void> owner);
+  UcxSegment(const UcxSegment&) = delete;
+  UcxSegment& operator=(const UcxSegment&) = delete;
+  ~UcxSegment() override { Deregister(); }
+
+  std::span<std::byte> bytes() const override { return bytes_; }
+  absl::Status CheckHeadroom(size_t size) const override;
+  absl::Status Commit(size_t offset, size_t size) const override;
+  void Release(size_t offset, size_t size) override;
+  bool pinned() const override { return pinned_; }
+
+  // Registers the segment, unless that has been done.
+  absl::StatusOr<ucp_mem_h> Register();
+
+  // Returns what a peer needs to put into the segment.
+  absl::StatusOr<std::string> PackKey();
+
+ private:
+  UcxSegment(const UcxContext& context, std::span<std::byte> bytes,
+             std::shared_ptr<void> owner, bool pinned)
+      : context_(context),
+        owner_(std::move(owner)),
+        bytes_(bytes),
+        pinned_(pinned) {}
+
+  static absl::StatusOr<std::unique_ptr<UcxSegment>> AllocateByUcx(
+      const UcxContext& context, size_t size);
+
+  // UCX allocates the memory if `address` is null.
+  absl::Status Map(void* address, size_t size);
+  void Deregister();
+
+  const UcxContext& context_;
+  std::shared_ptr<void> owner_;  // It is null if UCX allocated the memory.
+  std::span<std::byte> bytes_;
+  bool pinned_;
+  HugePageAdvice advice_{std::span<std::byte>()};
+  ucp_mem_h registration_ = nullptr;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_NET_UCX_SEGMENT_H_
