@@ -122,11 +122,15 @@ merged_test(
     name = "base_test",
     size = "small",
     srcs = [
+        "mutex_test.cc",
         "record_socket_test.cc",
         "system_limits_test.cc",
         "wire_test.cc",
     ],
+    tags = ["tsan"],
     deps = [
+        ":fence",
+        ":mutex",
         ":record_socket",
         ":system_limits",
         ":wire",

@@ -7,6 +7,8 @@
 namespace pcomm::internal {
 namespace {
 
+constinit std::atomic<bool> fences_are_enabled = false;
+
 bool Membarrier(int command) {
   return syscall(SYS_membarrier, command, 0, 0) == 0;
 }
@@ -14,11 +16,14 @@ bool Membarrier(int command) {
 }  // namespace
 
 bool EnableAsymmetricFences() {
-  return Membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED) &&
-         Membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED);
+  const bool enabled = Membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED) &&
+                       Membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED);
+  if (enabled) fences_are_enabled.store(true);
+  return enabled;
 }
 
 void HeavyFence() {
+  if (!fences_are_enabled.load()) return;
   // Having worked once, it fails only while the kernel is out of memory.
   while (!Membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED)) usleep(1000);
 }

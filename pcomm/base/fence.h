@@ -18,10 +18,12 @@ inline void LightFence() {
   std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
-// For both sides, where the other two cannot be used.
+// Both sides use this fence where the kernel offers no asymmetric ones.
 inline void FullFence() { std::atomic_thread_fence(std::memory_order_seq_cst); }
 
-// Acts as a full fence in every running thread of every enabled process.
+// Acts as a full fence in every running thread of every enabled process. It
+// does nothing in a process that is not enabled. Only the simulator calls it
+// there, and simulated threads need no fence, since they share one real thread.
 void HeavyFence();
 
 // Asks for a cache line that is about to be written.
@@ -34,7 +36,7 @@ inline void PrefetchForWriting(const void* address) {
 #endif
 }
 
-// For the body of a spin loop.
+// Tells the processor that the thread is in a spin loop.
 inline void CpuRelax() {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
@@ -43,7 +45,7 @@ inline void CpuRelax() {
 #endif
 }
 
-// For an end of a stream that has caught up with the other. Looking again at
+// Delays an end of a stream that has caught up with the other. Looking again at
 // once would take each cache line away from the other end while it is in use.
 inline void FallBehind() {
   constexpr int kPauses = 32;

@@ -1,7 +1,23 @@
+// A biased mutex. The thread that it is biased to, its owner, locks it with a
+// plain store, because an atomic update would wait for every earlier store to a
+// ring that missed the cache. The first other thread to lock revokes the bias
+// for good, and from then on all threads use an ordinary mutex.
+//
+//   the owner locks             another thread revokes the bias
+//   ---------------             -------------------------------
+//                               lock the ordinary mutex
+//   owner_is_inside = true      bias_owner = nobody
+//   LightFence                  HeavyFence
+//   read bias_owner             wait until owner_is_inside is false
+//
+// Either the owner sees that the bias is gone, and takes the ordinary mutex, or
+// the other thread sees the owner inside, and waits for it to unlock.
+
 #ifndef PCOMM_BASE_MUTEX_H_
 #define PCOMM_BASE_MUTEX_H_
 
 #include <atomic>
+#include <cstdint>
 #include <mutex>
 
 #include "absl/base/optimization.h"
@@ -10,58 +26,64 @@
 
 namespace pcomm::internal {
 
-// Its address tells threads apart.
-inline constinit thread_local char this_thread_marker = 0;
+// A thread gets a marker of its own when a mutex is first biased to it, and no
+// marker is given out twice. The simulator swaps this variable as it switches
+// between its threads.
+inline constexpr uint64_t kUnmarkedThread = 1;
+inline constinit thread_local uint64_t this_thread_marker = kUnmarkedThread;
 
-// A mutex that clang's thread-safety analysis knows, and that tells a spinning
-// holder when to step aside.
-//
-// It can favour one thread, which then locks with a plain store: an atomic
-// update would wait for every store to a ring that missed the cache. The first
-// other thread to lock ends the favour for good, by the handshake of
-// base/fence.h.
+// Clang's thread-safety analysis knows this mutex. It is not recursive.
 class ABSL_LOCKABLE Mutex {
  public:
-  // Call before any other use, and only where asymmetric fences work.
-  void BiasToThisThread() { favourite_.store(&this_thread_marker); }
+  // Call this before any other use, and only where asymmetric fences work.
+  void BiasToThisThread();
 
   void lock() ABSL_EXCLUSIVE_LOCK_FUNCTION() {
-    if (ABSL_PREDICT_FALSE(!EnterAsFavourite())) LockSlowly();
+    if (ABSL_PREDICT_FALSE(!EnterByBias())) LockSlowly();
   }
+  // Never waits for the holder. It revokes another thread's bias even if it
+  // fails.
   bool try_lock() ABSL_EXCLUSIVE_TRYLOCK_FUNCTION(true) {
-    return EnterAsFavourite() || TryLockSlowly();
+    return EnterByBias() || TryLockSlowly();
   }
   void unlock() ABSL_UNLOCK_FUNCTION() {
-    if (ABSL_PREDICT_FALSE(favour_has_ended_)) return mutex_.unlock();
-    favourite_is_inside_.store(false, std::memory_order_release);
+    if (ABSL_PREDICT_FALSE(uses_ordinary_mutex_)) return mutex_.unlock();
+    owner_is_inside_.store(false, std::memory_order_release);
   }
 
-  // For code that is reached through a callback, which the analysis cannot
-  // follow.
+  // Tells the analysis that the mutex is held, in code that is reached through
+  // a callback, which the analysis cannot follow.
   void AssumeHeld() const ABSL_ASSERT_EXCLUSIVE_LOCK() {}
 
+  // Returns whether a thread is waiting in `lock`. A holder that spins should
+  // then step aside.
   bool contended() const {
     return contenders_.load(std::memory_order_relaxed) > 0;
   }
 
  private:
-  bool EnterAsFavourite() {
-    if (favourite_.load(std::memory_order_relaxed) != &this_thread_marker) {
+  static constexpr uint64_t kNobody = 0;
+
+  bool EnterByBias() {
+    if (bias_owner_.load(std::memory_order_relaxed) != this_thread_marker) {
       return false;
     }
-    favourite_is_inside_.store(true, std::memory_order_relaxed);
+    owner_is_inside_.store(true, std::memory_order_relaxed);
     LightFence();
-    if (favourite_.load(std::memory_order_relaxed) != nullptr) return true;
-    favourite_is_inside_.store(false, std::memory_order_release);
+    if (bias_owner_.load(std::memory_order_relaxed) != kNobody) return true;
+    owner_is_inside_.store(false, std::memory_order_release);
     return false;
   }
   void LockSlowly();
   bool TryLockSlowly();
-  void EndFavour();
+  // Returns false while the former owner is still inside. The caller holds
+  // `mutex_`.
+  bool RevokeBias();
 
-  std::atomic<const char*> favourite_ = nullptr;
-  std::atomic<bool> favourite_is_inside_ = false;
-  bool favour_has_ended_ = false;  // Only the holder uses it.
+  std::atomic<uint64_t> bias_owner_ = kNobody;
+  std::atomic<bool> owner_is_inside_ = false;
+  // A holder of `mutex_` sets this, once no owner can be inside any more.
+  bool uses_ordinary_mutex_ = false;
   std::atomic<int> contenders_ = 0;
   std::mutex mutex_;
 };

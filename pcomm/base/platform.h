@@ -11,20 +11,21 @@
 
 namespace pcomm::internal {
 
-// A length of time, or a moment as the time since an arbitrary origin.
+// Holds a length of time, or a moment as the time since an arbitrary origin.
 using Nanos = std::chrono::nanoseconds;
 
-// Longer than any job, and short enough that sums do not overflow.
+// This is longer than any job, and short enough that sums do not overflow.
 inline constexpr Nanos kForever = std::chrono::hours(24 * 365 * 100);
 
-// How a wait passes its time, counted from its start.
+// Says how a wait passes its time, counted from its start.
 struct Pacing {
   Nanos spin_until;   // It keeps the processor until then,
   Nanos yield_until;  // offers it to others until then, and sleeps afterwards.
 };
 
-// The clock and the scheduler, as the engine sees them. With Carrier, this is
-// all that the simulator replaces. Thread-safe, but for Park.
+// The engine sees the clock and the scheduler through this interface. With
+// Carrier, it is all that the simulator replaces. It is thread-safe, but for
+// Park and ArmDescriptor.
 class Platform {
  public:
   virtual ~Platform() = default;
@@ -32,7 +33,8 @@ class Platform {
   virtual Nanos Now() = 0;
   virtual Pacing pacing() const = 0;
 
-  // Whether this rank and all that share memory with it can use base/fence.h.
+  // Returns whether this rank and all that share memory with it can use
+  // base/fence.h.
   virtual bool has_asymmetric_fences() const = 0;
 
   // Marks a place where the simulator lets time pass and may run another
@@ -46,19 +48,19 @@ class Platform {
   virtual void Yield() = 0;
 
   // Sleeps until one of `descriptors` is readable, `timeout` has passed or
-  // Unpark is called; or less. One thread at a time.
+  // Unpark is called. It may return early. Only one thread may be in it.
   virtual void Park(std::span<const int> descriptors, Nanos timeout) = 0;
 
   // Ends the current Park, or else the next one.
   virtual void Unpark() = 0;
 
-  // Sleeps while `word` is `seen`, for `timeout` at most; or less.
+  // Sleeps while `word` is `seen`, for `timeout` at most. It may return early.
   virtual void AwaitChange(const std::atomic<uint32_t>& word, uint32_t seen,
                            Nanos timeout) = 0;
   virtual void Change(std::atomic<uint32_t>& word) = 0;
 
-  // Always the same descriptor. It is readable when any of the first call's is,
-  // and from the latest `timeout` on. One thread at a time.
+  // Always returns the same descriptor. It is readable when any of the first
+  // call's is, and from the latest `timeout` on. Only one thread may be in it.
   virtual absl::StatusOr<int> ArmDescriptor(std::span<const int> descriptors,
                                             Nanos timeout) = 0;
 

@@ -10,6 +10,10 @@ cc_library(
     name = "gate",
     srcs = ["gate.cc"],
     hdrs = ["gate.h"],
+    visibility = [
+        "//pcomm:__subpackages__",
+        "//testing:__subpackages__",
+    ],
     deps = ["//pcomm/base:fence"],
 )
 

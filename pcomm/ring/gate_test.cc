@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -101,6 +102,20 @@ TEST_F(GateTest, OnlyMarkedGatesThatAreStillOpenAreVisited) {
   }
   EXPECT_EQ(visited, std::vector(2, gates.data()));
   for (Gate& gate : gates) gate.Close();
+}
+
+TEST_F(GateTest, AThreadWithAnotherRecordIsAnotherThread) {
+  gate_.Offer(Gate::Listing::kUnlisted);
+  Gate second;
+  std::shared_ptr<ThreadRecord> other;
+  SwapThreadRecord(other);
+  EXPECT_FALSE(Admits(gate_));
+  second.Offer(Gate::Listing::kUnlisted);
+  EXPECT_TRUE(Admits(second));
+  SwapThreadRecord(other);
+  EXPECT_TRUE(Admits(gate_));
+  EXPECT_FALSE(Admits(second));
+  second.Close();
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Where everything lies in a ring's memory.
+// A ring's memory has these parts, in this order.
 //
 //   doorbells   one word for each end
 //   detours     a word per slot, written by the writer, rarely
@@ -26,20 +26,21 @@ constexpr size_t RoundUp(size_t size, size_t multiple) {
   return (size + multiple - 1) / multiple * multiple;
 }
 
-// A word that the other end may access at the same time. Sound because every
-// such word is aligned, and is only ever accessed through this function.
+// Returns a word that the other end may access at the same time. This is sound
+// because every such word is aligned, and is only ever accessed through this
+// function.
 inline std::atomic_ref<uint64_t> SharedWord(std::byte* address) {
   return std::atomic_ref<uint64_t>(*reinterpret_cast<uint64_t*>(address));
 }
 
-// What one end asks of the other through its doorbell word.
+// One end asks these things of the other through its doorbell word.
 enum Doorbell : uint64_t {
   kSilent = 0,
   kArmed = 1,    // It no longer polls, and wants to hear of the next change.
   kStopped = 2,  // The reader takes no more messages.
 };
 
-// The size and alignment of a type.
+// Holds the size and alignment of a type.
 struct Extent {
   uint32_t size = 0;
   uint32_t alignment = 1;
@@ -49,13 +50,14 @@ struct RingLayout {
   static constexpr size_t kReaderDoorbell = 0;
   static constexpr size_t kWriterDoorbell = kWord;
   static constexpr size_t kDetours = 2 * kWord;
-  // Within a slot, whose first word is the sequence word.
+  // These two count from the start of a slot, where its sequence word lies.
   static constexpr size_t kCount = kWord;
   static constexpr size_t HeaderOffset(size_t alignment) {
     return RoundUp(2 * kWord, alignment);
   }
 
-  // Empty if the arguments are out of range, or the ring would be too large.
+  // Returns nothing if the arguments are out of range, or the ring would be too
+  // large.
   static constexpr std::optional<RingLayout> For(Extent element, Extent header,
                                                  uint64_t capacity,
                                                  uint32_t depth) {
@@ -92,7 +94,7 @@ struct RingLayout {
 
   constexpr bool is_deep() const { return depth > 16; }
   constexpr size_t size() const { return SlotOffset(depth); }
-  // From the count to the last element.
+  // Returns the bytes from a slot's count to its last element.
   constexpr size_t MessageSize(size_t count) const {
     return payload - kWord + count * element_size;
   }
@@ -124,12 +126,12 @@ struct RingLayout {
 
   uint32_t depth = 0;
   uint32_t element_size = 0;
-  size_t capacity = 0;  // In elements.
-  size_t credits = 0;   // From the start of the ring.
+  size_t capacity = 0;  // A slot holds so many elements.
+  size_t credits = 0;   // The credits start at this offset in the ring.
   size_t credit_stride = 0;
-  size_t slots = 0;    // From the start of the ring.
-  size_t stride = 0;   // From one slot to the next.
-  size_t payload = 0;  // From the start of a slot.
+  size_t slots = 0;    // The slots start at this offset in the ring.
+  size_t stride = 0;   // Slots lie so many bytes apart.
+  size_t payload = 0;  // The elements start at this offset in a slot.
 };
 
 }  // namespace pcomm::internal

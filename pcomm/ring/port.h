@@ -1,6 +1,7 @@
-// A ring's end behind a gate: all that the public handles inline. Each Try
-// function succeeds only if the gate is open to the calling thread and nothing
-// needs the engine; otherwise the handle makes a cold, out-of-line call.
+// A port is a ring's end behind a gate, and is all that the public handles
+// inline. Each Try function succeeds only if the gate is open to the calling
+// thread and nothing needs the engine; otherwise the handle makes a cold,
+// out-of-line call.
 
 #ifndef PCOMM_RING_PORT_H_
 #define PCOMM_RING_PORT_H_
@@ -21,19 +22,23 @@
 
 namespace pcomm::internal {
 
-// A run of hits is cut this often, so that the rank's other work advances.
+// Every so many messages, a call leaves the inline path although it need not
+// wait, so that the rank's other work advances.
 inline constexpr uint64_t kHitsPerTick = 64;
 
-// How giving a slot away went.
+// Says how an attempt to publish or free a slot went.
 enum class Handover {
   kDone,
-  kRingDoorbell,  // Done, but the other end asks to be told. The slot still
-                  // counts as out, which keeps the port alive until then.
-  kGateClosed,    // Not done.
+  // It is done, but the other end asks to be told. The slot still counts as
+  // out, which keeps the port alive until then.
+  kRingDoorbell,
+  // Nothing was done, and the caller has to take the lock.
+  kGateClosed,
 };
 
-// Under AddressSanitizer, makes a span that outlives its handle a report. Only
-// for mapped rings: carriers access the others' slots while users do not.
+// Under AddressSanitizer, makes the use of a span that outlives its handle a
+// report. Use it only for mapped rings, because carriers access the others'
+// slots while users do not.
 inline void SetPoisoned([[maybe_unused]] const RingEnd& end,
                         [[maybe_unused]] uint32_t slot,
                         [[maybe_unused]] bool poisoned) {
@@ -76,8 +81,8 @@ class WriterPort : public Gate {
     return Handover::kDone;
   }
 
-  // Gives idle time to the ports on which this thread has sent lately. Returns
-  // whether there were any.
+  // Gives idle time to the ports on which this thread has sent lately, and to
+  // any that share a mark with those. Returns whether there were any.
   static bool PrepareRecentlyUsed() {
     if (!HasMarked()) return false;
     // Only writer ports are listed.
@@ -106,7 +111,7 @@ class WriterPort : public Gate {
 
 class ReaderPort;
 
-// A message that was taken, and whose slot is yet to be freed.
+// Names a message that was taken, and whose slot is yet to be freed.
 //
 // The narrow field lies between the wide ones, and copies go field by field, so
 // that compilers do not move two fields at once. Such a load cannot be served

@@ -1,4 +1,11 @@
-// The two ends of a ring of slots, as logic over memory that they are given.
+// The two ends of a ring of slots are logic over memory that they are given.
+//
+//   writer                                      reader
+//   ------                                      ------
+//   Lend, and fill the slot
+//   Publish    -- the slot's sequence word ->   Peek, Take
+//                                               read the slot
+//   IsFree     <-- the slot's credit word --    Free
 //
 // The writer fills a free slot and publishes it with a release store of the
 // message's number. The reader takes messages in that order, and frees each
@@ -23,8 +30,8 @@
 
 namespace pcomm::internal {
 
-// What Publish changed, for a carrier that has to repeat it in the reader's
-// memory: first the bytes, then the flag.
+// Describes what Publish changed, for a carrier that has to repeat it in the
+// reader's memory. The carrier writes first the bytes, and then the flag.
 struct Publication {
   size_t offset;
   size_t size;
@@ -32,7 +39,7 @@ struct Publication {
   uint64_t flag;
 };
 
-// What both ends know.
+// Holds what both ends know.
 class RingEnd {
  public:
   RingEnd() = default;
@@ -53,9 +60,9 @@ class RingEnd {
     return word(layout_.CreditOffset(index));
   }
 
-  // How many messages this end has published or taken.
+  // Returns how many messages this end has published or taken.
   uint64_t sequence() const { return sequence_; }
-  // And how many bytes their elements had.
+  // Returns how many bytes the elements of those messages had.
   uint64_t bytes() const { return elements_ * layout_.element_size; }
 
  protected:
@@ -67,7 +74,7 @@ class RingEnd {
   std::byte* memory_ = nullptr;
   uint64_t sequence_ = 0;
   uint64_t elements_ = 0;
-  uint32_t expected_ = 0;  // Where the reader looks for the next message.
+  uint32_t expected_ = 0;  // The reader looks here for the next message.
 };
 
 class RingWriter : public RingEnd {
@@ -76,20 +83,20 @@ class RingWriter : public RingEnd {
   RingWriter(const RingLayout& layout, std::byte* memory)
       : RingEnd(layout, memory), states_(layout.depth, kFree) {}
 
-  // The slot that keeps the reader on its usual way.
+  // Returns the slot in which the reader expects the next message.
   uint32_t next() const { return expected_; }
   bool NextIsFree() { return IsFree(expected_); }
 
-  // Whether a run of slots from the next one on is free. A writer that has
-  // caught up waits for that, or both ends would fight over each line of
+  // Returns whether a run of slots from the next one on is free. A writer that
+  // has caught up waits for that, or both ends would fight over each line of
   // credits.
   bool RunIsFree() {
     return IsFree(layout_.Ahead(expected_, layout_.depth / 4)) &&
            IsFree(expected_);
   }
 
-  // Any free slot, and the next if possible. Takes time in proportion to the
-  // depth when there is none.
+  // Returns any free slot, and the next if possible. It takes time in
+  // proportion to the depth when there is none.
   std::optional<uint32_t> AnyFree() {
     uint32_t index = expected_;
     do {
@@ -131,7 +138,7 @@ class RingWriter : public RingEnd {
     return change;
   }
 
-  // How many published messages the reader has not freed.
+  // Returns how many published messages the reader has not freed.
   size_t CountUnfreed() {
     size_t unfreed = 0;
     for (uint32_t index = 0; index < layout_.depth; ++index) {
@@ -144,6 +151,7 @@ class RingWriter : public RingEnd {
   // is more to do. Filling a slot stalls on each line that the reader's cache
   // still holds, so this claims as many lines as the last message had, by
   // storing to them. The first line is left alone, because the reader polls it.
+  // A writer must therefore read nothing back from a slot that has been freed.
   ABSL_ATTRIBUTE_NO_SANITIZE_ADDRESS bool PrepareNext() {
     constexpr size_t kBytesPerCall = 16 * kCacheLine;
     // Large messages are often the chunks of a larger one.
@@ -191,14 +199,16 @@ class RingWriter : public RingEnd {
 
   std::vector<uint64_t> states_;
   size_t last_size_ = 0;
-  uint64_t claiming_ = 0;  // The message whose slot is being claimed,
-  size_t claimed_ = 0;     // and how far.
+  // PrepareNext has claimed the first `claimed_` bytes of the slot for message
+  // number `claiming_`.
+  uint64_t claiming_ = 0;
+  size_t claimed_ = 0;
 };
 
-// A message in its slot.
+// Describes a message that lies in its slot.
 struct Arrival {
   uint32_t slot;
-  uint64_t count;  // As the writer claims: compare it with the capacity.
+  uint64_t count;  // The writer claims this; compare it with the capacity.
 };
 
 class RingReader : public RingEnd {
@@ -207,8 +217,8 @@ class RingReader : public RingEnd {
   RingReader(const RingLayout& layout, std::byte* memory)
       : RingEnd(layout, memory), numbers_(layout.depth) {}
 
-  // Whether the next message has been published in the slot after the last
-  // one's.
+  // Returns whether the next message has been published in the slot after the
+  // last one's.
   bool NextHasCome() const {
     return word(layout_.SlotOffset(expected_))
                .load(std::memory_order_acquire) == sequence_ + 1;
@@ -222,7 +232,7 @@ class RingReader : public RingEnd {
     PrefetchForWriting(memory_ + layout_.CreditOffset(expected_));
   }
 
-  // The next message, wherever it has been published.
+  // Returns the next message, wherever it has been published.
   std::optional<Arrival> Peek() const {
     if (NextHasCome()) return Next();
     const uint64_t next = sequence_ + 1;
@@ -250,7 +260,7 @@ class RingReader : public RingEnd {
     elements_ += arrival.count;
   }
 
-  // The number of the message that was last taken from a slot.
+  // Returns the number of the message that was last taken from a slot.
   uint64_t NumberIn(uint32_t index) const { return numbers_[index]; }
 
   void Free(uint32_t index) {
