@@ -28,6 +28,7 @@ merged_library(
     deps = [
         "//pcomm",
         "//pcomm/base:errors",
+        "//pcomm/base:mutex",
         "//pcomm/base:platform",
         "//pcomm/base:status_macros",
         "//pcomm/base:wire",
@@ -35,8 +36,10 @@ merged_library(
         "//pcomm/carrier:pool",
         "//pcomm/engine",
         "//pcomm/engine/insight",
+        "//pcomm/ring:gate",
         "@com_google_absl//absl/base:config",
         "@com_google_absl//absl/container:btree",
+        "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/memory",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
@@ -51,6 +54,8 @@ cc_test(
     deps = [
         ":sim",
         "//pcomm",
+        "//pcomm/base:mutex",
+        "//pcomm/ring:gate",
         "//testing/suite:matchers",
         "//testing/suite:pattern",
         "@com_google_absl//absl/strings",

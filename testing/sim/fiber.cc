@@ -30,13 +30,18 @@ constexpr auto kStartSwitch = [](void**, const void*, size_t) {};
 constexpr auto kFinishSwitch = [](void*, const void**, size_t*) {};
 #endif
 
-// swapcontext, which AddressSanitizer would slow down and warn of.
 void Switch(ucontext_t& from, const ucontext_t& to) {
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+  // AddressSanitizer would slow swapcontext down, and warn of it. Without the
+  // sanitizer, this way is the slower, since it takes two system calls.
   volatile bool back = false;
   getcontext(&from);
   if (back) return;
   back = true;
   setcontext(&to);
+#else
+  swapcontext(&from, &to);
+#endif
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ absl::StatusOr<Scheduler::Thread*> Scheduler::Spawn(
     std::function<void()> body) {
   PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<Fiber> fiber,
                          Fiber::Create(std::move(body)));
-  Thread& thread = threads_.emplace_back(Thread{std::move(fiber), {}});
+  Thread& thread = threads_.emplace_back(Thread{std::move(fiber)});
   ++unfinished_;
   SetAlarm(thread, now_);
   return &thread;
@@ -25,12 +25,22 @@ void Scheduler::At(Nanos time, std::function<void()> action) {
   agenda_[{time, ++last_tie_breaker_}] = std::move(action);
 }
 
+void Scheduler::ActAs(Thread& thread, absl::FunctionRef<void()> action) {
+  const auto swap_identity = [&] {
+    SwapThreadRecord(thread.record);
+    std::swap(this_thread_marker, thread.marker);
+  };
+  swap_identity();
+  action();
+  swap_identity();
+}
+
 void Scheduler::SetAlarm(Thread& thread, Nanos time) {
   if (thread.alarm) agenda_.erase(*thread.alarm);
   At(time, [this, &thread] {
     thread.alarm.reset();
     current_ = &thread;
-    thread.fiber->Resume();
+    ActAs(thread, [&] { thread.fiber->Resume(); });
     current_ = nullptr;
     if (thread.fiber->finished()) --unfinished_;
   });
@@ -42,7 +52,9 @@ void Scheduler::Sleep(Nanos duration) {
   if (current_ == nullptr) return;
   if (duration < kForever / 2) {
     const Nanos time = now_ + std::max(duration, Nanos(1));
-    if (!agenda_.empty() && time < agenda_.begin()->first.first) {
+    // A thread that would be the next to run keeps the turn.
+    if (time <= limit_ &&
+        (agenda_.empty() || time < agenda_.begin()->first.first)) {
       now_ = time;
       return;
     }
@@ -56,6 +68,7 @@ void Scheduler::Wake(Thread& thread) {
 }
 
 Scheduler::Halt Scheduler::Run(Nanos limit) {
+  limit_ = limit;
   while (unfinished_ > 0) {
     if (agenda_.empty()) return Halt::kDeadlock;
     const auto next = agenda_.begin();

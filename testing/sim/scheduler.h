@@ -13,8 +13,11 @@
 #include <utility>
 
 #include "absl/container/btree_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "pcomm/base/mutex.h"
 #include "pcomm/base/platform.h"
+#include "pcomm/ring/gate.h"
 #include "testing/sim/fiber.h"
 
 namespace pcomm::internal {
@@ -25,7 +28,11 @@ class Scheduler {
 
   struct Thread {
     std::unique_ptr<Fiber> fiber;
-    std::optional<Moment> alarm;
+    std::optional<Moment> alarm = {};
+    // Gates and biased mutexes tell threads apart by thread-local variables.
+    // These two hold the thread's values while it does not run.
+    std::shared_ptr<ThreadRecord> record = {};
+    uint64_t marker = kUnmarkedThread;
   };
 
   enum class Halt { kFinished, kDeadlock, kOutOfTime };
@@ -44,6 +51,9 @@ class Scheduler {
   absl::StatusOr<Thread*> Spawn(std::function<void()> body);
   void At(Nanos time, std::function<void()> action);
 
+  // Calls `action`, which gates and biased mutexes take for `thread`.
+  static void ActAs(Thread& thread, absl::FunctionRef<void()> action);
+
   // For the running thread: returns after `duration`, or after Wake.
   Thread* current() const { return current_; }
   void Sleep(Nanos duration);
@@ -58,6 +68,7 @@ class Scheduler {
 
   std::mt19937_64 random_;
   Nanos now_ = Nanos::zero();
+  Nanos limit_ = kForever;
   uint64_t last_tie_breaker_ = 0;
   absl::btree_map<Moment, std::function<void()>> agenda_;
   std::list<Thread> threads_;

@@ -14,19 +14,31 @@
 
 namespace pcomm::internal {
 
-// One simulated rank's clock and scheduler. Without asymmetric fences no gate
-// ever opens, so every call of the API passes a Checkpoint.
+// Describes the machines of one simulation.
+struct SimMachine {
+  // Without jitter, every checkpoint takes the same time.
+  bool jitter = false;
+  // With these fences, gates open and the job's lock is biased.
+  bool has_asymmetric_fences = false;
+  Pacing pacing = {Nanos::zero(), Nanos::zero()};
+};
+
+// One simulated rank's clock and scheduler. Time passes, and other threads run,
+// only at a Checkpoint and in a sleep. An inline call has neither.
 class SimPlatform final : public Platform {
  public:
-  SimPlatform(std::shared_ptr<Scheduler> scheduler, bool jitter)
-      : scheduler_(std::move(scheduler)), jitter_(jitter) {}
+  SimPlatform(std::shared_ptr<Scheduler> scheduler, const SimMachine& machine)
+      : scheduler_(std::move(scheduler)), machine_(machine) {}
 
   Nanos Now() override { return scheduler_->now(); }
-  Pacing pacing() const override { return {Nanos::zero(), Nanos::zero()}; }
-  bool has_asymmetric_fences() const override { return false; }
+  Pacing pacing() const override { return machine_.pacing; }
+  bool has_asymmetric_fences() const override {
+    return machine_.has_asymmetric_fences;
+  }
 
   void Checkpoint() override {
-    scheduler_->Sleep(jitter_ ? scheduler_->Jittered(kCallTime) : kCallTime);
+    scheduler_->Sleep(machine_.jitter ? scheduler_->Jittered(kCallTime)
+                                      : kCallTime);
   }
   Nanos NowAfterCheckpoint() override {
     Checkpoint();
@@ -89,7 +101,7 @@ class SimPlatform final : public Platform {
   static constexpr Nanos kCallTime = std::chrono::nanoseconds(200);
 
   std::shared_ptr<Scheduler> scheduler_;
-  bool jitter_;
+  SimMachine machine_;
   Scheduler::Thread* parked_ = nullptr;
   bool unparked_ = false;
   std::vector<Follower> followers_;

@@ -1,6 +1,9 @@
 #include "testing/sim/simulator.h"
 
+#include <array>
+#include <chrono>
 #include <memory>
+#include <random>
 #include <string>
 #include <utility>
 
@@ -23,6 +26,7 @@ using internal::Faults;
 using internal::Medium;
 using internal::Nanos;
 using internal::Scheduler;
+using internal::SimMachine;
 
 constexpr int kMaxRanks = 1024;
 constexpr int kMaxFaults = 1024;
@@ -77,6 +81,24 @@ std::vector<int> HostsOfRanks(const SimulationOptions& options) {
   return hosts;
 }
 
+// Without jitter, every call takes the lock and every wait sleeps at once, so
+// that the time of a run does not depend on the seed.
+SimMachine DrawMachine(const SimulationOptions& options) {
+  if (!options.jitter) return {};
+  // Every turn of a spin is simulated, so these are far shorter than a real
+  // rank's. They lie around the usual latency, so that waits end in each phase.
+  using std::chrono::microseconds;
+  constexpr std::array kSpins = {microseconds(0), microseconds(1),
+                                 microseconds(2), microseconds(8)};
+  constexpr std::array kYields = {microseconds(0), microseconds(2)};
+  std::mt19937_64 random(~options.seed);
+  const Nanos spin = kSpins[random() % kSpins.size()];
+  const Nanos yield = kYields[random() % kYields.size()];
+  return {.jitter = true,
+          .has_asymmetric_fences = random() % 4 != 0,
+          .pacing = {spin, spin + yield}};
+}
+
 std::vector<Rank> AsRanks(const std::vector<int>& numbers) {
   return std::vector<Rank>(numbers.begin(), numbers.end());
 }
@@ -87,6 +109,7 @@ class Simulation {
              const std::function<absl::Status(Job&)>& program)
       : options_(options),
         program_(program),
+        machine_(DrawMachine(options)),
         scheduler_(std::make_shared<Scheduler>(options.seed)),
         hosts_(HostsOfRanks(options)),
         faults_(std::make_shared<Faults>(
@@ -100,9 +123,10 @@ class Simulation {
 
   absl::StatusOr<SimulationReport> Run() {
     for (int rank = 0; rank < options_.ranks; ++rank) {
-      ranks_[rank].engine = NewEngine(rank);
-      PCOMM_RETURN_IF_ERROR(
-          scheduler_->Spawn([this, rank] { Live(rank); }).status());
+      PCOMM_ASSIGN_OR_RETURN(Scheduler::Thread* const thread,
+                             scheduler_->Spawn([this, rank] { Live(rank); }));
+      // The job's lock is biased to the thread that makes the engine.
+      Scheduler::ActAs(*thread, [&] { ranks_[rank].engine = NewEngine(rank); });
     }
     faults_->PlanKills(options_.kills, [this](int rank) { return Kill(rank); });
     faults_->PlanPartitions(options_.partitions,
@@ -155,7 +179,7 @@ class Simulation {
     setup.memory_budget = options_.memory_budget;
     setup.unexpected_budget = options_.unexpected_budget;
     setup.platform =
-        std::make_unique<internal::SimPlatform>(scheduler_, options_.jitter);
+        std::make_unique<internal::SimPlatform>(scheduler_, machine_);
     for (const auto& fabric : {local_, remote_}) {
       setup.carriers.push_back(NewSimCarrier(fabric, rank, *setup.platform));
     }
@@ -232,6 +256,7 @@ class Simulation {
 
   const SimulationOptions& options_;
   const std::function<absl::Status(Job&)>& program_;
+  const SimMachine machine_;
   std::shared_ptr<Scheduler> scheduler_;
   std::vector<int> hosts_;
   std::shared_ptr<Faults> faults_;

@@ -11,7 +11,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
 #include "gtest/gtest.h"
+#include "pcomm/base/mutex.h"
 #include "pcomm/pcomm.h"
+#include "pcomm/ring/gate.h"
 #include "testing/suite/matchers.h"
 #include "testing/suite/pattern.h"
 
@@ -19,6 +21,9 @@ namespace pcomm::testing {
 namespace {
 
 using suite::Word;
+
+// So many seeds draw machines with and without fences and spins.
+constexpr uint64_t kMachineSeeds = 40;
 
 // Passes messages around a ring, and notes in `trace` who gets one when.
 absl::Status Circulate(Group& world, int steps, std::string& trace) {
@@ -167,6 +172,14 @@ absl::Status AwaitNeighbour(Job& job, const WaitOptions& wait) {
 }
 
 TEST(SimulatorTest, ADeadlockNamesTheSeedAndWhatEachRankWaitsFor) {
+  for (uint64_t seed = 0; seed < kMachineSeeds; ++seed) {
+    EXPECT_FAILS(Simulate({.ranks = 3,
+                           .seed = seed,
+                           .progress_thread = seed % 2 == 0,
+                           .time_limit = absl::Milliseconds(5)},
+                          [](Job& job) { return AwaitNeighbour(job, {}); }),
+                 kDeadlineExceeded, "deadlock");
+  }
   EXPECT_FAILS(Simulate({.ranks = 3, .seed = 7},
                         [](Job& job) { return AwaitNeighbour(job, {}); }),
                kDeadlineExceeded, "seed 7", "deadlock", "1, 2",
@@ -184,6 +197,128 @@ TEST(SimulatorTest, TimeIsVirtualAndHasALimit) {
   EXPECT_EQ(absl::ToInt64Minutes(report.elapsed), 30);
   EXPECT_FAILS(Simulate({.ranks = 3, .time_limit = absl::Minutes(29)}, program),
                kDeadlineExceeded, "time limit");
+}
+
+TEST(SimulatorTest, SomeSeedsTakeTheInlinePathAndOthersTheLock) {
+  constexpr int kMessages = 1000;
+  const auto talk_to_oneself = [](Job& job) -> absl::Status {
+    Group& world = job.world();
+    PCOMM_ASSIGN_OR_RETURN(
+        auto out, world.OpenSender<Word>(Rank(0), "own", {.capacity = 1}));
+    PCOMM_ASSIGN_OR_RETURN(auto in, world.OpenReceiver<Word>(Rank(0), "own"));
+    for (int i = 0; i < kMessages; ++i) {
+      PCOMM_RETURN_IF_ERROR(suite::SendPattern(out, i, 1));
+      PCOMM_RETURN_IF_ERROR(suite::ReceivePattern(in, i, 1));
+    }
+    return absl::OkStatus();
+  };
+  // A message takes four locked calls, and an inline call takes no time.
+  std::set<bool> inline_path;
+  for (uint64_t seed = 0; seed < kMachineSeeds; ++seed) {
+    ASSERT_OK_AND_ASSIGN(const SimulationReport report,
+                         Simulate({.ranks = 1, .seed = seed}, talk_to_oneself));
+    inline_path.insert(report.elapsed < kMessages * absl::Nanoseconds(400));
+  }
+  EXPECT_EQ(inline_path, (std::set{false, true}));
+}
+
+TEST(SimulatorTest, OnSomeSeedsAWaitPreparesTheNextSlot) {
+  static constexpr size_t kWords = 64;
+  std::set<bool> overwritten;
+  const auto program = [&](Job& job) -> absl::Status {
+    Group& world = job.world();
+    PCOMM_ASSIGN_OR_RETURN(
+        auto out, world.OpenSender<Word>(Rank(0), "own",
+                                         {.capacity = kWords, .depth = 1}));
+    PCOMM_ASSIGN_OR_RETURN(auto in, world.OpenReceiver<Word>(Rank(0), "own"));
+    PCOMM_RETURN_IF_ERROR(suite::SendPattern(out, 1, kWords));
+    PCOMM_RETURN_IF_ERROR(suite::ReceivePattern(in, 1, kWords));
+    EXPECT_FAILS(in.Receive({.timeout = absl::Seconds(1)}), kDeadlineExceeded);
+    PCOMM_ASSIGN_OR_RETURN(Loan<Word> loan, out.Reserve());
+    overwritten.insert(!suite::Verify(loan.span(), 1, kWords).ok());
+    return absl::OkStatus();
+  };
+  for (uint64_t seed = 0; seed < kMachineSeeds; ++seed) {
+    ASSERT_OK(Simulate({.ranks = 1, .seed = seed}, program));
+  }
+  EXPECT_EQ(overwritten, (std::set{false, true}));
+}
+
+TEST(SimulatorTest, GatesAndBiasedMutexesTellSimulatedThreadsApart) {
+  internal::Gate gate;
+  internal::Mutex mutex;
+  int admitted = 0;
+  std::set<uint64_t> markers;
+  ASSERT_OK(Simulate({.ranks = 3}, [&](Job& job) {
+    gate.Offer(internal::Gate::Listing::kUnlisted);
+    mutex.BiasToThisThread();
+    PCOMM_RETURN_IF_ERROR(Barrier(job.world()));
+    admitted += internal::Gate::Pass(gate) ? 1 : 0;
+    markers.insert(internal::this_thread_marker);
+    return absl::OkStatus();
+  }));
+  EXPECT_EQ(admitted, 1);
+  EXPECT_FALSE(gate.open_to_this_thread());
+  markers.insert(internal::this_thread_marker);
+  EXPECT_EQ(markers.size(), 4);
+  gate.Close();
+}
+
+// Rank 0 sends a first message, which opens the gates, and a second after
+// `pause`. Rank 1 polls for both.
+absl::Status PollForTwo(Job& job, absl::Duration pause) {
+  Group& world = job.world();
+  if (world.rank() == Rank(0)) {
+    PCOMM_ASSIGN_OR_RETURN(
+        auto out, world.OpenSender<Word>(Rank(1), "polled", {.capacity = 1}));
+    PCOMM_RETURN_IF_ERROR(suite::SendPattern(out, 0, 1));
+    Receive<Word>(world, Rank(1), Tag(), {.timeout = pause}).IgnoreError();
+    return suite::SendPattern(out, 1, 1);
+  }
+  PCOMM_ASSIGN_OR_RETURN(auto in, world.OpenReceiver<Word>(Rank(0), "polled"));
+  for (int received = 0; received < 2;) {
+    PCOMM_ASSIGN_OR_RETURN(const auto message, in.TryReceive());
+    received += message ? 1 : 0;
+  }
+  return absl::OkStatus();
+}
+
+TEST(SimulatorTest, ARankThatPollsLetsTimePassAndOthersRun) {
+  for (uint64_t seed = 0; seed < kMachineSeeds; ++seed) {
+    EXPECT_OK(Simulate({.seed = seed}, [](Job& job) {
+      return PollForTwo(job, absl::Microseconds(200));
+    }));
+  }
+}
+
+TEST(SimulatorTest, ARankThatPollsEndsAtTheTimeLimitOrByAKill) {
+  for (uint64_t seed = 0; seed < kMachineSeeds; ++seed) {
+    int returned = 0;
+    const auto program = [&](Job& job) {
+      EXPECT_FALSE(PollForTwo(job, absl::Hours(24)).ok());
+      ++returned;
+      std::move(job).Leave().IgnoreError();
+      return absl::OkStatus();
+    };
+    EXPECT_FAILS(
+        Simulate({.seed = seed, .time_limit = absl::Milliseconds(1)}, program),
+        kDeadlineExceeded, "time limit");
+    EXPECT_OK(Simulate({.seed = seed, .kills = 1}, program));
+    EXPECT_EQ(returned, 4);
+  }
+}
+
+TEST(SimulatorTest, WithoutJitterTheSeedDoesNotChangeTheTime) {
+  std::set<absl::Duration> times;
+  std::string trace;
+  for (uint64_t seed = 0; seed < kMachineSeeds; ++seed) {
+    ASSERT_OK_AND_ASSIGN(
+        const SimulationReport report,
+        Simulate({.ranks = 3, .seed = seed, .jitter = false},
+                 [&](Job& job) { return Circulate(job.world(), 10, trace); }));
+    times.insert(report.elapsed);
+  }
+  EXPECT_EQ(times.size(), 1);
 }
 
 TEST(SimulatorTest, TheJobsTimeoutAppliesToCallsThatNameNone) {
