@@ -8,6 +8,7 @@ package(default_testonly = True)
 merged_library(
     name = "programs",
     srcs = [
+        "busy_channels.cc",
         "collective_scenes.cc",
         "fan_in_scenes.cc",
         "halo_scenes.cc",
@@ -23,6 +24,7 @@ merged_library(
         "stream_scene.cc",
     ],
     hdrs = [
+        "busy_channels.h",
         "dice.h",
         "part.h",
         "play.h",
@@ -38,6 +40,7 @@ merged_library(
         "//pcomm",
         "//pcomm/base:errors",
         "//pcomm/engine",
+        "//pcomm/ring:gate",
         "//testing/sim",
         "@com_google_absl//absl/crc:crc32c",
         "@com_google_absl//absl/functional:function_ref",

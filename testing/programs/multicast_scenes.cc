@@ -1,10 +1,15 @@
 // One member sends to all the others.
 
+#include <algorithm>
 #include <array>
+#include <deque>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "testing/programs/busy_channels.h"
 #include "testing/programs/scenes.h"
 
 namespace pcomm::programs {
@@ -14,11 +19,50 @@ constexpr char kOutflow[] = "outflow";
 constexpr Tag kForAll(0);
 constexpr Tag kWhetherAllHaveIt(1);
 
-absl::Status Multicast(Part& part, const ChannelOptions& options,
-                       const std::vector<Content>& contents) {
-  PCOMM_ASSIGN_OR_RETURN(auto out, OpenMulticastSender<Word, Content>(
-                                       part.group(), kOutflow, options));
-  for (const Content& content : contents) {
+// With elements of a cache line or more, no payload shares the slot's first
+// line, not even that of the engine's own messages about a multicast.
+template <size_t Width>
+struct Row {
+  std::array<Word, Width> words;
+};
+using LineRow = Row<8>;
+using LongRow = Row<25>;
+
+template <typename Element>
+constexpr size_t kWordsIn = sizeof(Element) / sizeof(Word);
+
+// What all members know of a multicast channel.
+struct MulticastPlan {
+  Rank root;
+  ChannelOptions options;
+  std::vector<Content> contents;
+  // Each receiver holds at least so many messages while it waits for the next.
+  size_t least_held = 0;
+};
+
+template <typename Element>
+MulticastPlan DrawMulticast(Part& part, size_t messages) {
+  MulticastPlan plan = {part.DrawRank(), part.DrawChannelOptions(), {}};
+  size_t& capacity = plan.options.capacity;
+  capacity = (capacity + kWordsIn<Element> - 1) / kWordsIn<Element>;
+  for (size_t left = messages; left > 0; --left) {
+    plan.contents.push_back(
+        part.ContentOf(plan.root, left,
+                       part.shared().Below(capacity + 1) * kWordsIn<Element>));
+  }
+  return plan;
+}
+
+// A member calls this before the first message, and after each.
+using Interlude = absl::FunctionRef<absl::Status()>;
+
+template <typename Element>
+absl::Status Multicast(Part& part, const MulticastPlan& plan,
+                       Interlude interlude) {
+  PCOMM_ASSIGN_OR_RETURN(auto out, OpenMulticastSender<Element, Content>(
+                                       part.group(), kOutflow, plan.options));
+  PCOMM_RETURN_IF_ERROR(interlude());
+  for (const Content& content : plan.contents) {
     PCOMM_ASSIGN_OR_RETURN(auto loan, out.TryReserve());
     if (part.own().OneIn(4)) loan.reset();
     if (!loan) {
@@ -27,21 +71,41 @@ absl::Status Multicast(Part& part, const ChannelOptions& options,
       }));
     }
     loan->header() = content;
-    content.Fill(loan->span());
+    const Words words = content.words();
+    std::ranges::copy(std::as_bytes(std::span(words)),
+                      std::as_writable_bytes(loan->span()).begin());
     part.Dawdle();
-    PCOMM_RETURN_IF_ERROR(std::move(*loan).Send(content.count));
+    PCOMM_RETURN_IF_ERROR(
+        std::move(*loan).Send(content.count / kWordsIn<Element>));
+    PCOMM_RETURN_IF_ERROR(interlude());
   }
   PCOMM_RETURN_IF_ERROR(part.FlushIfNeeded(out));
   return std::move(out).Close();
 }
 
-absl::Status Listen(Part& part, Rank root, int depth,
-                    const std::vector<Content>& contents) {
-  PCOMM_ASSIGN_OR_RETURN(auto in, OpenMulticastReceiver<Word, Content>(
-                                      part.group(), root, kOutflow));
-  const size_t most_held = part.own().Below(depth);
-  std::vector<Held> held;
-  for (const Content& content : contents) {
+template <typename Element>
+absl::Status Listen(Part& part, const MulticastPlan& plan,
+                    Interlude interlude) {
+  PCOMM_ASSIGN_OR_RETURN(auto in, OpenMulticastReceiver<Element, Content>(
+                                      part.group(), plan.root, kOutflow));
+  const size_t most_held =
+      part.own().Between(plan.least_held, plan.options.depth - 1);
+  std::deque<Message<Element, Content>> held;
+  // The oldest goes first: receivers that each held another would leave no slot
+  // between them. It is read only now, so that a slot reused too early shows.
+  auto drop_oldest = [&, next = plan.contents.begin()]() mutable {
+    const Message<Element, Content> message = std::move(held.front());
+    held.pop_front();
+    const Content& content = *next++;
+    PCOMM_RETURN_IF_ERROR(Require(message.header().id == content.id,
+                                  "a held message keeps its header"));
+    Words words(message.span().size() * kWordsIn<Element>);
+    std::ranges::copy(std::as_bytes(message.span()),
+                      std::as_writable_bytes(std::span(words)).begin());
+    return content.Check(words);
+  };
+  PCOMM_RETURN_IF_ERROR(interlude());
+  for (size_t left = plan.contents.size(); left > 0; --left) {
     PCOMM_ASSIGN_OR_RETURN(auto message, in.TryReceive());
     if (!message) {
       PCOMM_ASSIGN_OR_RETURN(message,
@@ -49,20 +113,41 @@ absl::Status Listen(Part& part, Rank root, int depth,
                                return in.Receive(wait);
                              }));
     }
-    held.push_back({*std::move(message), content});
+    held.push_back(*std::move(message));
     part.Dawdle();
-    // The oldest goes first: receivers that each held another would leave no
-    // slot between them.
-    if (held.size() > most_held) {
-      PCOMM_RETURN_IF_ERROR(
-          held.front().content.Check(held.front().message.span()));
-      held.erase(held.begin());
-    }
+    if (held.size() > most_held) PCOMM_RETURN_IF_ERROR(drop_oldest());
+    PCOMM_RETURN_IF_ERROR(interlude());
   }
   PCOMM_RETURN_IF_ERROR(
       Expect(in.Receive().status(), absl::StatusCode::kOutOfRange));
-  while (!held.empty()) PCOMM_RETURN_IF_ERROR(DropOne(held, 0));
+  while (!held.empty()) PCOMM_RETURN_IF_ERROR(drop_oldest());
   return std::move(in).Close();
+}
+
+template <typename Element>
+absl::Status PlayPlan(Part& part, const MulticastPlan& plan,
+                      Interlude interlude) {
+  return part.group().rank() == plan.root
+             ? Multicast<Element>(part, plan, interlude)
+             : Listen<Element>(part, plan, interlude);
+}
+
+template <typename Element>
+absl::Status PlayQuietly(Part& part) {
+  return PlayPlan<Element>(part,
+                           DrawMulticast<Element>(part, part.shared().Below(9)),
+                           [] { return absl::OkStatus(); });
+}
+
+template <typename Element>
+absl::Status PlayBusily(Part& part) {
+  MulticastPlan plan =
+      DrawMulticast<Element>(part, part.shared().Between(4, 9));
+  // Slots then come back one by one, while the root waits for something else.
+  plan.least_held = plan.options.depth - 1;
+  PCOMM_ASSIGN_OR_RETURN(BusyChannels busy,
+                         BusyChannels::Open(part, plan.root));
+  return PlayPlan<Element>(part, plan, [&] { return busy.PlayRound(); });
 }
 
 // Members cannot tell that a relay has died, so the root says how it went.
@@ -105,17 +190,14 @@ absl::Status HearProclamation(Part& part, Group& group, Rank root,
 }  // namespace
 
 absl::Status PlayMulticast(Part& part) {
-  Dice& dice = part.shared();
-  const Rank root = part.DrawRank();
-  const ChannelOptions options = part.DrawChannelOptions();
-  std::vector<Content> contents;
-  for (size_t left = dice.Below(9); left > 0; --left) {
-    contents.push_back(
-        part.ContentOf(root, left, dice.Below(options.capacity + 1)));
-  }
-  return part.group().rank() == root
-             ? Multicast(part, options, contents)
-             : Listen(part, root, options.depth, contents);
+  if (part.shared().OneIn(2)) return PlayQuietly<Word>(part);
+  return part.shared().OneIn(2) ? PlayQuietly<LineRow>(part)
+                                : PlayQuietly<LongRow>(part);
+}
+
+absl::Status PlayBusyMulticast(Part& part) {
+  return part.shared().OneIn(2) ? PlayBusily<LineRow>(part)
+                                : PlayBusily<LongRow>(part);
 }
 
 absl::Status PlayToAll(Part& part) {

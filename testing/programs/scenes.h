@@ -24,6 +24,7 @@ absl::Status PlayOneSided(Part& part);
 absl::Status PlayChannelFanIn(Part& part);
 absl::Status PlayTaggedFanIn(Part& part);
 absl::Status PlayMulticast(Part& part);
+absl::Status PlayBusyMulticast(Part& part);
 absl::Status PlayToAll(Part& part);
 absl::Status PlayCollectives(Part& part);
 absl::Status PlayPlans(Part& part);
@@ -67,6 +68,7 @@ inline std::span<const SceneKind> SceneKinds() {
       {"grid halo", kAll, PlayGridHalo},
       {"mesh halo", kAll, PlayMeshHalo},
       {"shrink", kAll, PlayShrink},
+      {"busy multicast", kAll, PlayBusyMulticast},
   });
   return kKinds;
 }
