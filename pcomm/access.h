@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "pcomm/engine/message_type.h"
+#include "pcomm/datatype/message_type.h"
 #include "pcomm/plain_data.h"
 #include "pcomm/ring/ring.h"
 

@@ -4,8 +4,8 @@
 
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/boot/join.h"
-#include "pcomm/engine/engine.h"
+#include "pcomm/runtime/engine.h"
+#include "pcomm/runtime/join.h"
 
 namespace pcomm {
 

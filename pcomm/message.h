@@ -8,7 +8,7 @@
 #include "absl/base/attributes.h"
 #include "absl/base/optimization.h"
 #include "pcomm/access.h"
-#include "pcomm/engine/handles.h"
+#include "pcomm/core/handles.h"
 #include "pcomm/plain_data.h"
 #include "pcomm/ring/port.h"
 

@@ -19,7 +19,7 @@
 #include "pcomm/base/envelope.h"
 #include "pcomm/base/options.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/engine/mail_handles.h"
+#include "pcomm/core/mail_handles.h"
 #include "pcomm/region.h"
 
 namespace pcomm {

@@ -21,7 +21,7 @@
 #include "absl/status/statusor.h"
 #include "pcomm/access.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/engine/mail_handles.h"
+#include "pcomm/core/mail_handles.h"
 #include "pcomm/group.h"
 
 namespace pcomm {

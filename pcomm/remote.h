@@ -27,7 +27,7 @@
 #include "pcomm/base/envelope.h"
 #include "pcomm/base/options.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/engine/mail_handles.h"
+#include "pcomm/core/mail_handles.h"
 #include "pcomm/group.h"
 #include "pcomm/pending.h"
 #include "pcomm/region.h"

@@ -26,7 +26,7 @@
 #include "pcomm/base/options.h"
 #include "pcomm/base/rank.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/engine/handles.h"
+#include "pcomm/core/handles.h"
 #include "pcomm/plain_data.h"
 #include "pcomm/ring/port.h"
 

@@ -28,7 +28,7 @@
 #include "pcomm/base/options.h"
 #include "pcomm/base/rank.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/engine/mail_handles.h"
+#include "pcomm/core/mail_handles.h"
 #include "pcomm/group.h"
 #include "pcomm/message.h"
 #include "pcomm/pending.h"

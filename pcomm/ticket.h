@@ -11,7 +11,7 @@
 #define PCOMM_TICKET_H_
 
 #include "pcomm/access.h"
-#include "pcomm/engine/handles.h"
+#include "pcomm/core/handles.h"
 #include "pcomm/plain_data.h"
 #include "pcomm/receiver.h"
 

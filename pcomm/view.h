@@ -19,8 +19,8 @@
 #include "absl/status/statusor.h"
 #include "pcomm/access.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/engine/mail/bytes.h"
-#include "pcomm/engine/mail_handles.h"
+#include "pcomm/core/mail_handles.h"
+#include "pcomm/datatype/datatype.h"
 
 namespace pcomm {
 namespace internal {

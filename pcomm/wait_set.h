@@ -18,9 +18,9 @@
 #include "pcomm/access.h"
 #include "pcomm/base/options.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/engine/handles.h"
-#include "pcomm/engine/mail_handles.h"
-#include "pcomm/engine/multicast_handles.h"
+#include "pcomm/core/handles.h"
+#include "pcomm/core/mail_handles.h"
+#include "pcomm/core/multicast_handles.h"
 
 namespace pcomm {
 
@@ -64,7 +64,7 @@ class [[nodiscard]] WaitSet {
     return internal::AsMember(internal::Access::StateOf(member).get());
   }
 
-  internal::Handle<internal::Selector> state_;
+  internal::Handle<internal::WaitSetState> state_;
 };
 
 }  // namespace pcomm

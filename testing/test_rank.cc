@@ -57,7 +57,7 @@ size_t CountHosts(const Group& world) {
 }
 
 void NoteOverdue(const Journal& journal, int rank,
-                 const std::vector<Wait>& waits) {
+                 const std::vector<WaitDescription>& waits) {
   journal.Append({Kind::kOverdue, rank});
   for (const auto& [what, hint, peers] : waits) {
     journal.Append(
@@ -70,7 +70,8 @@ class RankListener : public ::testing::EmptyTestEventListener {
   RankListener(std::optional<Journal> journal, int rank)
       : journal_(std::move(journal)),
         rank_(rank),
-        watchdog_([journal = journal_, rank](const std::vector<Wait>& waits) {
+        watchdog_([journal = journal_,
+                   rank](const std::vector<WaitDescription>& waits) {
           if (journal.has_value()) NoteOverdue(*journal, rank, waits);
         }) {
     between_tests_.join_timeout = absl::InfiniteDuration();

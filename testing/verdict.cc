@@ -11,7 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "pcomm/engine/insight/wait.h"
+#include "pcomm/telemetry/wait_description.h"
 #include "testing/cluster.h"
 
 namespace pcomm::internal {
@@ -57,7 +57,7 @@ std::string ExplainOverdue(std::span<const JournalEntry> entries,
   if (std::ranges::count(entries, Kind::kOverdue, &JournalEntry::kind) == 0) {
     return "";
   }
-  std::vector<std::vector<Wait>> waits(ranks);
+  std::vector<std::vector<WaitDescription>> waits(ranks);
   for (const JournalEntry& entry : entries) {
     if (entry.kind != Kind::kWaits) continue;
     Wait& wait =

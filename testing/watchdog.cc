@@ -16,7 +16,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "pcomm/engine/engine.h"
+#include "pcomm/runtime/engine.h"
 
 namespace pcomm::internal {
 namespace {
@@ -52,7 +52,8 @@ void SetTestDeadline() {
 
 bool TestDeadlineHasPassed() { return absl::Now() >= TestDeadline(); }
 
-Watchdog::Watchdog(std::function<void(const std::vector<Wait>&)> report) {
+Watchdog::Watchdog(
+    std::function<void(const std::vector<WaitDescription>&)> report) {
   const absl::Time deadline = TestDeadline();
   if (deadline == absl::InfiniteFuture()) return;
   // The test's signals are for the test's threads.
@@ -63,7 +64,7 @@ Watchdog::Watchdog(std::function<void(const std::vector<Wait>&)> report) {
   std::thread([deadline, watched = watched_, report = std::move(report)] {
     absl::SleepFor(deadline - absl::Now());
     const std::lock_guard lock(watched->mutex);
-    report(watched->engine == nullptr ? std::vector<Wait>()
+    report(watched->engine == nullptr ? std::vector<WaitDescription>()
                                       : watched->engine->DescribeWaits());
     absl::SleepFor(kTimeToReport);
     std::fflush(stdout);

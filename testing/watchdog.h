@@ -9,8 +9,8 @@
 #include <mutex>
 #include <vector>
 
-#include "pcomm/engine/insight/wait.h"
 #include "pcomm/pcomm.h"
+#include "pcomm/telemetry/wait_description.h"
 
 namespace pcomm::internal {
 
@@ -23,7 +23,8 @@ bool TestDeadlineHasPassed();
 class Watchdog {
  public:
   // Soon after `report` the process exits.
-  explicit Watchdog(std::function<void(const std::vector<Wait>&)> report);
+  explicit Watchdog(
+      std::function<void(const std::vector<WaitDescription>&)> report);
 
   // The job whose waits are reported, or null.
   void Watch(Job* job);

@@ -6,6 +6,16 @@ load("//tools/starlark:merged_library.bzl", "merged_test")
 package(default_visibility = ["//:internals"])
 
 cc_library(
+    name = "assertion",
+    hdrs = ["assertion.h"],
+)
+
+cc_library(
+    name = "protocol_version",
+    hdrs = ["protocol_version.h"],
+)
+
+cc_library(
     name = "descriptor",
     hdrs = ["descriptor.h"],
     deps = [

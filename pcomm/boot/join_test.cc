@@ -11,7 +11,7 @@
 #include "gtest/gtest.h"
 #include "pcomm/base/system_limits.h"
 #include "pcomm/base/wire.h"
-#include "pcomm/boot/card.h"
+#include "pcomm/boot/rank_info.h"
 #include "pcomm/pcomm.h"
 #include "testing/faults/ranks.h"
 #include "testing/suite/matchers.h"
@@ -114,15 +114,15 @@ TEST(JoinTest, ABadBootstrapIsNamed) {
 }
 
 TEST(CardTest, AnotherVersionIsNamedWhateverFollowsIt) {
-  const Card own = OwnCard(Transport::kAuto, "socket");
-  const std::string card = ToWire(own);
+  const RankInfo own = OwnRankInfo(Transport::kAuto, "socket");
+  const std::string info = ToWire(own);
   const auto read = [&](const std::string& other) {
-    return ReadCards(std::vector{card, other}, 0);
+    return ReadRankInfos(std::vector{info, other}, 0);
   };
-  EXPECT_OK(read(card));
+  EXPECT_OK(read(info));
   EXPECT_FAILS(read(ToWire(own.version + 1) + "?"), kFailedPrecondition,
                "rank 1 speaks protocol");
-  EXPECT_FAILS(read(card + "?"), kDataLoss, "rank 1's introduction");
+  EXPECT_FAILS(read(info + "?"), kDataLoss, "rank 1's introduction");
 }
 
 }  // namespace

@@ -1,73 +1,25 @@
 # Knows what the engine may ask of whatever moves bytes.
 
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
-load("//tools/starlark:fuzz_test.bzl", "fuzz_test")
-
-package(default_visibility = ["//:internals"])
+load("@rules_cc//cc:defs.bzl", "cc_library")
 
 cc_library(
     name = "carrier",
     hdrs = ["carrier.h"],
+    visibility = [
+        "//pcomm/channel:__pkg__",
+        "//pcomm/net:__pkg__",
+        "//pcomm/p2p:__pkg__",
+        "//pcomm/peer:__pkg__",
+        "//pcomm/runtime:__pkg__",
+        "//pcomm/shm:__pkg__",
+        "//testing/fuzz:__pkg__",
+        "//testing/sim:__pkg__",
+    ],
     deps = [
-        ":pool",
         "//pcomm/base:platform",
+        "//pcomm/memory",
         "//pcomm/ring",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
-    ],
-)
-
-cc_library(
-    name = "pages",
-    hdrs = ["pages.h"],
-    deps = [":pool"],
-)
-
-cc_library(
-    name = "pool",
-    srcs = ["pool.cc"],
-    hdrs = ["pool.h"],
-    deps = [
-        "//pcomm/base:status_macros",
-        "//pcomm/ring:layout",
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/status:statusor",
-    ],
-)
-
-cc_library(
-    name = "heap_segment",
-    testonly = True,
-    hdrs = ["heap_segment.h"],
-    visibility = ["//visibility:private"],
-    deps = [
-        ":pool",
-        "//pcomm/ring:layout",
-        "@com_google_absl//absl/status",
-    ],
-)
-
-cc_test(
-    name = "carrier_test",
-    size = "small",
-    srcs = ["pool_test.cc"],
-    deps = [
-        ":heap_segment",
-        ":pool",
-        "//testing/suite:matchers",
-        "@com_google_googletest//:gtest",
-        "@com_google_googletest//:gtest_main",
-    ],
-)
-
-fuzz_test(
-    name = "pool_fuzz_test",
-    srcs = ["pool_fuzz_test.cc"],
-    seconds = 5,
-    deps = [
-        ":heap_segment",
-        ":pool",
-        "//pcomm/ring:layout",
-        "@com_google_absl//absl/log:check",
     ],
 )

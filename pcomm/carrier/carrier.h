@@ -20,19 +20,16 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "pcomm/base/platform.h"
-#include "pcomm/carrier/pool.h"
+#include "pcomm/memory/pool.h"
 #include "pcomm/ring/ring.h"
 
 namespace pcomm::internal {
-
-// Changes with anything that two ranks must agree on: frames, rings, records.
-inline constexpr uint32_t kProtocolVersion = 1;
 
 inline constexpr size_t kMaxFrameSize = 3 << 10;
 
 enum class Urgency {
   kNow,
-  kAfterWrites,  // Also, it must not overtake an earlier Window::Write.
+  kAfterWrites,  // Also, it must not overtake an earlier RemoteMemory::Write.
   kDeferred,     // It may wait to share a packet, at most until a Poll::kFull.
 };
 
@@ -54,24 +51,24 @@ enum class Poll {
 
 // Keeps a block open to one peer. Shared memory stays open without it, since a
 // mapping cannot be revoked.
-class Exposure {
+class Registration {
  public:
-  virtual ~Exposure() = default;
+  virtual ~Registration() = default;
 
   // Whether the peer's writes pass through this rank's carrier. If so, each is
   // reported by OnWritten, and none lands once the exposure is gone.
   virtual bool mediated() const = 0;
 };
 
-struct Exposed {
-  std::unique_ptr<Exposure> exposure;
+struct Registered {
+  std::unique_ptr<Registration> exposure;
   std::string key;  // For the peer's Attach.
 };
 
 // A way into a peer's block.
-class Window {
+class RemoteMemory {
  public:
-  virtual ~Window() = default;
+  virtual ~RemoteMemory() = default;
 
   // The block itself on a carrier that shares memory, and null on the others.
   virtual std::byte* mapped() const { return nullptr; }
@@ -147,11 +144,10 @@ class Carrier {
       std::span<std::byte> /*bytes*/, const std::shared_ptr<void>& /*owner*/) {
     return nullptr;
   }
-  virtual absl::StatusOr<Exposed> Expose(int peer, const Slice& slice,
-                                         uint64_t token) = 0;
-  virtual absl::StatusOr<std::unique_ptr<Window>> Attach(int peer,
-                                                         std::string_view key,
-                                                         size_t size) = 0;
+  virtual absl::StatusOr<Registered> Expose(int peer, const Slice& slice,
+                                            uint64_t token) = 0;
+  virtual absl::StatusOr<std::unique_ptr<RemoteMemory>> Attach(
+      int peer, std::string_view key, size_t size) = 0;
 
   // Whether a Poll::kQuick may find something. Cheap, and needs no lock.
   virtual bool NeedsPoll() const = 0;

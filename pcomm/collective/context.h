@@ -34,8 +34,8 @@
 #include "pcomm/collective/planner.h"
 #include "pcomm/collective/schedule.h"
 #include "pcomm/collective/topology.h"
-#include "pcomm/engine/countdown.h"
-#include "pcomm/engine/handles.h"
+#include "pcomm/core/countdown.h"
+#include "pcomm/core/handles.h"
 #include "pcomm/group.h"
 
 namespace pcomm::collective_internal {

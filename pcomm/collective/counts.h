@@ -13,7 +13,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "pcomm/collective/args.h"
-#include "pcomm/engine/countdown.h"
+#include "pcomm/core/countdown.h"
 
 namespace pcomm::collective_internal {
 

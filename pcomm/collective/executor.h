@@ -16,7 +16,7 @@
 #include "pcomm/collective/operation.h"
 #include "pcomm/collective/peer_channels.h"
 #include "pcomm/collective/plan_identity.h"
-#include "pcomm/engine/countdown.h"
+#include "pcomm/core/countdown.h"
 
 namespace pcomm::collective_internal {
 

@@ -23,7 +23,7 @@
 #include "pcomm/collective/aligned_storage.h"
 #include "pcomm/collective/context.h"
 #include "pcomm/collective/erased.h"
-#include "pcomm/engine/countdown.h"
+#include "pcomm/core/countdown.h"
 #include "pcomm/halo/erased_halo.h"
 #include "pcomm/halo/pattern.h"
 #include "pcomm/halo/shared_nodes.h"

@@ -40,10 +40,10 @@ struct UcxCard {
   }
 };
 
-class ChunkedExposure final : public Exposure {
+class ChunkedRegistration final : public Registration {
  public:
-  ChunkedExposure(Inbox& inbox, uint64_t id) : inbox_(inbox), id_(id) {}
-  ~ChunkedExposure() override { inbox_.Withdraw(id_); }
+  ChunkedRegistration(Inbox& inbox, uint64_t id) : inbox_(inbox), id_(id) {}
+  ~ChunkedRegistration() override { inbox_.Withdraw(id_); }
   bool mediated() const override { return true; }
 
  private:
@@ -51,10 +51,10 @@ class ChunkedExposure final : public Exposure {
   uint64_t id_;
 };
 
-class PutExposure final : public Exposure {
+class PutRegistration final : public Registration {
  public:
-  explicit PutExposure(size_t& count) : count_(count) { ++count_; }
-  ~PutExposure() override { --count_; }
+  explicit PutRegistration(size_t& count) : count_(count) { ++count_; }
+  ~PutRegistration() override { --count_; }
   bool mediated() const override { return false; }
 
  private:
@@ -142,20 +142,21 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     return pool_.Wrap(std::move(segment));
   }
 
-  absl::StatusOr<Exposed> Expose(int peer, const Slice& slice,
-                                 uint64_t token) override {
+  absl::StatusOr<Registered> Expose(int peer, const Slice& slice,
+                                    uint64_t token) override {
     if (!UsesPuts(LinkTo(peer))) {
       const uint64_t id = inbox_.Expose(peer, slice.bytes(), token);
-      return Exposed{std::make_unique<ChunkedExposure>(inbox_, id),
-                     ChunkedKey(id)};
+      return Registered{std::make_unique<ChunkedRegistration>(inbox_, id),
+                        ChunkedKey(id)};
     }
     PCOMM_ASSIGN_OR_RETURN(std::string key, PutKey(slice));
-    return Exposed{std::make_unique<PutExposure>(put_exposures_),
-                   std::move(key)};
+    return Registered{std::make_unique<PutRegistration>(put_exposures_),
+                      std::move(key)};
   }
 
-  absl::StatusOr<std::unique_ptr<Window>> Attach(int peer, std::string_view key,
-                                                 size_t size) override {
+  absl::StatusOr<std::unique_ptr<RemoteMemory>> Attach(int peer,
+                                                       std::string_view key,
+                                                       size_t size) override {
     return LinkTo(peer).Attach(key, size);
   }
 

@@ -42,9 +42,9 @@ Cargo CargoOf(const Slice& source) {
           SegmentOf(*source.block).Register().value_or(nullptr)};
 }
 
-class ChunkedWindow final : public Window {
+class ChunkedRemoteMemory final : public RemoteMemory {
  public:
-  ChunkedWindow(UcxLink& link, uint64_t exposure)
+  ChunkedRemoteMemory(UcxLink& link, uint64_t exposure)
       : link_(link), exposure_(exposure) {}
 
   void Write(const std::shared_ptr<Block>& source,
@@ -63,9 +63,10 @@ class ChunkedWindow final : public Window {
   uint64_t exposure_;
 };
 
-class PutWindow final : public Window {
+class PutRemoteMemory final : public RemoteMemory {
  public:
-  PutWindow(UcxLink& link, std::shared_ptr<RemoteKey> key, uint64_t address)
+  PutRemoteMemory(UcxLink& link, std::shared_ptr<RemoteKey> key,
+                  uint64_t address)
       : link_(link), key_(std::move(key)), address_(address) {}
 
   void Write(const std::shared_ptr<Block>& source,
@@ -137,12 +138,12 @@ bool UcxLink::Pump(bool& moved) {
   return busy_ = !endpoint_.idle() || outbox_.CountDeferred() > 0;
 }
 
-absl::StatusOr<std::unique_ptr<Window>> UcxLink::Attach(
+absl::StatusOr<std::unique_ptr<RemoteMemory>> UcxLink::Attach(
     std::string_view key_bytes, size_t size) {
   const std::optional<Key> key = FromWire<Key>(key_bytes);
   if (!key) return absl::DataLossError("its key is malformed");
   if (const auto* chunked = std::get_if<ChunkedTarget>(&*key)) {
-    return std::make_unique<ChunkedWindow>(*this, chunked->exposure);
+    return std::make_unique<ChunkedRemoteMemory>(*this, chunked->exposure);
   }
   const auto& target = std::get<PutTarget>(*key);
   if (target.size < size || target.packed_key.empty()) {
@@ -150,7 +151,8 @@ absl::StatusOr<std::unique_ptr<Window>> UcxLink::Attach(
   }
   PCOMM_ASSIGN_OR_RETURN(std::shared_ptr<RemoteKey> remote,
                          endpoint_.Unpack(target.segment, target.packed_key));
-  return std::make_unique<PutWindow>(*this, std::move(remote), target.address);
+  return std::make_unique<PutRemoteMemory>(*this, std::move(remote),
+                                           target.address);
 }
 
 void UcxLink::SayGoodbye() {

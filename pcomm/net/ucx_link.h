@@ -49,12 +49,12 @@ class UcxLink {
   // the link off the busy list.
   bool Pump(bool& moved);
 
-  // As Window::Hasten.
+  // As RemoteMemory::Hasten.
   void Hasten();
 
   // The window must not write once the link is destroyed.
-  absl::StatusOr<std::unique_ptr<Window>> Attach(std::string_view key,
-                                                 size_t size);
+  absl::StatusOr<std::unique_ptr<RemoteMemory>> Attach(std::string_view key,
+                                                       size_t size);
 
   void SayGoodbye();
   bool goodbye_is_flushed() const {

@@ -15,8 +15,8 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "pcomm/carrier/pages.h"
-#include "pcomm/carrier/pool.h"
+#include "pcomm/memory/pages.h"
+#include "pcomm/memory/pool.h"
 #include "pcomm/net/ucx_context.h"
 
 namespace pcomm::internal {

@@ -6,11 +6,13 @@ merged_library(
     name = "recovery",
     srcs = [
         "agreement.cc",
-        "agreement.h",
         "shrink.cc",
     ],
-    hdrs = ["shrink.h"],
-    visibility = ["//:internals"],
+    hdrs = [
+        "agreement.h",
+        "shrink.h",
+    ],
+    visibility = ["//pcomm:__pkg__"],
     deps = [
         "//pcomm:handles",
         "//pcomm/base:envelope",
@@ -19,7 +21,7 @@ merged_library(
         "//pcomm/base:rank",
         "//pcomm/base:status_macros",
         "//pcomm/collective",
-        "//pcomm/engine",
+        "//pcomm/core",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
     ],

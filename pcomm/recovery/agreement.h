@@ -21,7 +21,7 @@
 
 #include "absl/status/statusor.h"
 #include "pcomm/base/rank.h"
-#include "pcomm/engine/countdown.h"
+#include "pcomm/core/countdown.h"
 #include "pcomm/group.h"
 
 namespace pcomm::recovery_internal {

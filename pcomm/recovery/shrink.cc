@@ -9,8 +9,8 @@
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/collective/context.h"
-#include "pcomm/engine/countdown.h"
-#include "pcomm/engine/handles.h"
+#include "pcomm/core/countdown.h"
+#include "pcomm/core/handles.h"
 #include "pcomm/recovery/agreement.h"
 
 namespace pcomm {

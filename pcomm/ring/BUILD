@@ -23,6 +23,15 @@ cc_library(
 )
 
 cc_library(
+    name = "stand_in",
+    hdrs = ["stand_in.h"],
+    deps = [
+        ":port",
+        ":ring",
+    ],
+)
+
+cc_library(
     name = "port",
     hdrs = ["port.h"],
     deps = [

@@ -5,14 +5,14 @@ load("//tools/starlark:merged_library.bzl", "merged_library")
 merged_library(
     name = "shm",
     srcs = [
+        "connections.cc",
         "shared_file.cc",
         "shm_carrier.cc",
-        "switchboard.cc",
     ],
     hdrs = [
+        "connections.h",
         "shared_file.h",
         "shm_carrier.h",
-        "switchboard.h",
     ],
     visibility = ["//:internals"],
     deps = [
@@ -23,8 +23,7 @@ merged_library(
         "//pcomm/base:system_limits",
         "//pcomm/base:wire",
         "//pcomm/carrier",
-        "//pcomm/carrier:pages",
-        "//pcomm/carrier:pool",
+        "//pcomm/memory",
         "@com_google_absl//absl/algorithm:container",
         "@com_google_absl//absl/container:btree",
         "@com_google_absl//absl/container:flat_hash_map",

@@ -10,7 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/carrier/pages.h"
+#include "pcomm/memory/pages.h"
 
 namespace pcomm::internal {
 namespace {

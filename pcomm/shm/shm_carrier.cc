@@ -10,7 +10,7 @@
 #include "pcomm/base/status_macros.h"
 #include "pcomm/base/system_limits.h"
 #include "pcomm/base/wire.h"
-#include "pcomm/carrier/pages.h"
+#include "pcomm/memory/pages.h"
 #include "pcomm/shm/shared_file.h"
 
 namespace pcomm::internal {
@@ -40,7 +40,7 @@ class ShmSegment final : public Segment {
  public:
   // `board` becomes null when the carrier stops.
   ShmSegment(uint64_t id, SharedFile file, bool on_huge_pages,
-             Switchboard* const& board)
+             ShmConnections* const& board)
       : id_(id),
         file_(std::move(file)),
         on_huge_pages_(on_huge_pages),
@@ -87,18 +87,18 @@ class ShmSegment final : public Segment {
   SharedFile file_;
   bool on_huge_pages_;
   HugePageAdvice advice_;
-  Switchboard* const& board_;
+  ShmConnections* const& board_;
   absl::flat_hash_set<int> holders_;
 };
 
-class ShmExposure final : public Exposure {
+class ShmRegistration final : public Registration {
  public:
   bool mediated() const override { return false; }
 };
 
-class ShmWindow final : public Window {
+class MappedRemoteMemory final : public RemoteMemory {
  public:
-  ShmWindow(std::shared_ptr<const Mapping> mapping, size_t offset)
+  MappedRemoteMemory(std::shared_ptr<const Mapping> mapping, size_t offset)
       : mapping_(std::move(mapping)), offset_(offset) {}
 
   std::byte* mapped() const override {
@@ -110,9 +110,9 @@ class ShmWindow final : public Window {
   size_t offset_;
 };
 
-class ShmCarrier final : public Carrier, private Switchboard::Listener {
+class ShmCarrier final : public Carrier, private ShmConnections::Listener {
  public:
-  explicit ShmCarrier(std::unique_ptr<Switchboard> board)
+  explicit ShmCarrier(std::unique_ptr<ShmConnections> board)
       : board_(std::move(board)),
         running_board_(board_.get()),
         pool_([this](size_t size) { return NewSegment(size); },
@@ -136,19 +136,18 @@ class ShmCarrier final : public Carrier, private Switchboard::Listener {
 
   Pool& pool() override { return pool_; }
 
-  absl::StatusOr<Exposed> Expose(int peer, const Slice& slice,
-                                 uint64_t /*token*/) override {
+  absl::StatusOr<Registered> Expose(int peer, const Slice& slice,
+                                    uint64_t /*token*/) override {
     const Block& block = *slice.block;
     // Every block that reaches a carrier is from its own pool.
     auto& segment = static_cast<ShmSegment&>(block.segment());
     PCOMM_RETURN_IF_ERROR(segment.ShareWith(peer));
-    return Exposed{std::make_unique<ShmExposure>(),
-                   ToWire(Key{segment.id(), block.offset() + slice.offset})};
+    return Registered{std::make_unique<ShmRegistration>(),
+                      ToWire(Key{segment.id(), block.offset() + slice.offset})};
   }
 
-  absl::StatusOr<std::unique_ptr<Window>> Attach(int peer,
-                                                 std::string_view key_bytes,
-                                                 size_t size) override {
+  absl::StatusOr<std::unique_ptr<RemoteMemory>> Attach(
+      int peer, std::string_view key_bytes, size_t size) override {
     const std::optional<Key> key = FromWire<Key>(key_bytes);
     const PeerSegments& segments = mappings_[peer];
     const auto found = key ? segments.find(key->segment) : segments.end();
@@ -161,7 +160,8 @@ class ShmCarrier final : public Carrier, private Switchboard::Listener {
     if (key->offset > available || size > available - key->offset) {
       return absl::DataLossError("its key points outside its shared memory");
     }
-    return std::make_unique<ShmWindow>(std::move(mapping), key->offset);
+    return std::make_unique<MappedRemoteMemory>(std::move(mapping),
+                                                key->offset);
   }
 
   bool NeedsPoll() const override { return board_->NeedsPoll(); }
@@ -234,8 +234,8 @@ class ShmCarrier final : public Carrier, private Switchboard::Listener {
     events_->OnLost(peer, departure, cause);
   }
 
-  std::unique_ptr<Switchboard> board_;
-  Switchboard* running_board_;
+  std::unique_ptr<ShmConnections> board_;
+  ShmConnections* running_board_;
   CarrierEvents* events_ = nullptr;
   uint64_t last_segment_id_ = 0;
   Pool pool_;
@@ -246,8 +246,8 @@ class ShmCarrier final : public Carrier, private Switchboard::Listener {
 
 absl::StatusOr<std::unique_ptr<Carrier>> NewShmCarrier(
     Neighbourhood neighbourhood) {
-  PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<Switchboard> board,
-                         Switchboard::Create(std::move(neighbourhood)));
+  PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<ShmConnections> board,
+                         ShmConnections::Create(std::move(neighbourhood)));
   return std::make_unique<ShmCarrier>(std::move(board));
 }
 

@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "pcomm/carrier/carrier.h"
-#include "pcomm/shm/switchboard.h"
+#include "pcomm/shm/connections.h"
 
 namespace pcomm::internal {
 

@@ -37,7 +37,7 @@ merged_test(
         ":ranks",
         "//pcomm",
         "//pcomm/base:system_limits",
-        "//pcomm/engine",
+        "//pcomm/runtime",
         "//testing/sim",
         "//testing/suite:channel_ends",
         "//testing/suite:matchers",

@@ -16,15 +16,16 @@
 #include "absl/log/check.h"
 #include "absl/time/time.h"
 #include "pcomm/base/descriptor.h"
+#include "pcomm/base/protocol_version.h"
 #include "pcomm/base/record_socket.h"
 #include "pcomm/base/wire.h"
-#include "pcomm/boot/card.h"
 #include "pcomm/boot/launcher/protocol.h"
+#include "pcomm/boot/rank_info.h"
 #include "pcomm/boot/rendezvous/protocol.h"
 #include "pcomm/boot/settings.h"
 #include "pcomm/carrier/carrier.h"
-#include "pcomm/engine/frames.h"
-#include "pcomm/engine/mail/notes.h"
+#include "pcomm/p2p/protocol.h"
+#include "pcomm/peer/frames.h"
 #include "testing/fuzz/input.h"
 
 namespace pcomm::internal {
@@ -94,20 +95,20 @@ void FuzzCards(FuzzInput& input) {
   for (std::string& text : texts) {
     text = input.Text(255);
     if (input.Coin()) {
-      text =
-          ToWire(Card{.version = kProtocolVersion,
-                      .transport = static_cast<Transport>(input.Any<uint8_t>()),
-                      .processors = text});
+      text = ToWire(
+          RankInfo{.version = kProtocolVersion,
+                   .transport = static_cast<Transport>(input.Any<uint8_t>()),
+                   .processors = text});
     }
   }
-  const auto cards = ReadCards(texts, 0);
-  if (!cards.ok()) return;
-  CHECK_EQ(cards->size(), texts.size());
-  for (const Card& card : *cards) {
-    CHECK_EQ(card.version, kProtocolVersion);
-    CHECK(card.transport == cards->front().transport);
+  const auto infos = ReadRankInfos(texts, 0);
+  if (!infos.ok()) return;
+  CHECK_EQ(infos->size(), texts.size());
+  for (const RankInfo& info : *infos) {
+    CHECK_EQ(info.version, kProtocolVersion);
+    CHECK(info.transport == infos->front().transport);
   }
-  CHECK(IsCrowded(*cards, 0) || !cards->front().processors.empty());
+  CHECK(IsCrowded(*infos, 0) || !infos->front().processors.empty());
 }
 
 void FuzzSettings(FuzzInput& input) {
@@ -133,7 +134,7 @@ constexpr void (*kParsers[])(FuzzInput&) = {FuzzEncoding<Frame>,
                                             FuzzRecords,
                                             FuzzCards,
                                             FuzzSettings,
-                                            FuzzEncoding<Note>,
+                                            FuzzEncoding<ControlMessage>,
                                             FuzzEncoding<rendezvous::Claim>,
                                             FuzzEncoding<rendezvous::Verdict>};
 

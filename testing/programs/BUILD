@@ -39,8 +39,8 @@ merged_library(
     deps = [
         "//pcomm",
         "//pcomm/base:errors",
-        "//pcomm/engine",
         "//pcomm/ring:gate",
+        "//pcomm/runtime",
         "//testing/sim",
         "@com_google_absl//absl/crc:crc32c",
         "@com_google_absl//absl/functional:function_ref",

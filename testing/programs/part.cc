@@ -7,7 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
-#include "pcomm/engine/engine.h"
+#include "pcomm/runtime/engine.h"
 
 namespace pcomm::programs {
 

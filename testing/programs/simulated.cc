@@ -9,7 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "pcomm/base/errors.h"
-#include "pcomm/engine/engine.h"
+#include "pcomm/runtime/engine.h"
 #include "testing/programs/play.h"
 #include "testing/programs/record.h"
 #include "testing/programs/scenes.h"

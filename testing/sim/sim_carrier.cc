@@ -87,8 +87,8 @@ class SimCarrier final : public Carrier {
     return pool_.Wrap(std::make_unique<SimSegment>(bytes, owner));
   }
 
-  absl::StatusOr<Exposed> Expose(int peer, const Slice& slice,
-                                 uint64_t token) override {
+  absl::StatusOr<Registered> Expose(int peer, const Slice& slice,
+                                    uint64_t token) override {
     PCOMM_RETURN_IF_ERROR(fabric_->faults->CheckMemory(rank_, "expose"));
     auto target = std::make_shared<SimTarget>(SimTarget::Of(slice, token));
     const uint64_t id = ++last_exposure_;
@@ -97,20 +97,21 @@ class SimCarrier final : public Carrier {
       other->LinkTo(rank_).targets[id] = {
           target, shares_memory() ? target->owner.lock() : nullptr};
     }
-    return Exposed{std::make_unique<SimExposure>(
-                       target, fabric_->medium == Medium::kChunks),
-                   ToWire(id)};
+    return Registered{std::make_unique<SimRegistration>(
+                          target, fabric_->medium == Medium::kChunks),
+                      ToWire(id)};
   }
 
-  absl::StatusOr<std::unique_ptr<Window>> Attach(int peer, std::string_view key,
-                                                 size_t size) override {
+  absl::StatusOr<std::unique_ptr<RemoteMemory>> Attach(int peer,
+                                                       std::string_view key,
+                                                       size_t size) override {
     PCOMM_RETURN_IF_ERROR(fabric_->faults->CheckMemory(rank_, "attach"));
     auto& targets = LinkTo(peer).targets;
     const auto found = targets.find(FromWire<uint64_t>(key).value_or(0));
     if (found == targets.end() || found->second.target->bytes.size() < size) {
       return absl::DataLossError("its key names no such memory");
     }
-    return std::make_unique<SimWindow>(*this, peer, found->second);
+    return std::make_unique<SimRemoteMemory>(*this, peer, found->second);
   }
 
   bool NeedsPoll() const override { return stirred_; }
@@ -176,11 +177,11 @@ class SimCarrier final : public Carrier {
     std::function<void(CarrierEvents&)> report;
   };
 
-  class SimExposure final : public Exposure {
+  class SimRegistration final : public Registration {
    public:
-    SimExposure(std::shared_ptr<SimTarget> target, bool mediated)
+    SimRegistration(std::shared_ptr<SimTarget> target, bool mediated)
         : target_(std::move(target)), mediated_(mediated) {}
-    ~SimExposure() override { target_->withdrawn = mediated_; }
+    ~SimRegistration() override { target_->withdrawn = mediated_; }
     bool mediated() const override { return mediated_; }
 
    private:
@@ -188,9 +189,9 @@ class SimCarrier final : public Carrier {
     bool mediated_;
   };
 
-  class SimWindow final : public Window {
+  class SimRemoteMemory final : public RemoteMemory {
    public:
-    SimWindow(SimCarrier& carrier, int peer, KnownTarget known)
+    SimRemoteMemory(SimCarrier& carrier, int peer, KnownTarget known)
         : carrier_(carrier), peer_(peer), known_(std::move(known)) {}
 
     std::byte* mapped() const override {

@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
-#include "pcomm/carrier/pool.h"
+#include "pcomm/memory/pool.h"
 
 namespace pcomm::internal {
 

@@ -10,8 +10,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "pcomm/base/errors.h"
-#include "pcomm/engine/engine.h"
-#include "pcomm/engine/insight/wait.h"
+#include "pcomm/runtime/engine.h"
+#include "pcomm/telemetry/wait_description.h"
 #include "testing/sim/faults.h"
 #include "testing/sim/scheduler.h"
 #include "testing/sim/sim_carrier.h"
@@ -240,7 +240,7 @@ class Simulation {
 
   absl::Status Explain(Scheduler::Halt halt) const {
     std::vector<int> waiting;
-    std::vector<std::vector<internal::Wait>> waits(options_.ranks);
+    std::vector<std::vector<internal::WaitDescription>> waits(options_.ranks);
     for (int rank = 0; rank < options_.ranks; ++rank) {
       if (ranks_[rank].engine == nullptr) continue;
       waiting.push_back(rank);

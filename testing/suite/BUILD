@@ -50,7 +50,7 @@ cc_library(
     deps = [
         ":matchers",
         "//pcomm",
-        "//pcomm/engine",
+        "//pcomm/runtime",
         "//testing/sim",
         "//tools/launch",
         "@com_google_absl//absl/base:config",
@@ -121,8 +121,8 @@ merged_test(
     ],
     deps = [
         ":channel_ends",
-        "//pcomm/engine/insight",
         "//pcomm/net",
+        "//pcomm/telemetry",
         "//testing",
         "//testing/faults:ranks",
         "//tools/launch",

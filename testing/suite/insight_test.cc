@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "absl/strings/match.h"
-#include "pcomm/engine/insight/ledger.h"
-#include "pcomm/engine/insight/wait.h"
+#include "pcomm/telemetry/traffic_counters.h"
+#include "pcomm/telemetry/wait_description.h"
 #include "testing/in_process.h"
 #include "testing/suite/channel_ends.h"
 
@@ -132,23 +132,24 @@ TEST(StandardErrorTest, TellsOfALongWaitOnceAndOfTheTrafficOnRequest) {
 }
 
 TEST(LedgerTest, FoldsClosedChannelsOnceItIsFull) {
-  using internal::Ledger;
-  Ledger ledger;
-  for (size_t i = 0; i < 2 * Ledger::kMostRows; ++i) {
-    internal::CountMessage(Ledger::Entry(ledger, 1, std::to_string(i)).sent(),
-                           8);
+  using internal::TrafficCounters;
+  TrafficCounters ledger;
+  for (size_t i = 0; i < 2 * TrafficCounters::kMostRows; ++i) {
+    internal::CountMessage(
+        TrafficCounters::Entry(ledger, 1, std::to_string(i)).sent(), 8);
   }
   const Traffic traffic = ledger.Read({}, [](int) { return "shm"; });
-  EXPECT_EQ(traffic.channels.size(), Ledger::kMostRows + 1);
-  EXPECT_EQ(traffic.peers.at(0).sent.messages, 2 * Ledger::kMostRows);
+  EXPECT_EQ(traffic.channels.size(), TrafficCounters::kMostRows + 1);
+  EXPECT_EQ(traffic.peers.at(0).sent.messages, 2 * TrafficCounters::kMostRows);
 }
 
 TEST(ExplainHangTest, FindsTheCycleBehindThoseThatOnlyWaitForIt) {
-  std::vector<std::vector<internal::Wait>> waits = {{{"for a", "", {4, 1}}},
-                                                    {{"for b", "why", {2}}},
-                                                    {{"for c", "", {3}}},
-                                                    {{"for d", "", {1}}},
-                                                    {}};
+  std::vector<std::vector<internal::WaitDescription>> waits = {
+      {{"for a", "", {4, 1}}},
+      {{"for b", "why", {2}}},
+      {{"for c", "", {3}}},
+      {{"for d", "", {1}}},
+      {}};
   EXPECT_EQ(internal::ExplainHang(waits),
             "rank 0 waits for a\nrank 1 waits for b; why\nrank 2 waits for c\n"
             "rank 3 waits for d\nrank 4 does not wait in pcomm\n"

@@ -15,7 +15,7 @@
 #include "absl/base/config.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "pcomm/engine/engine.h"
+#include "pcomm/runtime/engine.h"
 #include "testing/sim/simulator.h"
 #include "tools/launch/launch.h"
 
@@ -224,9 +224,9 @@ void Rig::Sleep(absl::Duration duration) {
 Rig::Counts Rig::counts() {
   internal::Engine& engine = *internal::Access::StateOf(job_);
   const internal::MutexLock lock(engine.mutex());
-  const internal::CopyCounts& copies = engine.mail().counts();
+  const internal::CopyCounts& copies = engine.p2p().counts();
   return {copies.staged, copies.direct, copies.put,
-          engine.mail().sorter().unexpected_bytes()};
+          engine.p2p().matcher().unexpected_bytes()};
 }
 
 void Rig::Retire() {

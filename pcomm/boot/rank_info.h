@@ -1,0 +1,49 @@
+// What each rank tells the others first, and what they conclude from it.
+
+#ifndef PCOMM_BOOT_RANK_INFO_H_
+#define PCOMM_BOOT_RANK_INFO_H_
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "pcomm/base/options.h"
+
+namespace pcomm::internal {
+
+struct RankInfo {
+  uint32_t version = 0;  // First, in every version.
+  uint64_t nonce = 0;
+  Transport transport = Transport::kAuto;
+  uint8_t has_asymmetric_fences = 0;
+  std::string socket_name = {};
+  // Ranks that differ in either cannot reach each other's sockets.
+  std::string kernel = {};
+  uint64_t network_namespace = 0;
+  std::string processors = {};  // A cpu_set_t without its trailing zeros.
+
+  static auto Fields(auto& s) {
+    return std::tie(s.version, s.nonce, s.transport, s.has_asymmetric_fences,
+                    s.socket_name, s.kernel, s.network_namespace, s.processors);
+  }
+};
+
+RankInfo OwnRankInfo(Transport transport, std::string socket_name);
+
+// Fails unless all ranks agree on the version and the transport.
+absl::StatusOr<std::vector<RankInfo>> ReadRankInfos(
+    std::span<const std::string> texts, int rank);
+
+// The ranks to which `rank` can pass a descriptor, itself included.
+absl::StatusOr<std::vector<int>> FindNeighbours(std::span<const RankInfo> infos,
+                                                int rank);
+
+// Whether the ranks on `rank`'s machine outnumber the processors they may use.
+bool IsCrowded(std::span<const RankInfo> infos, int rank);
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_BOOT_RANK_INFO_H_

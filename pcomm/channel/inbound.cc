@@ -1,0 +1,150 @@
+#include "pcomm/channel/inbound.h"
+
+#include <vector>
+
+#include "pcomm/base/status_macros.h"
+
+namespace pcomm::internal {
+
+InRing* Inbound::Find(int peer, uint64_t ring) {
+  const auto found = rings_.find({peer, ring});
+  return found == rings_.end() ? nullptr : found->second.get();
+}
+
+void Inbound::Collect(InRing& ring) {
+  if (ring.user().needed() || !ring.concluded()) return;
+  ring.PostRelease();
+  rings_.erase({ring.peer(), ring.id()});
+}
+
+void Inbound::OnOpen(int peer, const OpenFrame& request) {
+  const std::optional<RingLayout> layout = RingLayout::For(
+      request.type.element.extent(), request.type.header.extent(),
+      request.capacity, request.depth);
+  if (!layout || request.purpose > Purpose::kLink ||
+      request.name.size() > kMaxNameSize ||
+      !CheckCoding(request.type.element, request.coding).ok() ||
+      (request.purpose == Purpose::kLink && request.coding.may_pack()) ||
+      Find(peer, request.ring) != nullptr) {
+    return peers_.Reject(peer, "a request for an impossible channel");
+  }
+  const absl::Status admitted = Admit(peer, request, *layout);
+  if (admitted.ok()) return;
+  if (request.purpose == Purpose::kNamed && !stopped_) {
+    directory_.NoteRefusal({request.group, request.name, peer}, admitted);
+  }
+  peers_.Post(peer, RefuseFrame{request.ring, StatusOnWire::Of(admitted)});
+}
+
+absl::Status Inbound::Admit(int peer, const OpenFrame& request,
+                            const RingLayout& layout) {
+  if (request.purpose == Purpose::kLink && on_link_) {
+    PCOMM_ASSIGN_OR_RETURN(InRing* const ring, Grant(peer, request, layout));
+    on_link_(*ring);
+    return absl::OkStatus();
+  }
+  if (stopped_) return absl::UnavailableError("it is leaving the job");
+  if (request.purpose == Purpose::kTicket) return Redeem(peer, request, layout);
+  PCOMM_ASSIGN_OR_RETURN(InRing* const ring, Grant(peer, request, layout));
+  if (request.purpose == Purpose::kNamed) {
+    const std::optional<Ending> ending =
+        directory_.Offer({request.group, request.name, peer}, *ring);
+    if (ending) ring->Stop(*ending);
+    if (groups_.IsDropped(request.group)) DropOffers(request.group);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Inbound::Redeem(int peer, const OpenFrame& request,
+                             const RingLayout& layout) {
+  Directory::Reservation* const reserved =
+      directory_.FindTicket(request.ticket);
+  if (reserved == nullptr) {
+    return absl::NotFoundError(
+        "the ticket is spent, or its receiver has closed; a ticket can be "
+        "redeemed once");
+  }
+  Claim& claim = *reserved->claim;
+  PCOMM_RETURN_IF_ERROR(CheckSameType(request.type, claim.type()));
+  if (layout.size() != reserved->ring_size) {
+    return absl::InvalidArgumentError("the ticket has been altered");
+  }
+  // That gives back to the budget what the grant takes.
+  directory_.SpendTicket(request.ticket);
+  const absl::StatusOr<InRing*> ring = Grant(peer, request, layout);
+  if (ring.ok()) {
+    claim.OnMatched(**ring);
+  } else {
+    claim.OnMismatched(ring.status());
+  }
+  return ring.status();
+}
+
+absl::StatusOr<InRing*> Inbound::Grant(int peer, const OpenFrame& request,
+                                       const RingLayout& layout) {
+  PCOMM_ASSIGN_OR_RETURN(
+      std::unique_ptr<InRing> ring,
+      InRing::Grant(peers_, peer, request, types_.Share(request.type), layout,
+                    budget_));
+  return (rings_[{peer, request.ring}] = std::move(ring)).get();
+}
+
+void Inbound::OnEnd(int peer, const EndFrame& frame) {
+  InRing* const ring = Find(peer, frame.ring);
+  if (ring == nullptr) return;
+  if (ring->ended()) return peers_.Reject(peer, "a second end");
+  InRing* successor = nullptr;
+  if (frame.ending == Ending::kOutgrown) {
+    successor = Find(peer, frame.successor);
+    if (ring->is_spare() || successor == nullptr || !successor->is_spare() ||
+        successor->type() != ring->type()) {
+      return peers_.Reject(peer, "a channel that grows into no spare ring");
+    }
+  }
+  ring->OnEnd(frame, successor);
+  ring->user().Signal();
+  Collect(*ring);
+}
+
+void Inbound::OnMessage(int peer, uint64_t ring) {
+  if (InRing* const found = Find(peer, ring)) found->user().Signal();
+}
+
+void Inbound::OnLost(int peer, const absl::Status& status) {
+  std::vector<InRing*> affected;
+  for (auto at = rings_.lower_bound({peer, 0});
+       at != rings_.end() && at->first.first == peer; ++at) {
+    affected.push_back(at->second.get());
+  }
+  for (InRing* ring : affected) {
+    ring->OnLost(status);
+    ring->user().Signal();
+    Collect(*ring);
+  }
+  directory_.SignalUnmatched(peer);
+}
+
+void Inbound::DropOffers(std::optional<uint64_t> group) {
+  for (InRing* ring : directory_.TakeOffers(group)) {
+    while (ring != nullptr) {
+      InRing& unclaimed = *std::exchange(ring, ring->successor());
+      unclaimed.Stop(group ? Ending::kGroupDropped : Ending::kRankLeft);
+      Collect(unclaimed);
+    }
+  }
+}
+
+void Inbound::SignalAll() {
+  for (const auto& [key, ring] : rings_) ring->user().Signal();
+  directory_.SignalUnmatched(std::nullopt);
+}
+
+void Inbound::StopAll(Ending ending) {
+  stopped_ = true;
+  DropOffers(std::nullopt);
+  for (const auto& [key, ring] : rings_) {
+    if (ring->wanted() && !ring->user().is_link) ring->Stop(ending);
+  }
+}
+
+}  // namespace pcomm::internal

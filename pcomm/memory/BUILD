@@ -1,0 +1,66 @@
+# Knows the memory that carriers can move: pools, budgets, and who keeps a buffer alive.
+
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("//tools/starlark:fuzz_test.bzl", "fuzz_test")
+
+cc_library(
+    name = "memory",
+    srcs = ["pool.cc"],
+    hdrs = [
+        "budget.h",
+        "pages.h",
+        "pool.h",
+    ],
+    visibility = [
+        "//pcomm/carrier:__pkg__",
+        "//pcomm/channel:__pkg__",
+        "//pcomm/net:__pkg__",
+        "//pcomm/p2p:__pkg__",
+        "//pcomm/runtime:__pkg__",
+        "//pcomm/shm:__pkg__",
+        "//testing/sim:__pkg__",
+    ],
+    deps = [
+        "//pcomm/base:status_macros",
+        "//pcomm/ring:layout",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "heap_segment",
+    testonly = True,
+    hdrs = ["heap_segment.h"],
+    deps = [
+        ":memory",
+        "//pcomm/ring:layout",
+        "@com_google_absl//absl/status",
+    ],
+)
+
+cc_test(
+    name = "memory_test",
+    size = "small",
+    srcs = ["pool_test.cc"],
+    deps = [
+        ":heap_segment",
+        ":memory",
+        "//testing/suite:matchers",
+        "@com_google_googletest//:gtest",
+        "@com_google_googletest//:gtest_main",
+    ],
+)
+
+fuzz_test(
+    name = "pool_fuzz_test",
+    srcs = ["pool_fuzz_test.cc"],
+    seconds = 5,
+    deps = [
+        ":heap_segment",
+        ":memory",
+        "//pcomm/ring:layout",
+        "@com_google_absl//absl/log:check",
+    ],
+)

@@ -1,0 +1,48 @@
+# Knows the other ranks: how each is reached, which are gone, and which groups they form.
+
+load("//tools/starlark:merged_library.bzl", "merged_library")
+
+merged_library(
+    name = "peer",
+    srcs = [
+        "group_table.cc",
+        "liveness.cc",
+        "peer_table.cc",
+        "rank_map.cc",
+        "spanning_tree.cc",
+    ],
+    hdrs = [
+        "frames.h",
+        "group_frames.h",
+        "group_table.h",
+        "liveness.h",
+        "peer_table.h",
+        "rank_map.h",
+        "spanning_tree.h",
+    ],
+    visibility = [
+        "//pcomm/channel:__pkg__",
+        "//pcomm/core:__pkg__",
+        "//pcomm/p2p:__pkg__",
+        "//pcomm/progress:__pkg__",
+        "//pcomm/runtime:__pkg__",
+        "//testing/fuzz:__pkg__",
+    ],
+    deps = [
+        "//pcomm/base:errors",
+        "//pcomm/base:fence",
+        "//pcomm/base:stable_hash",
+        "//pcomm/base:status_macros",
+        "//pcomm/base:status_on_wire",
+        "//pcomm/base:wire",
+        "//pcomm/carrier",
+        "//pcomm/datatype",
+        "//pcomm/telemetry",
+        "@com_google_absl//absl/container:btree",
+        "@com_google_absl//absl/container:flat_hash_map",
+        "@com_google_absl//absl/memory",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
+)

@@ -1,0 +1,401 @@
+#include "pcomm/peer/group_table.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "absl/memory/memory.h"
+#include "absl/strings/str_cat.h"
+#include "pcomm/base/stable_hash.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/base/wire.h"
+
+namespace pcomm::internal {
+namespace {
+
+// A lineage of this length still fits a frame, beside a revocation's cause.
+constexpr size_t kLongestLineage = 48;
+
+uint64_t IdOf(const Descent& descent) {
+  return StableHash(ToWire(descent)) / kContextsPerGroup * kContextsPerGroup;
+}
+
+uint64_t FamilyOf(const GroupRecord& parent, const RankMap& members,
+                  std::string_view purpose) {
+  std::string text = ToWire(parent.id());
+  WireWriter writer(text);
+  writer.Write(purpose);
+  if (&members != &parent.members()) {
+    for (int group_rank = 0; group_rank < members.size(); ++group_rank) {
+      writer.Write(members.JobRankOf(group_rank));
+    }
+  }
+  return StableHash(text);
+}
+
+absl::Status DroppedError(int peer) {
+  return absl::AbortedError(
+      absl::StrCat("rank ", peer, " has dropped the group"));
+}
+
+}  // namespace
+
+GroupRecord* GroupTable::Find(uint64_t id) const {
+  const auto found = records_.find(id);
+  return found == records_.end() ? nullptr : found->second.get();
+}
+
+GroupRecord& GroupTable::Emplace(uint64_t id) {
+  std::unique_ptr<GroupRecord>& record = records_[id];
+  if (record == nullptr) record = absl::WrapUnique(new GroupRecord(*this, id));
+  return *record;
+}
+
+void GroupTable::Collect(GroupRecord* group) {
+  while (group != nullptr && group->dropped() && group->references_ == 0 &&
+         group->open_contacts_ == 0) {
+    GroupRecord* const parent = group->parent_;
+    const uint64_t id = group->id();
+    actions_.OnForgotten(id);
+    records_.erase(id);
+    if (parent != nullptr) --parent->references_;
+    group = parent;
+  }
+}
+
+void GroupTable::SetParent(GroupRecord& group, GroupRecord* parent) {
+  if (parent != nullptr) ++parent->references_;
+  if (GroupRecord* const former = std::exchange(group.parent_, parent)) {
+    --former->references_;
+    Collect(former);
+  }
+  InheritRevocation(group);
+}
+
+GroupRef GroupTable::MakeWorld(RankMap members) {
+  GroupRecord& world = Emplace(0);
+  world.state_ = GroupRecord::State::kOpen;
+  world.members_ = std::make_shared<const RankMap>(std::move(members));
+  return GroupRef(world);
+}
+
+GroupRef GroupTable::MakeChild(GroupRecord& parent,
+                               std::shared_ptr<const RankMap> members,
+                               std::string_view purpose, GroupKind kind) {
+  const uint64_t family = FamilyOf(parent, *members, purpose);
+  const Descent descent = {family, parent.children_by_family_[family]++};
+  GroupRef child(Emplace(IdOf(descent)));
+  child->state_ = GroupRecord::State::kOpen;
+  child->kind_ = kind;
+  child->members_ = std::move(members);
+  child->descent_ = descent;
+  child->expected_as_ = {};
+  SetParent(*child, &parent);
+  RepeatIfTellerFailed(*child);
+  Relocate(parent.id(), child->id());
+  return child;
+}
+
+void GroupTable::Succeed(GroupRecord& group, GroupRecord& successor) {
+  // A group that came out of Shrink is the child of an earlier successor.
+  GroupRecord* parent = group.parent_;
+  if (parent != nullptr && parent->kind_ == GroupKind::kLibrary &&
+      !parent->descent_) {
+    parent = parent->parent_;
+  }
+  successor.descent_.reset();
+  successor.kind_ = GroupKind::kLibrary;
+  SetParent(successor, parent);
+}
+
+void GroupTable::Drop(GroupRecord& group) {
+  const GroupRef alive(group);
+  group.state_ = GroupRecord::State::kDropped;
+  group.children_by_family_ = {};
+  group.expected_as_ = {};
+  actions_.OnDropped(group);
+  if (group.notice_holds_ == 0) SendNotices(group);
+  Relocate(group.id(), std::nullopt);
+}
+
+void GroupTable::ReleaseNotices(GroupRecord& group) {
+  if (--group.notice_holds_ == 0 && group.dropped()) SendNotices(group);
+}
+
+void GroupTable::SendNotices(const GroupRecord& group) {
+  for (const auto& [peer, contact] : group.contacts_) {
+    actions_.SendDropped(peer, group.id());
+  }
+}
+
+Lineage GroupTable::LineageOf(const GroupRecord& group) const {
+  Lineage lineage;
+  const GroupRecord* ancestor = &group;
+  for (; ancestor->descent_ && lineage.descents.size() < kLongestLineage;
+       ancestor = ancestor->parent_) {
+    lineage.descents.push_back(*ancestor->descent_);
+  }
+  std::ranges::reverse(lineage.descents);
+  lineage.ancestor = ancestor->id();
+  lineage.anchored = ancestor->descent_ ? 0 : 1;
+  return lineage;
+}
+
+GroupRef GroupTable::Resolve(const Lineage& lineage) {
+  const uint64_t id = lineage.descents.empty() ? lineage.ancestor
+                                               : IdOf(lineage.descents.back());
+  if (GroupRecord* const known = Find(id)) return GroupRef(*known);
+  GroupRef group(Emplace(id));
+  group->expected_as_ = lineage;
+  Locate(*group);
+  return group;
+}
+
+void GroupTable::Locate(GroupRecord& expected) {
+  const Lineage& lineage = expected.expected_as_;
+  // The nearest ancestor that this rank has made knows whether the next
+  // generation is still to come.
+  for (size_t step = lineage.descents.size(); step-- > 0;) {
+    const GroupRecord* const ancestor =
+        Find(step == 0 ? lineage.ancestor : IdOf(lineage.descents[step - 1]));
+    if (ancestor == nullptr ||
+        ancestor->state_ == GroupRecord::State::kExpected) {
+      continue;
+    }
+    const Descent next = lineage.descents[step];
+    const auto made = ancestor->children_by_family_.find(next.family);
+    if (ancestor->dropped() || (made != ancestor->children_by_family_.end() &&
+                                next.serial < made->second)) {
+      return Drop(expected);
+    }
+    expected_.insert({ancestor->id(), IdOf(next), expected.id()});
+    return;
+  }
+  if (lineage.anchored != 0) Drop(expected);
+}
+
+void GroupTable::Relocate(uint64_t parent, std::optional<uint64_t> child) {
+  std::vector<uint64_t> descendants;
+  for (auto at = expected_.lower_bound({parent, child.value_or(0), 0});
+       at != expected_.end() && std::get<0>(*at) == parent &&
+       std::get<1>(*at) == child.value_or(std::get<1>(*at));
+       at = expected_.erase(at)) {
+    descendants.push_back(std::get<2>(*at));
+  }
+  for (const uint64_t id : descendants) {
+    GroupRecord* const group = Find(id);
+    if (group != nullptr && group->state_ == GroupRecord::State::kExpected) {
+      Locate(*group);
+    }
+  }
+}
+
+bool GroupTable::AddContact(GroupRecord& group, int peer, bool greet) {
+  if (liveness_.IsGone(peer) ||
+      !group.contacts_.emplace(peer, GroupRecord::Contact::kOpen).second) {
+    return false;
+  }
+  ++group.open_contacts_;
+  if (greet) actions_.Send(peer, GroupHelloFrame{LineageOf(group)});
+  if (group.dropped() && group.notice_holds_ == 0) {
+    actions_.SendDropped(peer, group.id());
+  }
+  return true;
+}
+
+bool GroupTable::ContactSlowly(GroupRecord& group, int peer) {
+  const auto known = group.contacts_.find(peer);
+  if (known == group.contacts_.end()) {
+    AddContact(group, peer, /*greet=*/true);
+  } else if (known->second != GroupRecord::Contact::kOpen) {
+    return false;
+  }
+  group.last_open_contact_ = peer;
+  return true;
+}
+
+void GroupTable::ContactAll(GroupRecord& group) {
+  if (std::exchange(group.contacted_all_, true)) return;
+  const RankMap& members = group.members();
+  for (int group_rank = 0; group_rank < members.size(); ++group_rank) {
+    if (group_rank == members.own_group_rank()) continue;
+    AddContact(group, members.JobRankOf(group_rank), /*greet=*/true);
+  }
+}
+
+void GroupTable::On(int peer, const GroupHelloFrame& frame) {
+  AddContact(*Resolve(frame.group), peer, /*greet=*/false);
+}
+
+void GroupTable::On(int peer, const GroupDroppedFrame& frame, Route route) {
+  if (frame.said_twice != 0) {
+    const auto [half, is_first] =
+        half_notices_.emplace(std::pair(peer, frame.group), route);
+    if (is_first || half->second == route) return;
+    half_notices_.erase(half);
+  }
+  GroupRecord* const found = Find(frame.group);
+  if (found == nullptr) return;
+  const GroupRef group(*found);
+  const auto contact = group->contacts_.find(peer);
+  if (contact == group->contacts_.end() ||
+      contact->second != GroupRecord::Contact::kOpen) {
+    return;
+  }
+  contact->second = frame.still_receives != 0
+                        ? GroupRecord::Contact::kDroppedButReceives
+                        : GroupRecord::Contact::kDropped;
+  --group->open_contacts_;
+  group->last_open_contact_ = -1;
+  actions_.OnMemberDropped(*group, peer);
+}
+
+void GroupTable::OnLost(int peer) {
+  half_notices_.erase(half_notices_.lower_bound({peer, 0}),
+                      half_notices_.lower_bound({peer + 1, 0}));
+  std::vector<GroupRef> groups;
+  groups.reserve(records_.size());
+  for (const auto& [id, group] : records_) groups.emplace_back(*group);
+  for (const GroupRef& group : groups) {
+    const auto contact = group->contacts_.extract(peer);
+    if (!contact.empty() && contact.mapped() == GroupRecord::Contact::kOpen) {
+      --group->open_contacts_;
+    }
+    RepeatIfTellerFailed(*group);
+  }
+}
+
+absl::Status GroupTable::CheckSender(const GroupRecord& group, int peer) const {
+  PCOMM_RETURN_IF_ERROR(liveness_.StatusOf(peer));
+  if (group.open_contacts_ == group.contacts_.size()) return absl::OkStatus();
+  const auto contact = group.contacts_.find(peer);
+  const bool is_open = contact == group.contacts_.end() ||
+                       contact->second == GroupRecord::Contact::kOpen;
+  return is_open ? absl::OkStatus() : DroppedError(peer);
+}
+
+absl::Status GroupTable::CheckReceiver(const GroupRecord& group,
+                                       int peer) const {
+  const auto contact = group.contacts_.find(peer);
+  if (contact != group.contacts_.end() &&
+      contact->second == GroupRecord::Contact::kDroppedButReceives) {
+    return liveness_.StatusOf(peer);
+  }
+  return CheckSender(group, peer);
+}
+
+size_t GroupTable::NextFailureAmong(const GroupRecord& group,
+                                    size_t reported) const {
+  const std::span<const int> failed = liveness_.failed();
+  while (reported < failed.size() &&
+         !group.members().GroupRankOf(failed[reported])) {
+    ++reported;
+  }
+  return reported;
+}
+
+bool GroupTable::NoSenderIsLeft(const GroupRecord& group) const {
+  const RankMap& members = group.members();
+  const size_t most_gone =
+      liveness_.gone_count() + group.contacts_.size() - group.open_contacts_;
+  if (members.size() == 1 || std::cmp_less(most_gone, members.size() - 1)) {
+    return false;
+  }
+  for (int group_rank = 0; group_rank < members.size(); ++group_rank) {
+    if (group_rank != members.own_group_rank() &&
+        CheckSender(group, members.JobRankOf(group_rank)).ok()) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool GroupTable::HasNewsOfAny(const GroupRecord& group, size_t reported) const {
+  return NextFailureAmong(group, reported) < liveness_.failed().size() ||
+         NoSenderIsLeft(group);
+}
+
+absl::Status GroupTable::ReportOfAny(const GroupRecord& group,
+                                     size_t& reported) const {
+  reported = NextFailureAmong(group, reported);
+  if (reported < liveness_.failed().size()) {
+    return liveness_.StatusOf(liveness_.failed()[reported++]);
+  }
+  if (!NoSenderIsLeft(group)) return absl::OkStatus();
+  if (group.open_contacts_ == group.contacts_.size()) {
+    return absl::UnavailableError("every other rank has left or failed");
+  }
+  return absl::AbortedError(
+      "every other member has dropped the group, left or failed");
+}
+
+void GroupTable::Revoke(GroupRecord& group, const absl::Status& cause,
+                        RevocationScope scope) {
+  if (MarkRevoked(group, cause, scope)) TellOfRevocation(group);
+}
+
+void GroupTable::On(int peer, const RevokeFrame& frame) {
+  const GroupRef group = Resolve(frame.group);
+  if (MarkRevoked(*group, frame.cause.ToError(),
+                  frame.with_subgroups != 0 ? RevocationScope::kWithSubgroups
+                                            : RevocationScope::kGroup)) {
+    group->revoked_by_ = peer;
+  }
+}
+
+bool GroupTable::MarkRevoked(GroupRecord& group, const absl::Status& cause,
+                             RevocationScope scope) {
+  const bool is_first = group.revocation_.ok();
+  if (is_first) {
+    group.revocation_ = cause;
+    actions_.OnRevoked(group);
+  }
+  if (scope == RevocationScope::kGroup ||
+      std::exchange(group.revokes_subgroups_, true)) {
+    return is_first;
+  }
+  // Every member hears of the revocation, so each finds its own subgroups.
+  std::vector<GroupRef> descendants;
+  for (const auto& [id, record] : records_) {
+    const GroupRecord* ancestor = record.get();
+    while (ancestor != nullptr && ancestor != &group &&
+           ancestor->kind_ != GroupKind::kRecovery) {
+      ancestor = ancestor->parent_;
+    }
+    if (ancestor == &group) descendants.emplace_back(*record);
+  }
+  for (const GroupRef& descendant : descendants) {
+    descendant->revokes_subgroups_ = true;
+    MarkRevoked(*descendant, group.revocation_, RevocationScope::kGroup);
+  }
+  return true;
+}
+
+void GroupTable::InheritRevocation(GroupRecord& group) {
+  if (group.parent_ != nullptr && group.parent_->revokes_subgroups_ &&
+      group.kind_ != GroupKind::kRecovery) {
+    group.revokes_subgroups_ = true;
+    MarkRevoked(group, group.parent_->revocation_, RevocationScope::kGroup);
+  }
+}
+
+void GroupTable::TellOfRevocation(const GroupRecord& group) {
+  const RevokeFrame frame = {LineageOf(group), group.revokes_subgroups_,
+                             StatusOnWire::Of(group.revocation_)};
+  const RankMap& members = group.members();
+  for (int group_rank = 0; group_rank < members.size(); ++group_rank) {
+    if (group_rank == members.own_group_rank()) continue;
+    actions_.Send(members.JobRankOf(group_rank), frame);
+    told_.insert(members.JobRankOf(group_rank));
+  }
+}
+
+void GroupTable::RepeatIfTellerFailed(GroupRecord& group) {
+  if (group.members_ != nullptr && group.revoked_by_ &&
+      liveness_.HasFailed(*group.revoked_by_)) {
+    group.revoked_by_.reset();
+    TellOfRevocation(group);
+  }
+}
+
+}  // namespace pcomm::internal

@@ -1,0 +1,48 @@
+#include "pcomm/peer/rank_map.h"
+
+#include <array>
+#include <random>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/base/wire.h"
+
+namespace pcomm::internal {
+
+absl::StatusOr<RankMap> RankMap::Select(
+    std::span<const int> group_ranks) const {
+  RankMap selected(0, static_cast<int>(group_ranks.size()));
+
+  for (const int group_rank : group_ranks) {
+    PCOMM_ASSIGN_OR_RETURN(const int rank, CheckedJobRankOf(group_rank));
+    if (!selected.group_ranks_.emplace(rank, selected.ranks_.size()).second) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("rank ", group_rank, " is listed twice"));
+    }
+    selected.ranks_.push_back(rank);
+  }
+  const auto own = selected.group_ranks_.find(JobRankOf(own_group_rank_));
+  if (own == selected.group_ranks_.end()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the list lacks the calling rank, ", own_group_rank_,
+                     "; only a group's members make it"));
+  }
+  selected.own_group_rank_ = own->second;
+
+  return selected;
+}
+
+absl::Status RankMap::NoSuchRank(int group_rank) const {
+  return absl::InvalidArgumentError(absl::StrCat(
+      "there is no rank ", group_rank, "; the ranks are 0 to ", size_ - 1));
+}
+
+std::optional<int> RankMap::GroupRankOf(int rank) const {
+  if (ranks_.empty()) return rank;
+  const auto found = group_ranks_.find(rank);
+  return found == group_ranks_.end() ? std::nullopt
+                                     : std::optional(found->second);
+}
+
+}  // namespace pcomm::internal

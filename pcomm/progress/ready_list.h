@@ -1,0 +1,67 @@
+#ifndef PCOMM_PROGRESS_READY_LIST_H_
+#define PCOMM_PROGRESS_READY_LIST_H_
+
+#include <cstddef>
+#include <functional>
+#include <list>
+#include <optional>
+
+#include "pcomm/progress/waitable.h"
+
+namespace pcomm::internal {
+
+// Finds ready ones among many waitables, in turn. Only those that were ready
+// lately are polled. The rest are armed, and cost nothing until they signal.
+class ReadyList : public Waitable {
+ public:
+  // `fence` is what Arming::kNeedsFence asks for.
+  explicit ReadyList(std::function<void()> fence) : fence_(std::move(fence)) {}
+  ~ReadyList() override;
+
+  // `waitable` must have no observer. It leaves the list when it is destroyed.
+  void Add(Waitable& waitable, size_t key);
+  // False if it is not in this list.
+  bool Remove(Waitable& waitable);
+  bool empty() const { return polled_.empty() && armed_.empty(); }
+
+  // The key of a ready member, which then goes to the end of the line.
+  std::optional<size_t> TakeTurn();
+
+  bool Ready() override { return FindReady(); }
+  bool Stuck() override;
+  WaitDescription Describe() override;
+  Arming Arm() override;
+
+ private:
+  class Member;
+  using Members = std::list<Member>;
+
+  class Member final : public Observer {
+   public:
+    Member(ReadyList& owner, Waitable& member, size_t member_key)
+        : list(owner), waitable(member), key(member_key) {}
+    void OnSignal() override;
+    void OnDestroyed() override;
+
+    ReadyList& list;
+    Waitable& waitable;
+    size_t key;
+    Members::iterator place;
+    bool armed = false;
+    bool was_ready = true;  // Since the last sweep.
+  };
+
+  // Turns the line until a ready member is first.
+  bool FindReady();
+  // Arms the members that are idle, or all.
+  void Sweep(bool all);
+
+  std::function<void()> fence_;
+  Members polled_;
+  Members armed_;
+  size_t misses_ = 0;  // Since the last sweep.
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_PROGRESS_READY_LIST_H_

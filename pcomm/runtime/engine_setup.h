@@ -1,0 +1,36 @@
+#ifndef PCOMM_RUNTIME_ENGINE_SETUP_H_
+#define PCOMM_RUNTIME_ENGINE_SETUP_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "pcomm/base/descriptor.h"
+#include "pcomm/base/platform.h"
+#include "pcomm/carrier/carrier.h"
+
+namespace pcomm::internal {
+
+// What joining produces, and an engine is made of.
+struct EngineSetup {
+  int rank = 0;
+  uint64_t job_id = 0;
+  absl::Duration default_timeout = absl::InfiniteDuration();
+  size_t memory_budget = 0;
+  size_t unexpected_budget = 0;
+  bool progress_thread = false;
+  absl::Duration explain_after = absl::InfiniteDuration();
+  bool summary = false;
+  Descriptor trace;  // Open for appending, if there is to be one.
+  std::unique_ptr<Platform> platform;
+  std::vector<std::unique_ptr<Carrier>> carriers;
+  std::vector<uint8_t> routes;  // For each rank, an index into `carriers`.
+  // For each rank, the lowest rank with which it shares memory.
+  std::vector<int> hosts;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_RUNTIME_ENGINE_SETUP_H_

@@ -1,0 +1,79 @@
+#ifndef PCOMM_TELEMETRY_TRAFFIC_COUNTERS_H_
+#define PCOMM_TELEMETRY_TRAFFIC_COUNTERS_H_
+
+#include <compare>
+#include <cstddef>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "pcomm/base/traffic.h"
+
+namespace pcomm::internal {
+
+// A rank's counters, by peer, channel name and direction.
+class TrafficCounters {
+ private:
+  struct Key {
+    int peer;
+    std::string channel;
+    auto operator<=>(const Key&) const = default;
+  };
+  struct Row {
+    Counters sent = {};
+    Counters received = {};
+    int entries = 0;
+  };
+  using Rows = std::map<Key, Row>;
+
+ public:
+  // What stands for a name where there is none.
+  static constexpr std::string_view kTagged = "(tagged)";
+  static constexpr std::string_view kTicket = "(ticket)";
+  static constexpr std::string_view kOthers = "(others)";
+
+  // Past this many, the row of a closed channel goes into its peer's kOthers.
+  static constexpr size_t kMostRows = 4096;
+
+  // Keeps a row, which must not outlive the ledger.
+  class Entry {
+   public:
+    Entry(TrafficCounters& traffic, int peer, std::string_view channel);
+    Entry(const Entry&) = delete;
+    Entry& operator=(const Entry&) = delete;
+    ~Entry();
+
+    Counters& sent() const { return row_->second.sent; }
+    Counters& received() const { return row_->second.received; }
+
+   private:
+    TrafficCounters& traffic_;
+    Rows::iterator row_;
+  };
+
+  // A ring keeps its own counters, and hands them in at its end.
+  void AddClosed(const Flow& flow);
+
+  // With those of the rings that are `open`.
+  Traffic Read(std::span<const Flow> open,
+               absl::FunctionRef<std::string_view(int peer)> carrier_to) const;
+
+ private:
+  Rows rows_;
+};
+
+// Counts one message that went as it was.
+inline void CountMessage(Counters& counters, size_t bytes) {
+  ++counters.messages;
+  counters.bytes += bytes;
+  counters.wire_bytes += bytes;
+}
+
+// A table for people.
+std::string Summarize(int rank, const Traffic& traffic);
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_TELEMETRY_TRAFFIC_COUNTERS_H_
