@@ -1,35 +1,59 @@
-// What the public handles share, and users need not read.
+// The public handles share what is in this file. Users need not read it.
 
 #ifndef PCOMM_ACCESS_H_
 #define PCOMM_ACCESS_H_
 
 #include <cstddef>
-#include <span>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
-#include "pcomm/datatype/message_type.h"
+#include "absl/status/statusor.h"
+#include "pcomm/channel/message_type.h"
+#include "pcomm/datatype/element_type.h"
 #include "pcomm/plain_data.h"
-#include "pcomm/ring/ring.h"
 
 namespace pcomm::internal {
 
-// The one friend of every handle.
+// This is the one friend of every handle.
 struct Access {
-  template <typename Handle, typename... Parts>
-  static Handle Make(Parts&&... parts) {
-    return Handle(std::forward<Parts>(parts)...);
+  template <typename Public, typename... Parts>
+  static Public Make(Parts&&... parts) {
+    return Public(std::forward<Parts>(parts)...);
   }
-  template <typename Handle>
-  static auto& StateOf(Handle& handle) {
+
+  template <typename Public>
+  static auto& HandleOf(Public& handle) {
     return handle.state_;
   }
-  // For a handle whose state has been taken.
-  template <typename Handle>
-  static void ForgetPort(Handle& handle) {
-    handle.port_ = nullptr;
-  }
 };
+
+// Returns the core's state behind a public handle, or null once that is moved
+// from.
+template <typename Public>
+auto* StateOf(Public& handle) {
+  return Access::HandleOf(handle).get();
+}
+
+// Makes a public handle of the core's result.
+template <typename Public, typename Raw>
+absl::StatusOr<Public> Wrap(absl::StatusOr<Raw> raw) {
+  if (!raw.ok()) return std::move(raw).status();
+  return Access::Make<Public>(*std::move(raw));
+}
+
+// Does the same for a call that gives a null handle, or an empty loan or
+// message, if it would have to wait.
+template <typename Public, typename Raw>
+absl::StatusOr<std::optional<Public>> WrapIfAny(absl::StatusOr<Raw> raw) {
+  if (!raw.ok()) return std::move(raw).status();
+  if constexpr (requires { raw->empty(); }) {
+    if (raw->empty()) return std::nullopt;
+  } else {
+    if (*raw == nullptr) return std::nullopt;
+  }
+  return Access::Make<Public>(*std::move(raw));
+}
 
 template <typename Header>
 concept RealHeader = !std::is_same_v<Header, NoHeader>;
@@ -37,43 +61,25 @@ concept RealHeader = !std::is_same_v<Header, NoHeader>;
 template <typename T, typename Header = NoHeader>
 MessageType TypeOf() {
   static_assert(RequirePlainData<T>() && RequirePlainData<Header>());
-  MessageType type = {.element = ShapeOf<T>(), .header = {}};
-  if constexpr (RealHeader<Header>) type.header = ShapeOf<Header>();
-  return type;
-}
-
-// Out of line, or every later call would pay for its stack frame.
-template <typename T>
-[[gnu::noinline]] const ElementType* NewElementType() {
-  return new ElementType(ShapeOf<T>());
+  return MessageType::Of<
+      T, std::conditional_t<RealHeader<Header>, Header, void>>();
 }
 
 template <typename T>
 const ElementType& ElementTypeOf() {
   static_assert(RequirePlainData<T>());
-  static const ElementType* const type = NewElementType<T>();
-  return *type;
+  return ElementType::Of<T>();
 }
 
-// Raw memory as objects. Sound because T is plain data, the memory was laid out
-// for T's alignment, and both ends were checked to use the same T.
+// Returns raw memory as objects. That is sound because T is plain data, the
+// memory was laid out for T's alignment, and both ends were checked to use the
+// same T.
 template <typename T>
 T* ObjectsAt(std::byte* address) {
   return reinterpret_cast<T*>(address);
 }
 
-template <typename T>
-std::span<T> PayloadOf(const RingEnd& ring, uint32_t slot, size_t count) {
-  return {ObjectsAt<T>(ring.slot(slot) + ring.layout().payload), count};
-}
-
-template <typename Header>
-Header& HeaderOf(const RingEnd& ring, uint32_t slot) {
-  return *ObjectsAt<Header>(ring.slot(slot) +
-                            RingLayout::HeaderOffset(alignof(Header)));
-}
-
-// What a moved-from handle gives, so that using it is harmless.
+// A handle that was moved from gives this header, so that using it is harmless.
 template <typename Header>
 Header& ScratchHeader() {
   alignas(Header) thread_local std::byte scratch[sizeof(Header)] = {};

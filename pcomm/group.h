@@ -1,4 +1,4 @@
-// A set of ranks, and the place where their channels are opened.
+// A Group is a set of ranks, and the place where their channels are opened.
 //
 //   PCOMM_ASSIGN_OR_RETURN(
 //       auto to_right,
@@ -22,7 +22,10 @@
 #include "pcomm/base/options.h"
 #include "pcomm/base/rank.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/core/handles.h"
+#include "pcomm/core/group.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/core/receiver.h"
+#include "pcomm/core/sender.h"
 #include "pcomm/plain_data.h"
 #include "pcomm/receiver.h"
 #include "pcomm/sender.h"
@@ -30,35 +33,37 @@
 
 namespace pcomm {
 
-// Thread-safe. What it opens may outlive it.
+// It is thread-safe, and what it opens may outlive it. Once a member has
+// dropped it, the waits of others that need that member there fail with
+// Aborted.
 class [[nodiscard]] Group {
  public:
-  // Rank(-1) and 0 once moved from.
+  // These return Rank(-1) and 0 once the group is moved from.
   Rank rank() const { return Rank(internal::RankIn(state_.get())); }
   int size() const { return internal::SizeOf(state_.get()); }
 
-  // A group of these ranks, in this order. Its traffic never mixes with that of
-  // another group, even one of the same ranks. Each member, and no other rank,
-  // calls it with the same list; it does not wait. Error messages go on naming
-  // ranks as the job does.
+  // Returns a group of these ranks, in this order. Its traffic never mixes with
+  // that of another group, even one of the same ranks. Each member, and no
+  // other rank, calls it with the same list; it does not wait. Error messages
+  // go on naming ranks as the job does.
   absl::StatusOr<Group> Subgroup(std::span<const Rank> members) {
-    return Wrap<Group>(internal::NewSubgroup(state_.get(), members));
+    return internal::Wrap<Group>(internal::NewSubgroup(state_.get(), members));
   }
 
-  // Likewise, of the members that share this rank's host.
+  // Does the same for the members that share this rank's host.
   absl::StatusOr<Group> OnThisHost() {
-    return Wrap<Group>(internal::NewHostGroup(state_.get()));
+    return internal::Wrap<Group>(internal::NewHostGroup(state_.get()));
   }
 
-  // A number that two ranks have in common if they share a host. Where the
-  // transport is forced to UCX, each rank is a host of its own.
+  // Returns a number that two ranks have in common if they share a host. Where
+  // the transport is forced to UCX, each rank is a host of its own.
   absl::StatusOr<int> HostOf(Rank member) const {
-    return internal::HostOf(state_.get(), member.value());
+    return internal::HostOf(state_.get(), member);
   }
 
-  // How this rank reaches `peer`: "shm", "ucx-put" or "ucx-chunked".
+  // Says how this rank reaches `peer`: "shm", "ucx-put" or "ucx-chunked".
   absl::StatusOr<std::string_view> CarrierTo(Rank peer) const {
-    return internal::NameOfCarrier(state_.get(), peer.value());
+    return internal::NameOfCarrier(state_.get(), peer);
   }
 
   // Opens a channel to `peer`, and does not wait: up to `options.depth`
@@ -68,9 +73,8 @@ class [[nodiscard]] Group {
   template <typename T, typename Header = NoHeader>
   absl::StatusOr<Sender<T, Header>> OpenSender(Rank peer, std::string_view name,
                                                const ChannelOptions& options) {
-    return Wrap<Sender<T, Header>>(
-        internal::OpenSender(state_.get(), peer.value(), name,
-                             internal::TypeOf<T, Header>(), options));
+    return internal::Wrap<Sender<T, Header>>(internal::OpenSender(
+        state_.get(), peer, name, internal::TypeOf<T, Header>(), options));
   }
 
   // Claims the channel that `peer` has opened under `name`, or will open. Does
@@ -79,8 +83,8 @@ class [[nodiscard]] Group {
   template <typename T, typename Header = NoHeader>
   absl::StatusOr<Receiver<T, Header>> OpenReceiver(Rank peer,
                                                    std::string_view name) {
-    return Wrap<Receiver<T, Header>>(internal::OpenReceiver(
-        state_.get(), peer.value(), name, internal::TypeOf<T, Header>()));
+    return internal::Wrap<Receiver<T, Header>>(internal::OpenReceiver(
+        state_.get(), peer, name, internal::TypeOf<T, Header>()));
   }
 
   // Waits until any rank has opened a channel under `name`, and claims the
@@ -89,19 +93,17 @@ class [[nodiscard]] Group {
   template <typename T, typename Header = NoHeader>
   absl::StatusOr<Receiver<T, Header>> Accept(std::string_view name,
                                              const WaitOptions& wait = {}) {
-    return Wrap<Receiver<T, Header>>(internal::Accept(
-        state_.get(), name, internal::TypeOf<T, Header>(), &wait));
+    return internal::Wrap<Receiver<T, Header>>(internal::Accept(
+        state_.get(), name, internal::TypeOf<T, Header>(), wait));
   }
 
-  // Empty if no such channel waits.
+  // Returns nothing if no such channel waits.
   template <typename T, typename Header = NoHeader>
   absl::StatusOr<std::optional<Receiver<T, Header>>> TryAccept(
       std::string_view name) {
-    PCOMM_ASSIGN_OR_RETURN(
-        auto channel, internal::Accept(state_.get(), name,
-                                       internal::TypeOf<T, Header>(), nullptr));
-    if (channel == nullptr) return std::nullopt;
-    return internal::Access::Make<Receiver<T, Header>>(std::move(channel));
+    return internal::WrapIfAny<Receiver<T, Header>>(
+        internal::Accept(state_.get(), name, internal::TypeOf<T, Header>(),
+                         internal::kDoNotWait));
   }
 
   // Opens a channel from its receiving end; see ticket.h.
@@ -112,7 +114,7 @@ class [[nodiscard]] Group {
     PCOMM_ASSIGN_OR_RETURN(
         auto channel,
         internal::IssueTicket(state_.get(), internal::TypeOf<T, Header>(),
-                              options, internal::Access::StateOf(ticket)));
+                              options, internal::Access::HandleOf(ticket)));
     return IssuedTicket<T, Header>{
         internal::Access::Make<Receiver<T, Header>>(std::move(channel)),
         ticket};
@@ -122,8 +124,8 @@ class [[nodiscard]] Group {
   // with NotFound; Flush finds out at once.
   template <typename T, typename Header>
   absl::StatusOr<Sender<T, Header>> Redeem(const Ticket<T, Header>& ticket) {
-    return Wrap<Sender<T, Header>>(
-        internal::RedeemTicket(state_.get(), internal::Access::StateOf(ticket),
+    return internal::Wrap<Sender<T, Header>>(
+        internal::RedeemTicket(state_.get(), internal::Access::HandleOf(ticket),
                                internal::TypeOf<T, Header>()));
   }
 
@@ -131,12 +133,6 @@ class [[nodiscard]] Group {
   friend struct internal::Access;
   explicit Group(internal::Handle<internal::GroupState> state)
       : state_(std::move(state)) {}
-
-  template <typename Handle, typename State>
-  static absl::StatusOr<Handle> Wrap(absl::StatusOr<State> state) {
-    if (!state.ok()) return std::move(state).status();
-    return internal::Access::Make<Handle>(*std::move(state));
-  }
 
   internal::Handle<internal::GroupState> state_;
 };

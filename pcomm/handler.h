@@ -1,4 +1,4 @@
-// Active messages: a function that is called for each message, with no receive.
+// A handler is a function that is called for each message, with no receive.
 //
 //   PCOMM_ASSIGN_OR_RETURN(
 //       pcomm::Handler adding,
@@ -26,10 +26,17 @@
 #include "pcomm/access.h"
 #include "pcomm/base/envelope.h"
 #include "pcomm/base/options.h"
+#include "pcomm/base/rank.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/core/mail_handles.h"
+#include "pcomm/core/group.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/core/queue.h"
+#include "pcomm/core/receiver.h"
+#include "pcomm/core/tagged.h"
+#include "pcomm/core/watcher.h"
 #include "pcomm/group.h"
 #include "pcomm/message.h"
+#include "pcomm/progress/priority.h"
 #include "pcomm/receiver.h"
 #include "pcomm/view.h"
 
@@ -50,31 +57,32 @@ using HandlerFunction =
 class [[nodiscard]] Handler {
  private:
   friend struct internal::Access;
-  explicit Handler(internal::Handle<internal::Watcher> state)
+  explicit Handler(internal::Handle<internal::WatcherState> state)
       : state_(std::move(state)) {}
 
-  internal::Handle<internal::Watcher> state_;
+  internal::Handle<internal::WatcherState> state_;
 };
 
 namespace internal {
 
+inline Priority PriorityOf(const HandlerOptions& options) {
+  return options.immediate ? Priority::kImmediate : Priority::kQueued;
+}
+
 template <typename T, typename Header>
-absl::StatusOr<Handler> Serve(Handle<Queue> queue,
+absl::StatusOr<Handler> Serve(Handle<QueueState> queue,
                               HandlerFunction<T, Header> function,
                               const HandlerOptions& options) {
-  const Member member = AsMember(queue.get());
-  PCOMM_ASSIGN_OR_RETURN(
-      auto watcher,
-      Watch(
-          member,
-          [queue = std::move(queue), function = std::move(function)]() mutable {
-            const absl::StatusOr<Taken> taken = Take(queue.get(), nullptr);
-            if (!taken.ok()) return function(taken.status());
-            if (taken->delivery.port == nullptr) return;
-            function(Access::Make<Message<T, Header>>(taken->delivery));
-          },
-          options.immediate ? Turn::kAhead : Turn::kInLine));
-  return Access::Make<Handler>(std::move(watcher));
+  const WaitTarget target = WaitTargetOf(queue.get());
+  auto serve_one = [queue = std::move(queue),
+                    function = std::move(function)]() mutable {
+    absl::StatusOr<QueueItem> item = Take(queue.get(), kDoNotWait);
+    if (!item.ok()) return function(item.status());
+    if (item->message.empty()) return;
+    function(Access::Make<Message<T, Header>>(std::move(item->message)));
+  };
+  return Wrap<Handler>(
+      Watch(target, std::move(serve_one), PriorityOf(options)));
 }
 
 }  // namespace internal
@@ -86,22 +94,22 @@ template <typename T>
 absl::StatusOr<Handler> RegisterHandler(Group& group, std::string_view name,
                                         HandlerFunction<T, Envelope> function,
                                         const HandlerOptions& options = {}) {
-  internal::GroupState* const state = internal::Access::StateOf(group).get();
+  internal::GroupState* const state = internal::StateOf(group);
   PCOMM_ASSIGN_OR_RETURN(auto queue, internal::NewQueue(state));
   PCOMM_RETURN_IF_ERROR(internal::CheckHandler(queue.get(), function != nullptr,
-                                               options.immediate));
+                                               internal::PriorityOf(options)));
   PCOMM_RETURN_IF_ERROR(internal::AddHandlerSource(
       queue.get(), state, name, internal::ElementTypeOf<T>()));
   return internal::Serve<T, Envelope>(std::move(queue), std::move(function),
                                       options);
 }
 
-// As Send in tagged.h.
+// Sends as Send in tagged.h does.
 template <internal::Readable Data>
 absl::Status SendToHandler(Group& group, Rank peer, std::string_view name,
                            const Data& data, const WaitOptions& wait = {}) {
-  return internal::SendToHandler(internal::Access::StateOf(group).get(), peer,
-                                 name, internal::ElementsIn(data), wait);
+  return internal::SendToHandler(internal::StateOf(group), peer, name,
+                                 internal::BufferIn(data), wait);
 }
 
 // Has a channel deliver to `function`, whose last call gets the channel's end.
@@ -111,13 +119,12 @@ absl::StatusOr<Handler> DeliverTo(
     Receiver<T, Header>&& receiver,
     std::type_identity_t<HandlerFunction<T, Header>> function,
     const HandlerOptions& options = {}) {
-  auto& channel = internal::Access::StateOf(receiver);
-  PCOMM_ASSIGN_OR_RETURN(auto queue,
-                         internal::NewQueue(internal::AsMember(channel.get())));
+  internal::RawReceiver& channel = internal::Access::HandleOf(receiver);
+  PCOMM_ASSIGN_OR_RETURN(auto queue, internal::NewQueue(channel));
   PCOMM_RETURN_IF_ERROR(internal::CheckHandler(queue.get(), function != nullptr,
-                                               options.immediate));
+                                               internal::PriorityOf(options)));
   PCOMM_RETURN_IF_ERROR(internal::AddSource(queue.get(), channel));
-  internal::Access::ForgetPort(receiver);
+
   return internal::Serve<T, Header>(std::move(queue), std::move(function),
                                     options);
 }

@@ -1,79 +1,65 @@
 #include "pcomm/job.h"
 
+#include <memory>
 #include <utility>
 
-#include "pcomm/base/errors.h"
-#include "pcomm/base/status_macros.h"
-#include "pcomm/runtime/engine.h"
-#include "pcomm/runtime/join.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/access.h"
+#include "pcomm/base/options.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/core/job.h"
+#include "pcomm/core/wait_set.h"
+#include "pcomm/group.h"
+#include "pcomm/wait_set.h"
 
 namespace pcomm {
 
 using internal::Access;
 
 absl::StatusOr<Job> Job::Join(const JobOptions& options) {
-  PCOMM_ASSIGN_OR_RETURN(internal::EngineSetup setup, internal::Join(options));
-  const bool with_thread = setup.progress_thread;
-  Job job(internal::Engine::Create(std::move(setup)));
-  if (with_thread) PCOMM_RETURN_IF_ERROR(job.state_->StartProgressThread());
-  return job;
+  return internal::Wrap<Job>(internal::JoinJob(options));
 }
 
-Job::Job(std::shared_ptr<internal::Engine> engine)
-    : state_(std::move(engine)),
-      world_(std::make_unique<Group>(
-          Access::Make<Group>(internal::NewWorld(state_)))) {}
+Job::Job(internal::Handle<internal::JobState> state)
+    : world_(std::make_unique<Group>(Access::Make<Group>(MakeWorld(*state)))),
+      state_(std::move(state)) {}
 
 Job::Job(Job&&) noexcept = default;
 
 Job& Job::operator=(Job other) noexcept {
-  std::swap(state_, other.state_);
   std::swap(world_, other.world_);
+  std::swap(state_, other.state_);
   return *this;
 }
 
-Job::~Job() {
-  if (state_ == nullptr) return;
-  state_->Abandon();
-  state_->JoinProgressThread();
-}
+Job::~Job() = default;
 
 Group& Job::world() & {
-  if (world_ == nullptr) {
+  if (world_ == nullptr)
     world_ = std::make_unique<Group>(Access::Make<Group>(nullptr));
-  }
   return *world_;
 }
 
 absl::Status Job::Flush(const WaitOptions& wait) {
-  if (state_ == nullptr) return internal::MovedFromError("Job");
-  return state_->Flush(wait);
+  return internal::Flush(state_.get(), wait);
 }
 
 absl::StatusOr<int> Job::ArmDescriptor(WaitSet* awaited) {
-  if (state_ == nullptr) return internal::MovedFromError("Job");
-  const internal::Member member = internal::AsMember(
-      awaited == nullptr ? nullptr : Access::StateOf(*awaited).get());
-  if (member.engine != nullptr && *member.engine != state_) {
-    return absl::InvalidArgumentError("the WaitSet belongs to another Job");
-  }
-  return state_->ArmDescriptor(member.waitable);
+  return internal::ArmDescriptor(
+      state_.get(), awaited == nullptr
+                        ? internal::WaitTarget()
+                        : WaitTargetOf(internal::StateOf(*awaited)));
 }
+
+absl::Status Job::Poll() { return internal::PollOnce(state_.get()); }
 
 absl::StatusOr<Traffic> Job::CountTraffic() {
-  if (state_ == nullptr) return internal::MovedFromError("Job");
-  return state_->CountTraffic();
-}
-
-absl::Status Job::Poll() {
-  if (state_ == nullptr) return internal::MovedFromError("Job");
-  return state_->PollOnce();
+  return internal::CountTraffic(state_.get());
 }
 
 absl::Status Job::Leave(const WaitOptions& wait) && {
-  // The engine stays, because other threads may be polling or using the world.
-  if (state_ == nullptr) return internal::MovedFromError("Job");
-  return state_->Leave(wait);
+  return internal::Leave(state_.get(), wait);
 }
 
 }  // namespace pcomm

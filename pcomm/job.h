@@ -1,4 +1,4 @@
-// This process's place among the ranks of a job.
+// A Job is this process's place among the ranks of a job.
 //
 //   PCOMM_ASSIGN_OR_RETURN(pcomm::Job job, pcomm::Job::Join());
 //   PCOMM_RETURN_IF_ERROR(Simulate(job.world()));
@@ -15,13 +15,15 @@
 #include "pcomm/access.h"
 #include "pcomm/base/options.h"
 #include "pcomm/base/traffic.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/core/job.h"
 #include "pcomm/group.h"
 #include "pcomm/wait_set.h"
 
 namespace pcomm {
 
-// Thread-safe. A process may be in several jobs. Dropped without Leave, the
-// other ranks see this one as failed.
+// It is thread-safe. A process may be in several jobs. Dropped without Leave,
+// the other ranks see this one as failed.
 class [[nodiscard]] Job {
  public:
   // Meets the other ranks: through `options.bootstrap`, or else through the
@@ -33,7 +35,8 @@ class [[nodiscard]] Job {
   Job& operator=(Job other) noexcept;
   ~Job();
 
-  // All ranks. The reference follows the job when that is moved.
+  // Returns the group of all ranks. The reference follows the job when that is
+  // moved.
   Group& world() & ABSL_ATTRIBUTE_LIFETIME_BOUND;
 
   // Returns once all that this rank has sent will arrive without its help; for
@@ -41,18 +44,18 @@ class [[nodiscard]] Job {
   // outside pcomm, unless the progress thread runs.
   absl::Status Flush(const WaitOptions& wait = {});
 
-  // For a program that sleeps in its own epoll or poll. Call it just before
-  // each such sleep: the descriptor, which is always the same and stays the
-  // job's, then turns readable once Poll has work or a member of `awaited` may
-  // be ready.
+  // This is for a program that sleeps in its own epoll or poll. Call it just
+  // before each such sleep: the descriptor, which is always the same and stays
+  // the job's, then turns readable once Poll has work or a member of `awaited`
+  // may be ready.
   absl::StatusOr<int> ArmDescriptor(WaitSet* awaited = nullptr);
 
   // Runs handlers and advances this rank's work, without waiting. Blocking
   // calls do so by themselves.
   absl::Status Poll();
 
-  // What this rank has sent and received so far, by channel and by peer. Takes
-  // time in proportion to the channels.
+  // Returns what this rank has sent and received so far, by channel and by
+  // peer. It takes time in proportion to the channels.
   absl::StatusOr<Traffic> CountTraffic();
 
   // Closes every channel of this rank, ends the waits of its other threads, and
@@ -62,10 +65,11 @@ class [[nodiscard]] Job {
 
  private:
   friend struct internal::Access;
-  explicit Job(std::shared_ptr<internal::Engine> engine);
+  explicit Job(internal::Handle<internal::JobState> state);
 
-  std::shared_ptr<internal::Engine> state_;
+  // The job ends first, so that its peers see it fail, and not drop its world.
   std::unique_ptr<Group> world_;
+  internal::Handle<internal::JobState> state_;
 };
 
 }  // namespace pcomm

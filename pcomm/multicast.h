@@ -29,32 +29,30 @@
 #include "pcomm/access.h"
 #include "pcomm/base/envelope.h"
 #include "pcomm/base/options.h"
-#include "pcomm/base/status_macros.h"
-#include "pcomm/core/mail_handles.h"
-#include "pcomm/core/multicast_handles.h"
+#include "pcomm/base/rank.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/core/to_all.h"
 #include "pcomm/group.h"
 #include "pcomm/message.h"
+#include "pcomm/multicast/multicast.h"
+#include "pcomm/plain_data.h"
 #include "pcomm/sender.h"
 #include "pcomm/view.h"
 
 namespace pcomm {
 
-// As Sender, with one Loan at a time and a fixed capacity.
+// It works as a Sender does, with one Loan at a time and a fixed capacity.
 template <typename T, typename Header = NoHeader>
 class [[nodiscard]] MulticastSender {
  public:
   absl::StatusOr<Loan<T, Header>> Reserve(const WaitOptions& wait = {}) {
-    internal::WriterPort* port = nullptr;
-    uint32_t slot = 0;
-    PCOMM_RETURN_IF_ERROR(internal::Reserve(state_.get(), &wait, port, slot));
-    return internal::Access::Make<Loan<T, Header>>(port, slot);
+    return internal::Wrap<Loan<T, Header>>(
+        internal::Reserve(state_.get(), wait));
   }
+
   absl::StatusOr<std::optional<Loan<T, Header>>> TryReserve() {
-    internal::WriterPort* port = nullptr;
-    uint32_t slot = 0;
-    PCOMM_RETURN_IF_ERROR(internal::Reserve(state_.get(), nullptr, port, slot));
-    if (port == nullptr) return std::nullopt;
-    return internal::Access::Make<Loan<T, Header>>(port, slot);
+    return internal::WrapIfAny<Loan<T, Header>>(
+        internal::Reserve(state_.get(), internal::kDoNotWait));
   }
 
   absl::Status Flush(const WaitOptions& wait = {}) {
@@ -64,36 +62,36 @@ class [[nodiscard]] MulticastSender {
 
  private:
   friend struct internal::Access;
-  explicit MulticastSender(internal::Handle<internal::Multicaster> state)
+  explicit MulticastSender(
+      internal::Handle<internal::MulticastSenderState> state)
       : state_(std::move(state)) {}
 
-  internal::Handle<internal::Multicaster> state_;
+  internal::Handle<internal::MulticastSenderState> state_;
 };
 
-// As Receiver. It can be in a WaitSet.
+// It works as a Receiver does, and can be in a WaitSet.
 template <typename T, typename Header = NoHeader>
 class [[nodiscard]] MulticastReceiver {
  public:
   absl::StatusOr<Message<T, Header>> Receive(const WaitOptions& wait = {}) {
-    internal::Delivery delivery;
-    PCOMM_RETURN_IF_ERROR(internal::Receive(state_.get(), &wait, delivery));
-    return internal::Access::Make<Message<T, Header>>(delivery);
+    return internal::Wrap<Message<T, Header>>(
+        internal::Receive(state_.get(), wait));
   }
+
   absl::StatusOr<std::optional<Message<T, Header>>> TryReceive() {
-    internal::Delivery delivery;
-    PCOMM_RETURN_IF_ERROR(internal::Receive(state_.get(), nullptr, delivery));
-    if (delivery.port == nullptr) return std::nullopt;
-    return internal::Access::Make<Message<T, Header>>(delivery);
+    return internal::WrapIfAny<Message<T, Header>>(
+        internal::Receive(state_.get(), internal::kDoNotWait));
   }
 
   absl::Status Close() && { return internal::Close(std::move(state_)); }
 
  private:
   friend struct internal::Access;
-  explicit MulticastReceiver(internal::Handle<internal::Listener> state)
+  explicit MulticastReceiver(
+      internal::Handle<internal::MulticastReceiverState> state)
       : state_(std::move(state)) {}
 
-  internal::Handle<internal::Listener> state_;
+  internal::Handle<internal::MulticastReceiverState> state_;
 };
 
 // Neither waits. Each member's n-th end with a root and a name meets the
@@ -101,42 +99,42 @@ class [[nodiscard]] MulticastReceiver {
 template <typename T, typename Header = NoHeader>
 absl::StatusOr<MulticastSender<T, Header>> OpenMulticastSender(
     Group& group, std::string_view name, const ChannelOptions& options) {
-  PCOMM_ASSIGN_OR_RETURN(
-      auto state,
-      internal::OpenMulticaster(internal::Access::StateOf(group).get(), name,
-                                internal::TypeOf<T, Header>(), options));
-  return internal::Access::Make<MulticastSender<T, Header>>(std::move(state));
+  return internal::Wrap<MulticastSender<T, Header>>(
+      internal::OpenMulticastSender(internal::StateOf(group), name,
+                                    internal::TypeOf<T, Header>(), options));
 }
 
 template <typename T, typename Header = NoHeader>
 absl::StatusOr<MulticastReceiver<T, Header>> OpenMulticastReceiver(
     Group& group, Rank root, std::string_view name) {
-  PCOMM_ASSIGN_OR_RETURN(
-      auto state, internal::OpenListener(internal::Access::StateOf(group).get(),
-                                         root.value(), name,
-                                         internal::TypeOf<T, Header>()));
-  return internal::Access::Make<MulticastReceiver<T, Header>>(std::move(state));
+  return internal::Wrap<MulticastReceiver<T, Header>>(
+      internal::OpenMulticastReceiver(internal::StateOf(group), root, name,
+                                      internal::TypeOf<T, Header>()));
 }
 
-// A tagged message, or one for a handler, along the same tree. The other
-// members receive it like any other, and pass it on in whatever call they are
-// in. It returns once all have it in their memory, or fails, naming one that
-// cannot get it; if the wait gives up, the message still goes on. Up to 1 GiB;
-// it is behind this rank's earlier messages to all, but may overtake those that
-// went to one member.
+// These send a tagged message, or one for a handler, along the same tree. The
+// other members receive it like any other, and pass it on in whatever call they
+// are in. It is behind this rank's earlier messages to all, but may overtake
+// those that went to one member. It may have up to 1 GiB, and a large one is
+// copied into the memory budget.
+//
+// They return once all members have the message in their memory, and are within
+// their unexpected budgets. Otherwise they fail, and name a member that cannot
+// get it. If the wait gives up, the message still goes on. Only if the time
+// runs out while a message of over 8 MiB is being copied is nothing sent, and
+// the error is then Aborted.
 template <internal::Readable Data>
 absl::Status SendToAll(Group& group, Tag tag, const Data& data,
                        const WaitOptions& wait = {}) {
-  return internal::SendToAll(internal::Access::StateOf(group).get(),
-                             std::nullopt, tag, internal::ElementsIn(data),
-                             wait);
+  return internal::SendToAll(internal::StateOf(group), std::nullopt, tag,
+                             internal::BufferIn(data), wait);
 }
 
 template <internal::Readable Data>
 absl::Status SendToAllHandlers(Group& group, std::string_view name,
                                const Data& data, const WaitOptions& wait = {}) {
-  return internal::SendToAll(internal::Access::StateOf(group).get(), name,
-                             Tag(), internal::ElementsIn(data), wait);
+  return internal::SendToAll(internal::StateOf(group), name, Tag(),
+                             internal::BufferIn(data), wait);
 }
 
 }  // namespace pcomm

@@ -1,4 +1,4 @@
-// An operation in flight, and the region that it works on.
+// A Pending is an operation in flight, and the region that it works on.
 //
 //   pcomm::Pending<float> sending =
 //       pcomm::StartSend(world, peer, tag, std::move(gradients));
@@ -19,7 +19,9 @@
 #include "pcomm/base/envelope.h"
 #include "pcomm/base/options.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/core/mail_handles.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/core/region.h"
+#include "pcomm/core/request.h"
 #include "pcomm/region.h"
 
 namespace pcomm {
@@ -30,15 +32,16 @@ namespace pcomm {
 template <typename T>
 class [[nodiscard]] Pending {
  public:
-  // How the operation ended. If it is the wait that gives up, the operation
-  // goes on.
+  // Returns how the operation ended. If it is the wait that gives up, the
+  // operation goes on.
   absl::Status Wait(const WaitOptions& wait = {}) {
-    return internal::Await(state_.get(), wait);
+    return internal::Wait(state_.get(), wait);
   }
 
-  // Likewise, and false if it goes on. Does not wait, but advances it.
+  // Returns the same, or false if it goes on. Does not wait, but advances it.
   absl::StatusOr<bool> TryWait() {
-    if (!internal::HasEnded(state_.get())) return false;
+    if (internal::Test(state_.get()) == internal::RequestStage::kPending)
+      return false;
     PCOMM_RETURN_IF_ERROR(Wait());
     return true;
   }
@@ -48,39 +51,41 @@ class [[nodiscard]] Pending {
   // peer answers.
   void Cancel() { internal::Cancel(state_.get()); }
 
-  // Of a receive, once Wait or TryWait has seen it end well.
+  // Returns the envelope of a receive, once Wait or TryWait has seen it end
+  // well.
   Envelope envelope() const { return internal::EnvelopeOf(state_.get()); }
 
   // Fails, and leaves all as it is, unless the operation has ended.
   absl::StatusOr<Region<T>> Take() && {
     if (state_ == nullptr) return Wait();
-    if (!internal::HasEnded(state_.get())) {
+    if (internal::Test(state_.get()) != internal::RequestStage::kEnded) {
       return absl::FailedPreconditionError(
           "the operation has not ended; call Wait first");
     }
+    PCOMM_RETURN_IF_ERROR(internal::Reclaim(internal::StateOf(region_)));
     state_.reset();
     return std::move(region_);
   }
 
  private:
   friend struct internal::Access;
-  Pending(internal::Handle<internal::Operation> state, Region<T>&& region)
+  Pending(internal::Handle<internal::RequestState> state, Region<T>&& region)
       : region_(std::move(region)), state_(std::move(state)) {}
 
   Region<T> region_;
-  internal::Handle<internal::Operation> state_;
+  internal::Handle<internal::RequestState> state_;
 };
 
 // Waits until all of a range of Pendings have ended, and returns the first
 // failure.
 template <std::ranges::sized_range Pendings>
 absl::Status WaitAll(Pendings&& pendings, const WaitOptions& wait = {}) {
-  std::vector<internal::Operation*> operations;
-  operations.reserve(std::ranges::size(pendings));
+  std::vector<internal::RequestState*> requests;
+  requests.reserve(std::ranges::size(pendings));
   for (auto& pending : pendings) {
-    operations.push_back(internal::Access::StateOf(pending).get());
+    requests.push_back(internal::StateOf(pending));
   }
-  return internal::AwaitAll(operations, wait);
+  return internal::WaitAll(requests, wait);
 }
 
 }  // namespace pcomm

@@ -1,5 +1,5 @@
-// Typed memory that carriers can reach as it lies. A transfer between two
-// regions needs no staging: it is one put, or on one host one copy.
+// A Region is typed memory that carriers can reach as it lies. A transfer
+// between two regions needs no staging: it is one put, or on one host one copy.
 //
 //   PCOMM_ASSIGN_OR_RETURN(auto field,
 //                          pcomm::Region<double>::Allocate(world, n));
@@ -21,8 +21,12 @@
 #include "absl/status/statusor.h"
 #include "pcomm/access.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/core/mail_handles.h"
+#include "pcomm/core/group.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/core/region.h"
 #include "pcomm/group.h"
+#include "pcomm/memory/buffer.h"
+#include "pcomm/plain_data.h"
 
 namespace pcomm {
 
@@ -32,38 +36,36 @@ class [[nodiscard]] Region {
   static_assert(internal::RequirePlainData<T>());
 
  public:
-  // Zeroed, aligned to 64 bytes, and counted against the memory budget.
+  // The memory is zeroed, is aligned to 64 bytes, and counts against the memory
+  // budget.
   static absl::StatusOr<Region> Allocate(Group& group, size_t count) {
-    PCOMM_ASSIGN_OR_RETURN(
-        auto state,
-        internal::AllocateRegion(internal::Access::StateOf(group).get(), count,
-                                 sizeof(T)));
-    return Region(std::move(state));
+    return internal::Wrap<Region>(
+        internal::AllocateRegion(internal::StateOf(group), count, sizeof(T)));
   }
 
   // Takes the caller's memory as it is, unless it fails. Ranks on the same host
   // cannot map such memory, so between two of these they copy through a ring.
   static absl::StatusOr<Region> Adopt(Group& group, std::vector<T>&& elements) {
     return Adopt(group, std::span(elements), elements,
-                 internal::Origin::kVector);
+                 internal::RegionOrigin::kVector);
   }
   static absl::StatusOr<Region> Adopt(Group& group,
                                       std::unique_ptr<T[]>&& elements,
                                       size_t count) {
     return Adopt(group, {elements.get(), elements == nullptr ? 0 : count},
-                 elements, internal::Origin::kArray);
+                 elements, internal::RegionOrigin::kArray);
   }
 
   // Each gives back what was adopted, once all its parts are joined. A failure
   // leaves the region as it was.
   absl::StatusOr<std::vector<T>> TakeVector() && {
-    return Take<std::vector<T>>(internal::Origin::kVector);
+    return Take<std::vector<T>>(internal::RegionOrigin::kVector);
   }
   absl::StatusOr<std::unique_ptr<T[]>> TakeArray() && {
-    return Take<std::unique_ptr<T[]>>(internal::Origin::kArray);
+    return Take<std::unique_ptr<T[]>>(internal::RegionOrigin::kArray);
   }
 
-  // Empty once moved from.
+  // The span is empty once the region is moved from.
   std::span<T> span() & ABSL_ATTRIBUTE_LIFETIME_BOUND { return Elements(); }
   std::span<const T> span() const& ABSL_ATTRIBUTE_LIFETIME_BOUND {
     return Elements();
@@ -74,9 +76,8 @@ class [[nodiscard]] Region {
   // Keeps the first `count` elements, and returns the rest as a region of its
   // own.
   absl::StatusOr<Region> SplitOff(size_t count) {
-    PCOMM_ASSIGN_OR_RETURN(
-        auto rest, internal::SplitRegion(state_.get(), count, sizeof(T)));
-    return Region(std::move(rest));
+    return internal::Wrap<Region>(
+        internal::SplitRegion(state_.get(), count, sizeof(T)));
   }
 
   // Takes in the part that follows this one. A failure leaves both as they
@@ -92,16 +93,17 @@ class [[nodiscard]] Region {
 
   template <typename Owner>
   static absl::StatusOr<Region> Adopt(Group& group, std::span<T> elements,
-                                      Owner& owner, internal::Origin origin) {
-    internal::GroupState* const state = internal::Access::StateOf(group).get();
-    PCOMM_RETURN_IF_ERROR(internal::CheckCanAdopt(state));
-    return Region(internal::AdoptRegion(
-        *state, std::as_writable_bytes(elements),
-        std::make_shared<Owner>(std::move(owner)), origin));
+                                      Owner& owner,
+                                      internal::RegionOrigin origin) {
+    return internal::Wrap<Region>(internal::AdoptRegion(
+        internal::StateOf(group), std::as_writable_bytes(elements), origin,
+        [&]() -> std::shared_ptr<void> {
+          return std::make_shared<Owner>(std::move(owner));
+        }));
   }
 
   template <typename Owner>
-  absl::StatusOr<Owner> Take(internal::Origin origin) {
+  absl::StatusOr<Owner> Take(internal::RegionOrigin origin) {
     PCOMM_ASSIGN_OR_RETURN(const std::shared_ptr<void> owner,
                            internal::OwnerOf(state_.get(), origin));
     state_.reset();
@@ -115,6 +117,16 @@ class [[nodiscard]] Region {
 
   internal::Handle<internal::RegionState> state_;
 };
+
+namespace internal {
+
+// Returns all of a region as the buffer of a request in `group`.
+template <typename T>
+absl::StatusOr<Buffer> BufferFor(Group& group, const Region<T>& region) {
+  return BufferOf(StateOf(region), ElementTypeOf<T>(), JobOf(StateOf(group)));
+}
+
+}  // namespace internal
 
 }  // namespace pcomm
 

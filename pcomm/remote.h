@@ -1,5 +1,6 @@
-// One-sided access. The owner lends a region to a peer, which reads and writes
-// it and then gives it back. Doing so in every step registers nothing anew.
+// In one-sided access, the owner lends a region to a peer, which reads and
+// writes it and then gives it back. Doing so in every step registers nothing
+// anew.
 //
 //   // The owner.
 //   auto lent = pcomm::Expose(world, peer, tag, std::move(halo));
@@ -26,8 +27,10 @@
 #include "pcomm/access.h"
 #include "pcomm/base/envelope.h"
 #include "pcomm/base/options.h"
-#include "pcomm/base/status_macros.h"
-#include "pcomm/core/mail_handles.h"
+#include "pcomm/base/rank.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/core/remote.h"
+#include "pcomm/core/tagged.h"
 #include "pcomm/group.h"
 #include "pcomm/pending.h"
 #include "pcomm/region.h"
@@ -35,8 +38,8 @@
 
 namespace pcomm {
 
-// The right to use a peer's region. Offsets count elements. An access outside
-// it is InvalidArgument; one after the owner has reclaimed it is
+// A Remote is the right to use a peer's region. Offsets count elements. An
+// access outside it is InvalidArgument; one after the owner has reclaimed it is
 // FailedPrecondition, as soon as this rank has heard of that. Until then the
 // owner does not have it back.
 //
@@ -46,7 +49,7 @@ namespace pcomm {
 template <typename T>
 class [[nodiscard]] Remote {
  public:
-  // The owner, the tag, and how many elements there are.
+  // Returns the owner, the tag, and how many elements there are.
   Envelope envelope() const { return internal::EnvelopeOf(state_.get()); }
 
   // Each returns once its borrowed memory is free, or filled. A Get sees what
@@ -55,19 +58,18 @@ class [[nodiscard]] Remote {
     requires std::same_as<const internal::ElementOf<Data>, const T>
   absl::Status Put(size_t offset, const Data& data,
                    const WaitOptions& wait = {}) {
-    return internal::Put(state_.get(), offset, internal::ElementsIn(data).bytes,
+    return internal::Put(state_.get(), offset, internal::BufferIn(data), wait);
+  }
+  template <internal::Writable Elements>
+    requires std::same_as<internal::ElementOf<Elements>, T>
+  absl::Status Get(size_t offset, Elements&& buffer,
+                   const WaitOptions& wait = {}) {
+    return internal::Get(state_.get(), offset, internal::BufferIn(buffer),
                          wait);
   }
-  template <internal::Writable Buffer>
-    requires std::same_as<internal::ElementOf<Buffer>, T>
-  absl::Status Get(size_t offset, Buffer&& buffer,
-                   const WaitOptions& wait = {}) {
-    return internal::Get(state_.get(), offset,
-                         internal::ElementsIn(buffer).bytes, wait);
-  }
 
-  // All of `region`, with no staging. Accesses that overlap while one is
-  // pending take effect in any order.
+  // These move all of `region`, with no staging. Accesses that overlap while
+  // one is pending take effect in any order.
   Pending<T> StartPut(size_t offset, Region<T> region) {
     return Start(internal::StartPut, offset, region);
   }
@@ -81,27 +83,25 @@ class [[nodiscard]] Remote {
 
  private:
   friend struct internal::Access;
-  explicit Remote(internal::Handle<internal::Operation> state)
+  explicit Remote(internal::Handle<internal::RemoteState> state)
       : state_(std::move(state)) {}
 
   Pending<T> Start(decltype(internal::StartPut) start, size_t offset,
                    Region<T>& region) {
-    auto operation =
-        start(state_.get(), offset, internal::Access::StateOf(region).get());
-    return internal::Access::Make<Pending<T>>(std::move(operation),
+    auto request = start(state_.get(), offset, internal::StateOf(region));
+    return internal::Access::Make<Pending<T>>(std::move(request),
                                               std::move(region));
   }
 
-  internal::Handle<internal::Operation> state_;
+  internal::Handle<internal::RemoteState> state_;
 };
 
 // Ends when the peer releases the region. Cancel reclaims it.
 template <typename T>
 Pending<T> Expose(Group& group, Rank peer, Tag tag, Region<T> region) {
-  auto operation = internal::StartExposure(
-      internal::Access::StateOf(group).get(), peer, tag,
-      internal::ElementTypeOf<T>(), internal::Access::StateOf(region).get());
-  return internal::Access::Make<Pending<T>>(std::move(operation),
+  auto request = internal::StartExposure(internal::StateOf(group), peer, tag,
+                                         internal::BufferFor(group, region));
+  return internal::Access::Make<Pending<T>>(std::move(request),
                                             std::move(region));
 }
 
@@ -111,11 +111,9 @@ template <typename T>
 absl::StatusOr<Remote<T>> OpenRemote(Group& group, std::optional<Rank> owner,
                                      std::optional<Tag> tag,
                                      const WaitOptions& wait = {}) {
-  PCOMM_ASSIGN_OR_RETURN(
-      auto remote,
-      internal::OpenRemote(internal::Access::StateOf(group).get(), {owner, tag},
+  return internal::Wrap<Remote<T>>(
+      internal::OpenRemote(internal::StateOf(group), {owner, tag},
                            internal::ElementTypeOf<T>(), wait));
-  return internal::Access::Make<Remote<T>>(std::move(remote));
 }
 
 }  // namespace pcomm

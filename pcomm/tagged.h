@@ -1,4 +1,5 @@
-// Messages that need no set-up: to any rank, oneself included, of any size.
+// Tagged messages need no set-up. They go to any rank, oneself included, in any
+// size.
 //
 //   PCOMM_RETURN_IF_ERROR(pcomm::Send(world, master, kResult, values));
 //
@@ -27,8 +28,9 @@
 #include "pcomm/base/envelope.h"
 #include "pcomm/base/options.h"
 #include "pcomm/base/rank.h"
-#include "pcomm/base/status_macros.h"
-#include "pcomm/core/mail_handles.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/core/probe.h"
+#include "pcomm/core/tagged.h"
 #include "pcomm/group.h"
 #include "pcomm/message.h"
 #include "pcomm/pending.h"
@@ -42,85 +44,78 @@ namespace pcomm {
 template <internal::Readable Data>
 absl::Status Send(Group& group, Rank peer, Tag tag, const Data& data,
                   const WaitOptions& wait = {}) {
-  return internal::SendTagged(internal::Access::StateOf(group).get(), peer, tag,
-                              internal::ElementsIn(data),
-                              internal::SendMode::kStandard, wait);
+  return internal::Send(internal::StateOf(group), peer, tag,
+                        internal::BufferIn(data), internal::SendMode::kStandard,
+                        wait);
 }
 
 // Returns only once a receive has taken the message.
 template <internal::Readable Data>
 absl::Status SendSynchronously(Group& group, Rank peer, Tag tag,
                                const Data& data, const WaitOptions& wait = {}) {
-  return internal::SendTagged(internal::Access::StateOf(group).get(), peer, tag,
-                              internal::ElementsIn(data),
-                              internal::SendMode::kSynchronous, wait);
+  return internal::Send(internal::StateOf(group), peer, tag,
+                        internal::BufferIn(data),
+                        internal::SendMode::kSynchronous, wait);
 }
 
-// Into the front of `buffer`.
-template <internal::Writable Buffer>
+// Receives into the front of `buffer`.
+template <internal::Writable Elements>
 absl::StatusOr<Envelope> ReceiveInto(Group& group,
                                      const std::optional<Rank>& source,
                                      const std::optional<Tag>& tag,
-                                     Buffer&& buffer,
+                                     Elements&& buffer,
                                      const WaitOptions& wait = {}) {
-  return internal::ReceiveTagged(internal::Access::StateOf(group).get(),
-                                 {source, tag}, internal::ElementsIn(buffer),
-                                 wait);
+  return internal::ReceiveInto(internal::StateOf(group), {source, tag},
+                               internal::BufferIn(buffer), wait);
 }
 
-// Into pcomm's own memory, whatever the length.
+// Receives into pcomm's own memory, whatever the length.
 template <typename T>
 absl::StatusOr<Message<T, Envelope>> Receive(Group& group,
                                              std::optional<Rank> source,
                                              std::optional<Tag> tag,
                                              const WaitOptions& wait = {}) {
-  PCOMM_ASSIGN_OR_RETURN(
-      const internal::Delivery letter,
-      internal::ReceiveLetter(internal::Access::StateOf(group).get(),
-                              {source, tag}, internal::ElementTypeOf<T>(),
-                              wait));
-  return internal::Access::Make<Message<T, Envelope>>(letter);
+  return internal::Wrap<Message<T, Envelope>>(
+      internal::Receive(internal::StateOf(group), {source, tag},
+                        internal::ElementTypeOf<T>(), wait));
 }
 
-// Both at once, so that ranks in a ring cannot deadlock at any size. `data` and
-// `buffer` must not overlap. After a failure one half may have happened; the
-// error says which.
-template <internal::Readable Data, internal::Writable Buffer>
+// Does both at once, so that ranks in a ring cannot deadlock at any size.
+// `data` and `buffer` must not overlap. After a failure one half may have
+// happened; the error says which.
+template <internal::Readable Data, internal::Writable Elements>
 absl::StatusOr<Envelope> SendAndReceive(Group& group, Rank peer, Tag send_tag,
                                         const Data& data,
                                         std::optional<Rank> source,
                                         std::optional<Tag> receive_tag,
-                                        Buffer&& buffer,
+                                        Elements&& buffer,
                                         const WaitOptions& wait = {}) {
-  return internal::SendAndReceive(internal::Access::StateOf(group).get(), peer,
-                                  send_tag, internal::ElementsIn(data),
-                                  {source, receive_tag},
-                                  internal::ElementsIn(buffer), wait);
+  return internal::SendAndReceive(
+      internal::StateOf(group), peer, send_tag, internal::BufferIn(data),
+      {source, receive_tag}, internal::BufferIn(buffer), wait);
 }
 
 // Sends all of `region`.
 template <typename T>
 Pending<T> StartSend(Group& group, Rank peer, Tag tag, Region<T> region) {
-  auto operation = internal::StartSend(internal::Access::StateOf(group).get(),
-                                       peer, tag, internal::ElementTypeOf<T>(),
-                                       internal::Access::StateOf(region).get());
-  return internal::Access::Make<Pending<T>>(std::move(operation),
+  auto request = internal::StartSend(internal::StateOf(group), peer, tag,
+                                     internal::BufferFor(group, region));
+  return internal::Access::Make<Pending<T>>(std::move(request),
                                             std::move(region));
 }
 
-// Into the front of `region`.
+// Receives into the front of `region`.
 template <typename T>
 Pending<T> StartReceive(Group& group, std::optional<Rank> source,
                         std::optional<Tag> tag, Region<T> region) {
-  auto operation = internal::StartReceive(
-      internal::Access::StateOf(group).get(), {source, tag},
-      internal::ElementTypeOf<T>(), internal::Access::StateOf(region).get());
-  return internal::Access::Make<Pending<T>>(std::move(operation),
+  auto request = internal::StartReceive(internal::StateOf(group), {source, tag},
+                                        internal::BufferFor(group, region));
+  return internal::Access::Make<Pending<T>>(std::move(request),
                                             std::move(region));
 }
 
-// A message that has been found but not yet received. No other receive can take
-// it meanwhile. Dropped, it returns to its place in the queue.
+// Holds a message that has been found but not yet received. No other receive
+// can take it meanwhile. Dropped, it returns to its place in the queue.
 class [[nodiscard]] Probed {
  public:
   // Its count is of the sender's elements.
@@ -132,46 +127,39 @@ class [[nodiscard]] Probed {
   }
 
   // If the message does not fit, both leave this handle as it was.
-  template <internal::Writable Buffer>
-  absl::StatusOr<Envelope> ReceiveInto(Buffer&& buffer,
+  template <internal::Writable Elements>
+  absl::StatusOr<Envelope> ReceiveInto(Elements&& buffer,
                                        const WaitOptions& wait = {}) && {
-    return internal::ReceiveProbed(state_, internal::ElementsIn(buffer), wait);
+    return internal::ReceiveProbed(state_, internal::BufferIn(buffer), wait);
   }
   template <typename T>
   absl::StatusOr<Message<T, Envelope>> Receive(
       const WaitOptions& wait = {}) && {
-    PCOMM_ASSIGN_OR_RETURN(
-        const internal::Delivery letter,
+    return internal::Wrap<Message<T, Envelope>>(
         internal::ReceiveProbed(state_, internal::ElementTypeOf<T>(), wait));
-    return internal::Access::Make<Message<T, Envelope>>(letter);
   }
 
  private:
   friend struct internal::Access;
-  explicit Probed(internal::Handle<internal::Operation> state)
+  explicit Probed(internal::Handle<internal::ProbeState> state)
       : state_(std::move(state)) {}
 
-  internal::Handle<internal::Operation> state_;
+  internal::Handle<internal::ProbeState> state_;
 };
 
 inline absl::StatusOr<Probed> Probe(Group& group, std::optional<Rank> source,
                                     std::optional<Tag> tag,
                                     const WaitOptions& wait = {}) {
-  PCOMM_ASSIGN_OR_RETURN(auto probe,
-                         internal::Probe(internal::Access::StateOf(group).get(),
-                                         {source, tag}, &wait));
-  return internal::Access::Make<Probed>(std::move(probe));
+  return internal::Wrap<Probed>(
+      internal::Probe(internal::StateOf(group), {source, tag}, wait));
 }
 
-// Empty if no such message has come. It does not see one that the unexpected
-// budget keeps with its sender; Probe and every receive do.
+// Returns nothing if no such message has come. It does not see one that the
+// unexpected budget keeps with its sender; Probe and every receive do.
 inline absl::StatusOr<std::optional<Probed>> TryProbe(
     Group& group, std::optional<Rank> source, std::optional<Tag> tag) {
-  PCOMM_ASSIGN_OR_RETURN(auto probe,
-                         internal::Probe(internal::Access::StateOf(group).get(),
-                                         {source, tag}, nullptr));
-  if (probe == nullptr) return std::nullopt;
-  return internal::Access::Make<Probed>(std::move(probe));
+  return internal::WrapIfAny<Probed>(internal::Probe(
+      internal::StateOf(group), {source, tag}, internal::kDoNotWait));
 }
 
 }  // namespace pcomm

@@ -1,5 +1,5 @@
-// A channel that its receiver opens. The receiver sets the memory aside and
-// gets a ticket, which it passes on in any way; whoever redeems it is the
+// A ticket lets a receiver open a channel. The receiver sets the memory aside
+// and gets a ticket, which it passes on in any way; whoever redeems it is the
 // sender.
 //
 //   PCOMM_ASSIGN_OR_RETURN(auto issued,
@@ -11,14 +11,14 @@
 #define PCOMM_TICKET_H_
 
 #include "pcomm/access.h"
-#include "pcomm/core/handles.h"
+#include "pcomm/core/ticket.h"
 #include "pcomm/plain_data.h"
 #include "pcomm/receiver.h"
 
 namespace pcomm {
 
-// A plain value that holds no address. It can be redeemed once, in the group
-// that issued it. A default-constructed ticket is blank.
+// It is a plain value that holds no address. It can be redeemed once, in the
+// group that issued it. A default-constructed ticket is blank.
 template <typename T, typename Header = NoHeader>
 class Ticket {
  private:

@@ -1,4 +1,4 @@
-// Waits for whichever of many things is ready first.
+// A WaitSet waits for whichever of many things is ready first.
 //
 //   pcomm::WaitSet ready;
 //   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -18,9 +18,8 @@
 #include "pcomm/access.h"
 #include "pcomm/base/options.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/core/handles.h"
-#include "pcomm/core/mail_handles.h"
-#include "pcomm/core/multicast_handles.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/core/wait_set.h"
 
 namespace pcomm {
 
@@ -36,33 +35,30 @@ class [[nodiscard]] WaitSet {
   // `key` is what Wait returns for this member.
   template <typename Handle>
   absl::Status Add(Handle& member, size_t key) {
-    return internal::AddMember(state_, MemberOf(member), key);
+    return internal::AddMember(state_, WaitTargetOf(internal::StateOf(member)),
+                               key);
   }
 
   template <typename Handle>
   absl::Status Remove(Handle& member) {
-    return internal::RemoveMember(state_.get(), MemberOf(member));
+    return internal::RemoveMember(state_.get(),
+                                  WaitTargetOf(internal::StateOf(member)));
   }
 
   // Fails with FailedPrecondition if the set is empty.
   absl::StatusOr<size_t> Wait(const WaitOptions& wait = {}) {
     PCOMM_ASSIGN_OR_RETURN(const std::optional<size_t> key,
-                           internal::Select(state_.get(), &wait));
+                           internal::Select(state_.get(), wait));
     return *key;
   }
 
-  // Empty if no member is ready.
+  // Returns nothing if no member is ready.
   absl::StatusOr<std::optional<size_t>> TryWait() {
-    return internal::Select(state_.get(), nullptr);
+    return internal::Select(state_.get(), internal::kDoNotWait);
   }
 
  private:
   friend struct internal::Access;
-
-  template <typename Handle>
-  static internal::Member MemberOf(Handle& member) {
-    return internal::AsMember(internal::Access::StateOf(member).get());
-  }
 
   internal::Handle<internal::WaitSetState> state_;
 };

@@ -16,7 +16,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "pcomm/runtime/engine.h"
+#include "pcomm/runtime/runtime.h"
 
 namespace pcomm::internal {
 namespace {
@@ -64,8 +64,8 @@ Watchdog::Watchdog(
   std::thread([deadline, watched = watched_, report = std::move(report)] {
     absl::SleepFor(deadline - absl::Now());
     const std::lock_guard lock(watched->mutex);
-    report(watched->engine == nullptr ? std::vector<WaitDescription>()
-                                      : watched->engine->DescribeWaits());
+    report(watched->runtime == nullptr ? std::vector<WaitDescription>()
+                                       : watched->runtime->DescribeWaits());
     absl::SleepFor(kTimeToReport);
     std::fflush(stdout);
     _exit(1);
@@ -75,7 +75,7 @@ Watchdog::Watchdog(
 
 void Watchdog::Watch(Job* job) {
   const std::lock_guard lock(watched_->mutex);
-  watched_->engine = job == nullptr ? nullptr : Access::StateOf(*job);
+  watched_->runtime = job == nullptr ? nullptr : RuntimeOf(*StateOf(*job));
 }
 
 }  // namespace pcomm::internal

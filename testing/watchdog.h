@@ -32,7 +32,7 @@ class Watchdog {
  private:
   struct Watched {
     std::mutex mutex;
-    std::shared_ptr<Engine> engine;
+    std::shared_ptr<Runtime> runtime;
   };
   std::shared_ptr<Watched> watched_ = std::make_shared<Watched>();
 };

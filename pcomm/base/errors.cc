@@ -36,4 +36,10 @@ absl::Status MovedFromError(std::string_view handle) {
       "this ", handle, " is empty: it was moved from, or already consumed"));
 }
 
+absl::Status InheritedError() {
+  return absl::FailedPreconditionError(
+      "this handle belongs to the parent process; a forked child cannot use "
+      "it");
+}
+
 }  // namespace pcomm::internal

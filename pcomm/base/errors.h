@@ -20,7 +20,10 @@ absl::Status SystemError(std::string_view action);
 // A user's text in single quotes, with control characters escaped.
 std::string Quoted(std::string_view text);
 
+// These two are for a handle that was moved from, and for one that a forked
+// child has from its parent.
 absl::Status MovedFromError(std::string_view handle);
+absl::Status InheritedError();
 
 }  // namespace pcomm::internal
 

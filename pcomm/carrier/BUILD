@@ -4,12 +4,17 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 
 cc_library(
     name = "carrier",
-    hdrs = ["carrier.h"],
+    hdrs = [
+        "carrier.h",
+        "storage_access.h",
+    ],
     visibility = [
         "//pcomm/channel:__pkg__",
+        "//pcomm/core:__pkg__",
         "//pcomm/net:__pkg__",
         "//pcomm/p2p:__pkg__",
         "//pcomm/peer:__pkg__",
+        "//pcomm/progress:__pkg__",
         "//pcomm/runtime:__pkg__",
         "//pcomm/shm:__pkg__",
         "//testing/fuzz:__pkg__",
@@ -17,6 +22,7 @@ cc_library(
     ],
     deps = [
         "//pcomm/base:platform",
+        "//pcomm/base:status_macros",
         "//pcomm/memory",
         "//pcomm/ring",
         "@com_google_absl//absl/status",

@@ -61,7 +61,7 @@ class Registration {
 };
 
 struct Registered {
-  std::unique_ptr<Registration> exposure;
+  std::unique_ptr<Registration> registration;
   std::string key;  // For the peer's Attach.
 };
 

@@ -6,15 +6,19 @@
 #include <optional>
 #include <utility>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "pcomm/base/platform.h"
+#include "pcomm/carrier/carrier.h"
 #include "pcomm/channel/compression/unpacker.h"
-#include "pcomm/peer/frames.h"
+#include "pcomm/channel/frames.h"
 #include "pcomm/peer/peer_table.h"
 #include "pcomm/ring/ring.h"
+#include "pcomm/telemetry/wait_clock.h"
 
 namespace pcomm::internal {
 
-// What an InRing has more if its messages may be packed.
+// Unpacks the messages of an InRing, and answers its sender's probes.
 class CodedReader {
  public:
   CodedReader(PeerTable& peers, int peer, Unpacker unpacker)
@@ -40,8 +44,8 @@ class CodedReader {
   }
   void On(const ProbeEndFrame& frame) {
     if (!stopwatch_) return;
-    peers_.Post(
-        peer_,
+    SendFrame(
+        peers_, peer_,
         PaceFrame{frame.ring, (stopwatch_->Present() - probe_start_).count(),
                   stopwatch_->Away().count(), decoding_.count()},
         Urgency::kDeferred);

@@ -7,15 +7,20 @@
 #include <optional>
 #include <utility>
 
+#include "pcomm/base/platform.h"
+#include "pcomm/carrier/carrier.h"
 #include "pcomm/channel/compression/compression_policy.h"
+#include "pcomm/channel/compression/pack_layout.h"
 #include "pcomm/channel/compression/packer.h"
-#include "pcomm/peer/frames.h"
+#include "pcomm/channel/frames.h"
+#include "pcomm/memory/pool.h"
 #include "pcomm/peer/peer_table.h"
 #include "pcomm/ring/ring.h"
+#include "pcomm/telemetry/wait_clock.h"
 
 namespace pcomm::internal {
 
-// What an OutRing has more if its messages may be packed.
+// Packs the messages of an OutRing, and decides which of them to compress.
 class CodedWriter {
  public:
   CodedWriter(PeerTable& peers, int peer, uint64_t ring,
@@ -27,9 +32,9 @@ class CodedWriter {
         packer_(std::move(packer)) {}
 
   // Writes the message that `change` has published in `slot`, packed or not.
-  // Without a window, it only makes `change` what is to be written later.
+  // Without `remote`, it only makes `change` what is to be written later.
   // Returns the bytes that stand for it on the wire, the header's included.
-  size_t Write(RemoteMemory* window, uint32_t slot, PackHead head,
+  size_t Write(RemoteMemory* remote, uint32_t slot, PackHead head,
                Publication& change);
 
   void On(const PaceFrame& frame) {
@@ -45,7 +50,7 @@ class CodedWriter {
 
  private:
   Nanos Now() const { return peers_.telemetry().Now(); }
-  size_t Pack(RemoteMemory* window, uint32_t slot, const PackHead& head,
+  size_t Pack(RemoteMemory* remote, uint32_t slot, const PackHead& head,
               Publication& change);
 
   PeerTable& peers_;
@@ -55,7 +60,7 @@ class CodedWriter {
   Packer packer_;
   CompressionPolicy policy_;
   uint32_t uncredited_ = 0;
-  // While no slot is free.
+  // This runs while no slot is free.
   std::optional<WaitClock::Stopwatch> blocked_since_;
   Nanos blocked_ = Nanos::zero();
 };

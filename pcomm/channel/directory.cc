@@ -1,14 +1,25 @@
 #include "pcomm/channel/directory.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <optional>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/channel/channel_name.h"
+#include "pcomm/channel/frames.h"
+#include "pcomm/channel/in_ring.h"
+#include "pcomm/channel/message_type.h"
 
 namespace pcomm::internal {
 

@@ -1,10 +1,11 @@
-// Brings together the rings that senders have opened and the receivers that the
-// program has opened, whichever comes first. Under one name, the n-th sender
-// meets the n-th receiver, even if either has closed by then.
+// The directory brings together the rings that senders have opened and the
+// receivers that the program has opened, whichever comes first. Under one name,
+// the n-th sender meets the n-th receiver, even if either has closed by then.
 
 #ifndef PCOMM_CHANNEL_DIRECTORY_H_
 #define PCOMM_CHANNEL_DIRECTORY_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <list>
 #include <map>
@@ -14,14 +15,16 @@
 #include <tuple>
 
 #include "absl/container/btree_map.h"
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
 #include "pcomm/channel/channel_name.h"
+#include "pcomm/channel/frames.h"
 #include "pcomm/channel/in_ring.h"
+#include "pcomm/channel/message_type.h"
 #include "pcomm/memory/budget.h"
 
 namespace pcomm::internal {
 
-// A receiver, as the directory sees it.
+// A claim is a receiver, as the directory sees it.
 class Claim {
  public:
   virtual const MessageType& type() const = 0;
@@ -37,7 +40,7 @@ class Claim {
 
 class Directory {
  public:
-  // What a ticket's receiver has set aside for its sender.
+  // Holds what a ticket's receiver has set aside for its sender.
   struct Reservation {
     Claim* claim;
     size_t ring_size;
@@ -61,16 +64,16 @@ class Directory {
   }
   absl::Status TakeRefusal(const ChannelName& name);
 
-  // The peer of the oldest ring that waits under this name, preferring one of
-  // the given type.
+  // Returns the peer of the oldest ring that waits under this name, preferring
+  // one of the given type.
   std::optional<int> FindOffer(uint64_t group, std::string_view name,
                                const MessageType& type) const;
 
-  // What waits unclaimed that may have been meant for `name`, or nothing.
+  // Names what waits unclaimed and may have been meant for `name`, if anything.
   std::string SuggestFor(const ChannelName& name) const;
 
   uint64_t IssueTicket(Reservation reservation);
-  // Null if the ticket is spent.
+  // Returns null if the ticket is spent.
   Reservation* FindTicket(uint64_t ticket);
   void SpendTicket(uint64_t ticket) { tickets_.erase(ticket); }
 
@@ -99,7 +102,7 @@ class Directory {
   struct Entry {
     Claim* claim = nullptr;
     bool matched = false;
-    uint64_t listed_as = 0;  // Its serial in `acceptable_`, or 0.
+    uint64_t listed_as = 0;  // This is its serial in `acceptable_`, or 0.
     std::list<ClosedClaim> closed;
     std::list<WaitingRing> waiting;
   };
@@ -109,7 +112,8 @@ class Directory {
 
   std::map<ChannelName, Entry> entries_;
   std::map<ChannelName, absl::Status> refusals_;
-  // By group, name and serial: the first waiting ring of each name not in use.
+  // This lists the first waiting ring of each name that is not in use, by
+  // group, name and serial.
   absl::btree_map<std::tuple<uint64_t, std::string, uint64_t>, InRing*>
       acceptable_;
   absl::btree_map<uint64_t, Reservation> tickets_;

@@ -3,11 +3,36 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
 
 #include "absl/memory/memory.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "pcomm/base/assertion.h"
+#include "pcomm/base/fence.h"
+#include "pcomm/base/platform.h"
+#include "pcomm/base/rank.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/carrier/carrier.h"
+#include "pcomm/channel/coded_reader.h"
+#include "pcomm/channel/compression/unpacker.h"
+#include "pcomm/channel/frames.h"
 #include "pcomm/channel/ring_memory.h"
+#include "pcomm/channel/type_cache.h"
+#include "pcomm/memory/budget.h"
+#include "pcomm/peer/peer_table.h"
+#include "pcomm/progress/progress.h"
+#include "pcomm/progress/services.h"
+#include "pcomm/progress/waitable.h"
+#include "pcomm/ring/layout.h"
+#include "pcomm/ring/port.h"
+#include "pcomm/ring/ring.h"
 
 namespace pcomm::internal {
 namespace {
@@ -18,51 +43,65 @@ constexpr size_t kSlotWorthAPacket = 256 << 10;
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<InRing>> InRing::Grant(
+absl::StatusOr<std::unique_ptr<InRing>> InRing::Create(
     PeerTable& peers, int peer, const OpenFrame& request, SharedType type,
     const RingLayout& layout, Budget& budget) {
   Carrier& carrier = peers.CarrierTo(peer);
   auto ring =
       absl::WrapUnique(new InRing(peers, peer, request, std::move(type)));
-  const RingMemory memory(layout, request.coding, carrier);
+  const RingFootprint footprint(layout, request.coding, carrier);
   if (!ring->is_link_) {
-    PCOMM_ASSIGN_OR_RETURN(ring->charge_, budget.ChargeFor(memory.cost()));
+    PCOMM_ASSIGN_OR_RETURN(ring->charge_, budget.ChargeFor(footprint.cost()));
   }
-  GrantFrame grant = {.ring = request.ring};
   if (carrier.shares_memory()) {
-    PCOMM_ASSIGN_OR_RETURN(ring->window_,
-                           carrier.Attach(peer, request.key, layout.size()));
-    if (std::bit_cast<uintptr_t>(ring->window_->mapped()) % kCacheLine != 0) {
-      return absl::DataLossError("its ring is not aligned");
-    }
-    ring->reader_ = RingReader(layout, ring->window_->mapped());
-    ring->mapped_ = true;
-    if (!request.shared_slots_key.empty()) {
-      PCOMM_ASSIGN_OR_RETURN(ring->shared_slots_memory_,
-                             carrier.Attach(peer, request.shared_slots_key,
-                                            request.shared_slots_size));
-      ring->shared_slots_ = {ring->shared_slots_memory_->mapped(),
-                             request.shared_slots_size};
-    }
+    PCOMM_RETURN_IF_ERROR(ring->MapSendersMemory(request, layout));
   } else {
-    PCOMM_ASSIGN_OR_RETURN(ring->block_, carrier.Allocate(memory.block_size()));
-    PCOMM_RETURN_IF_ERROR(ring->block_->CommitAll());
-    if (memory.packs()) {
+    PCOMM_ASSIGN_OR_RETURN(ring->block_,
+                           carrier.Allocate(footprint.block_size()));
+    ring->reader_ = RingReader(layout, ring->block_->data());
+  }
+  return ring;
+}
+
+absl::Status InRing::MapSendersMemory(const OpenFrame& request,
+                                      const RingLayout& layout) {
+  Carrier& carrier = peers_.CarrierTo(peer_);
+  PCOMM_ASSIGN_OR_RETURN(remote_,
+                         carrier.Attach(peer_, request.key, layout.size()));
+  if (std::bit_cast<uintptr_t>(remote_->mapped()) % kCacheLine != 0) {
+    return absl::DataLossError("its ring is not aligned");
+  }
+  reader_ = RingReader(layout, remote_->mapped());
+  mapped_ = true;
+  if (request.shared_slots_key.empty()) return absl::OkStatus();
+  PCOMM_ASSIGN_OR_RETURN(shared_slots_memory_,
+                         carrier.Attach(peer_, request.shared_slots_key,
+                                        request.shared_slots_size));
+  shared_slots_ = {shared_slots_memory_->mapped(), request.shared_slots_size};
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> InRing::PrepareAndGrant() {
+  GrantFrame grant = {.ring = id_};
+  if (!mapped_) {
+    PCOMM_ASSIGN_OR_RETURN(const bool committed, CommitLongStep(*block_));
+    if (!committed) return false;
+    Carrier& carrier = peers_.CarrierTo(peer_);
+    if (const RingFootprint footprint(reader_.layout(), coding_, carrier);
+        footprint.packs()) {
       PCOMM_ASSIGN_OR_RETURN(
           Unpacker unpacker,
-          Unpacker::Create(*memory.packs(), ring->block_->data()));
-      ring->coded_ =
-          std::make_unique<CodedReader>(peers, peer, std::move(unpacker));
+          Unpacker::Create(*footprint.packs(), block_->data()));
+      coded_ =
+          std::make_unique<CodedReader>(peers_, peer_, std::move(unpacker));
     }
-    PCOMM_ASSIGN_OR_RETURN(
-        Registered exposed,
-        carrier.Expose(peer, Slice::Of(ring->block_), request.ring));
-    ring->reader_ = RingReader(layout, ring->block_->data());
-    ring->exposure_ = std::move(exposed.exposure);
-    grant.key = std::move(exposed.key);
+    PCOMM_ASSIGN_OR_RETURN(Registered registered,
+                           carrier.Expose(peer_, Slice::Of(block_), id_));
+    registration_ = std::move(registered.registration);
+    grant.key = std::move(registered.key);
   }
-  peers.Post(peer, std::move(grant));
-  return ring;
+  SendFrame(peers_, peer_, std::move(grant));
+  return true;
 }
 
 InRing::~InRing() {
@@ -74,7 +113,7 @@ InRing::~InRing() {
     }
   }
   // Only End proves that no put is still on its way.
-  if (exposure_ != nullptr && !exposure_->mediated() && !end_) {
+  if (registration_ != nullptr && !registration_->mediated() && !end_) {
     block_->SetAside();
   }
 }
@@ -159,7 +198,7 @@ uint32_t InRing::CountDeferredCredits() {
   return deferred_credits_;
 }
 
-void InRing::PostCredit(uint32_t slot, bool hurry) {
+void InRing::SendCredit(uint32_t slot, bool hurry) {
   if (!wanted() || complete()) return;
   // A credit can usually ride on the reply, for nothing. It may wait for that
   // while the sender has at least half its slots, and one for certain.
@@ -168,8 +207,8 @@ void InRing::PostCredit(uint32_t slot, bool hurry) {
   hurry = hurry || layout.stride >= kSlotWorthAPacket ||
           2 * deferred > layout.depth || deferred + held_ > layout.depth;
   deferred_credits_ = hurry ? 0 : deferred;
-  peers_.Post(peer_, CreditFrame{id_, slot, reader_.NumberIn(slot)},
-              hurry ? Urgency::kNow : Urgency::kDeferred);
+  SendFrame(peers_, peer_, CreditFrame{id_, slot, reader_.NumberIn(slot)},
+            hurry ? Urgency::kNow : Urgency::kDeferred);
 }
 
 void InRing::RelieveSender() {
@@ -182,11 +221,12 @@ void InRing::RelieveSender() {
 
 void InRing::RingDoorbell() {
   reader_.writer_doorbell().store(kSilent);
-  peers_.Post(peer_, CreditBellFrame{id_});
+  SendFrame(peers_, peer_, CreditBellFrame{id_});
 }
 
 void InRing::Settle() {
   Seize();
+  PCOMM_ASSERT(held_ > 0);
   --held_;
 }
 
@@ -209,7 +249,9 @@ void InRing::OfferGate() {
 
 Arming InRing::Arm() {
   if (!mapped_) {
-    return exposure_->mediated() ? Arming::kArmed : Arming::kMustPoll;
+    return registration_ != nullptr && registration_->mediated()
+               ? Arming::kArmed
+               : Arming::kMustPoll;
   }
   reader_.reader_doorbell().store(kArmed, std::memory_order_relaxed);
   return Arming::kNeedsFence;
@@ -228,13 +270,13 @@ void InRing::Retire() {
 void InRing::Stop(Ending ending) {
   Retire();
   stop_reason_ = ending;
-  peers_.Post(peer_, StopFrame{id_, ending, reader_.sequence()});
+  SendFrame(peers_, peer_, StopFrame{id_, ending, reader_.sequence()});
   // After the frame, so that a sender which sees this finds the frame too.
   if (mapped_) reader_.reader_doorbell().store(kStopped);
 }
 
-void InRing::PostRelease() {
-  if (end_) peers_.Post(peer_, ReleaseFrame{id_}, Urgency::kDeferred);
+void InRing::SendRelease() {
+  if (end_) SendFrame(peers_, peer_, ReleaseFrame{id_}, Urgency::kDeferred);
 }
 
 void InRing::OnEnd(const EndFrame& frame, InRing* successor) {

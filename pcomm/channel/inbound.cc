@@ -1,8 +1,24 @@
 #include "pcomm/channel/inbound.h"
 
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/base/status_on_wire.h"
+#include "pcomm/channel/channel_name.h"
+#include "pcomm/channel/compression/coding.h"
+#include "pcomm/channel/directory.h"
+#include "pcomm/channel/frames.h"
+#include "pcomm/channel/in_ring.h"
+#include "pcomm/channel/message_type.h"
+#include "pcomm/progress/services.h"
+#include "pcomm/ring/layout.h"
 
 namespace pcomm::internal {
 
@@ -13,13 +29,21 @@ InRing* Inbound::Find(int peer, uint64_t ring) {
 
 void Inbound::Collect(InRing& ring) {
   if (ring.user().needed() || !ring.concluded()) return;
-  ring.PostRelease();
+  ring.SendRelease();
   rings_.erase({ring.peer(), ring.id()});
 }
 
-void Inbound::OnOpen(int peer, const OpenFrame& request) {
+std::shared_ptr<void> Inbound::LetGo(InRing& ring) {
+  if (ring.user().channel != nullptr || ring.held() > 0) return nullptr;
+  std::shared_ptr<void> owner = std::move(ring.user().owner);
+  Collect(ring);
+  return owner;
+}
+
+void Inbound::On(int peer, const OpenFrame& request) {
   const std::optional<RingLayout> layout = RingLayout::For(
-      request.type.element.extent(), request.type.header.extent(),
+      {request.type.element.size, request.type.element.alignment},
+      {request.type.header.size, request.type.header.alignment},
       request.capacity, request.depth);
   if (!layout || request.purpose > Purpose::kLink ||
       request.name.size() > kMaxNameSize ||
@@ -33,19 +57,20 @@ void Inbound::OnOpen(int peer, const OpenFrame& request) {
   if (request.purpose == Purpose::kNamed && !stopped_) {
     directory_.NoteRefusal({request.group, request.name, peer}, admitted);
   }
-  peers_.Post(peer, RefuseFrame{request.ring, StatusOnWire::Of(admitted)});
+  SendFrame(peers_, peer,
+            RefuseFrame{request.ring, StatusOnWire::Of(admitted)});
 }
 
 absl::Status Inbound::Admit(int peer, const OpenFrame& request,
                             const RingLayout& layout) {
-  if (request.purpose == Purpose::kLink && on_link_) {
-    PCOMM_ASSIGN_OR_RETURN(InRing* const ring, Grant(peer, request, layout));
-    on_link_(*ring);
+  if (request.purpose == Purpose::kLink && link_taker_) {
+    PCOMM_ASSIGN_OR_RETURN(InRing* const ring, Add(peer, request, layout));
+    link_taker_(*ring);
     return absl::OkStatus();
   }
   if (stopped_) return absl::UnavailableError("it is leaving the job");
   if (request.purpose == Purpose::kTicket) return Redeem(peer, request, layout);
-  PCOMM_ASSIGN_OR_RETURN(InRing* const ring, Grant(peer, request, layout));
+  PCOMM_ASSIGN_OR_RETURN(InRing* const ring, Add(peer, request, layout));
   if (request.purpose == Purpose::kNamed) {
     const std::optional<Ending> ending =
         directory_.Offer({request.group, request.name, peer}, *ring);
@@ -71,7 +96,7 @@ absl::Status Inbound::Redeem(int peer, const OpenFrame& request,
   }
   // That gives back to the budget what the grant takes.
   directory_.SpendTicket(request.ticket);
-  const absl::StatusOr<InRing*> ring = Grant(peer, request, layout);
+  const absl::StatusOr<InRing*> ring = Add(peer, request, layout);
   if (ring.ok()) {
     claim.OnMatched(**ring);
   } else {
@@ -80,16 +105,39 @@ absl::Status Inbound::Redeem(int peer, const OpenFrame& request,
   return ring.status();
 }
 
-absl::StatusOr<InRing*> Inbound::Grant(int peer, const OpenFrame& request,
-                                       const RingLayout& layout) {
+absl::StatusOr<InRing*> Inbound::Add(int peer, const OpenFrame& request,
+                                     const RingLayout& layout) {
   PCOMM_ASSIGN_OR_RETURN(
       std::unique_ptr<InRing> ring,
-      InRing::Grant(peers_, peer, request, types_.Share(request.type), layout,
-                    budget_));
+      InRing::Create(peers_, peer, request, types_.Share(request.type), layout,
+                     budget_));
+  PCOMM_ASSIGN_OR_RETURN(const bool granted, ring->PrepareAndGrant());
+  if (!granted) {
+    ungranted_.emplace_back(peer, request.ring);
+    services_.Add(*this);
+  }
   return (rings_[{peer, request.ring}] = std::move(ring)).get();
 }
 
-void Inbound::OnEnd(int peer, const EndFrame& frame) {
+Served Inbound::Serve() {
+  const auto [peer, id] = ungranted_.front();
+  InRing* const ring = Find(peer, id);
+  if (ring != nullptr && !ring->complete() && !peers_.stopped()) {
+    const absl::StatusOr<bool> granted = ring->PrepareAndGrant();
+    if (granted.ok() && !*granted) return Served::kLongStep;
+    if (!granted.ok()) {
+      SendFrame(peers_, peer,
+                RefuseFrame{id, StatusOnWire::Of(granted.status())});
+      ring->OnLost(InContext("this rank refused its sender", granted.status()));
+      ring->user().Signal();
+      Collect(*ring);
+    }
+  }
+  ungranted_.pop_front();
+  return Served::kLongStep;
+}
+
+void Inbound::On(int peer, const EndFrame& frame) {
   InRing* const ring = Find(peer, frame.ring);
   if (ring == nullptr) return;
   if (ring->ended()) return peers_.Reject(peer, "a second end");
@@ -137,6 +185,12 @@ void Inbound::DropOffers(std::optional<uint64_t> group) {
 void Inbound::SignalAll() {
   for (const auto& [key, ring] : rings_) ring->user().Signal();
   directory_.SignalUnmatched(std::nullopt);
+}
+
+void Inbound::AppendFlows(std::vector<Flow>& flows) {
+  for (const auto& [key, ring] : rings_) {
+    if (!ring->is_link()) flows.push_back(ring->CountFlow());
+  }
 }
 
 void Inbound::StopAll(Ending ending) {

@@ -1,13 +1,41 @@
 #include "pcomm/channel/out_ring.h"
 
-#include <algorithm>
 #include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
 
 #include "absl/memory/memory.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
+#include "pcomm/base/assertion.h"
 #include "pcomm/base/errors.h"
+#include "pcomm/base/platform.h"
+#include "pcomm/base/rank.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/carrier/carrier.h"
+#include "pcomm/channel/coded_writer.h"
+#include "pcomm/channel/compression/coding.h"
+#include "pcomm/channel/compression/packer.h"
+#include "pcomm/channel/frames.h"
 #include "pcomm/channel/ring_memory.h"
+#include "pcomm/channel/sender_protocol.h"
+#include "pcomm/memory/storage.h"
+#include "pcomm/peer/group_kind.h"
+#include "pcomm/peer/group_table.h"
+#include "pcomm/peer/peer_table.h"
+#include "pcomm/progress/progress.h"
+#include "pcomm/progress/waitable.h"
+#include "pcomm/ring/layout.h"
+#include "pcomm/ring/port.h"
+#include "pcomm/ring/ring.h"
+#include "pcomm/telemetry/traffic_counters.h"
 
 namespace pcomm::internal {
 
@@ -18,70 +46,79 @@ std::string LabelOfSender(int rank, std::string_view name, int peer) {
   return absl::StrCat("rank ", rank, ", ", title, " to rank ", peer);
 }
 
-absl::StatusOr<std::unique_ptr<OutRing>> OutRing::Open(
-    PeerTable& peers, Budget& budget, int peer, OpenFrame request,
-    const RingLayout& layout, const RingExtras& extras) {
-  Carrier& carrier = peers.CarrierTo(peer);
-  auto ring = absl::WrapUnique(new OutRing(peers, peer, request));
-  PCOMM_RETURN_IF_ERROR(ring->Allocate(budget, layout));
-  if (carrier.shares_memory()) {
-    PCOMM_ASSIGN_OR_RETURN(
-        Registered exposed,
-        carrier.Expose(peer, Slice::Of(ring->block_), request.ring));
-    ring->mapped_ = true;
-    request.key = std::move(exposed.key);
-  }
-  ring->relays_ = extras.relays;
-  ring->group_kind_ = extras.group_kind;
-  if (extras.shared_slots != nullptr) {
-    ring->shared_slots_ = *extras.shared_slots;
-    PCOMM_ASSIGN_OR_RETURN(
-        Registered exposed,
-        carrier.Expose(peer, Slice::Of(ring->shared_slots_), request.ring));
-    request.shared_slots_key = std::move(exposed.key);
-    request.shared_slots_size = ring->shared_slots_->size();
-  }
-  request.capacity = layout.capacity;
-  request.depth = layout.depth;
-  peers.Post(peer, std::move(request));
-  return ring;
+OutRing::OutRing(PeerTable& peers, int peer, const OpenFrame& request,
+                 RingMemory memory, RingExtras extras)
+    : peers_(peers),
+      id_(request.ring),
+      group_(request.group),
+      peer_(peer),
+      is_link_(request.purpose == Purpose::kLink),
+      name_(request.account_name()),
+      extras_(std::move(extras)),
+      protocol_(peers.CarrierTo(peer).shares_memory()),
+      charge_(std::move(memory.charge)),
+      block_(std::move(memory.block)),
+      coding_(request.coding.may_pack()
+                  ? std::make_unique<const Coding>(request.coding)
+                  : nullptr) {
+  PCOMM_ASSERT(block_->committed());
+  writer_ = RingWriter(memory.layout, block_->data());
 }
 
-absl::Status OutRing::Allocate(Budget& budget, const RingLayout& layout) {
-  Carrier& carrier = peers_.CarrierTo(peer_);
-  const RingMemory memory(layout, coding(), carrier);
-  if (!is_link_) {
-    PCOMM_ASSIGN_OR_RETURN(charge_, budget.ChargeFor(memory.cost()));
+absl::StatusOr<std::unique_ptr<OutRing>> OutRing::Open(PeerTable& peers,
+                                                       int peer,
+                                                       OpenFrame request,
+                                                       RingMemory memory,
+                                                       RingExtras extras) {
+  Carrier& carrier = peers.CarrierTo(peer);
+  auto ring = absl::WrapUnique(
+      new OutRing(peers, peer, request, std::move(memory), std::move(extras)));
+  const RingLayout& layout = ring->writer_.layout();
+  if (const RingFootprint footprint(layout, request.coding, carrier);
+      footprint.packs()) {
+    PCOMM_ASSIGN_OR_RETURN(Packer packer, Packer::Create(*footprint.packs(),
+                                                         ring->block_->data()));
+    ring->coded_ = std::make_unique<CodedWriter>(
+        peers, peer, request.ring, ring->block_, std::move(packer));
   }
-  PCOMM_ASSIGN_OR_RETURN(block_, carrier.Allocate(memory.block_size()));
-  PCOMM_RETURN_IF_ERROR(block_->CommitAll());
-  block_size_ = memory.block_size();
-  writer_ = RingWriter(layout, block_->data());
-  if (memory.packs()) {
-    PCOMM_ASSIGN_OR_RETURN(Packer packer,
-                           Packer::Create(*memory.packs(), block_->data()));
-    coded_ = std::make_unique<CodedWriter>(peers_, peer_, id_, block_,
-                                           std::move(packer));
+  // A peer that is gone must be given no memory; OnLost follows.
+  if (peers.IsGone(peer)) return ring;
+
+  if (carrier.shares_memory()) {
+    PCOMM_ASSIGN_OR_RETURN(
+        Registered registered,
+        carrier.Expose(peer, Slice::Of(ring->block_), request.ring));
+    request.key = std::move(registered.key);
   }
-  return absl::OkStatus();
+  if (const std::shared_ptr<Storage>& slots = ring->extras_.shared_slots) {
+    PCOMM_ASSIGN_OR_RETURN(
+        Registered registered,
+        carrier.Expose(peer, Slice::Of(slots->block()), request.ring));
+    request.shared_slots_key = std::move(registered.key);
+    request.shared_slots_size = slots->block()->size();
+  }
+  ring->mapped_ = carrier.shares_memory();
+  request.capacity = layout.capacity;
+  request.depth = layout.depth;
+  SendFrame(peers, peer, std::move(request));
+  return ring;
 }
 
 OutRing::~OutRing() {
   Close();
   if (!is_link_) peers_.telemetry().traffic().AddClosed(CountFlow());
-  if (!mapped_) return;
+  if (!mapped_) {
+    if (!protocol_.released()) peers_.Quarantine(peer_, block_);
+    return;
+  }
   for (uint32_t slot = 0; slot < writer_.layout().depth; ++slot) {
     SetPoisoned(writer_, slot, false);
   }
+  if (protocol_.released()) return;
   // Even a rank that has left may hold a message.
-  if (released_) return;
   block_->SetAside();
-  if (shared_slots_ != nullptr) shared_slots_->SetAside();
-}
-
-absl::Status OutRing::ReportFailure() {
-  reported_ = true;
-  return InContext(label(), failure_);
+  if (extras_.shared_slots != nullptr)
+    extras_.shared_slots->block()->SetAside();
 }
 
 Attempt OutRing::TryLendAgain(uint32_t beat, uint32_t& slot) {
@@ -119,6 +156,7 @@ void OutRing::TakeBack(uint32_t slot) {
 }
 
 uint64_t OutRing::Send(uint32_t slot, size_t count) {
+  PCOMM_ASSERT(!protocol_.ending() && count <= writer_.layout().capacity);
   Seize();
   const Nanos start = peers_.telemetry().StartOfSlice();
   Publication change = Publish(slot, count);
@@ -127,11 +165,64 @@ uint64_t OutRing::Send(uint32_t slot, size_t count) {
   } else {
     bytes_saved_ += static_cast<int64_t>(change.size);
     bytes_saved_ -= static_cast<int64_t>(coded_->Write(
-        window_.get(), slot, {writer_.sequence(), count}, change));
-    if (window_ == nullptr) staged_.push_back(change);
+        remote_.get(), slot, {writer_.sequence(), count}, change));
+    if (remote_ == nullptr) staged_.push_back(change);
   }
   TraceSend(start, count * writer_.layout().element_size);
   return writer_.sequence();
+}
+
+void OutRing::Settle() {
+  Seize();
+  PCOMM_ASSERT(loans_ > 0);
+  --loans_;
+}
+
+bool OutRing::RingDoorbell(uint64_t doorbell) {
+  if (doorbell == kArmed &&
+      writer_.reader_doorbell().compare_exchange_strong(doorbell, kSilent)) {
+    SendFrame(peers_, peer_, MessageBellFrame{id_});
+  }
+  return doorbell != kStopped;
+}
+
+void OutRing::OfferGate() {
+  if (mapped_ && !protocol_.ending() && peers_.opens_gates()) {
+    Offer(Listing::kListed);
+  }
+}
+
+Arming OutRing::Arm() {
+  if (!mapped_) return Arming::kArmed;
+  writer_.writer_doorbell().store(kArmed, std::memory_order_relaxed);
+  return Arming::kNeedsFence;
+}
+
+void OutRing::Disarm() {
+  if (mapped_) writer_.writer_doorbell().store(kSilent);
+}
+
+void OutRing::End(Ending ending, uint64_t successor) {
+  if (protocol_.ending()) return;
+  successor_ = successor;
+  Apply(protocol_.End(ending));
+  user_.Signal();
+}
+
+absl::Status OutRing::ReportFailure() {
+  reported_ = true;
+  return InContext(label(), protocol_.failure());
+}
+
+void OutRing::Apply(const SenderProtocol::Actions& actions) {
+  if (protocol_.ending()) Close();
+  if (!actions.offence.empty()) peers_.Reject(peer_, actions.offence);
+  if (actions.send_end) {
+    SendFrame(
+        peers_, peer_,
+        EndFrame{id_, *protocol_.ending(), writer_.sequence(), successor_},
+        Urgency::kAfterWrites);
+  }
 }
 
 void OutRing::CountStall(Nanos start) {
@@ -149,93 +240,60 @@ Flow OutRing::CountFlow() {
                    absl::FromChrono(stalled_.load(std::memory_order_relaxed))}};
 }
 
-void OutRing::Settle() {
-  Seize();
-  --loans_;
-}
-
-bool OutRing::RingDoorbell(uint64_t doorbell) {
-  if (doorbell == kArmed &&
-      writer_.reader_doorbell().compare_exchange_strong(doorbell, kSilent)) {
-    peers_.Post(peer_, MessageBellFrame{id_});
-  }
-  return doorbell != kStopped;
-}
-
-void OutRing::OfferGate() {
-  if (mapped_ && !ending() && peers_.opens_gates()) Offer(Listing::kListed);
-}
-
-Arming OutRing::Arm() {
-  if (!mapped_) return Arming::kArmed;
-  writer_.writer_doorbell().store(kArmed, std::memory_order_relaxed);
-  return Arming::kNeedsFence;
-}
-
-void OutRing::Disarm() {
-  if (mapped_) writer_.writer_doorbell().store(kSilent);
-}
-
-void OutRing::End(Ending ending, uint64_t successor) {
-  if (ending_) return;
-  Close();
-  ending_ = ending;
-  successor_ = successor;
-  PostEndIfDue();
-  user_.Signal();
-}
-
-void OutRing::PostEndIfDue() {
-  if (ending_ && AwaitsGrantToEnd() && (mapped_ || granted_)) {
-    peers_.Post(peer_, EndFrame{id_, *ending_, writer_.sequence(), successor_},
-                Urgency::kAfterWrites);
-    end_posted_ = true;
-  }
-}
-
-bool OutRing::HasLostMessages() const {
-  return !failure_.ok() && !AllWereReceived() && !turned_down_;
-}
-
-void OutRing::Fail(const absl::Status& cause, uint64_t received) {
-  if (!failure_.ok()) return;
-  End(Ending::kDropped);
-  received_ = std::min(received, writer_.sequence());
-  failure_ = cause;
-  if (!AllWereReceived()) {
-    failure_ = absl::Status(
-        cause.code(),
-        absl::StrCat(cause.message(), "; ", writer_.sequence() - received_,
-                     " of the messages sent did not reach the receiver"));
-  }
-}
-
 void OutRing::On(const GrantFrame& frame) {
-  if (granted_ || concluded()) return peers_.Reject(peer_, "a second grant");
-  granted_ = true;
-  if (!mapped_) {
-    absl::StatusOr<std::unique_ptr<RemoteMemory>> window =
-        peers_.CarrierTo(peer_).Attach(peer_, frame.key, block_size_);
-    if (window.ok()) {
-      window_ = *std::move(window);
+  const SenderProtocol::Actions granted = protocol_.OnGrant();
+  if (!mapped_ && granted.offence.empty()) {
+    Carrier& carrier = peers_.CarrierTo(peer_);
+    absl::StatusOr<std::unique_ptr<RemoteMemory>> remote = carrier.Attach(
+        peer_, frame.key,
+        RingFootprint(writer_.layout(), coding(), carrier).block_size());
+    if (remote.ok()) {
+      remote_ = *std::move(remote);
       for (const Publication& change : std::exchange(staged_, {})) {
-        window_->Write(block_, change);
+        remote_->Write(block_, change);
       }
     } else {
-      Fail(window.status(), 0);
+      Apply(protocol_.Fail(remote.status(), writer_.sequence(), 0));
     }
   }
-  PostEndIfDue();
+  Apply(granted);
 }
 
+// The next three close the gate first, so that no thread sends while the
+// messages are counted.
+
 void OutRing::On(const RefuseFrame& frame) {
-  if (granted_) {
-    return peers_.Reject(peer_, "a refusal that makes no sense");
+  Close();
+  Apply(protocol_.OnRefuse(InContext(absl::StrCat("rank ", peer_, " refused"),
+                                     frame.cause.ToError()),
+                           writer_.sequence()));
+}
+
+void OutRing::On(const StopFrame& frame) {
+  Close();
+  Apply(protocol_.OnStop(StatusOfStop(frame.ending), writer_.sequence(),
+                         frame.received));
+}
+
+void OutRing::OnLost(const absl::Status& status) {
+  Close();
+  protocol_.OnLost(status, writer_.sequence(),
+                   writer_.sequence() - writer_.CountUnfreed());
+}
+
+absl::Status OutRing::StatusOfStop(Ending ending) const {
+  if (ending == Ending::kClosed) {
+    return absl::OutOfRangeError("the receiver has closed its end");
   }
-  released_ = true;
-  Fail(InContext(absl::StrCat("rank ", peer_, " refused"),
-                 frame.cause.ToError()),
-       0);
+  if (ending == Ending::kDropped) {
+    return absl::AbortedError("the receiver was dropped without Close");
+  }
+  if (ending == Ending::kGroupDropped &&
+      extras_.group_kind != GroupKind::kUser) {
+    return DroppedGroupError(peer_);
+  }
+  return absl::UnavailableError(absl::StrCat(
+      "rank ", peer_, " left the job or the group without opening its end"));
 }
 
 void OutRing::On(const CreditFrame& frame) {
@@ -246,34 +304,12 @@ void OutRing::On(const CreditFrame& frame) {
   if (coded_ != nullptr) coded_->OnCredit();
 }
 
-void OutRing::On(const StopFrame& frame) {
-  absl::Status cause;
-  if (frame.ending == Ending::kClosed) {
-    cause = absl::OutOfRangeError("the receiver has closed its end");
-  } else if (frame.ending == Ending::kDropped) {
-    cause = absl::AbortedError("the receiver was dropped without Close");
-  } else if (frame.ending == Ending::kGroupDropped &&
-             group_kind_ != GroupKind::kUser) {
-    cause = absl::AbortedError(
-        absl::StrCat("rank ", peer_, " has dropped the group"));
-  } else {
-    cause = absl::UnavailableError(absl::StrCat(
-        "rank ", peer_, " left the job or the group without opening its end"));
-  }
-  turned_down_ = !absl::IsUnavailable(cause);
-  Fail(cause, frame.received);
+void OutRing::On(const PaceFrame& frame) {
+  if (coded_ != nullptr) coded_->On(frame);
 }
 
 void OutRing::On(const ReleaseFrame& /*frame*/) {
-  if (!end_posted_) return peers_.Reject(peer_, "a release before the end");
-  released_ = true;
-}
-
-void OutRing::OnLost(const absl::Status& status) {
-  if (concluded()) return;
-  lost_ = true;
-  Close();
-  Fail(status, writer_.sequence() - writer_.CountUnfreed());
+  Apply(protocol_.OnRelease());
 }
 
 }  // namespace pcomm::internal

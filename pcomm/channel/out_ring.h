@@ -2,6 +2,7 @@
 #define PCOMM_CHANNEL_OUT_RING_H_
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -9,41 +10,57 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "pcomm/base/platform.h"
+#include "pcomm/carrier/carrier.h"
 #include "pcomm/channel/coded_writer.h"
+#include "pcomm/channel/compression/coding.h"
+#include "pcomm/channel/frames.h"
+#include "pcomm/channel/ring_memory.h"
 #include "pcomm/channel/ring_user.h"
+#include "pcomm/channel/sender_protocol.h"
 #include "pcomm/memory/budget.h"
-#include "pcomm/peer/frames.h"
-#include "pcomm/peer/group_table.h"
+#include "pcomm/memory/pool.h"
+#include "pcomm/memory/storage.h"
+#include "pcomm/peer/group_kind.h"
 #include "pcomm/peer/peer_table.h"
 #include "pcomm/progress/progress.h"
-#include "pcomm/ring/port.h"
+#include "pcomm/progress/waitable.h"
+#include "pcomm/ring/ring.h"
+#include "pcomm/telemetry/tracer.h"
 
 namespace pcomm::internal {
 
-// What a ring has more as part of a multicast channel.
+// Holds what only some rings have.
 struct RingExtras {
-  // Shared memory that the receiver may read for as long as it has the ring. It
-  // is a pointer so that it is copied only under the job's lock.
-  const std::shared_ptr<Block>* shared_slots = nullptr;
-  // It carries another rank's messages, so this rank's leaving is no clean end.
+  // The receiver may read this shared memory for as long as it has the ring.
+  std::shared_ptr<Storage> shared_slots = nullptr;
+
+  // The ring carries another rank's messages, so this rank's leaving is no
+  // clean end.
   bool relays = false;
+
   GroupKind group_kind = GroupKind::kUser;
 };
 
-// How errors name a sender, given its OpenFrame::account_name.
+// Returns how errors name a sender, given its OpenFrame::account_name.
 std::string LabelOfSender(int rank, std::string_view name, int peer);
 
-// The sender's side of one ring, from Open to Release (see frames.h). Where the
-// carrier shares no memory it fills a copy of the ring, which also holds what
-// is sent before the grant. All calls need the job's lock, but for
-// TryLendAgain.
+// This is the sender's side of one ring, from Open to Release. It moves the
+// messages, and leaves the decisions to a SenderProtocol. Where the carrier
+// shares no memory it fills a copy of the ring, which also holds what is sent
+// before the grant.
+//
+// All calls need the job's lock, unless they say otherwise.
 class OutRing : public WriterPort {
  public:
-  // Posts `request`, completed with the layout.
-  static absl::StatusOr<std::unique_ptr<OutRing>> Open(
-      PeerTable& peers, Budget& budget, int peer, OpenFrame request,
-      const RingLayout& layout, const RingExtras& extras);
+  // Sends `request`, completed with the layout. `memory` must be committed.
+  static absl::StatusOr<std::unique_ptr<OutRing>> Open(PeerTable& peers,
+                                                       int peer,
+                                                       OpenFrame request,
+                                                       RingMemory memory,
+                                                       RingExtras extras);
   ~OutRing();
 
   uint64_t id() const { return id_; }
@@ -55,32 +72,18 @@ class OutRing : public WriterPort {
   }
   Coding coding() const { return coding_ == nullptr ? Coding() : *coding_; }
   bool is_link() const { return is_link_; }
+  bool relays() const { return extras_.relays; }
   RingUser& user() { return user_; }
-  bool relays() const { return relays_; }
-  bool granted() const { return granted_; }
-  bool ending() const { return ending_.has_value(); }
-
-  // Why no more can be sent, or OK. ReportFailure is for telling the user.
-  const absl::Status& failure() const { return failure_; }
-  absl::Status ReportFailure();
-  // The user has been told in another way that messages may be lost.
-  void ExcuseLosses() { reported_ = true; }
+  const SenderProtocol& protocol() const { return protocol_; }
 
   // Lending. A loan counts until Settle, also after it was sent.
+
+  // This needs no lock, and fails unless the gate is open to this thread.
   Attempt TryLendAgain(uint32_t beat, uint32_t& slot);
+
   std::optional<uint32_t> FindFreeSlot();
-  // For a ring whose gate is never opened.
-  bool NextIsFree() { return writer_.NextIsFree(); }
-  bool RunIsFree() { return writer_.RunIsFree(); }
-  // Lends the next slot, which is filled already, sends it and settles.
-  uint64_t SendNext(size_t count) {
-    Transmit(writer_.Publish(writer_.next(), count));
-    AnswerDoorbell();
-    return writer_.sequence();
-  }
-  bool PrepareNext() { return mapped_ && writer_.PrepareNext(); }
-  uint32_t loans();
   using WriterPort::Lend;
+  uint32_t loans();
   void TakeBack(uint32_t slot);
   uint64_t Send(uint32_t slot, size_t count);
   void Settle();
@@ -97,99 +100,108 @@ class OutRing : public WriterPort {
 
   // Opens the gate if sending needs nothing but the ring.
   void OfferGate();
+
+  // A link fills its slots in order and under the lock, and so needs no loans.
+
+  bool NextIsFree() { return writer_.NextIsFree(); }
+  bool RunIsFree() { return writer_.RunIsFree(); }
+  bool PrepareNext() { return mapped_ && writer_.PrepareNext(); }
+
+  // Sends the next slot, which is filled already. Returns the message's number.
+  uint64_t SendNext(size_t count) {
+    Transmit(writer_.Publish(writer_.next(), count));
+    AnswerDoorbell();
+    return writer_.sequence();
+  }
+
+  // Waiting and ending.
+
   Arming Arm();
   void Disarm();
 
-  // No more is sent. End follows the last message as soon as it can.
+  // Sends no more. The End frame follows the last message as soon as it can.
   void End(Ending ending, uint64_t successor = 0);
-  bool AwaitsGrantToEnd() const { return !end_posted_ && !released_ && !lost_; }
 
-  // After a failure: whether the receiver got the message, or all of them.
-  bool WasReceived(uint64_t sequence) const { return sequence <= received_; }
-  bool AllWereReceived() const { return WasReceived(writer_.sequence()); }
-  // Whether messages were neither received nor turned down by a receiver.
-  bool HasLostMessages() const;
-  bool HasUnreportedLoss() const { return HasLostMessages() && !reported_; }
+  // Returns the protocol's failure for the user, which then counts as reported.
+  absl::Status ReportFailure();
 
-  // Whether the protocol is over. The memory is then no longer needed.
-  bool concluded() const { return released_ || lost_; }
+  // Says that the user has been told in another way that messages may be lost.
+  void ExcuseLosses() { reported_ = true; }
 
-  // A wait for a free slot, which began at `start`, has ended. Needs no lock,
-  // but the handle's turn.
+  bool HasUnreportedLoss() const {
+    return protocol_.has_lost_messages() && !reported_;
+  }
+
+  // Telemetry.
+
+  // Counts a wait for a free slot that began at `start`. It needs no lock, but
+  // only the channel's current thread may call it.
   void CountStall(Nanos start);
-  // Not for a link, whose messages the post office counts.
+
   Flow CountFlow();
-  // The last message sent, as a trace shows it.
+
+  // Traces the last message sent.
   void TraceSend(Nanos start, size_t bytes) const {
     if (Tracer* const tracer = peers_.telemetry().tracer()) {
       tracer->Sent(start, {name(), peer_, id_, writer_.sequence(), bytes});
     }
   }
 
+  // Events.
+
   void On(const GrantFrame& frame);
   void On(const RefuseFrame& frame);
   void On(const CreditFrame& frame);
   void On(const CreditBellFrame& /*frame*/) {}
-  void On(const PaceFrame& frame) {
-    if (coded_ != nullptr) coded_->On(frame);
-  }
+  void On(const PaceFrame& frame);
   void On(const StopFrame& frame);
   void On(const ReleaseFrame& frame);
   void OnLost(const absl::Status& status);
 
  private:
-  OutRing(PeerTable& peers, int peer, const OpenFrame& request)
-      : peers_(peers),
-        id_(request.ring),
-        group_(request.group),
-        name_(request.account_name()),
-        coding_(request.coding.may_pack()
-                    ? std::make_unique<const Coding>(request.coding)
-                    : nullptr),
-        peer_(peer),
-        is_link_(request.purpose == Purpose::kLink) {}
+  OutRing(PeerTable& peers, int peer, const OpenFrame& request,
+          RingMemory memory, RingExtras extras);
 
-  absl::Status Allocate(Budget& budget, const RingLayout& layout);
   void Transmit(const Publication& change) {
-    if (window_ != nullptr) {
-      window_->Write(block_, change);
+    if (remote_ != nullptr) {
+      remote_->Write(block_, change);
     } else if (!mapped_) {
       staged_.push_back(change);
     }
   }
+
   bool RingDoorbell(uint64_t doorbell);
-  void Fail(const absl::Status& cause, uint64_t received);
-  void PostEndIfDue();
+  absl::Status StatusOfStop(Ending ending) const;
+
+  // Carries out what the protocol has decided.
+  void Apply(const SenderProtocol::Actions& actions);
 
   PeerTable& peers_;
   uint64_t id_;
   uint64_t group_;
+  int peer_;
+  bool is_link_;
+  bool reported_ = false;
   std::string name_;
-  std::unique_ptr<const Coding> coding_;  // If its messages may be packed.
-  int64_t bytes_saved_ = 0;
-  std::atomic<Nanos> stalled_ = Nanos::zero();
+  RingExtras extras_;
   RingUser user_;
+  SenderProtocol protocol_;
+  uint64_t successor_ = 0;
+
   Budget::Charge charge_;
   std::shared_ptr<Block> block_;
-  size_t block_size_ = 0;
-  std::unique_ptr<RemoteMemory> window_;  // Unless mapped, from the grant on.
-  std::unique_ptr<CodedWriter> coded_;    // If they may be on this carrier.
-  std::shared_ptr<Block> shared_slots_;
+  // Where the ring is not shared, messages wait in `staged_` until the grant
+  // has brought the way into the receiver's memory.
+  std::unique_ptr<RemoteMemory> remote_;
   std::vector<Publication> staged_;
-  uint64_t successor_ = 0;
-  absl::Status failure_;
-  uint64_t received_ = 0;
-  int peer_;
-  std::optional<Ending> ending_;
-  bool is_link_;
-  bool relays_ = false;
-  GroupKind group_kind_ = GroupKind::kUser;
-  bool granted_ = false;
-  bool end_posted_ = false;
-  bool released_ = false;
-  bool lost_ = false;
-  bool turned_down_ = false;
-  bool reported_ = false;
+
+  // The first is null unless the options ask for packing, and the second unless
+  // the carrier allows it too.
+  std::unique_ptr<const Coding> coding_;
+  std::unique_ptr<CodedWriter> coded_;
+
+  int64_t bytes_saved_ = 0;
+  std::atomic<Nanos> stalled_ = Nanos::zero();
 };
 
 }  // namespace pcomm::internal

@@ -7,23 +7,23 @@
 
 namespace pcomm::internal {
 
-class Engine;
-
-// Ties a ring to the program's handles.
+// Ties a ring to whoever uses it.
 struct RingUser {
-  // The channel that the ring serves now, or null.
-  Waitable* channel = nullptr;
-  // Set while a channel, a loan or a message points at the ring. So a loan or a
-  // message keeps the engine alive without a count of its own.
-  std::shared_ptr<Engine> engine;
+  bool needed() const { return owner != nullptr || is_link; }
 
-  // Set while the engine itself uses the ring, as part of a link.
-  bool is_link = false;
-
-  bool needed() const { return engine != nullptr || is_link; }
   void Signal() const {
     if (channel != nullptr) channel->Signal();
   }
+
+  // This is the channel or link that the ring serves now, or null.
+  Waitable* channel = nullptr;
+
+  // This keeps the whole rank alive while a channel, a loan or a message points
+  // at the ring. So a loan or a message needs no count of its own.
+  std::shared_ptr<void> owner;
+
+  // This is set while the ring carries tagged messages.
+  bool is_link = false;
 };
 
 }  // namespace pcomm::internal

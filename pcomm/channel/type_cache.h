@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "pcomm/datatype/message_type.h"
+#include "pcomm/channel/message_type.h"
 
 namespace pcomm::internal {
 

@@ -37,7 +37,10 @@ cc_library(
         "element_type.h",
         "mode.h",
     ],
-    visibility = ["//pcomm/base:__pkg__"],
+    visibility = [
+        "//pcomm/base:__pkg__",
+        "//pcomm/channel/compression:__pkg__",
+    ],
 )
 
 cc_library(

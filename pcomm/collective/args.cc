@@ -2,10 +2,17 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
+#include <cstdint>
 #include <cstring>
+#include <span>
+#include <string>
+#include <string_view>
 
+#include "absl/status/status.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "pcomm/collective/erased.h"
 
 namespace pcomm::collective_internal {
 namespace {
@@ -97,8 +104,9 @@ std::string_view NameOf(Collective collective) {
 
 absl::Status DisagreementError(int rank, const CollectiveArgs& mine, int peer,
                                const WireArgs& theirs, ConstByteSpan message) {
-  const bool only_sizes_tell = theirs.type == mine.type->id() &&
-                               theirs.element_size != mine.type->size();
+  const bool only_sizes_tell =
+      TypeNameOf(theirs, message) == mine.type->name() &&
+      theirs.element_size != mine.type->size();
   return absl::InvalidArgumentError(absl::StrCat(
       "the group's ranks disagree: rank ", rank, " calls ",
       Describe(mine.ToWire(), mine.type->name(), only_sizes_tell),

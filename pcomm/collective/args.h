@@ -3,14 +3,16 @@
 #ifndef PCOMM_COLLECTIVE_ARGS_H_
 #define PCOMM_COLLECTIVE_ARGS_H_
 
+#include <algorithm>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "pcomm/base/wire.h"
 #include "pcomm/collective/erased.h"
+#include "pcomm/datatype/element_type.h"
 
 namespace pcomm::collective_internal {
 
@@ -40,7 +42,7 @@ std::string_view NameOf(Collective collective);
 // Every message carries its CollectiveArgs in this form.
 struct WireArgs {
   uint64_t size = 0;
-  uint64_t type = 0;
+  uint64_t type = 0;  // This is the type's packed name, or else its id.
   uint64_t element_size = 0;
   int32_t root = 0;
   Collective collective = Collective::kBarrier;
@@ -63,14 +65,16 @@ inline uint64_t Scramble(uint64_t bits) {
 
 struct CollectiveArgs {
   WireArgs ToWire() const {
-    const size_t name_size = type->name().size();
-    return {size,
-            type->id(),
-            type->size(),
-            root,
-            collective,
-            reducer.name,
-            static_cast<uint8_t>(name_size > sizeof(uint64_t) ? name_size : 0)};
+    const bool is_packed = type->packed_name() != 0;
+    return {
+        size,
+        is_packed ? type->packed_name() : type->id(),
+        type->size(),
+        root,
+        collective,
+        reducer.name,
+        static_cast<uint8_t>(
+            is_packed ? 0 : std::min(type->name().size(), kLongestTypeName))};
   }
 
   // Returns the unit in which data may be cut. Only reductions need their
@@ -80,7 +84,7 @@ struct CollectiveArgs {
   }
 
   Collective collective = Collective::kBarrier;
-  const ElementSignature* type = nullptr;
+  const ElementType* type = nullptr;
   size_t size = 0;  // The array, or one block of it, has so many bytes.
   int root = 0;
   Reducer reducer = {};

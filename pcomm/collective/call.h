@@ -1,4 +1,5 @@
-// This is the untyped half of collectives.h, which runs the blocking calls.
+// This is the untyped half of pcomm/collectives.h, which runs the blocking
+// calls.
 
 #ifndef PCOMM_COLLECTIVE_CALL_H_
 #define PCOMM_COLLECTIVE_CALL_H_
@@ -7,17 +8,20 @@
 #include <span>
 
 #include "absl/status/status.h"
-#include "pcomm/base/options.h"
+#include "absl/status/statusor.h"
 #include "pcomm/collective/args.h"
 #include "pcomm/collective/erased.h"
-#include "pcomm/group.h"
+#include "pcomm/core/group.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/datatype/element_type.h"
+#include "pcomm/progress/deadline.h"
 
 namespace pcomm::collective_internal {
 
 // Holds a caller's arguments, which nothing has checked yet.
 struct CollectiveCall {
   Collective collective;
-  const ElementSignature& type;
+  const ElementType& type;
   ConstByteSpan in = {};
   ByteSpan out = {};
   int root = 0;
@@ -29,8 +33,12 @@ struct CollectiveCall {
 
 // Validates the call and runs it, with the argument check. Any error fails the
 // group's collectives.
-absl::Status Perform(Group& group, const CollectiveCall& call,
-                     const WaitOptions& wait);
+absl::Status Perform(GroupState* group, const CollectiveCall& call,
+                     const Deadline& deadline);
+
+// Returns the group of the members that pass the same color.
+absl::StatusOr<internal::Handle<GroupState>> SplitGroup(
+    GroupState* group, int color, const Deadline& deadline);
 
 }  // namespace pcomm::collective_internal
 

@@ -1,9 +1,18 @@
 #include "pcomm/collective/call_shape.h"
 
+#include <cstddef>
+#include <span>
 #include <string_view>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/collective/args.h"
+#include "pcomm/collective/counts.h"
+#include "pcomm/collective/planner.h"
+#include "pcomm/collective/schedule.h"
+#include "pcomm/collective/topology.h"
 
 namespace pcomm::collective_internal {
 namespace {

@@ -15,6 +15,7 @@
 #include "pcomm/collective/planner.h"
 #include "pcomm/collective/schedule.h"
 #include "pcomm/collective/topology.h"
+#include "pcomm/datatype/element_type.h"
 
 namespace pcomm::collective_internal {
 
@@ -22,7 +23,7 @@ namespace pcomm::collective_internal {
 // a broadcast, both sizes are that of the data.
 struct CallShape {
   Collective collective;
-  const ElementSignature& type;
+  const ElementType& type;
   size_t in_size = 0;
   size_t out_size = 0;
   int root = 0;

@@ -1,52 +1,62 @@
 #include "pcomm/collective/context.h"
 
-#include <thread>
+#include <atomic>
+#include <memory>
+#include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/base/attributes.h"
 #include "absl/base/optimization.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "pcomm/access.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/collective/args.h"
+#include "pcomm/collective/call_shape.h"
+#include "pcomm/collective/erased.h"
 #include "pcomm/collective/executor.h"
+#include "pcomm/collective/operation.h"
+#include "pcomm/collective/plan_identity.h"
+#include "pcomm/collective/planner.h"
+#include "pcomm/collective/schedule.h"
+#include "pcomm/core/group.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/core/watcher.h"
+#include "pcomm/progress/deadline.h"
 
 namespace pcomm::collective_internal {
 namespace {
 
 using Attachment = absl::StatusOr<std::shared_ptr<CollectiveContext>>;
 
-Attachment NewContext(Group& group) {
-  PCOMM_ASSIGN_OR_RETURN(
-      internal::Handle<internal::GroupState> twin,
-      internal::NewTwin(internal::Access::StateOf(group).get(), "collectives"));
-  std::vector<int> host_of(group.size());
-  for (int rank = 0; rank < group.size(); ++rank) {
-    PCOMM_ASSIGN_OR_RETURN(host_of[rank], group.HostOf(Rank(rank)));
-  }
-  return std::make_shared<CollectiveContext>(
-      internal::Access::Make<Group>(std::move(twin)), host_of);
+Attachment NewContext(GroupState* group) {
+  PCOMM_ASSIGN_OR_RETURN(internal::Handle<GroupState> twin,
+                         NewTwin(group, "collectives"));
+  PCOMM_ASSIGN_OR_RETURN(const std::vector<int> hosts, HostsOf(group));
+  return std::make_shared<CollectiveContext>(std::move(twin), hosts);
 }
 
 }  // namespace
 
-absl::StatusOr<CollectiveContext*> CollectiveContext::Of(Group& group) {
-  internal::GroupState* const state = internal::Access::StateOf(group).get();
-  if (ABSL_PREDICT_FALSE(state == nullptr)) {
+absl::StatusOr<CollectiveContext*> CollectiveContext::Of(GroupState* group) {
+  if (ABSL_PREDICT_FALSE(group == nullptr)) {
     return internal::MovedFromError("Group");
   }
   const auto& context = *static_cast<Attachment*>(internal::AttachmentOf(
-      *state, [&] { return std::make_shared<Attachment>(NewContext(group)); }));
+      *group, [&] { return std::make_shared<Attachment>(NewContext(group)); }));
   if (ABSL_PREDICT_FALSE(!context.ok())) return context.status();
   return context->get();
 }
 
-CollectiveContext::CollectiveContext(Group group, std::span<const int> host_of)
+CollectiveContext::CollectiveContext(internal::Handle<GroupState> group,
+                                     std::span<const int> host_of)
     : group_(std::move(group)),
-      clock_(internal::ClockOf(*internal::Access::StateOf(group_))),
-      topology_(group_.rank().value(), host_of),
-      channels_(group_, topology_),
+      topology_(RankIn(group_.get()), host_of),
+      channels_(*group_, topology_),
       planner_(topology_) {}
 
 CollectiveContext::~CollectiveContext() { OutwaitBackground(); }
@@ -61,19 +71,16 @@ absl::Status CollectiveContext::Fail(std::string_view activity,
   }
   // The others must not take this for a wait of theirs that can be repeated.
   const absl::Status shared =
-      GaveUp(own) ? absl::AbortedError(own.message()) : own;
-  const absl::Status first =
-      internal::Revoke(*internal::Access::StateOf(group_), shared);
+      internal::GaveUp(own) ? absl::AbortedError(own.message()) : own;
+  const absl::Status first = internal::Revoke(*group_, shared);
   failed_.store(true, std::memory_order_release);
   return first == shared ? own : first;
 }
 
 absl::Status CollectiveContext::EarlierFailure() {
   // The group is revoked by now, so this only looks the cause up.
-  return internal::InContext(
-      "the group's collectives have failed",
-      internal::Revoke(*internal::Access::StateOf(group_),
-                       absl::AbortedError("")));
+  return internal::InContext("the group's collectives have failed",
+                             internal::Revoke(*group_, absl::AbortedError("")));
 }
 
 inline absl::Status CollectiveContext::Enter(Collective collective) {
@@ -95,9 +102,7 @@ bool CollectiveContext::OutwaitBackground() {
            user, User::kCaller, std::memory_order_acquire);
        user = User::kNone) {
     if (user == User::kCaller) return false;
-    std::this_thread::yield();
-    // The simulator runs other threads only within a call.
-    group_.CarrierTo(group_.rank()).IgnoreError();
+    YieldIn(*group_);
   }
   return true;
 }
@@ -126,7 +131,7 @@ void CollectiveContext::RunInBackground() {
 }
 
 absl::Status CollectiveContext::DrainAndWatch() {
-  PCOMM_ASSIGN_OR_RETURN(const bool drained, Drain(nullptr, nullptr));
+  PCOMM_ASSIGN_OR_RETURN(const bool drained, Drain(nullptr, kDoNotWait));
   if (drained) return absl::OkStatus();
   PCOMM_ASSIGN_OR_RETURN(
       watcher_,
@@ -135,10 +140,10 @@ absl::Status CollectiveContext::DrainAndWatch() {
 }
 
 absl::StatusOr<bool> CollectiveContext::Drain(const CollectiveOperation* last,
-                                              Countdown* wait) {
+                                              const Deadline& deadline) {
   while (!started_.empty() && (last == nullptr || !last->ended())) {
     PCOMM_ASSIGN_OR_RETURN(const bool ended,
-                           Advance(channels_, *started_.front(), wait));
+                           Advance(channels_, *started_.front(), deadline));
     if (!ended) return false;
     started_.front().reset();
     spare_nodes_.splice(spare_nodes_.begin(), started_, started_.begin());
@@ -148,15 +153,15 @@ absl::StatusOr<bool> CollectiveContext::Drain(const CollectiveOperation* last,
 
 template <typename Body>
 absl::Status CollectiveContext::RunInTurn(Collective collective,
-                                          Countdown& wait, Body body) {
+                                          const Deadline& deadline, Body body) {
   PCOMM_RETURN_IF_ERROR(status());
   PCOMM_RETURN_IF_ERROR(Enter(collective));
   absl::Status result = [&] {
     if (ABSL_PREDICT_FALSE(!started_.empty())) {
-      PCOMM_RETURN_IF_ERROR(Drain(nullptr, &wait).status());
+      PCOMM_RETURN_IF_ERROR(Drain(nullptr, deadline).status());
     }
     PCOMM_RETURN_IF_ERROR(body());
-    return channels_.Flush(wait);
+    return channels_.Flush(deadline);
   }();
   if (ABSL_PREDICT_FALSE(!result.ok())) {
     result = Fail(NameOf(collective), result);
@@ -169,12 +174,12 @@ absl::Status CollectiveContext::Run(const CollectiveArgs& args,
                                     ArgumentCheck check,
                                     absl::FunctionRef<void(Planner&)> plan,
                                     const CollectiveBuffers& buffers,
-                                    Countdown& wait) {
-  return RunInTurn(args.collective, wait, [&] {
+                                    const Deadline& deadline) {
+  return RunInTurn(args.collective, deadline, [&] {
     planner_.Begin(schedule_, args.grain(), check);
     plan(planner_);
     PCOMM_RETURN_IF_ERROR(blocking_.Bind(args, schedule_, buffers));
-    PCOMM_RETURN_IF_ERROR(Advance(channels_, blocking_, &wait).status());
+    PCOMM_RETURN_IF_ERROR(Advance(channels_, blocking_, deadline).status());
     if (schedule_.checked()) {
       ++last_run_;
       check_is_open_.store(true, std::memory_order_relaxed);
@@ -185,25 +190,25 @@ absl::Status CollectiveContext::Run(const CollectiveArgs& args,
 
 absl::Status CollectiveContext::RunInCheck(const CollectiveArgs& args,
                                            ConstByteSpan in, ByteSpan out,
-                                           Countdown& wait) {
+                                           const Deadline& deadline) {
   if (ABSL_PREDICT_FALSE(!check_is_open_.load(std::memory_order_relaxed))) {
-    return OpenCheck(args, in, out, wait);
+    return OpenCheck(args, in, out, deadline);
   }
-  return RunInTurn(args.collective, wait, [&] {
+  return RunInTurn(args.collective, deadline, [&] {
     // A started operation may have opened a channel that a peer waits for.
     if (!channels_.all_accepted()) {
-      PCOMM_RETURN_IF_ERROR(channels_.AwaitAcceptance(wait));
+      PCOMM_RETURN_IF_ERROR(channels_.AwaitAcceptance(deadline));
     }
     ++last_run_;
     blocking_.choices().Reset();
     return RunCheckDirectly(channels_, args, blocking_.choices(), in, out,
-                            wait);
+                            deadline);
   });
 }
 
 ABSL_ATTRIBUTE_NOINLINE absl::Status CollectiveContext::OpenCheck(
     const CollectiveArgs& args, ConstByteSpan in, ByteSpan out,
-    Countdown& wait) {
+    const Deadline& deadline) {
   const auto plan = [&](Planner& planner) {
     const Slice output = {BufferId::kOutput, 0, out.size()};
     if (args.collective == Collective::kBroadcast) {
@@ -212,7 +217,7 @@ ABSL_ATTRIBUTE_NOINLINE absl::Status CollectiveContext::OpenCheck(
       planner.AllReduce({BufferId::kInput, 0, in.size()}, output);
     }
   };
-  return Run(args, ArgumentCheck::kRun, plan, {in, out}, wait);
+  return Run(args, ArgumentCheck::kRun, plan, {in, out}, deadline);
 }
 
 absl::Status CollectiveContext::Start(
@@ -253,22 +258,22 @@ absl::Status CollectiveContext::Enqueue(
 }
 
 absl::StatusOr<bool> CollectiveContext::Await(
-    const CollectiveOperation& operation, Countdown* wait) {
+    const CollectiveOperation& operation, const Deadline& deadline) {
   PCOMM_RETURN_IF_ERROR(Enter(operation.args().collective));
-  absl::StatusOr<bool> ended = AwaitInTurn(operation, wait);
+  absl::StatusOr<bool> ended = AwaitInTurn(operation, deadline);
   Leave();
   return ended;
 }
 
 absl::StatusOr<bool> CollectiveContext::AwaitInTurn(
-    const CollectiveOperation& operation, Countdown* wait) {
+    const CollectiveOperation& operation, const Deadline& deadline) {
   if (!operation.ended()) PCOMM_RETURN_IF_ERROR(status());
-  absl::Status result = Drain(&operation, wait).status();
-  if (result.ok() && wait != nullptr) result = channels_.Flush(*wait);
+  absl::Status result = Drain(&operation, deadline).status();
+  if (result.ok() && deadline.waits()) result = channels_.Flush(deadline);
   if (result.ok()) return operation.ended();
   const std::string_view name = NameOf(operation.args().collective);
-  return GaveUp(result) ? internal::InContext(name, result)
-                        : Fail(name, result);
+  return internal::GaveUp(result) ? internal::InContext(name, result)
+                                  : Fail(name, result);
 }
 
 }  // namespace pcomm::collective_internal

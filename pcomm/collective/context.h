@@ -3,11 +3,10 @@
 //
 // One party at a time has the turn, and with it the channels and the queue:
 //
-//                 Run, Start, Await                 blocked_on is ready
-//     kCaller <----------------------- kNone ----------------------->
-//     kBackground
-//             ----------------------->       <-----------------------
-//                       Leave                          Leave
+//              Run, Start, Await         blocked_on is ready
+//   kCaller <-------------------- kNone --------------------> kBackground
+//           -------------------->       <--------------------
+//                   Leave                       Leave
 //
 // Whoever leaves first advances the started operations as far as they go
 // without waiting, and has the engine watch the channel that blocks them.
@@ -25,18 +24,19 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "pcomm/base/options.h"
 #include "pcomm/collective/args.h"
 #include "pcomm/collective/call_shape.h"
+#include "pcomm/collective/erased.h"
 #include "pcomm/collective/operation.h"
 #include "pcomm/collective/peer_channels.h"
 #include "pcomm/collective/plan_identity.h"
 #include "pcomm/collective/planner.h"
 #include "pcomm/collective/schedule.h"
 #include "pcomm/collective/topology.h"
-#include "pcomm/core/countdown.h"
-#include "pcomm/core/handles.h"
-#include "pcomm/group.h"
+#include "pcomm/core/group.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/core/watcher.h"
+#include "pcomm/progress/deadline.h"
 
 namespace pcomm::collective_internal {
 
@@ -45,20 +45,18 @@ class CollectiveContext
  public:
   // Returns the group's context, which is made on first use. It lives as long
   // as the group, or as a plan that shares it.
-  static absl::StatusOr<CollectiveContext*> Of(Group& group);
+  static absl::StatusOr<CollectiveContext*> Of(GroupState* group);
 
-  CollectiveContext(Group group, std::span<const int> host_of);
+  CollectiveContext(internal::Handle<GroupState> group,
+                    std::span<const int> host_of);
   ~CollectiveContext();
 
   const Topology& topology() const { return topology_; }
   PlanRegistry& plans() { return plans_; }
 
-  // Starts the timeout of one public call.
-  Countdown CountDown(const WaitOptions& wait) const { return {clock_, wait}; }
-
   // Returns a private twin of the user's group, in which collectives and halo
   // plans open their channels.
-  Group& group() { return group_; }
+  GroupState* group() { return group_.get(); }
   // Gives each member the same sequence of numbers, for the names of channels.
   uint64_t NextSerial() { return ++last_serial_; }
 
@@ -66,13 +64,13 @@ class CollectiveContext
   // writes. Any error fails the context.
   absl::Status Run(const CollectiveArgs& args, ArgumentCheck check,
                    absl::FunctionRef<void(Planner&)> plan,
-                   const CollectiveBuffers& buffers, Countdown& wait);
+                   const CollectiveBuffers& buffers, const Deadline& deadline);
 
   // Does the same for a broadcast, or else a reduction, of up to kSmallTransfer
   // bytes, which ride on the argument check. `in` is `out`, or does not overlap
   // it. RunCheckDirectly says why this has a way of its own.
   absl::Status RunInCheck(const CollectiveArgs& args, ConstByteSpan in,
-                          ByteSpan out, Countdown& wait);
+                          ByteSpan out, const Deadline& deadline);
 
   // Starts `planned` on `buffers`, and does not wait. The operation advances
   // from now on, also within other calls of this rank. It must not be running,
@@ -84,10 +82,10 @@ class CollectiveContext
                      const CollectiveBuffers& buffers,
                      PlanRegistry::Entry* plan = nullptr);
 
-  // Returns whether a started operation has ended, and does not wait if `wait`
-  // is null. A wait that gives up does not fail the context.
+  // Returns whether a started operation has ended, which it need not have with
+  // kDoNotWait. A wait that gives up does not fail the context.
   absl::StatusOr<bool> Await(const CollectiveOperation& operation,
-                             Countdown* wait);
+                             const Deadline& deadline);
 
   // Ends the waits of all members, for good. Returns the error to report, which
   // is that of an earlier failure if there was any. It is thread-safe.
@@ -118,25 +116,26 @@ class CollectiveContext
 
   // Calls `body` in a turn, after all started operations, and then flushes.
   template <typename Body>
-  absl::Status RunInTurn(Collective collective, Countdown& wait, Body body);
+  absl::Status RunInTurn(Collective collective, const Deadline& deadline,
+                         Body body);
   // Stands in for RunInCheck while the check's channels are new. Only a
   // schedule can pause until a peer has accepted a channel, and then go on.
   absl::Status OpenCheck(const CollectiveArgs& args, ConstByteSpan in,
-                         ByteSpan out, Countdown& wait);
+                         ByteSpan out, const Deadline& deadline);
   absl::Status Enqueue(std::shared_ptr<CollectiveOperation> operation,
                        const PlannedCollective& planned,
                        const CollectiveBuffers& buffers,
                        PlanRegistry::Entry* plan);
   absl::StatusOr<bool> AwaitInTurn(const CollectiveOperation& operation,
-                                   Countdown* wait);
+                                   const Deadline& deadline);
   // Advances the started operations up to `last`, or all if that is null, and
   // returns whether they have ended.
-  absl::StatusOr<bool> Drain(const CollectiveOperation* last, Countdown* wait);
+  absl::StatusOr<bool> Drain(const CollectiveOperation* last,
+                             const Deadline& deadline);
   // Drains without waiting, and has the background go on where that stops.
   absl::Status DrainAndWatch();
 
-  Group group_;
-  const internal::JobClock clock_;
+  internal::Handle<GroupState> group_;
   const Topology topology_;
   std::atomic<uint64_t> last_serial_ = 0;
   std::atomic<bool> failed_ = false;
@@ -158,13 +157,8 @@ class CollectiveContext
   std::list<std::shared_ptr<CollectiveOperation>> spare_nodes_;
   // This watches channels_.blocked_on() while operations are started and nobody
   // has the turn.
-  internal::Handle<internal::Watcher> watcher_;
+  internal::Handle<internal::WatcherState> watcher_;
 };
-
-// Returns whether a wait ended by its timeout or by a stop request.
-inline bool GaveUp(const absl::Status& status) {
-  return absl::IsDeadlineExceeded(status) || absl::IsCancelled(status);
-}
 
 }  // namespace pcomm::collective_internal
 

@@ -1,11 +1,18 @@
 #include "pcomm/collective/counts.h"
 
+#include <cstddef>
+#include <cstdint>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/collective/args.h"
 #include "pcomm/collective/context.h"
 #include "pcomm/collective/planner.h"
+#include "pcomm/collective/schedule.h"
+#include "pcomm/collective/topology.h"
+#include "pcomm/progress/deadline.h"
 
 namespace pcomm::collective_internal {
 namespace {
@@ -18,7 +25,7 @@ uint64_t Fingerprint(uint64_t from, uint64_t to, size_t count) {
 // context, which ends the barrier that the others go on to.
 absl::Status FindDisagreement(CollectiveContext& context,
                               const CollectiveArgs& args, PeerCountsList peers,
-                              Countdown& wait) {
+                              const Deadline& deadline) {
   const Topology& topology = context.topology();
   std::vector<size_t> counts(topology.size());
   std::vector<size_t> expected(topology.size());
@@ -33,7 +40,7 @@ absl::Status FindDisagreement(CollectiveContext& context,
     planner.AllToAll(all, blocks, all, blocks);
   };
   PCOMM_RETURN_IF_ERROR(context.Run(args, ArgumentCheck::kRun, trade,
-                                    {.out = BytesOf(counts)}, wait));
+                                    {.out = BytesOf(counts)}, deadline));
   for (int peer = 0; peer < topology.size(); ++peer) {
     if (counts[peer] == expected[peer]) continue;
     return context.Fail(
@@ -42,7 +49,7 @@ absl::Status FindDisagreement(CollectiveContext& context,
   }
   return context.Run(
       args, ArgumentCheck::kRun, [](Planner& planner) { planner.Barrier(); },
-      {}, wait);
+      {}, deadline);
 }
 
 }  // namespace
@@ -64,13 +71,13 @@ uint64_t CountChecksum(int rank, PeerCountsList peers) {
 }
 
 absl::Status AgreeOnCounts(CollectiveContext& context, CollectiveArgs args,
-                           PeerCountsList peers, Countdown& wait) {
+                           PeerCountsList peers, const Deadline& deadline) {
   uint64_t checksum[] = {CountChecksum(context.topology().rank(), peers)};
   args.reducer = XorReducer();
   PCOMM_RETURN_IF_ERROR(
-      context.RunInCheck(args, BytesOf(checksum), BytesOf(checksum), wait));
+      context.RunInCheck(args, BytesOf(checksum), BytesOf(checksum), deadline));
   if (checksum[0] == 0) return absl::OkStatus();
-  return FindDisagreement(context, args, peers, wait);
+  return FindDisagreement(context, args, peers, deadline);
 }
 
 }  // namespace pcomm::collective_internal

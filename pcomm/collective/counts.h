@@ -13,7 +13,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "pcomm/collective/args.h"
-#include "pcomm/core/countdown.h"
+#include "pcomm/progress/deadline.h"
 
 namespace pcomm::collective_internal {
 
@@ -41,7 +41,7 @@ absl::Status CountsDifferError(int from, size_t sent, int to, size_t expected);
 // agree. Otherwise it finds two that differ, and fails the context with an
 // error that shows both counts.
 absl::Status AgreeOnCounts(CollectiveContext& context, CollectiveArgs args,
-                           PeerCountsList peers, internal::Countdown& wait);
+                           PeerCountsList peers, const Deadline& deadline);
 
 }  // namespace pcomm::collective_internal
 

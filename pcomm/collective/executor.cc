@@ -7,15 +7,27 @@
 
 #include "absl/base/attributes.h"
 #include "absl/base/optimization.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/collective/args.h"
 #include "pcomm/collective/argument_check.h"
+#include "pcomm/collective/erased.h"
+#include "pcomm/collective/operation.h"
+#include "pcomm/collective/peer_channels.h"
+#include "pcomm/collective/plan_identity.h"
+#include "pcomm/collective/schedule.h"
+#include "pcomm/core/group.h"
+#include "pcomm/core/receiver.h"
+#include "pcomm/core/sender.h"
+#include "pcomm/progress/deadline.h"
 
 namespace pcomm::collective_internal {
 namespace {
 
-using ChunkLoan = Loan<std::byte, ChunkHeader>;
-using ChunkMessage = Message<std::byte, ChunkHeader>;
+using internal::RawLoan;
+using internal::RawMessage;
 
 bool FitsHeader(size_t size) { return size <= sizeof(ChunkHeader::tiny); }
 
@@ -33,8 +45,11 @@ void CopyTo(ByteSpan to, const std::byte* from) {
 class ChunkMover {
  public:
   ChunkMover(PeerChannels& channels, const CollectiveArgs& args,
-             PlanChoices& choices, Countdown* wait)
-      : channels_(channels), args_(args), choices_(choices), wait_(wait) {}
+             PlanChoices& choices, const Deadline& deadline)
+      : channels_(channels),
+        args_(args),
+        choices_(choices),
+        deadline_(deadline) {}
 
   bool stopped() const { return stopped_; }
   absl::Status& status() { return status_; }
@@ -79,39 +94,37 @@ class ChunkMover {
     if (ABSL_PREDICT_FALSE(stopped_)) return;
     PeerChannels::SendChannel* const channel = channels_.To(to, bulk, status_);
     if (ABSL_PREDICT_FALSE(channel == nullptr)) return Stop();
-    if (wait_ != nullptr) {
-      auto loan = channel->sender.Reserve(wait_->Rest());
-      if (ABSL_PREDICT_FALSE(!loan.ok())) return Stop(loan.status());
-      return Pack(*channel, *loan, bulk, size, fill);
-    }
-    auto loan = channel->sender.TryReserve();
-    if (!loan.ok()) return Stop(loan.status());
-    if (loan->has_value()) return Pack(*channel, **loan, bulk, size, fill);
+    RawLoan loan;
+    const absl::Status reserved = channel->sender.Reserve(deadline_, loan);
+    if (ABSL_PREDICT_FALSE(!reserved.ok())) return Stop(reserved);
+    if (ABSL_PREDICT_TRUE(!loan.empty()))
+      return Pack(*channel, loan, bulk, size, fill);
     channels_.SetBlockedOn(*channel);
     Stop();
   }
 
   template <typename Fill>
-  void Pack(PeerChannels::SendChannel& channel, ChunkLoan& loan, bool bulk,
+  void Pack(PeerChannels::SendChannel& channel, RawLoan& loan, bool bulk,
             size_t size, Fill fill) {
     WireArgs wire = args_.ToWire();
     const size_t payload = FitsHeader(size) ? 0 : size;
     size_t end = payload;
     if (ABSL_PREDICT_FALSE(choices_.size() > 0) && !bulk) {
       wire.plan_choices = static_cast<uint8_t>(choices_.size());
-      CopyTo(loan.span().subspan(end, choices_.bytes().size()),
+      CopyTo({loan.payload() + end, choices_.bytes().size()},
              choices_.bytes().data());
       end += choices_.bytes().size();
     }
     if (wire.name_size > 0) {
-      std::memcpy(&loan.span()[end], args_.type->name().data(), wire.name_size);
+      std::memcpy(loan.payload() + end, args_.type->name().data(),
+                  wire.name_size);
     }
     // The reader polls the header's cache line, so that is written last.
-    ChunkHeader& header = loan.header();
-    fill({payload > 0 ? loan.span().data() : header.tiny.data(), size});
+    ChunkHeader& header = loan.header<ChunkHeader>();
+    fill({payload > 0 ? loan.payload() : header.tiny.data(), size});
     if (ABSL_PREDICT_FALSE(stopped_)) return;
     header.args = wire;
-    const absl::Status sent = std::move(loan).Send(end + wire.name_size);
+    const absl::Status sent = loan.Send(end + wire.name_size);
     if (ABSL_PREDICT_FALSE(!sent.ok())) return Stop(sent);
     channels_.NoteSent(channel);
   }
@@ -122,25 +135,20 @@ class ChunkMover {
     PeerChannels::ReceiveChannel* const channel =
         channels_.From(from, bulk, status_);
     if (ABSL_PREDICT_FALSE(channel == nullptr)) return Stop();
-    if (wait_ != nullptr) {
-      const auto message = channel->Receive(wait_->Rest());
-      if (ABSL_PREDICT_FALSE(!message.ok())) return Stop(message.status());
-      return Unpack(from, *message, operand, own, into);
-    }
-    const auto message = channel->TryReceive();
-    if (!message.ok()) return Stop(message.status());
-    if (message->has_value()) {
-      return Unpack(from, **message, operand, own, into);
-    }
+    RawMessage message;
+    const absl::Status received = channel->Receive(deadline_, message);
+    if (ABSL_PREDICT_FALSE(!received.ok())) return Stop(received);
+    if (ABSL_PREDICT_TRUE(!message.empty()))
+      return Unpack(from, message, operand, own, into);
     channels_.SetBlockedOn(*channel);
     Stop();
   }
 
-  void Unpack(int from, const ChunkMessage& message, Operand operand,
+  void Unpack(int from, const RawMessage& message, Operand operand,
               const std::byte* own, ByteSpan into) {
     const WireArgs wire = args_.ToWire();
-    const ChunkHeader& header = message.header();
-    const ConstByteSpan bytes = message.span();
+    const ChunkHeader& header = message.header<ChunkHeader>();
+    const ConstByteSpan bytes(message.payload(), message.count());
     const size_t payload = FitsHeader(into.size()) ? 0 : into.size();
     if (ABSL_PREDICT_FALSE(header.args != wire ||
                            bytes.size() != payload + wire.name_size)) {
@@ -182,7 +190,7 @@ class ChunkMover {
   PeerChannels& channels_;
   const CollectiveArgs& args_;
   PlanChoices& choices_;
-  Countdown* wait_;
+  const Deadline& deadline_;
   bool stopped_ = false;
   absl::Status status_;
 };
@@ -194,24 +202,32 @@ class ChunkMover {
 
 [[gnu::flatten]] absl::StatusOr<bool> Advance(PeerChannels& channels,
                                               CollectiveOperation& operation,
-                                              Countdown* wait) {
+                                              const Deadline& deadline) {
   ChunkIterator& chunks = operation.chunks();
+  size_t moved = 0;
   for (Chunk chunk; (chunk = chunks.Current()).step != nullptr;) {
     // A peer that has refused a channel would wait for it in vain, and this
     // rank for that peer. So nothing else is waited for until all are accepted.
     ChunkMover mover(channels, operation.args(), operation.choices(),
-                     channels.all_accepted() ? wait : nullptr);
+                     channels.all_accepted() ? deadline : kDoNotWait);
     mover.Move(chunk, operation);
     if (ABSL_PREDICT_TRUE(!mover.stopped())) {
       chunks.Next();
+      // Peers that keep up never make this rank wait, and look at its deadline.
+      if (ABSL_PREDICT_FALSE((moved += chunk.size) >
+                             internal::kLongStepBytes) &&
+          chunks.Current().step != nullptr) {
+        moved = 0;
+        PCOMM_RETURN_IF_ERROR(CheckTimeLeft(channels.group(), deadline));
+      }
       continue;
     }
     PCOMM_RETURN_IF_ERROR(mover.status());
-    if (wait == nullptr) {
+    if (!deadline.waits()) {
       PCOMM_RETURN_IF_ERROR(channels.CheckForRefusals());
       return false;
     }
-    PCOMM_RETURN_IF_ERROR(channels.AwaitAcceptance(*wait));
+    PCOMM_RETURN_IF_ERROR(channels.AwaitAcceptance(deadline));
   }
   operation.MarkEnded();
   return true;
@@ -221,8 +237,8 @@ class ChunkMover {
                                                const CollectiveArgs& args,
                                                PlanChoices& choices,
                                                ConstByteSpan in, ByteSpan out,
-                                               Countdown& wait) {
-  ChunkMover mover(channels, args, choices, &wait);
+                                               const Deadline& deadline) {
+  ChunkMover mover(channels, args, choices, deadline);
   if (args.collective == Collective::kBroadcast) {
     CheckAndBroadcast(channels.topology(), out, args.root, mover);
   } else {

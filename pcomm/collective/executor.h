@@ -16,15 +16,16 @@
 #include "pcomm/collective/operation.h"
 #include "pcomm/collective/peer_channels.h"
 #include "pcomm/collective/plan_identity.h"
-#include "pcomm/core/countdown.h"
+#include "pcomm/progress/deadline.h"
 
 namespace pcomm::collective_internal {
 
 // Works through the operation's schedule, and returns whether it has ended.
-// Without `wait` it stops at a channel that is not ready, which becomes
+// With kDoNotWait it stops at a channel that is not ready, which becomes
 // channels.blocked_on(). After a timeout it can be called again.
 absl::StatusOr<bool> Advance(PeerChannels& channels,
-                             CollectiveOperation& operation, Countdown* wait);
+                             CollectiveOperation& operation,
+                             const Deadline& deadline);
 
 // Runs a blocking barrier, broadcast or all-reduce whose data rides on the
 // argument check, without a schedule. The check's channels must have been
@@ -36,7 +37,8 @@ absl::StatusOr<bool> Advance(PeerChannels& channels,
 // they send the same messages and can meet each other.
 absl::Status RunCheckDirectly(PeerChannels& channels,
                               const CollectiveArgs& args, PlanChoices& choices,
-                              ConstByteSpan in, ByteSpan out, Countdown& wait);
+                              ConstByteSpan in, ByteSpan out,
+                              const Deadline& deadline);
 
 }  // namespace pcomm::collective_internal
 

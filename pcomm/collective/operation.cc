@@ -1,9 +1,14 @@
 #include "pcomm/collective/operation.h"
 
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 
+#include "absl/status/status.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/collective/args.h"
+#include "pcomm/collective/erased.h"
+#include "pcomm/collective/schedule.h"
 
 namespace pcomm::collective_internal {
 

@@ -15,15 +15,13 @@
 #include "absl/status/status.h"
 #include "pcomm/collective/args.h"
 #include "pcomm/collective/topology.h"
-#include "pcomm/core/countdown.h"
-#include "pcomm/core/handles.h"
-#include "pcomm/group.h"
-#include "pcomm/receiver.h"
-#include "pcomm/sender.h"
+#include "pcomm/core/group.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/core/receiver.h"
+#include "pcomm/core/sender.h"
+#include "pcomm/progress/deadline.h"
 
 namespace pcomm::collective_internal {
-
-using internal::Countdown;
 
 // With a slot's own two words this header fills one cache line, so data that
 // fits `tiny` crosses between cores in a single step.
@@ -35,17 +33,18 @@ struct ChunkHeader {
 class PeerChannels {
  public:
   struct SendChannel {
-    Sender<std::byte, ChunkHeader> sender;
+    internal::RawSender sender;
     bool remote;
     // The channel's next message puts it on the list of those to flush.
     bool flush_after_send = false;
   };
-  using ReceiveChannel = Receiver<std::byte, ChunkHeader>;
+  using ReceiveChannel = internal::RawReceiver;
 
   // `group` and `topology` must outlive the object.
-  PeerChannels(Group& group, const Topology& topology)
+  PeerChannels(GroupState& group, const Topology& topology)
       : group_(group), topology_(topology) {}
 
+  const GroupState& group() const { return group_; }
   const Topology& topology() const { return topology_; }
 
   // These return null, and set `error`, if the channel cannot be opened.
@@ -63,22 +62,22 @@ class PeerChannels {
   // A peer refuses a new channel if it has no memory for it. AwaitAcceptance
   // waits for all answers, and CheckForRefusals looks at those that have come.
   bool all_accepted() const { return unaccepted_.empty(); }
-  absl::Status AwaitAcceptance(Countdown& wait);
+  absl::Status AwaitAcceptance(const Deadline& deadline);
   absl::Status CheckForRefusals();
 
   // Flush returns once all that was sent will arrive without this rank's help.
   void NoteSent(SendChannel& channel) {
     if (ABSL_PREDICT_FALSE(channel.flush_after_send)) ListAsUnflushed(channel);
   }
-  absl::Status Flush(Countdown& wait) {
+  absl::Status Flush(const Deadline& deadline) {
     if (unaccepted_.empty() && unflushed_.empty()) return absl::OkStatus();
-    return FlushBoth(wait);
+    return FlushBoth(deadline);
   }
 
   // blocked_on() is the channel that was last found not to be ready.
   void SetBlockedOn(SendChannel& channel);
   void SetBlockedOn(ReceiveChannel& channel);
-  internal::Member blocked_on() const { return blocked_on_; }
+  internal::WaitTarget blocked_on() const { return blocked_on_; }
 
  private:
   // Each array holds the small channel, and then the one for bulk.
@@ -97,9 +96,9 @@ class PeerChannels {
   absl::Status OpenTo(int rank, bool bulk);
   absl::Status OpenFrom(int rank, bool bulk);
   void ListAsUnflushed(SendChannel& channel);
-  absl::Status FlushBoth(Countdown& wait);
+  absl::Status FlushBoth(const Deadline& deadline);
 
-  Group& group_;
+  GroupState& group_;
   const Topology& topology_;
   // The map is ordered, so that every replay of a simulation closes them alike.
   std::map<int, Peer> peers_;
@@ -107,7 +106,7 @@ class PeerChannels {
   Peer* last_peer_ = nullptr;
   std::vector<SendChannel*> unaccepted_;
   std::vector<SendChannel*> unflushed_;
-  internal::Member blocked_on_;
+  internal::WaitTarget blocked_on_;
 };
 
 }  // namespace pcomm::collective_internal

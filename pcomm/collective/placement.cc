@@ -1,6 +1,10 @@
 #include "pcomm/collective/placement.h"
 
+#include <algorithm>
+#include <cstddef>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 

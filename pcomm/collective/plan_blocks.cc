@@ -1,10 +1,14 @@
 // This file has the algorithms of planner.h that move a block for each rank.
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <span>
+#include <vector>
 
+#include "pcomm/collective/erased.h"
 #include "pcomm/collective/planner.h"
+#include "pcomm/collective/schedule.h"
 
 namespace pcomm::collective_internal {
 namespace {
@@ -18,10 +22,10 @@ constexpr size_t kBlockWorthARound = 2 << 10;
 }  // namespace
 
 Reducer XorReducer() {
-  static constexpr std::bit_xor<uint8_t> kXor;
-  Reducer reducer = Reducer::Of<uint8_t>(kXor);
-  reducer.name = Reduction::kNone;
-  return reducer;
+  return {.combine = [](const void* /*function*/, const std::byte* left,
+                        const std::byte* right, ByteSpan out) {
+    for (size_t at = 0; at < out.size(); ++at) out[at] = left[at] ^ right[at];
+  }};
 }
 
 Blocks Planner::UnevenBlocks(BufferId buffer, std::span<const size_t> counts,

@@ -1,12 +1,21 @@
 #include "pcomm/collective/plan_identity.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <cstring>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
 #include <string>
 #include <tuple>
 #include <utility>
 
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "pcomm/collective/args.h"
+#include "pcomm/collective/erased.h"
 
 namespace pcomm::collective_internal {
 namespace {

@@ -1,6 +1,11 @@
 // This file has the algorithms of planner.h that combine elements.
 
+#include <cstddef>
+#include <span>
+
 #include "pcomm/collective/planner.h"
+#include "pcomm/collective/schedule.h"
+#include "pcomm/collective/topology.h"
 
 namespace pcomm::collective_internal {
 namespace {

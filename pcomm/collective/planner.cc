@@ -3,9 +3,13 @@
 #include "pcomm/collective/planner.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 
 #include "pcomm/collective/aligned_storage.h"
 #include "pcomm/collective/argument_check.h"
+#include "pcomm/collective/schedule.h"
+#include "pcomm/collective/topology.h"
 
 namespace pcomm::collective_internal {
 

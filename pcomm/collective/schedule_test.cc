@@ -78,11 +78,11 @@ class SampleCall {
     const bool reduces =
         collective_ >= kReduce && collective_ <= kExclusiveScan;
     return {collective_,
-            ElementSignature::Of<double>(),
+            ElementType::Of<double>(),
             in_count_ * sizeof(double),
             out_count_ * sizeof(double),
             root_,
-            reduces ? Reducer::Of<double>(kSum) : Reducer(),
+            reduces ? ReducerOf<double>(kSum) : Reducer(),
             in_counts_,
             out_counts_};
   }
@@ -148,7 +148,7 @@ void CheckRunsOfOneSchedule(Group& group, Collective collective, size_t block,
   const auto first = std::make_shared<CollectiveOperation>();
   const auto second = std::make_shared<CollectiveOperation>();
   const WaitOptions forever;
-  Countdown wait = context->CountDown(forever);
+  const Deadline wait(forever);
 
   // Two operations share the schedule, and then the first one runs it again.
   ASSERT_OK(context->Start(first, planned, runs[0].buffers()));
@@ -206,7 +206,7 @@ class StartedCall {
   absl::Status Finish() {
     PCOMM_RETURN_IF_ERROR(started_);
     const WaitOptions forever;
-    Countdown wait = context_.CountDown(forever);
+    const Deadline wait(forever);
     return context_.Await(*operation_, &wait).status();
   }
 
@@ -222,7 +222,7 @@ TEST_P(Schedules, WithoutTheCheckLetARootRunAheadButKeepABarrier) {
   Run(2, {.seeds = 2}, [](Rig& rig) {
     ASSERT_OK(Barrier(rig.world()));
     int data[] = {rig.rank() + 7};
-    const ElementSignature& type = ElementSignature::Of<int>();
+    const ElementType& type = ElementType::Of<int>();
     if (rig.rank() == 1) rig.Meet();
     StartedCall broadcast(rig.world(),
                           {kBroadcast, type, sizeof data, sizeof data},
@@ -241,7 +241,7 @@ TEST_P(Schedules, WithoutTheCheckLetARootRunAheadButKeepABarrier) {
 
 TEST_P(Schedules, CheckUnevenCountsAndMeetTheBlockingCall) {
   Run(2, {.seeds = 2}, [](Rig& rig) {
-    const ElementSignature& type = ElementSignature::Of<int>();
+    const ElementType& type = ElementType::Of<int>();
     std::vector<int> in = {rig.rank() + 1}, out(2);
     std::vector<size_t> counts = {1, 1};
     const auto start_and_finish = [&] {
@@ -267,8 +267,7 @@ TEST_P(Schedules, CheckUnevenCountsAndMeetTheBlockingCall) {
 TEST_P(Schedules, RefuseBuffersOfAnotherSize) {
   Run(1, {.seeds = 1}, [](Rig& rig) {
     int data[2] = {};
-    StartedCall call(rig.world(),
-                     {kBroadcast, ElementSignature::Of<int>(), 4, 4},
+    StartedCall call(rig.world(), {kBroadcast, ElementType::Of<int>(), 4, 4},
                      ArgumentCheck::kRun, {BytesOf(data), BytesOf(data)});
     EXPECT_FAILS(call.Finish(), kInvalidArgument, "8 and 8 bytes",
                  "for 4 and 4");

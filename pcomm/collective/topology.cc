@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstddef>
 #include <numeric>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 

@@ -1,122 +1,163 @@
-// The regions of mail_handles.h.
+#include "pcomm/core/region.h"
 
+#include <algorithm>
+#include <cstddef>
 #include <memory>
+#include <span>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/core/handle_checks.h"
-#include "pcomm/core/operation.h"
+#include "pcomm/carrier/carrier.h"
+#include "pcomm/carrier/storage_access.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/core/states.h"
+#include "pcomm/datatype/element_type.h"
+#include "pcomm/memory/buffer.h"
+#include "pcomm/memory/storage.h"
+#include "pcomm/ring/layout.h"
+#include "pcomm/runtime/runtime.h"
 
 namespace pcomm::internal {
 namespace {
 
-// A pool of shared memory serves the network too, but not the other way round.
-Carrier& CarrierForRegions(Engine& engine) {
-  engine.mutex().AssumeHeld();
-  const int neighbour = (engine.rank() + 1) % engine.size();
-  return engine.peers().CarrierTo(engine.shares_host() ? engine.rank()
-                                                       : neighbour);
+absl::StatusOr<std::shared_ptr<Storage>> AllocateCommitted(const Call& call,
+                                                           size_t count,
+                                                           size_t element_size,
+                                                           RegionReach reach) {
+  if (count > kMaxRingBytes / element_size) {
+    return absl::ResourceExhaustedError("that is over the limit of 1 TiB");
+  }
+  Carrier& carrier = reach == RegionReach::kAnyPeer
+                         ? call->home()
+                         : call->peers().CarrierTo(call->peers().rank());
+  PCOMM_ASSIGN_OR_RETURN(
+      std::shared_ptr<Storage> storage,
+      AllocateStorage(carrier, call->budget(), count * element_size));
+  PCOMM_RETURN_IF_ERROR(call->progress().Commit(*storage->block(), kDoNotWait));
+  return storage;
 }
 
-absl::Status CheckRegion(const RegionState* region) {
-  if (region == nullptr) return MovedFromError("Region");
-  return region->engine->CheckNotInherited();
+Handle<RegionState> NewRegion(const HandleState& owner,
+                              std::shared_ptr<Storage> storage,
+                              RegionOrigin origin) {
+  const size_t size = storage->bytes().size();
+  return Handle<RegionState>(
+      new RegionState{owner, Buffer::In(std::move(storage), 0, size), origin});
 }
 
 }  // namespace
 
+void Drop(RegionState* region) {
+  region->runtime->Release(std::move(region->buffer.storage));
+  delete region;
+}
+
 absl::StatusOr<Handle<RegionState>> AllocateRegion(GroupState* group,
                                                    size_t count,
-                                                   size_t element_size) {
-  PCOMM_RETURN_IF_ERROR(CheckGroup(group));
-  Engine& engine = *group->engine;
-  const Call call(engine);
-  PCOMM_RETURN_IF_ERROR(engine.status());
+                                                   size_t element_size,
+                                                   RegionReach reach) {
+  PCOMM_ENTER(call, group);
+  call.KeepQuiet();
+  PCOMM_RETURN_IF_ERROR(call->status());
   absl::StatusOr<std::shared_ptr<Storage>> storage =
-      absl::ResourceExhaustedError("that is over the limit of 1 TiB");
-  if (count <= kMaxRingBytes / element_size) {
-    storage = Storage::Allocate(CarrierForRegions(engine), engine.budget(),
-                                count * element_size);
+      AllocateCommitted(call, count, element_size, reach);
+  if (storage.ok()) {
+    return NewRegion(*group, *std::move(storage), RegionOrigin::kLibrary);
   }
-  if (!storage.ok()) {
-    return InContext(absl::StrCat("a region of ", count, " elements"),
-                     storage.status());
-  }
-  return Handle<RegionState>(
-      new RegionState{group->engine,
-                      {*std::move(storage), 0, count * element_size},
-                      Origin::kPool});
+  call->progress().Scrub();
+  return InContext(absl::StrCat("a region of ", count, " elements"),
+                   storage.status());
 }
 
-absl::Status CheckCanAdopt(const GroupState* group) {
-  return CheckGroup(group);
+absl::StatusOr<Handle<RegionState>> AdoptRegion(
+    GroupState* group, std::span<std::byte> bytes, RegionOrigin origin,
+    absl::FunctionRef<std::shared_ptr<void>()> take_owner) {
+  PCOMM_RETURN_IF_ERROR(CheckHandle(group));
+  return NewRegion(*group, std::make_shared<Storage>(bytes, take_owner()),
+                   origin);
 }
 
-Handle<RegionState> AdoptRegion(GroupState& group, std::span<std::byte> bytes,
-                                std::shared_ptr<void> owner, Origin origin) {
-  return Handle<RegionState>(new RegionState{
-      group.engine,
-      {std::make_shared<Storage>(bytes, std::move(owner)), 0, bytes.size()},
-      origin});
+absl::StatusOr<std::shared_ptr<void>> OwnerOf(const RegionState* region,
+                                              RegionOrigin origin) {
+  PCOMM_RETURN_IF_ERROR(CheckHandle(region));
+  if (region->origin != origin) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the region was not made from ",
+        origin == RegionOrigin::kVector ? "a vector" : "an array"));
+  }
+  const Storage& storage = *region->buffer.storage;
+  if (region->buffer.size != storage.bytes().size()) {
+    return absl::FailedPreconditionError(
+        "the region is only a part; join its parts first");
+  }
+  return storage.owner();
 }
 
 std::span<std::byte> BytesOf(const RegionState* region) {
   if (region == nullptr) return {};
-  return {region->part.bytes().data, region->part.size};
+  return {region->buffer.data, region->buffer.size};
+}
+
+absl::StatusOr<Buffer> BufferOf(const RegionState* region,
+                                const ElementType& type, const Runtime* job) {
+  PCOMM_RETURN_IF_ERROR(CheckHandle(region));
+  if (region->runtime.get() != job) {
+    return absl::InvalidArgumentError("the region belongs to another Job");
+  }
+  Buffer buffer = region->buffer;
+  buffer.type = &type;
+  return buffer;
 }
 
 absl::StatusOr<Handle<RegionState>> SplitRegion(RegionState* region, size_t at,
                                                 size_t element_size) {
-  PCOMM_RETURN_IF_ERROR(CheckRegion(region));
-  Part& part = region->part;
-  if (at > part.size / element_size) {
+  PCOMM_RETURN_IF_ERROR(CheckHandle(region));
+  Buffer& buffer = region->buffer;
+  if (at > buffer.size / element_size) {
     return absl::InvalidArgumentError(
-        absl::StrCat("a region of ", part.size / element_size,
+        absl::StrCat("a region of ", buffer.size / element_size,
                      " elements cannot be split at ", at));
   }
-  Handle<RegionState> rest(new RegionState(*region));
-  part.size = at * element_size;
-  rest->part.offset += part.size;
-  rest->part.size -= part.size;
+  const size_t kept = at * element_size;
+  Handle<RegionState> rest(
+      new RegionState{{region->runtime},
+                      buffer.Part(kept, buffer.size - kept),
+                      region->origin});
+  buffer.size = kept;
   return rest;
 }
 
 absl::Status JoinRegions(RegionState* region, Handle<RegionState>& next) {
-  PCOMM_RETURN_IF_ERROR(CheckRegion(region));
-  PCOMM_RETURN_IF_ERROR(CheckRegion(next.get()));
-  Part& part = region->part;
-  if (next.get() == region || next->part.storage != part.storage ||
-      next->part.offset != part.offset + part.size) {
+  PCOMM_RETURN_IF_ERROR(CheckHandle(region));
+  PCOMM_RETURN_IF_ERROR(CheckHandle(next.get()));
+  Buffer& buffer = region->buffer;
+  if (next.get() == region || next->buffer.storage != buffer.storage ||
+      next->buffer.data != buffer.data + buffer.size) {
     return absl::InvalidArgumentError(
         "a region can be joined only by the part that was split off its end");
   }
-  part.size += next->part.size;
+  buffer.size += next->buffer.size;
   next.reset();
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::shared_ptr<void>> OwnerOf(const RegionState* region,
-                                              Origin origin) {
-  PCOMM_RETURN_IF_ERROR(CheckRegion(region));
-  if (region->origin != origin) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("the region was not made from ",
-                     origin == Origin::kVector ? "a vector" : "an array"));
+absl::Status Reclaim(RegionState* region) {
+  if (!CheckHandle(region).ok() || !region->buffer.storage->compromised()) {
+    return absl::OkStatus();
   }
-  if (region->part.size != region->part.storage->bytes().size()) {
-    return absl::FailedPreconditionError(
-        "the region is only a part; join its parts first");
-  }
-  return region->part.storage->owner();
-}
-
-void HandleDeleter::operator()(RegionState* region) const {
-  if (region->engine->inherited()) return;
-  Call call(*region->engine);
-  call.Outlast(region->engine);
-  delete region;
+  Buffer& buffer = region->buffer;
+  PCOMM_ASSIGN_OR_RETURN(std::shared_ptr<Storage> moved,
+                         Storage::OnHeap(buffer.size));
+  std::copy_n(buffer.data, buffer.size, moved->bytes().data());
+  region->runtime->Release(std::move(buffer.storage));
+  buffer = Buffer::In(std::move(moved), 0, buffer.size);
+  region->origin = RegionOrigin::kLibrary;
+  return absl::OkStatus();
 }
 
 }  // namespace pcomm::internal

@@ -1,295 +1,237 @@
-// The blocking tagged calls of mail_handles.h.
+#include "pcomm/core/tagged.h"
 
+#include <cstdint>
+#include <string_view>
 #include <utility>
 
+#include "absl/base/optimization.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "pcomm/base/envelope.h"
 #include "pcomm/base/errors.h"
+#include "pcomm/base/rank.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/core/handle_checks.h"
-#include "pcomm/core/operation.h"
+#include "pcomm/channel/channel_name.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/core/match_pattern.h"
+#include "pcomm/core/receiver.h"
+#include "pcomm/core/states.h"
+#include "pcomm/datatype/element_type.h"
+#include "pcomm/memory/buffer.h"
+#include "pcomm/p2p/match_key.h"
+#include "pcomm/p2p/outbound_message.h"
+#include "pcomm/p2p/receive_request.h"
+#include "pcomm/p2p/send_queue.h"
+#include "pcomm/peer/group_table.h"
+#include "pcomm/peer/rank_map.h"
+#include "pcomm/progress/deadline.h"
+#include "pcomm/runtime/runtime.h"
 
 namespace pcomm::internal {
 namespace {
 
-constexpr std::string_view kReceiving = "receiving from";
+using SendKind = OutboundMessage::Kind;
 
-// These two need the lock. The source in `to` is the peer.
-[[gnu::noinline]] absl::Status SendAs(OutboundMessage::Kind kind,
-                                      Engine& engine, GroupRecord& group,
-                                      const MatchKey& to, const Elements& data,
-                                      Deadline& deadline) {
-  return SendBorrowed(engine, to.source,
-                      {.kind = kind,
-                       .group = &group,
-                       .context = to.context,
-                       .tag = to.tag,
-                       .type = data.type,
-                       .bytes = data.bytes},
-                      deadline);
+[[gnu::noinline]] absl::Status SendAndWait(const Call& call, GroupRecord& group,
+                                           SendKind kind, const MatchKey& to,
+                                           const Buffer& data,
+                                           const Deadline& deadline) {
+  return call->p2p().Send(
+      group, to.peer,
+      {.kind = kind, .context = to.context, .tag = to.tag, .buffer = data},
+      deadline);
 }
 
-inline absl::Status SendStandard(Engine& engine, GroupRecord& group,
-                                 const MatchKey& to, const Elements& data,
-                                 Deadline& deadline) {
-  if (TrySendNow(engine, group, to.source, to.context, to.tag, data)) {
-    return absl::OkStatus();
+inline absl::Status SendStandard(Call& call, GroupRecord& group,
+                                 const MatchKey& to, const Buffer& data,
+                                 const Deadline& deadline) {
+  if (!call->p2p().TrySendNow(group, to, data)) {
+    return SendAndWait(call, group, SendKind::kMessage, to, data, deadline);
   }
-  return SendAs(OutboundMessage::Kind::kMessage, engine, group, to, data,
-                deadline);
+  call.KeepQuiet();
+  return absl::OkStatus();
 }
 
-void Into(ReceiveRequest& receive, const Elements& buffer) {
-  receive.type = buffer.type;
-  receive.bytes = buffer.bytes;
+absl::Status PostAndWait(const Call& call, const GroupState& group,
+                         const MatchPattern& pattern, ReceiveRequest& receive,
+                         const Deadline& deadline) {
+  PCOMM_RETURN_IF_ERROR(AimReceive(receive, group, pattern));
+  call->p2p().Post(receive);
+  return InContextOfKey(*group.runtime, "receiving from", receive.key,
+                        call->p2p().Finish(receive, deadline));
 }
 
-void IntoLetter(ReceiveRequest& receive, const ElementType& type) {
-  receive.mode = ReceiveRequest::Mode::kBounceBuffer;
-  receive.type = &type;
-}
-
-Envelope EnvelopeOf(const ReceiveRequest& receive) {
-  return EnvelopeOf(receive, receive.type->shape.size);
-}
-
-// Needs the lock.
-absl::Status Receive(GroupState& group, const Pattern& pattern,
-                     ReceiveRequest& receive, const WaitOptions& wait) {
-  PCOMM_RETURN_IF_ERROR(Aim(receive, group, pattern));
-  Engine& engine = *group.engine;
-  Deadline deadline(wait);
-  Post(engine, receive);
-  absl::Status status = Finish(engine, receive, deadline);
-  if (status.ok()) return status;
-  return Explain(engine, kReceiving, receive.key, status);
-}
-
-absl::Status Redeem(Operation* probe, ReceiveRequest& receive,
-                    const WaitOptions& wait) {
-  if (probe == nullptr || probe->held == nullptr) {
-    return MovedFromError("Probed");
+Handle<RequestState> StartOutbound(GroupState* group, Rank member, Tag tag,
+                                   SendKind kind,
+                                   absl::StatusOr<Buffer> buffer) {
+  if (absl::Status usable = CheckHandle(group); !usable.ok()) {
+    return FailedRequest(std::move(usable));
   }
-  Engine& engine = *probe->engine;
-  PCOMM_RETURN_IF_ERROR(engine.CheckNotInherited());
-  Deadline deadline(wait);
-  const Call call(engine);
-  receive.group = probe->group;
-  receive.key = probe->matched;
-  engine.p2p().matcher().Hand(*probe, receive);
-  return Explain(engine, kReceiving, probe->matched,
-                 Finish(engine, receive, deadline));
-}
+  const bool exposes = kind == SendKind::kExposure;
+  const uint64_t id = group->record->id();
+  const uint64_t context =
+      exposes ? MatchKey::ExposuresOf(id) : MatchKey::MessagesOf(id);
+  const absl::StatusOr<int> peer = group->JobRankOf(member);
 
-void DropIfSpent(Handle<Operation>& probe) {
-  if (probe != nullptr && probe->held == nullptr) probe.reset();
+  const Call call(*group->runtime);
+  Handle<RequestState> state =
+      NewRequest(call, *group, *group->record,
+                 exposes ? "exposing a region to" : "sending to");
+  state->key = {context, peer.value_or(member.value()), tag.value()};
+  if (!peer.ok() || !buffer.ok()) {
+    state->request->End(peer.ok() ? buffer.status() : peer.status());
+    return state;
+  }
+  call->p2p().StartSend(*group->record, *peer,
+                        {.kind = kind,
+                         .context = context,
+                         .tag = tag.value(),
+                         .buffer = *std::move(buffer)},
+                        state->Become<SendRequest>());
+  return state;
 }
 
 }  // namespace
 
-absl::Status SendTagged(GroupState* group, Rank group_rank, Tag tag,
-                        const Elements& data, SendMode mode,
-                        const WaitOptions& wait) {
-  PCOMM_RETURN_IF_ERROR(CheckGroup(group));
-  PCOMM_ASSIGN_OR_RETURN(
-      const int peer,
-      group->record->members().CheckedJobRankOf(group_rank.value()));
-  Engine& engine = *group->engine;
-  const MatchKey to = {group->record->id(), peer, tag.value()};
-  Deadline deadline(wait);
-  const Call call(engine);
+absl::Status Send(GroupState* group, Rank member, Tag tag, const Buffer& data,
+                  SendMode mode, const Deadline& deadline) {
+  PCOMM_ENTER(call, group);
+  GroupRecord& record = *group->record;
+  PCOMM_ASSIGN_OR_RETURN(const int peer, group->JobRankOf(member));
+  const MatchKey to = {MatchKey::MessagesOf(record.id()), peer, tag.value()};
   const absl::Status sent =
       mode == SendMode::kStandard
-          ? SendStandard(engine, *group->record, to, data, deadline)
-          : SendAs(OutboundMessage::Kind::kSynchronous, engine, *group->record,
-                   to, data, deadline);
-  return sent.ok() ? absl::OkStatus() : Explain(engine, "sending to", to, sent);
+          ? SendStandard(call, record, to, data, deadline)
+          : SendAndWait(call, record, SendKind::kSynchronous, to, data,
+                        deadline);
+  if (ABSL_PREDICT_TRUE(sent.ok())) return absl::OkStatus();
+  return InContextOfKey(*group->runtime, "sending to", to, sent);
 }
 
-absl::Status SendToHandler(GroupState* group, Rank group_rank,
-                           std::string_view name, const Elements& data,
-                           const WaitOptions& wait) {
-  PCOMM_RETURN_IF_ERROR(CheckGroup(group));
+absl::Status SendToHandler(GroupState* group, Rank member,
+                           std::string_view name, const Buffer& data,
+                           const Deadline& deadline) {
+  PCOMM_ENTER(call, group);
   PCOMM_RETURN_IF_ERROR(CheckName("handler", name));
-  PCOMM_ASSIGN_OR_RETURN(
-      const int peer,
-      group->record->members().CheckedJobRankOf(group_rank.value()));
-  Engine& engine = *group->engine;
-  const Call call(engine);
-  const uint64_t context = MatchKey::HandlersOf(group->record->id());
-  Deadline deadline(wait);
+  PCOMM_ASSIGN_OR_RETURN(const int peer, group->JobRankOf(member));
+  const MatchKey to = {MatchKey::HandlersOf(group->record->id()), peer,
+                       MatchKey::TagOfHandler(name)};
   const absl::Status sent =
-      SendStandard(engine, *group->record, {context, peer, TagOfHandler(name)},
-                   data, deadline);
+      SendStandard(call, *group->record, to, data, deadline);
   if (sent.ok()) return absl::OkStatus();
-  return Explain(engine,
-                 absl::StrCat("sending to handler ", Quoted(name), " of"),
-                 {context, peer, MatchKey::kAnyTag}, sent);
+  return InContextOfKey(
+      *group->runtime, absl::StrCat("sending to handler ", Quoted(name), " of"),
+      to, sent);
 }
 
-absl::Status SendToAll(GroupState* group,
-                       std::optional<std::string_view> handler, Tag tag,
-                       const Elements& data, const WaitOptions& wait) {
-  PCOMM_RETURN_IF_ERROR(CheckGroup(group));
-  if (handler) PCOMM_RETURN_IF_ERROR(CheckName("handler", *handler));
-  if (data.bytes.size > size_t{1} << 30) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        data.bytes.size,
-        " bytes are over the limit of 1 GiB for a message to all"));
-  }
-  Engine& engine = *group->engine;
-  Deadline deadline(wait);
-  const Call call(engine);
-  PCOMM_RETURN_IF_ERROR(engine.status());
-  Request completion;
-  engine.p2p().forwarder()->Send(
-      *group->record,
-      handler ? MatchKey::HandlersOf(group->record->id()) : group->record->id(),
-      handler ? TagOfHandler(*handler) : tag.value(), *data.type, data.bytes,
-      completion);
-  absl::Status status;
-  if (!engine.progress().dispatcher().InCallback()) {
-    status = engine.progress().Await(completion, deadline);
-  }
-  if (completion.ended()) {
-    status = absl::IsCancelled(completion.status()) ? engine.status()
-                                                    : completion.status();
-  } else {
-    engine.p2p().forwarder()->Detach(completion);
-    engine.progress().WakeSleepers();
-  }
-  return InContext(absl::StrCat("rank ", engine.rank(), ", sending to all"),
-                   status);
-}
-
-absl::StatusOr<Envelope> ReceiveTagged(GroupState* group,
-                                       const Pattern& pattern,
-                                       const Elements& buffer,
-                                       const WaitOptions& wait) {
-  PCOMM_RETURN_IF_ERROR(CheckGroup(group));
-  Engine& engine = *group->engine;
-  const Call call(engine);
-  if (const RankMap& rank_map = group->record->members();
-      pattern.source >= 0 && pattern.source < rank_map.size()) {
-    const int group_rank = static_cast<int>(pattern.source);
-    Bypass bypass = {
-        {group->record->id(), rank_map.JobRankOf(group_rank), pattern.tag},
-        *buffer.type,
-        buffer.bytes};
-    if (engine.p2p().TryToBypass(bypass, engine.progress())) {
-      return Envelope{Rank(group_rank), Tag(static_cast<int>(bypass.key.tag)),
-                      bypass.size / buffer.type->shape.size};
+absl::StatusOr<Envelope> ReceiveInto(GroupState* group,
+                                     const MatchPattern& pattern,
+                                     const Buffer& buffer,
+                                     const Deadline& deadline) {
+  PCOMM_ENTER(call, group);
+  if (const RankMap& members = group->record->members();
+      pattern.source >= 0 && pattern.source < members.size()) {
+    const int source = static_cast<int>(pattern.source);
+    Bypass bypass = {{MatchKey::MessagesOf(group->record->id()),
+                      members.JobRankOf(source), pattern.tag},
+                     buffer};
+    if (call->p2p().TryToBypass(bypass)) {
+      call.KeepQuiet();
+      return Envelope{Rank(source), Tag(static_cast<int>(bypass.key.tag)),
+                      bypass.size / buffer.type->size()};
     }
   }
   ReceiveRequest receive;
-  Into(receive, buffer);
-  PCOMM_RETURN_IF_ERROR(Receive(*group, pattern, receive, wait));
-  return EnvelopeOf(receive);
+  receive.buffer = buffer;
+  PCOMM_RETURN_IF_ERROR(PostAndWait(call, *group, pattern, receive, deadline));
+  return EnvelopeOfMatch(receive, buffer.type->size());
 }
 
-absl::StatusOr<Delivery> ReceiveLetter(GroupState* group,
-                                       const Pattern& pattern,
-                                       const ElementType& type,
-                                       const WaitOptions& wait) {
-  PCOMM_RETURN_IF_ERROR(CheckGroup(group));
-  const Call call(*group->engine);
+absl::StatusOr<RawMessage> Receive(GroupState* group,
+                                   const MatchPattern& pattern,
+                                   const ElementType& type,
+                                   const Deadline& deadline) {
+  PCOMM_ENTER(call, group);
   ReceiveRequest receive;
-  IntoLetter(receive, type);
-  PCOMM_RETURN_IF_ERROR(Receive(*group, pattern, receive, wait));
-  return Deliver(receive, EnvelopeOf(receive), group->engine);
+  receive.mode = ReceiveRequest::Mode::kBounceBuffer;
+  receive.buffer.type = &type;
+  PCOMM_RETURN_IF_ERROR(PostAndWait(call, *group, pattern, receive, deadline));
+  return RawMessage(DeliverBounceBuffer(receive, group->runtime));
 }
 
-absl::StatusOr<Envelope> SendAndReceive(GroupState* group, Rank group_rank,
-                                        Tag tag, const Elements& data,
-                                        const Pattern& pattern,
-                                        const Elements& buffer,
-                                        const WaitOptions& wait) {
-  PCOMM_RETURN_IF_ERROR(CheckGroup(group));
-  PCOMM_ASSIGN_OR_RETURN(
-      const int peer,
-      group->record->members().CheckedJobRankOf(group_rank.value()));
+absl::StatusOr<Envelope> SendAndReceive(GroupState* group, Rank member, Tag tag,
+                                        const Buffer& data,
+                                        const MatchPattern& pattern,
+                                        const Buffer& buffer,
+                                        const Deadline& deadline) {
+  PCOMM_ENTER(call, group);
+  const Runtime& runtime = *group->runtime;
+  PCOMM_ASSIGN_OR_RETURN(const int peer, group->JobRankOf(member));
   ReceiveRequest receive;
-  Into(receive, buffer);
-  PCOMM_RETURN_IF_ERROR(Aim(receive, *group, pattern));
-  Engine& engine = *group->engine;
-  const MatchKey to = {group->record->id(), peer, tag.value()};
-  Deadline deadline(wait);
-  const Call call(engine);
+  receive.buffer = buffer;
+  PCOMM_RETURN_IF_ERROR(AimReceive(receive, *group, pattern));
+
   // With the receive posted first, a peer's send never waits for this rank's.
-  Post(engine, receive);
-  absl::Status sent = receive.status();
-  if (!sent.ok()) return Explain(engine, kReceiving, receive.key, sent);
-  sent = SendStandard(engine, *group->record, to, data, deadline);
+  call->p2p().Post(receive);
+  PCOMM_RETURN_IF_ERROR(
+      InContextOfKey(runtime, "receiving from", receive.key, receive.status()));
+
+  const MatchKey to = {receive.key.context, peer, tag.value()};
+  absl::Status sent;
+  if (!call->p2p().TrySendNow(*group->record, to, data)) {
+    sent = SendAndWait(call, *group->record, SendKind::kMessage, to, data,
+                       deadline);
+  }
   if (!sent.ok()) {
-    const bool matched = !receive.posted && receive.status().ok();
-    engine.p2p().matcher().Drop(receive);
-    if (matched) {
+    if (!receive.posted && receive.status().ok()) {
       sent = absl::AbortedError(
           absl::StrCat("the receive took its message, but the send failed: ",
                        sent.message()));
     }
-    return Explain(engine, "sending to", to, sent);
+    return InContextOfKey(runtime, "sending to", to, sent);
   }
-  PCOMM_RETURN_IF_ERROR(Explain(engine, "having sent, receiving from",
-                                receive.key,
-                                Finish(engine, receive, deadline)));
-  return EnvelopeOf(receive);
+
+  PCOMM_RETURN_IF_ERROR(InContextOfKey(runtime, "having sent, receiving from",
+                                       receive.key,
+                                       call->p2p().Finish(receive, deadline)));
+  return EnvelopeOfMatch(receive, buffer.type->size());
 }
 
-absl::StatusOr<Handle<Operation>> Probe(GroupState* group,
-                                        const Pattern& pattern,
-                                        const WaitOptions* wait) {
-  PCOMM_RETURN_IF_ERROR(CheckGroup(group));
-  Handle<Operation> probe = NewOperation(*group);
-  probe->mode = ReceiveRequest::Mode::kProbe;
-  PCOMM_RETURN_IF_ERROR(Aim(*probe, *group, pattern));
-  Engine& engine = *group->engine;
-  const Call call(engine);
-  Post(engine, *probe);
-  if (wait == nullptr && !engine.progress().Check(*probe)) {
-    engine.p2p().matcher().Drop(*probe);
-    return Handle<Operation>();
+Handle<RequestState> StartSend(GroupState* group, Rank peer, Tag tag,
+                               absl::StatusOr<Buffer> data) {
+  return StartOutbound(group, peer, tag, SendKind::kMessage, std::move(data));
+}
+
+Handle<RequestState> StartExposure(GroupState* group, Rank peer, Tag tag,
+                                   absl::StatusOr<Buffer> region) {
+  if (region.ok() && region->is_borrowed()) {
+    region = absl::InvalidArgumentError("only a region can be exposed");
   }
-  absl::Status status = probe->status();
-  if (wait != nullptr) {
-    Deadline deadline(*wait);
-    status = Finish(engine, *probe, deadline);
+  return StartOutbound(group, peer, tag, SendKind::kExposure,
+                       std::move(region));
+}
+
+Handle<RequestState> StartReceive(GroupState* group,
+                                  const MatchPattern& pattern,
+                                  absl::StatusOr<Buffer> buffer) {
+  if (absl::Status usable = CheckHandle(group); !usable.ok()) {
+    return FailedRequest(std::move(usable));
   }
-  PCOMM_RETURN_IF_ERROR(Explain(engine, "probing", probe->key, status));
-  probe->element_type = probe->held->type;
-  probe->envelope = EnvelopeOf(
-      *probe, engine.p2p().matcher().ShapeOf(probe->element_type).size);
-  return probe;
-}
-
-bool Holds(const Operation* probe, const ElementType& type) {
-  return probe != nullptr && probe->element_type == type.fingerprint;
-}
-
-absl::StatusOr<Envelope> ReceiveProbed(Handle<Operation>& probe,
-                                       const Elements& buffer,
-                                       const WaitOptions& wait) {
-  ReceiveRequest receive;
-  Into(receive, buffer);
-  const absl::Status status = Redeem(probe.get(), receive, wait);
-  const Envelope envelope = EnvelopeOf(probe.get());
-  DropIfSpent(probe);
-  PCOMM_RETURN_IF_ERROR(status);
-  return envelope;
-}
-
-absl::StatusOr<Delivery> ReceiveProbed(Handle<Operation>& probe,
-                                       const ElementType& type,
-                                       const WaitOptions& wait) {
-  ReceiveRequest receive;
-  IntoLetter(receive, type);
-  const absl::Status status = Redeem(probe.get(), receive, wait);
-  Delivery delivery;
+  Call call(*group->runtime);
+  Handle<RequestState> state =
+      NewRequest(call, *group, *group->record, "receiving from");
+  ReceiveRequest& receive = state->Become<ReceiveRequest>();
+  absl::Status status = AimReceive(receive, *group, pattern);
+  status.Update(buffer.status());
+  state->key = receive.key;
   if (status.ok()) {
-    delivery = Deliver(receive, probe->envelope, probe->engine);
+    receive.buffer = *std::move(buffer);
+    call->p2p().Post(receive);
+  } else {
+    receive.End(std::move(status));
   }
-  DropIfSpent(probe);
-  PCOMM_RETURN_IF_ERROR(status);
-  return delivery;
+  return state;
 }
 
 }  // namespace pcomm::internal

@@ -1,34 +1,38 @@
-// The wait sets of handles.h.
+#include "pcomm/core/wait_set.h"
 
+#include <cstddef>
 #include <memory>
 #include <optional>
+#include <string_view>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/core/handle_checks.h"
-#include "pcomm/core/handles.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/core/states.h"
+#include "pcomm/peer/peer_table.h"
+#include "pcomm/progress/deadline.h"
 #include "pcomm/progress/ready_list.h"
-#include "pcomm/runtime/engine.h"
+#include "pcomm/runtime/runtime.h"
 
 namespace pcomm::internal {
 
-// A ReadyList that also turns ready when the rank leaves.
-class WaitSetState final : public ReadyList {
- public:
-  explicit WaitSetState(std::shared_ptr<Engine> engine)
-      : ReadyList([this] { engine_->progress().FenceAfterArming(); }),
-        engine_(std::move(engine)) {}
+// A set is ready when a member is, or when the rank has left.
+struct WaitSetState final : HandleState, ReadyList {
+  static constexpr std::string_view kName = "WaitSet";
 
-  const std::shared_ptr<Engine>& engine() const { return engine_; }
+  WaitSetState(const Call& call, const std::shared_ptr<Runtime>& owner)
+      : HandleState{owner},
+        ReadyList([this] { runtime->progress().FenceAfterArming(); }),
+        peers(call->peers()) {}
 
   bool Ready() override {
-    engine_->mutex().AssumeHeld();
-    return !engine_->status().ok() || ReadyList::Ready();
+    return !peers.own_status().ok() || ReadyList::Ready();
   }
 
- private:
-  std::shared_ptr<Engine> engine_;
+  const PeerTable& peers;
 };
 
 namespace {
@@ -38,78 +42,64 @@ absl::Status EmptySetError() {
       "the WaitSet is empty, so it would wait for ever");
 }
 
-absl::StatusOr<std::optional<size_t>> SelectLocked(WaitSetState& selector,
-                                                   const WaitOptions* wait) {
-  Engine& engine = *selector.engine();
-  engine.mutex().AssumeHeld();
-  if (selector.empty()) return EmptySetError();
-  if (wait != nullptr) {
-    Deadline deadline(*wait);
-    PCOMM_RETURN_IF_ERROR(engine.progress().Await(selector, deadline));
+absl::StatusOr<std::optional<size_t>> SelectLocked(const Call& call,
+                                                   WaitSetState& set,
+                                                   const Deadline& deadline) {
+  if (set.empty()) return EmptySetError();
+  if (deadline.waits()) {
+    PCOMM_RETURN_IF_ERROR(call->progress().Await(set, deadline));
   } else {
-    engine.progress().Check(selector);
+    call->progress().Check(set);
   }
-  PCOMM_RETURN_IF_ERROR(engine.status());
-  const std::optional<size_t> key = selector.TakeTurn();
-  if (!key && wait != nullptr) {
-    return absl::FailedPreconditionError(
-        "every member's messages or loans are all held, so it would wait for "
-        "ever; drop one, raise the depth, or call FeedOtherThreads");
-  }
-  return key;
+  PCOMM_RETURN_IF_ERROR(call->status());
+  const std::optional<size_t> key = set.TakeTurn();
+  if (key || !deadline.waits()) return key;
+  return absl::FailedPreconditionError(
+      "every member's messages or loans are all held, so it would wait for "
+      "ever; drop one, raise the depth, or call FeedOtherThreads");
 }
 
 }  // namespace
 
-absl::Status AddMember(Handle<WaitSetState>& selector, Member member,
+void Drop(WaitSetState* set) { DeleteLocked(set); }
+
+absl::Status AddMember(Handle<WaitSetState>& set, WaitTarget member,
                        size_t key) {
-  if (member.waitable == nullptr) return MovedFromError("handle");
-  Engine& engine = **member.engine;
-  PCOMM_RETURN_IF_ERROR(engine.CheckNotInherited());
-  if (selector == nullptr) selector.reset(new WaitSetState(*member.engine));
-  if (selector->engine() != *member.engine) {
+  PCOMM_RETURN_IF_ERROR(CheckTarget(member));
+  const Call call(**member.runtime);
+  if (set == nullptr) set.reset(new WaitSetState(call, *member.runtime));
+  if (set->runtime != *member.runtime) {
     return absl::InvalidArgumentError(
         "a WaitSet's members must all belong to one Job");
   }
-  const Call call(engine);
   PCOMM_RETURN_IF_ERROR(CheckUnwatched(*member.waitable));
-  selector->Add(*member.waitable, key);
+  set->Add(*member.waitable, key);
   return absl::OkStatus();
 }
 
-absl::Status RemoveMember(WaitSetState* selector, Member member) {
-  if (member.waitable == nullptr) return MovedFromError("handle");
-  Engine& engine = **member.engine;
-  PCOMM_RETURN_IF_ERROR(engine.CheckNotInherited());
-  const Call call(engine);
-  if (selector == nullptr || !selector->Remove(*member.waitable)) {
-    return absl::NotFoundError("it is not in the WaitSet");
-  }
-  return absl::OkStatus();
+absl::Status RemoveMember(WaitSetState* set, WaitTarget member) {
+  PCOMM_RETURN_IF_ERROR(CheckTarget(member));
+  Call call(**member.runtime);
+  call.KeepQuiet();
+  if (set != nullptr && set->Remove(*member.waitable)) return absl::OkStatus();
+  return absl::NotFoundError("it is not in the WaitSet");
 }
 
-absl::StatusOr<std::optional<size_t>> Select(WaitSetState* selector,
-                                             const WaitOptions* wait) {
-  if (selector == nullptr) return EmptySetError();
-  Engine& engine = *selector->engine();
-  PCOMM_RETURN_IF_ERROR(engine.CheckNotInherited());
-  const Call call(engine);
-  absl::StatusOr<std::optional<size_t>> key = SelectLocked(*selector, wait);
+absl::StatusOr<std::optional<size_t>> Select(WaitSetState* set,
+                                             const Deadline& deadline) {
+  if (set == nullptr) return EmptySetError();
+  PCOMM_ENTER(call, set);
+  call.KeepQuiet();
+  absl::StatusOr<std::optional<size_t>> key =
+      SelectLocked(call, *set, deadline);
   if (key.ok()) return key;
-  return InContext(absl::StrCat("rank ", engine.rank(), ", WaitSet"),
+  return InContext(absl::StrCat("rank ", set->runtime->rank(), ", WaitSet"),
                    key.status());
 }
 
-Member AsMember(WaitSetState* selector) {
-  if (selector == nullptr) return {};
-  return {&selector->engine(), selector};
-}
-
-void HandleDeleter::operator()(WaitSetState* selector) const {
-  if (selector->engine()->inherited()) return;
-  Call call(*selector->engine());
-  call.Outlast(selector->engine());
-  delete selector;
+WaitTarget WaitTargetOf(WaitSetState* set) {
+  if (set == nullptr) return {};
+  return {&set->runtime, set};
 }
 
 }  // namespace pcomm::internal

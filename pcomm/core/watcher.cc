@@ -1,49 +1,50 @@
-// The watchers of handles.h.
+#include "pcomm/core/watcher.h"
 
 #include <memory>
 #include <utility>
 
-#include "pcomm/base/errors.h"
+#include "absl/functional/any_invocable.h"
+#include "absl/status/statusor.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/core/handle_checks.h"
-#include "pcomm/core/handles.h"
-#include "pcomm/runtime/engine.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/core/states.h"
+#include "pcomm/progress/dispatcher.h"
+#include "pcomm/progress/priority.h"
+#include "pcomm/progress/progress.h"
+#include "pcomm/progress/ready_list.h"
+#include "pcomm/runtime/runtime.h"
 
 namespace pcomm::internal {
 
-struct Watcher {
-  std::shared_ptr<Engine> engine;
+struct WatcherState : HandleState {
   Callback callback;
 };
 
-absl::StatusOr<Handle<Watcher>> Watch(Member member,
-                                      absl::AnyInvocable<void()> on_ready,
-                                      Turn turn) {
-  if (member.waitable == nullptr) return MovedFromError("handle");
-  Engine& engine = **member.engine;
-  PCOMM_RETURN_IF_ERROR(engine.CheckNotInherited());
-  const Call call(engine);
-  PCOMM_RETURN_IF_ERROR(CheckUnwatched(*member.waitable));
-  Handle<Watcher> watcher(new Watcher{
-      *member.engine,
-      {ReadyList([&engine] { engine.progress().FenceAfterArming(); }),
-       turn == Turn::kInLine ? Priority::kQueued : Priority::kImmediate,
-       std::make_shared<absl::AnyInvocable<void()>>(std::move(on_ready))}});
-  watcher->callback.watched.Add(*member.waitable, 0);
-  engine.progress().dispatcher().Add(watcher->callback);
-  engine.progress().WakeSleepers();
-  return watcher;
+void Drop(WatcherState* watcher) {
+  if (watcher->runtime->inherited()) return;
+  // What the function owns may take the lock as it goes.
+  const auto function = watcher->callback.function;
+  Call call(*watcher->runtime);
+  call.KeepQuiet();
+  call.Outlast(watcher->runtime);
+  call->progress().dispatcher().Remove(watcher->callback);
+  delete watcher;
 }
 
-void HandleDeleter::operator()(Watcher* watcher) const {
-  Engine& engine = *watcher->engine;
-  if (engine.inherited()) return;
-  // What the callback owns may take the lock as it goes.
-  const auto function = watcher->callback.function;
-  Call call(engine);
-  call.Outlast(watcher->engine);
-  engine.progress().dispatcher().Remove(watcher->callback);
-  delete watcher;
+absl::StatusOr<Handle<WatcherState>> Watch(WaitTarget target,
+                                           absl::AnyInvocable<void()> on_ready,
+                                           Priority priority) {
+  PCOMM_RETURN_IF_ERROR(CheckTarget(target));
+  const Call call(**target.runtime);
+  PCOMM_RETURN_IF_ERROR(CheckUnwatched(*target.waitable));
+  Progress& progress = call->progress();
+  Handle<WatcherState> watcher(new WatcherState{
+      {*target.runtime},
+      {ReadyList([&progress] { progress.FenceAfterArming(); }), priority,
+       std::make_shared<absl::AnyInvocable<void()>>(std::move(on_ready))}});
+  watcher->callback.watched.Add(*target.waitable, 0);
+  progress.dispatcher().Add(watcher->callback);
+  return watcher;
 }
 
 }  // namespace pcomm::internal

@@ -1,53 +1,65 @@
+// These are the copy loops between a datatype's layout and packed bytes.
+
 #ifndef PCOMM_DATATYPE_CURSOR_H_
 #define PCOMM_DATATYPE_CURSOR_H_
 
 #include <algorithm>
 #include <cstddef>
 #include <span>
-#include <type_traits>
 #include <vector>
 
+#include "pcomm/base/assertion.h"
 #include "pcomm/datatype/datatype.h"
 
 namespace pcomm::internal {
 
-// Goes through Bytes of any shape, once, in steps of any size. No step may be
-// longer than what is left.
+// A cursor goes through a message's bytes once, in steps of any size. No step
+// may be longer than what is left.
 class Cursor {
  public:
   Cursor() = default;
-  explicit Cursor(const Bytes& bytes)
-      : scatter_(bytes.scatter), at_(bytes.data), left_(bytes.size) {}
+
+  // A null `layout` means that the bytes lie in one piece. Only Unpack writes
+  // to them.
+  Cursor(std::byte* base, size_t size, const Datatype* layout = nullptr)
+      : layout_(layout), at_(base), left_(size) {}
 
   size_t left() const { return left_; }
 
-  void Gather(std::span<std::byte> into) {
+  // Copies the next bytes out of the message.
+  void Pack(std::span<std::byte> into) {
+    PCOMM_ASSERT(into.size() <= left_);
     left_ -= into.size();
-    if (scatter_ != nullptr) return Walk<true>(into.data(), into.size());
+    if (layout_ != nullptr) return Walk(into.data(), into.size());
     std::copy_n(at_, into.size(), into.data());
     at_ += into.size();
   }
-  void Spread(std::span<const std::byte> from) {
+
+  // Copies the next bytes into the message.
+  void Unpack(std::span<const std::byte> from) {
+    PCOMM_ASSERT(from.size() <= left_);
     left_ -= from.size();
-    if (scatter_ != nullptr) return Walk<false>(from.data(), from.size());
+    if (layout_ != nullptr) return Walk(from.data(), from.size());
     at_ = std::copy_n(from.data(), from.size(), at_);
   }
 
  private:
-  template <bool kGather>
-  using Flat = std::conditional_t<kGather, std::byte*, const std::byte*>;
+  // Unpacks if `Packed` is const, and packs otherwise.
+  template <typename Packed>
+  [[gnu::noinline]] void Walk(Packed* packed, size_t size);
 
-  template <bool kGather>
-  [[gnu::noinline]] void Walk(Flat<kGather> flat, size_t size);
-  void SkipRuns(size_t runs);
+  // Moves on by so many repetitions of the innermost axis, to its end at most.
+  void SkipRepetitions(size_t count);
 
-  const Scatter* scatter_ = nullptr;
-  std::byte* at_ = nullptr;
+  const Datatype* layout_ = nullptr;
+  std::byte* at_ = nullptr;  // With a layout, this stays the base.
   size_t left_ = 0;
-  size_t piece_ = 0;
-  size_t run_offset_ = 0;         // From `at_`.
-  size_t within_ = 0;             // Of the current piece or run.
-  std::vector<size_t> position_;  // On each axis.
+
+  // These give the position in a layout.
+  std::vector<size_t> index_on_axis_;
+  ptrdiff_t repetition_offset_ = 0;
+  size_t run_ = 0;
+  size_t done_in_run_ = 0;
 };
 
 }  // namespace pcomm::internal

@@ -1,4 +1,12 @@
-// A caller's elements, without their type.
+// A datatype says where the bytes of a message lie, relative to a base address.
+// It is made at run time, and can be used with any number of bases.
+//
+// Every datatype is a list of runs, repeated along any number of axes:
+//
+//   runs     [##]  [#]                       offset and size, in bytes
+//   1 axis   [##]  [#]    [##]  [#]          count 2, and a stride
+//
+// Repeating a datatype adds an axis, and joining two lists their runs.
 
 #ifndef PCOMM_DATATYPE_DATATYPE_H_
 #define PCOMM_DATATYPE_DATATYPE_H_
@@ -11,7 +19,7 @@
 
 namespace pcomm {
 
-// One dimension of a strided view, in elements.
+// Describes one dimension of a strided view, in elements.
 struct ViewAxis {
   size_t count = 0;
   size_t stride = 1;
@@ -19,26 +27,52 @@ struct ViewAxis {
 
 namespace internal {
 
-// Where bytes lie that are not in one piece: a list, or equal runs along axes.
-struct Scatter {
-  std::vector<std::span<std::byte>> pieces = {};
-  size_t run = 0;                   // 0 for a list.
-  std::vector<ViewAxis> axes = {};  // Outermost first, with strides in bytes.
-  size_t size = 0;
-};
+class Datatype {
+ public:
+  struct Run {
+    ptrdiff_t offset;
+    size_t size;
+  };
+  struct Axis {
+    size_t count;
+    ptrdiff_t stride;
+  };
 
-// InvalidArgument if an element would lie outside the `available` ones.
-absl::StatusOr<Scatter> StridedScatter(std::span<const ViewAxis> axes,
-                                       size_t element_size, size_t available);
+  // A new datatype has no bytes.
+  Datatype() = default;
 
-// Borrowed. A sender's are never written to.
-struct Bytes {
-  std::byte* data = nullptr;
-  size_t size = 0;
-  const Scatter* scatter = nullptr;
+  // Returns the elements of an array along `axes`, of which the last runs
+  // fastest. Fails if an element would lie outside the `available` ones.
+  static absl::StatusOr<Datatype> Strided(std::span<const ViewAxis> axes,
+                                          size_t element_size,
+                                          size_t available);
+
+  // Adds a run behind all that the datatype has. If it has axes, this takes
+  // time and memory in proportion to their repetitions.
+  void Append(Run run);
+
+  // Makes this so many copies of itself, each a stride after the last.
+  void Repeat(Axis axis);
+
+  // Returns how many bytes a message of this datatype has.
+  size_t size() const { return size_; }
+
+  // No run is empty, and no axis has fewer than two repetitions. The outermost
+  // axis comes first.
+  std::span<const Run> runs() const { return runs_; }
+  std::span<const Axis> axes() const { return axes_; }
+
+ private:
+  // Turns the axes into runs.
+  void Flatten();
+
+  std::vector<Run> runs_;
+  std::vector<Axis> axes_;
+  size_t size_ = 0;
 };
 
 }  // namespace internal
+
 }  // namespace pcomm
 
 #endif  // PCOMM_DATATYPE_DATATYPE_H_

@@ -11,10 +11,11 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "pcomm/base/options.h"
 #include "pcomm/collective/erased.h"
-#include "pcomm/group.h"
+#include "pcomm/core/group.h"
+#include "pcomm/datatype/element_type.h"
 #include "pcomm/halo/layouts.h"
+#include "pcomm/progress/deadline.h"
 
 namespace pcomm::collective_internal {
 
@@ -32,20 +33,20 @@ struct ErasedFields {
   absl::FunctionRef<ByteSpan(size_t)> at;
 };
 
-absl::StatusOr<HaloHandle> NewHalo(Group& group, const ElementSignature& type,
-                                   const Grid& grid, const WaitOptions& wait);
-absl::StatusOr<HaloHandle> NewHalo(Group& group, const ElementSignature& type,
+absl::StatusOr<HaloHandle> NewHalo(GroupState* group, const ElementType& type,
+                                   const Grid& grid, const Deadline& deadline);
+absl::StatusOr<HaloHandle> NewHalo(GroupState* group, const ElementType& type,
                                    std::span<const Neighbor> neighbors,
-                                   const WaitOptions& wait);
+                                   const Deadline& deadline);
 absl::Status ReindexHalo(HaloExchange* exchange,
                          std::span<const Neighbor> neighbors,
-                         const WaitOptions& wait);
+                         const Deadline& deadline);
 
 absl::Status StartHalo(HaloExchange* exchange, Direction direction,
-                       ErasedFields fields, const WaitOptions& wait);
+                       ErasedFields fields, const Deadline& deadline);
 // Finishes a forward exchange if `reducer` is null, and else a reverse one.
 absl::Status FinishHalo(HaloExchange* exchange, ErasedFields fields,
-                        const Reducer* reducer, const WaitOptions& wait);
+                        const Reducer* reducer, const Deadline& deadline);
 
 }  // namespace pcomm::collective_internal
 

@@ -1,11 +1,31 @@
 #include "pcomm/halo/exchange.h"
 
+#include <cstddef>
 #include <cstring>
+#include <memory>
+#include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/base/optimization.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "pcomm/base/rank.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/channel/message_type.h"
+#include "pcomm/collective/erased.h"
+#include "pcomm/core/group.h"
+#include "pcomm/core/receiver.h"
+#include "pcomm/core/sender.h"
+#include "pcomm/datatype/cursor.h"
+#include "pcomm/datatype/datatype.h"
+#include "pcomm/datatype/element_type.h"
+#include "pcomm/halo/erased_halo.h"
+#include "pcomm/halo/pattern.h"
+#include "pcomm/halo/shared_nodes.h"
+#include "pcomm/progress/deadline.h"
 
 namespace pcomm::collective_internal {
 namespace {
@@ -16,10 +36,40 @@ std::string Describe(HaloHeader header) {
       header.direction == Direction::kForward ? " forward" : " in reverse");
 }
 
+// Packs the same cells of each field. Returns the end of what it has written.
+std::byte* PackFields(const internal::Datatype& cells, ErasedFields fields,
+                      std::byte* packed) {
+  for (size_t field = 0; field < fields.count; ++field) {
+    internal::Cursor(fields.at(field).data(), cells.size(), &cells)
+        .Pack({packed, cells.size()});
+    packed += cells.size();
+  }
+  return packed;
+}
+
+// Unpacks them, or combines them with what the cells hold if there is a
+// reducer.
+void UnpackFields(const std::byte* packed, const internal::Datatype& cells,
+                  const Reducer* reducer, ErasedFields fields) {
+  for (size_t field = 0; field < fields.count; ++field) {
+    std::byte* const data = fields.at(field).data();
+    if (reducer == nullptr) {
+      internal::Cursor(data, cells.size(), &cells)
+          .Unpack({packed, cells.size()});
+      packed += cells.size();
+      continue;
+    }
+    for (const auto [offset, size] : cells.runs()) {
+      (*reducer)(data + offset, packed, {data + offset, size});
+      packed += size;
+    }
+  }
+}
+
 }  // namespace
 
 HaloExchange::HaloExchange(std::shared_ptr<CollectiveContext> context,
-                           const ElementSignature& type, std::string_view name)
+                           const ElementType& type, std::string_view name)
     : context_(std::move(context)),
       type_(type),
       name_(name.empty() ? absl::StrCat("halo plan ", context_->NextSerial())
@@ -38,7 +88,10 @@ void HaloExchange::Adopt(Pattern pattern) {
   fold_planner_.reset();
   peers_.clear();
   for (auto& [peer, border] : pattern.borders) {
-    peers_.push_back({Rank(peer), std::move(border), &channels_[peer]});
+    internal::Datatype owned = border.owned.LayoutFor(type_.size());
+    internal::Datatype ghosts = border.ghosts.LayoutFor(type_.size());
+    peers_.push_back({Rank(peer), std::move(border), &channels_[peer],
+                      std::move(owned), std::move(ghosts)});
   }
   field_size_ = pattern.field_size;
   from_lists_ = pattern.from_lists;
@@ -61,18 +114,18 @@ absl::Status HaloExchange::CheckFields(ErasedFields fields) const {
 }
 
 absl::Status HaloExchange::Start(Direction direction, ErasedFields fields,
-                                 Countdown& wait) {
+                                 const Deadline& deadline) {
   PCOMM_RETURN_IF_ERROR(context_->status());
   PCOMM_RETURN_IF_ERROR(CheckIdle());
   started_ = {fields.count, direction};
-  const absl::Status status = SendAll(fields, wait);
+  const absl::Status status = SendAll(fields, deadline);
   if (ABSL_PREDICT_TRUE(status.ok())) return absl::OkStatus();
   started_.reset();
   return context_->Fail("starting a halo exchange", status);
 }
 
 absl::Status HaloExchange::Finish(ErasedFields fields, const Reducer* reducer,
-                                  Countdown& wait) {
+                                  const Deadline& deadline) {
   PCOMM_RETURN_IF_ERROR(context_->status());
   const HaloHeader finished = {fields.count, reducer == nullptr
                                                  ? Direction::kForward
@@ -82,50 +135,51 @@ absl::Status HaloExchange::Finish(ErasedFields fields, const Reducer* reducer,
         "the HaloPlan cannot finish ", Describe(finished), ": it has started ",
         started_ ? Describe(*started_) : "nothing"));
   }
-  const absl::Status status = ReceiveAll(fields, reducer, wait);
+  const absl::Status status = ReceiveAll(fields, reducer, deadline);
   started_.reset();
   if (ABSL_PREDICT_TRUE(status.ok())) return absl::OkStatus();
   return context_->Fail("finishing a halo exchange", status);
 }
 
-absl::Status HaloExchange::MakeRoom(Peer& peer, size_t size, Countdown& wait) {
+absl::Status HaloExchange::MakeRoom(Peer& peer, size_t size,
+                                    const Deadline& deadline) {
   Channels& channels = *peer.channels;
   if (channels.out) {
     // Lists that have grown once tend to grow again.
-    return channels.out->Grow(size + size / 2, wait.Rest());
+    return channels.out->Grow(size + size / 2, deadline);
   }
-  Group& group = context_->group();
+  GroupState* const group = context_->group();
+  const auto type = internal::MessageType::Of<std::byte, HaloHeader>();
+  PCOMM_ASSIGN_OR_RETURN(auto in, OpenReceiver(group, peer.rank, name_, type));
+  channels.in.emplace(std::move(in));
   PCOMM_ASSIGN_OR_RETURN(
-      channels.in, group.OpenReceiver<std::byte, HaloHeader>(peer.rank, name_));
-  PCOMM_ASSIGN_OR_RETURN(channels.out,
-                         group.OpenSender<std::byte, HaloHeader>(
-                             peer.rank, name_, {.capacity = size}));
+      auto out, OpenSender(group, peer.rank, name_, type, {.capacity = size}));
+  channels.out.emplace(std::move(out));
   return absl::OkStatus();
 }
 
-absl::Status HaloExchange::SendAll(ErasedFields fields, Countdown& wait) {
+absl::Status HaloExchange::SendAll(ErasedFields fields,
+                                   const Deadline& deadline) {
   PCOMM_RETURN_IF_ERROR(CheckFields(fields));
   const bool forward = started_->direction == Direction::kForward;
   for (Peer& peer : peers_) {
-    const Cells& cells = forward ? peer.border.owned : peer.border.ghosts;
+    const internal::Datatype& cells = forward ? peer.owned : peer.ghosts;
     const size_t origins_size =
         origins_due_ ? peer.border.ghosts.count() * sizeof(size_t) : 0;
-    const size_t size =
-        cells.count() * type_.size() * fields.count + origins_size;
+    const size_t size = cells.size() * fields.count + origins_size;
     auto& out = peer.channels->out;
     if (ABSL_PREDICT_FALSE(!out || out->capacity() < size)) {
-      PCOMM_RETURN_IF_ERROR(MakeRoom(peer, size, wait));
+      PCOMM_RETURN_IF_ERROR(MakeRoom(peer, size, deadline));
     }
-    PCOMM_ASSIGN_OR_RETURN(auto loan, out->Reserve(wait.Rest()));
-    std::byte* packed = loan.span().data();
-    for (size_t field = 0; field < fields.count; ++field) {
-      packed = cells.Pack(fields.at(field).data(), type_.size(), packed);
-    }
+    internal::RawLoan loan;
+    PCOMM_RETURN_IF_ERROR(out->Reserve(deadline, loan));
+    std::byte* const packed = PackFields(cells, fields, loan.payload());
     if (ABSL_PREDICT_FALSE(origins_size > 0)) {
       std::memcpy(packed, peer.border.ghosts.Indices().data(), origins_size);
     }
-    loan.header() = {started_->fields, started_->direction, origins_size > 0};
-    PCOMM_RETURN_IF_ERROR(std::move(loan).Send(size));
+    loan.header<HaloHeader>() = {started_->fields, started_->direction,
+                                 origins_size > 0};
+    PCOMM_RETURN_IF_ERROR(loan.Send(size));
   }
   origins_due_ = false;
   return absl::OkStatus();
@@ -151,15 +205,14 @@ absl::StatusOr<ConstByteSpan> HaloExchange::SaveOwnShares(ErasedFields fields) {
           SharedNodesOf(peer.border, peer.rank.value() == rank);
       nodes.insert(nodes.end(), more.begin(), more.end());
     }
-    shared_nodes_ = fold_planner_.emplace(rank, std::move(nodes)).own_shares();
+    shared_nodes_ = fold_planner_.emplace(rank, std::move(nodes))
+                        .own_shares()
+                        .LayoutFor(type_.size());
   }
   PCOMM_ASSIGN_OR_RETURN(
       const ByteSpan shares,
-      own_shares_.Provide(shared_nodes_.count() * type_.size() * fields.count));
-  std::byte* packed = shares.data();
-  for (size_t field = 0; field < fields.count; ++field) {
-    packed = shared_nodes_.Pack(fields.at(field).data(), type_.size(), packed);
-  }
+      own_shares_.Provide(shared_nodes_.size() * fields.count));
+  PackFields(shared_nodes_, fields, shares.data());
   return shares;
 }
 
@@ -174,19 +227,20 @@ void HaloExchange::FoldMessage(Peer& peer, const std::byte* packed,
   const size_t size = type_.size();
   for (size_t field = 0; field < fields.count; ++field) {
     Fold(peer.fold_steps, packed + field * cells.count() * size,
-         &own_shares[field * shared_nodes_.count() * size], size, reducer,
+         &own_shares[field * shared_nodes_.size()], size, reducer,
          fields.at(field).data());
   }
 }
 
 absl::Status HaloExchange::ReceiveAll(ErasedFields fields,
-                                      const Reducer* reducer, Countdown& wait) {
+                                      const Reducer* reducer,
+                                      const Deadline& deadline) {
   PCOMM_RETURN_IF_ERROR(CheckFields(fields));
   // Flushing comes first, because only that tells of a channel that its peer
   // has refused.
   for (const Peer& peer : peers_) {
     if (!peer.channels->needs_flush) continue;
-    PCOMM_RETURN_IF_ERROR(peer.channels->out->Flush(wait.Rest()));
+    PCOMM_RETURN_IF_ERROR(Flush(peer.channels->out->get(), deadline));
     peer.channels->needs_flush =
         context_->topology().IsRemote(peer.rank.value());
   }
@@ -195,30 +249,25 @@ absl::Status HaloExchange::ReceiveAll(ErasedFields fields,
     PCOMM_ASSIGN_OR_RETURN(own_shares, SaveOwnShares(fields));
   }
   for (Peer& peer : peers_) {
-    const Cells& cells =
-        reducer == nullptr ? peer.border.ghosts : peer.border.owned;
-    PCOMM_ASSIGN_OR_RETURN(const auto message,
-                           peer.channels->in->Receive(wait.Rest()));
-    const size_t size = cells.count() * type_.size() * fields.count;
-    const size_t origins_size = message.header().has_origins
-                                    ? peer.border.owned.count() * sizeof(size_t)
-                                    : 0;
-    PCOMM_RETURN_IF_ERROR(CheckMessage(
-        peer, message.header(), message.span().size(), size + origins_size));
-    const std::byte* packed = message.span().data();
+    const internal::Datatype& cells =
+        reducer == nullptr ? peer.ghosts : peer.owned;
+    internal::RawMessage message;
+    PCOMM_RETURN_IF_ERROR(peer.channels->in->Receive(deadline, message));
+    const HaloHeader header = message.header<HaloHeader>();
+    const size_t size = cells.size() * fields.count;
+    const size_t origins_size =
+        header.has_origins ? peer.border.owned.count() * sizeof(size_t) : 0;
+    PCOMM_RETURN_IF_ERROR(
+        CheckMessage(peer, header, message.count(), size + origins_size));
+    const std::byte* const packed = message.payload();
     if (ABSL_PREDICT_FALSE(origins_size > 0)) {
       peer.origins.resize(peer.border.owned.count());
       std::memcpy(peer.origins.data(), packed + size, origins_size);
     }
     if (reducer != nullptr && !own_shares.empty()) {
       FoldMessage(peer, packed, own_shares, *reducer, fields);
-      continue;
-    }
-    for (size_t field = 0; field < fields.count; ++field) {
-      std::byte* const data = fields.at(field).data();
-      packed = reducer == nullptr
-                   ? cells.Unpack(packed, type_.size(), data)
-                   : cells.Accumulate(packed, type_.size(), *reducer, data);
+    } else {
+      UnpackFields(packed, cells, reducer, fields);
     }
   }
   return absl::OkStatus();

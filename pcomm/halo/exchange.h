@@ -16,19 +16,22 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "pcomm/base/rank.h"
 #include "pcomm/collective/aligned_storage.h"
-#include "pcomm/collective/context.h"
 #include "pcomm/collective/erased.h"
-#include "pcomm/core/countdown.h"
+#include "pcomm/core/receiver.h"
+#include "pcomm/core/sender.h"
+#include "pcomm/datatype/datatype.h"
+#include "pcomm/datatype/element_type.h"
 #include "pcomm/halo/erased_halo.h"
 #include "pcomm/halo/pattern.h"
 #include "pcomm/halo/shared_nodes.h"
-#include "pcomm/receiver.h"
-#include "pcomm/sender.h"
+#include "pcomm/progress/deadline.h"
 
 namespace pcomm::collective_internal {
 
@@ -48,10 +51,10 @@ class HaloExchange {
   // `type` must outlive the object. If `name` is empty, the exchange gets a
   // number, which is the same on all members.
   HaloExchange(std::shared_ptr<CollectiveContext> context,
-               const ElementSignature& type, std::string_view name);
+               const ElementType& type, std::string_view name);
 
   CollectiveContext& context() const { return *context_; }
-  const ElementSignature& type() const { return type_; }
+  const ElementType& type() const { return type_; }
   const std::string& name() const { return name_; }
 
   // Returns FailedPrecondition between Start and Finish.
@@ -60,32 +63,36 @@ class HaloExchange {
   // Takes a pattern that the ranks agree on. Channels stay open.
   void Adopt(Pattern pattern);
 
-  absl::Status Start(Direction direction, ErasedFields fields, Countdown& wait);
+  absl::Status Start(Direction direction, ErasedFields fields,
+                     const Deadline& deadline);
   absl::Status Finish(ErasedFields fields, const Reducer* reducer,
-                      Countdown& wait);
+                      const Deadline& deadline);
 
  private:
   // The first Start that needs a peer's channels opens them, as it knows the
   // size.
   struct Channels {
-    std::optional<Sender<std::byte, HaloHeader>> out;
-    std::optional<Receiver<std::byte, HaloHeader>> in;
+    std::optional<internal::RawSender> out;
+    std::optional<internal::RawReceiver> in;
     bool needs_flush = true;
   };
   struct Peer {
     Rank rank;
     Border border;
     Channels* channels;
+    // These are the layouts of the border's two lists.
+    internal::Datatype owned;
+    internal::Datatype ghosts;
     std::vector<size_t> origins = {};
     // The first reverse exchange with shared nodes writes these.
     std::vector<FoldStep> fold_steps = {};
   };
 
   absl::Status CheckFields(ErasedFields fields) const;
-  absl::Status MakeRoom(Peer& peer, size_t size, Countdown& wait);
-  absl::Status SendAll(ErasedFields fields, Countdown& wait);
+  absl::Status MakeRoom(Peer& peer, size_t size, const Deadline& deadline);
+  absl::Status SendAll(ErasedFields fields, const Deadline& deadline);
   absl::Status ReceiveAll(ErasedFields fields, const Reducer* reducer,
-                          Countdown& wait);
+                          const Deadline& deadline);
   // Packs this rank's shares of its shared nodes, if it has any.
   absl::StatusOr<ConstByteSpan> SaveOwnShares(ErasedFields fields);
   void FoldMessage(Peer& peer, const std::byte* packed,
@@ -95,7 +102,7 @@ class HaloExchange {
                             size_t expected) const;
 
   std::shared_ptr<CollectiveContext> context_;
-  const ElementSignature& type_;
+  const ElementType& type_;
   const std::string name_;
   std::map<int, Channels> channels_;
   std::vector<Peer> peers_;  // They are in rank order.
@@ -104,7 +111,7 @@ class HaloExchange {
   bool origins_due_ = false;
   // The first reverse exchange of a pattern looks for its shared nodes.
   std::optional<FoldPlanner> fold_planner_;
-  Cells shared_nodes_;
+  internal::Datatype shared_nodes_;
   AlignedStorage own_shares_;
   std::optional<HaloHeader> started_;
 };

@@ -1,11 +1,19 @@
 #include "pcomm/halo/grid_pattern.h"
 
 #include <algorithm>
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string>
 #include <vector>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/halo/layouts.h"
+#include "pcomm/halo/pattern.h"
 
 namespace pcomm::collective_internal {
 namespace {

@@ -1,28 +1,21 @@
 #include "pcomm/halo/pattern.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <span>
+#include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/datatype/datatype.h"
 
 namespace pcomm::collective_internal {
 namespace {
-
-// Across the fastest axis and in index lists most runs are a single number, for
-// which a call would cost more than the copy.
-void CopyRun(std::byte* to, const std::byte* from, size_t size) {
-  if (size == sizeof(uint64_t)) {
-    std::memcpy(to, from, sizeof(uint64_t));
-  } else if (size == sizeof(uint32_t)) {
-    std::memcpy(to, from, sizeof(uint32_t));
-  } else {
-    std::memcpy(to, from, size);
-  }
-}
 
 absl::Status AppendEach(std::span<const size_t> indices, Cells& cells,
                         size_t& field_size) {
@@ -39,51 +32,23 @@ absl::Status AppendEach(std::span<const size_t> indices, Cells& cells,
 
 }  // namespace
 
-void Cells::Append(size_t first, size_t count) {
-  count_ += count;
-  if (!runs_.empty() && runs_.back().first + runs_.back().count == first) {
-    runs_.back().count += count;
-  } else {
-    runs_.push_back({first, count});
-  }
-}
-
 std::vector<size_t> Cells::Indices() const {
   std::vector<size_t> indices;
-  indices.reserve(count_);
-  for (const Run run : runs_) {
-    for (size_t i = 0; i < run.count; ++i) indices.push_back(run.first + i);
+  indices.reserve(count());
+  for (const auto [first, count] : cells_.runs()) {
+    for (size_t i = 0; i < count; ++i) indices.push_back(first + i);
   }
   return indices;
 }
 
-std::byte* Cells::Pack(const std::byte* field, size_t size,
-                       std::byte* packed) const {
-  for (const Run run : runs_) {
-    CopyRun(packed, field + run.first * size, run.count * size);
-    packed += run.count * size;
+internal::Datatype Cells::LayoutFor(size_t cell_size) const {
+  // An offset that wraps around is beyond any field, and so is never used.
+  internal::Datatype layout;
+  for (const auto [first, count] : cells_.runs()) {
+    layout.Append(
+        {static_cast<ptrdiff_t>(first * cell_size), count * cell_size});
   }
-  return packed;
-}
-
-const std::byte* Cells::Unpack(const std::byte* packed, size_t size,
-                               std::byte* field) const {
-  for (const Run run : runs_) {
-    CopyRun(field + run.first * size, packed, run.count * size);
-    packed += run.count * size;
-  }
-  return packed;
-}
-
-const std::byte* Cells::Accumulate(const std::byte* packed, size_t size,
-                                   const Reducer& reducer,
-                                   std::byte* field) const {
-  for (const Run run : runs_) {
-    const ByteSpan cells(field + run.first * size, run.count * size);
-    reducer(cells.data(), packed, cells);
-    packed += cells.size();
-  }
-  return packed;
+  return layout;
 }
 
 absl::StatusOr<Pattern> PatternOf(std::span<const Neighbor> neighbors,

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "pcomm/collective/erased.h"
+#include "pcomm/datatype/datatype.h"
 #include "pcomm/halo/layouts.h"
 
 namespace pcomm::collective_internal {
@@ -18,25 +18,19 @@ namespace pcomm::collective_internal {
 // Lists cells of a field, in the order in which a message holds them.
 class Cells {
  public:
-  void Append(size_t first, size_t count);
-  size_t count() const { return count_; }
+  void Append(size_t first, size_t count) {
+    cells_.Append({static_cast<ptrdiff_t>(first), count});
+  }
+
+  size_t count() const { return cells_.size(); }
   std::vector<size_t> Indices() const;
 
-  // Each returns the end of what it used of `packed`. A cell has `size` bytes.
-  std::byte* Pack(const std::byte* field, size_t size, std::byte* packed) const;
-  const std::byte* Unpack(const std::byte* packed, size_t size,
-                          std::byte* field) const;
-  const std::byte* Accumulate(const std::byte* packed, size_t size,
-                              const Reducer& reducer, std::byte* field) const;
+  // Returns where the cells lie in a field, if each has `cell_size` bytes.
+  internal::Datatype LayoutFor(size_t cell_size) const;
 
  private:
-  struct Run {
-    size_t first;
-    size_t count;
-  };
-
-  std::vector<Run> runs_;
-  size_t count_ = 0;
+  // This is the layout for cells of one byte.
+  internal::Datatype cells_;
 };
 
 // Going forward, `owned` is sent and `ghosts` is received.

@@ -1,9 +1,15 @@
 #include "pcomm/halo/shared_nodes.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstring>
 #include <iterator>
+#include <span>
 #include <utility>
+#include <vector>
+
+#include "pcomm/collective/erased.h"
+#include "pcomm/halo/pattern.h"
 
 namespace pcomm::collective_internal {
 namespace {

@@ -2,27 +2,41 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 load("//tools/starlark:fuzz_test.bzl", "fuzz_test")
+load("//tools/starlark:merged_library.bzl", "merged_library")
 
-cc_library(
+merged_library(
     name = "memory",
-    srcs = ["pool.cc"],
+    srcs = [
+        "pool.cc",
+        "storage.cc",
+    ],
     hdrs = [
         "budget.h",
+        "buffer.h",
+        "free_list.h",
         "pages.h",
         "pool.h",
+        "storage.h",
     ],
     visibility = [
+        "//pcomm:__pkg__",
         "//pcomm/carrier:__pkg__",
         "//pcomm/channel:__pkg__",
+        "//pcomm/core:__pkg__",
         "//pcomm/net:__pkg__",
         "//pcomm/p2p:__pkg__",
+        "//pcomm/peer:__pkg__",
+        "//pcomm/progress:__pkg__",
+        "//pcomm/recovery:__pkg__",
         "//pcomm/runtime:__pkg__",
         "//pcomm/shm:__pkg__",
         "//testing/sim:__pkg__",
     ],
     deps = [
         "//pcomm/base:status_macros",
+        "//pcomm/datatype",
         "//pcomm/ring:layout",
+        "@com_google_absl//absl/base:config",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
@@ -48,6 +62,8 @@ cc_test(
         ":heap_segment",
         ":memory",
         "//testing/suite:matchers",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
         "@com_google_googletest//:gtest",
         "@com_google_googletest//:gtest_main",
     ],
@@ -62,5 +78,7 @@ fuzz_test(
         ":memory",
         "//pcomm/ring:layout",
         "@com_google_absl//absl/log:check",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
     ],
 )

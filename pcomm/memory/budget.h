@@ -4,15 +4,17 @@
 #include <cstddef>
 #include <utility>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 
 namespace pcomm::internal {
 
-// Bounds the memory that a rank's channels and regions hold.
+// Bounds the memory that a rank's channels, regions and large messages hold.
+// All calls need the job's lock.
 class Budget {
  public:
-  // Bytes that return to the budget, which must outlive them.
+  // A charge returns its bytes to the budget, which must outlive it.
   class Charge {
    public:
     Charge() = default;

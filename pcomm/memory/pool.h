@@ -86,6 +86,7 @@ class Block {
 
   std::byte* data() const { return segment_.bytes().data() + offset_; }
   size_t size() const { return size_; }
+  Pool& pool() const { return pool_; }
   Segment& segment() const { return segment_; }
   uint64_t segment_id() const { return segment_id_; }
   size_t offset() const { return offset_; }

@@ -10,6 +10,8 @@
 #include <memory>
 
 #include "absl/log/check.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "pcomm/memory/heap_segment.h"
 #include "pcomm/memory/pool.h"
 #include "pcomm/ring/layout.h"

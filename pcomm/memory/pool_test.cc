@@ -8,6 +8,8 @@
 #include <memory>
 #include <vector>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "gtest/gtest.h"
 #include "pcomm/memory/heap_segment.h"
 #include "testing/suite/matchers.h"

@@ -1,12 +1,24 @@
 #include "pcomm/p2p/backlog.h"
 
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "pcomm/p2p/match_key.h"
+
 namespace pcomm::internal {
 
-std::optional<uint64_t> Backlog::Oldest(const Index& index,
-                                        const Pattern& pattern) {
+std::optional<uint64_t> Backlog::FirstIn(const Index& index,
+                                         const Pattern& pattern) {
   const auto found = index.lower_bound({pattern, 0});
   if (found == index.end() || found->first != pattern) return std::nullopt;
   return found->second;
+}
+
+void Backlog::ReviveOldestAsk(const Pattern& pattern) {
+  if (const auto ask = FirstIn(asks_by_pattern_, pattern))
+    hopeful_.insert(*ask);
 }
 
 void Backlog::Add(uint64_t message, uint64_t context, int64_t tag) {
@@ -14,10 +26,7 @@ void Backlog::Add(uint64_t message, uint64_t context, int64_t tag) {
   for (const Pattern& pattern :
        {Pattern(context, tag), Pattern(context, MatchKey::kAnyTag)}) {
     messages_by_pattern_.insert({pattern, message});
-    while (const std::optional<uint64_t> ask = Oldest(unmatched_, pattern)) {
-      unmatched_.erase({pattern, *ask});
-      hopeful_.insert(*ask);
-    }
+    ReviveOldestAsk(pattern);
   }
 }
 
@@ -29,13 +38,12 @@ void Backlog::Remove(uint64_t message) {
       {{node.mapped().first, MatchKey::kAnyTag}, message});
 }
 
-std::optional<uint64_t> Backlog::AnyIn(uint64_t group) const {
-  for (const uint64_t context : MatchKey::ContextsOf(group)) {
-    if (const auto message =
-            Oldest(messages_by_pattern_, {context, MatchKey::kAnyTag}))
-      return message;
-  }
-  return std::nullopt;
+bool Backlog::HasAnyIn(uint64_t group) const {
+  return std::ranges::any_of(
+      MatchKey::ContextsOf(group), [&](uint64_t context) {
+        return FirstIn(messages_by_pattern_, {context, MatchKey::kAnyTag})
+            .has_value();
+      });
 }
 
 std::vector<uint64_t> Backlog::AllIn(uint64_t group) const {
@@ -51,33 +59,28 @@ std::vector<uint64_t> Backlog::AllIn(uint64_t group) const {
 }
 
 void Backlog::AddAsk(const Ask& ask) {
-  ForgetAsk(ask.ask);
-  asks_[ask.ask] = {ask.context, ask.tag};
-  hopeful_.insert(ask.ask);
+  RemoveAsk(ask.ask);
+  const Pattern pattern = {ask.context, ask.tag};
+  asks_[ask.ask] = pattern;
+  asks_by_pattern_.insert({pattern, ask.ask});
+  ReviveOldestAsk(pattern);
 }
 
-void Backlog::ForgetAsk(uint64_t ask) {
+void Backlog::RemoveAsk(uint64_t ask) {
   const auto node = asks_.extract(ask);
   if (node.empty()) return;
   hopeful_.erase(ask);
-  unmatched_.erase({node.mapped(), ask});
-}
-
-void Backlog::ForgetAsks() {
-  asks_.clear();
-  hopeful_.clear();
-  unmatched_.clear();
+  asks_by_pattern_.erase({node.mapped(), ask});
+  ReviveOldestAsk(node.mapped());
 }
 
 std::optional<Backlog::Answer> Backlog::TakeAnswer() {
   while (!hopeful_.empty()) {
     const uint64_t ask = hopeful_.extract(hopeful_.begin()).value();
-    const Pattern pattern = asks_.at(ask);
-    if (const auto message = Oldest(messages_by_pattern_, pattern)) {
-      asks_.erase(ask);
+    if (const auto message = FirstIn(messages_by_pattern_, asks_.at(ask))) {
+      RemoveAsk(ask);
       return Answer{ask, *message};
     }
-    unmatched_.insert({pattern, ask});
   }
   return std::nullopt;
 }

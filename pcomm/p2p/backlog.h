@@ -1,5 +1,3 @@
-// The messages that wait their turn to go to one peer, and that peer's asks.
-
 #ifndef PCOMM_P2P_BACKLOG_H_
 #define PCOMM_P2P_BACKLOG_H_
 
@@ -14,7 +12,9 @@
 
 namespace pcomm::internal {
 
-// Messages go by their transfer's number, which gives their order.
+// Holds the messages that wait their turn to go to one peer, and that peer's
+// asks. Messages go by their transfer's number, which gives their order. Each
+// operation takes logarithmic time, however many asks have no match.
 class Backlog {
  public:
   struct Answer {
@@ -26,34 +26,37 @@ class Backlog {
   uint64_t oldest() const { return messages_.begin()->first; }
 
   void Add(uint64_t message, uint64_t context, int64_t tag);
+
+  // Does nothing for a message that is not there.
   void Remove(uint64_t message);
 
-  // Returns a message of the group, if there is one.
-  std::optional<uint64_t> AnyIn(uint64_t group) const;
-
+  bool HasAnyIn(uint64_t group) const;
   std::vector<uint64_t> AllIn(uint64_t group) const;
 
   void AddAsk(const Ask& ask);
-  void ForgetAsk(uint64_t ask);
-  void ForgetAsks();
+  void RemoveAsk(uint64_t ask);
 
-  // The oldest ask that has a match, which it forgets, with its oldest match.
+  // Returns false if TakeAnswer is sure to find nothing.
   bool MayHaveAnswer() const { return !hopeful_.empty(); }
+
+  // Removes the oldest ask that has a match, and returns it with its oldest
+  // match. That message stays.
   std::optional<Answer> TakeAnswer();
 
  private:
-  using Pattern = std::pair<uint64_t, int64_t>;  // A context and a tag.
+  using Pattern = std::pair<uint64_t, int64_t>;  // It is a context and a tag.
   using Index = absl::btree_set<std::pair<Pattern, uint64_t>>;
 
-  static std::optional<uint64_t> Oldest(const Index& index,
-                                        const Pattern& pattern);
+  static std::optional<uint64_t> FirstIn(const Index& index,
+                                         const Pattern& pattern);
+  void ReviveOldestAsk(const Pattern& pattern);
 
   absl::btree_map<uint64_t, Pattern> messages_;
   Index messages_by_pattern_;
   absl::btree_map<uint64_t, Pattern> asks_;
-  // Each ask is in one of these: it may have a match, or is known to have none.
+  Index asks_by_pattern_;
+  // This holds the oldest ask of each pattern, unless that has no match.
   absl::btree_set<uint64_t> hopeful_;
-  Index unmatched_;
 };
 
 }  // namespace pcomm::internal

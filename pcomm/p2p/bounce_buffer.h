@@ -2,31 +2,31 @@
 #define PCOMM_P2P_BOUNCE_BUFFER_H_
 
 #include <cstddef>
-#include <cstdint>
 #include <memory>
-#include <new>
 #include <utility>
 
 #include "pcomm/base/envelope.h"
-#include "pcomm/base/mutex.h"
-#include "pcomm/p2p/storage.h"
+#include "pcomm/memory/storage.h"
+#include "pcomm/ring/layout.h"
 #include "pcomm/ring/port.h"
 #include "pcomm/ring/stand_in.h"
 
 namespace pcomm::internal {
 
-// A tagged message in the library's own memory, with an Envelope for its
-// header.
+// A bounce buffer holds a tagged message in the library's own memory. It has
+// the form of a slot with an Envelope for its header, so that it can be handed
+// to the program as a Message.
 class BounceBuffer final : public MessageStandIn {
  public:
   static constexpr size_t kPayloadOffset = kCacheLine;
 
-  // On the heap.
+  // Makes a small one on the heap.
   explicit BounceBuffer(size_t size)
       : heap_(new Line[1 + RoundUp(size, kCacheLine) / kCacheLine]) {
     PointAt(heap_[0].bytes, kPayloadOffset);
   }
-  // In `storage`, which has kPayloadOffset bytes more than the payload.
+
+  // Makes one in `storage`, whose payload starts at kPayloadOffset.
   explicit BounceBuffer(std::shared_ptr<Storage> storage)
       : storage_(std::move(storage)) {
     PointAt(storage_->bytes().data(), kPayloadOffset);
@@ -34,22 +34,22 @@ class BounceBuffer final : public MessageStandIn {
 
   std::byte* payload() const { return reader_.slot(0) + kPayloadOffset; }
 
-  // The Delivery owns the letter from here on. `lock` is the job's, and keeps
-  // its engine alive.
-  static Delivery Deliver(std::unique_ptr<BounceBuffer> bounce_buffer,
+  // Returns null for a small one.
+  const std::shared_ptr<Storage>& storage() const { return storage_; }
+
+  // The result owns the buffer from here on.
+  template <typename Keeper>
+  static Delivery Deliver(std::unique_ptr<BounceBuffer> buffer,
                           const Envelope& envelope,
-                          const std::shared_ptr<Mutex>& lock) {
-    new (bounce_buffer->reader_.slot(0) +
-         RingLayout::HeaderOffset(alignof(Envelope))) Envelope(envelope);
-    if (bounce_buffer->storage_ != nullptr) bounce_buffer->lock_ = lock;
-    return {bounce_buffer.release(), kStandInSlot, envelope.count};
+                          const std::shared_ptr<Keeper>& keeper) {
+    new (buffer->reader_.slot(0) + RingLayout::HeaderOffset(alignof(Envelope)))
+        Envelope(envelope);
+    if (buffer->storage_ != nullptr) buffer->keeper_ = keeper;
+    return {buffer.release(), kStandInSlot, envelope.count};
   }
 
   void Return() override {
-    const std::shared_ptr<Mutex> lock = std::move(lock_);
-    if (lock == nullptr) return delete this;
-    if (ForkDepth() != fork_depth_) return;
-    const MutexLock held(*lock);
+    if (keeper_ != nullptr) keeper_->Release(std::move(storage_));
     delete this;
   }
 
@@ -58,8 +58,7 @@ class BounceBuffer final : public MessageStandIn {
     std::byte bytes[kCacheLine];
   };
 
-  std::shared_ptr<Mutex> lock_;  // If `storage_` needs it.
-  uint64_t fork_depth_ = ForkDepth();
+  std::shared_ptr<StorageKeeper> keeper_;
   std::unique_ptr<Line[]> heap_;
   std::shared_ptr<Storage> storage_;
 };

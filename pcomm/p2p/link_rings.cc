@@ -1,18 +1,37 @@
 #include "pcomm/p2p/link_rings.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <cstring>
+#include <span>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
+#include "absl/status/status.h"
+#include "pcomm/base/assertion.h"
 #include "pcomm/base/fence.h"
+#include "pcomm/base/options.h"
+#include "pcomm/base/platform.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/carrier/carrier.h"
+#include "pcomm/channel/frames.h"
+#include "pcomm/channel/in_ring.h"
+#include "pcomm/channel/message_type.h"
+#include "pcomm/channel/out_ring.h"
+#include "pcomm/channel/ring_memory.h"
+#include "pcomm/datatype/cursor.h"
+#include "pcomm/p2p/match_key.h"
+#include "pcomm/p2p/protocol.h"
+#include "pcomm/progress/waitable.h"
+#include "pcomm/ring/layout.h"
+#include "pcomm/ring/ring.h"
 
 namespace pcomm::internal {
 namespace {
 
-constexpr size_t kHeadOffset =
+constexpr size_t kHeaderOffset =
     RingLayout::HeaderOffset(alignof(FragmentHeader));
-static_assert(kHeadOffset + sizeof(FragmentHeader) == kCacheLine);
+static_assert(kHeaderOffset + sizeof(FragmentHeader) == kCacheLine);
 constexpr size_t kInlineLimit = sizeof(FragmentHeader::inline_bytes);
 
 constexpr ChannelOptions kNarrow = {.capacity = kNarrowCapacity, .depth = 64};
@@ -22,7 +41,7 @@ constexpr ChannelOptions kWideOnNetwork = {.capacity = 64 << 10, .depth = 16};
 
 MessageType LinkType() {
   return {{"byte", 1, 1},
-          {"parcel", sizeof(FragmentHeader), alignof(FragmentHeader)}};
+          {"fragment", sizeof(FragmentHeader), alignof(FragmentHeader)}};
 }
 
 const ChannelOptions& WideFor(const Carrier& carrier) {
@@ -40,65 +59,57 @@ LinkWriter::~LinkWriter() {
   }
 }
 
-size_t LinkWriter::largest_fragment() const {
-  return WideFor(peers_.CarrierTo(peer_)).capacity;
+absl::Status LinkWriter::OpenFor(size_t size) {
+  Ring& chosen = RingFor(size);
+  if (chosen.ring != nullptr || broken()) return absl::OkStatus();
+  const OpenFrame request = {.purpose = Purpose::kLink, .type = LinkType()};
+  PCOMM_ASSIGN_OR_RETURN(
+      const RingLayout layout,
+      LayoutOf(request.type, size > kNarrowCapacity
+                                 ? WideFor(peers_.CarrierTo(peer_))
+                                 : kNarrow));
+  PCOMM_ASSIGN_OR_RETURN(RingMemory memory,
+                         outbound_.Allocate(peer_, request, layout));
+  PCOMM_ASSIGN_OR_RETURN(chosen.ring,
+                         outbound_.Open(peer_, request, std::move(memory)));
+  chosen.ring->user() = {.channel = &user_, .owner = nullptr, .is_link = true};
+  chosen.ring->ExcuseLosses();
+  return absl::OkStatus();
 }
 
-void LinkWriter::Open(Ring& ring, bool wide) {
-  Carrier& carrier = peers_.CarrierTo(peer_);
-  const absl::StatusOr<OutRing*> opened =
-      outbound_.Open(peer_, {.purpose = Purpose::kLink, .type = LinkType()},
-                     *LayoutOf(LinkType(), wide ? WideFor(carrier) : kNarrow));
-  if (!opened.ok()) {
-    broken_ = true;
-    return carrier.Disconnect(peer_, opened.status());
-  }
-  ring.ring = *opened;
-  ring.ring->user() = {.channel = &user_, .engine = nullptr, .is_link = true};
-  ring.ring->ExcuseLosses();
-}
-
-bool LinkWriter::HasRoomSlowly(size_t size) {
-  const bool wide = size > kNarrow.capacity;
-  Ring& ring = rings_[wide];
-  if (broken_ || peers_.stopped()) return false;
-  if (ring.ring == nullptr) Open(ring, wide);
-  for (const auto [each, last_message, prepared] : rings_) {
-    if (broken_ || each == nullptr || !each->ending()) continue;
-    broken_ = true;
-    // Otherwise the peer is leaving, and its last fragments are still to be
-    // read.
-    if (absl::IsResourceExhausted(each->failure())) {
-      peers_.CarrierTo(peer_).Disconnect(peer_, each->failure());
-    }
-  }
-  return !broken_ && ring.ring->NextIsFree();
+size_t LinkWriter::ChunkSize(size_t left) {
+  if (left <= kNarrowCapacity) return left;
+  if (!streams_narrowly_) streams_narrowly_ = !OpenFor(left).ok();
+  const OutRing* const wide = RingFor(left).ring;
+  return wide == nullptr ? kNarrowCapacity
+                         : std::min(left, wide->writer().layout().capacity);
 }
 
 bool LinkWriter::HasAmpleRoom(size_t size) {
-  OutRing* const ring = rings_[size > kNarrow.capacity].ring;
+  OutRing* const ring = RingFor(size).ring;
   return ring != nullptr && ring->RunIsFree() && HasRoom(size);
 }
 
-void LinkWriter::Write(const FragmentHeader& head, Cursor& source,
+void LinkWriter::Write(const FragmentHeader& header, Cursor& source,
                        size_t size) {
-  Ring& chosen = rings_[size > kNarrow.capacity];
+  Ring& chosen = RingFor(size);
   OutRing& ring = *chosen.ring;
   const RingWriter& writer = ring.writer();
+  PCOMM_ASSERT(HasRoom(size) && size <= writer.layout().capacity);
   const Nanos start = peers_.telemetry().StartOfSlice();
   const uint32_t index = writer.next();
   std::byte* const slot = writer.slot(index);
   const bool is_inline = size <= kInlineLimit;
-  if (!is_inline) source.Gather({slot + writer.layout().payload, size});
+  if (!is_inline) source.Pack({slot + writer.layout().payload, size});
   // The reader polls this line, so it is written last and at once.
-  auto* const written = new (slot + kHeadOffset) FragmentHeader{
-      ++sequence_, head.type, head.subject,
-      head.tag,    head.kind, static_cast<uint8_t>(is_inline ? size : 0)};
-  if (is_inline) source.Gather({written->inline_bytes.data(), size});
+  auto* const written = new (slot + kHeaderOffset) FragmentHeader{
+      header.type, header.subject, header.tag,
+      ++sequence_, header.kind,    static_cast<uint8_t>(is_inline ? size : 0)};
+  if (is_inline) source.Pack({written->inline_bytes.data(), size});
   const uint64_t number = ring.SendNext(is_inline ? 0 : size);
-  if (head.kind != FragmentHeader::kControl) ring.TraceSend(start, size);
-  if (head.kind == FragmentHeader::kMessage &&
-      MatchKey::IsUsers(head.subject)) {
+  if (header.kind != FragmentHeader::kControl) ring.TraceSend(start, size);
+  if (header.kind == FragmentHeader::kMessage &&
+      MatchKey::IsUsers(header.subject)) {
     chosen.last_message = number;
   }
   PrefetchForWriting(writer.slot(writer.layout().Ahead(index, 2)));
@@ -124,15 +135,15 @@ bool LinkWriter::PrepareNext() {
 
 bool LinkWriter::AwaitsGrant() const {
   return std::ranges::any_of(rings_, [](const Ring& each) {
-    return each.ring != nullptr && !each.ring->granted() &&
-           !each.ring->ending();
+    return each.ring != nullptr && !each.ring->protocol().granted() &&
+           !each.ring->protocol().ending();
   });
 }
 
 bool LinkWriter::LostMessages() const {
   return std::ranges::any_of(rings_, [](const Ring& each) {
-    return each.ring != nullptr && !each.ring->failure().ok() &&
-           !each.ring->WasReceived(each.last_message);
+    return each.ring != nullptr && !each.ring->protocol().failure().ok() &&
+           each.ring->protocol().received() < each.last_message;
   });
 }
 
@@ -152,7 +163,7 @@ void LinkReader::Add(InRing& ring) {
     ring.Retire();
     return peers_.Reject(ring.peer(), "a link of the wrong shape");
   }
-  ring.user() = {.channel = &user_, .engine = nullptr, .is_link = true};
+  ring.user() = {.channel = &user_, .owner = nullptr, .is_link = true};
   rings_[count_++] = &ring;
   user_.Signal();
 }
@@ -164,17 +175,18 @@ bool LinkReader::HasFragment() {
     if (!reader.NextHasCome()) continue;
     const Arrival arrival = reader.Next();
     const std::byte* const slot = reader.slot(arrival.slot);
-    std::memcpy(&head_, slot + kHeadOffset, sizeof head_);
-    if (head_.sequence != sequence_ + 1) continue;
+    std::memcpy(&header_, slot + kHeaderOffset, sizeof header_);
+    if (header_.sequence != sequence_ + 1) continue;
     if (arrival.count > reader.layout().capacity) {
       broken_ = true;
-      peers_.Reject(ring->peer(), "a parcel that is larger than its slot");
+      peers_.Reject(ring->peer(), "a fragment that is larger than its slot");
       return false;
     }
-    data_ = arrival.count > 0
-                ? std::span(slot + reader.layout().payload, arrival.count)
-                : std::span(head_.inline_bytes)
-                      .first(std::min<size_t>(head_.inline_size, kInlineLimit));
+    data_ =
+        arrival.count > 0
+            ? std::span(slot + reader.layout().payload, arrival.count)
+            : std::span(header_.inline_bytes)
+                  .first(std::min<size_t>(header_.inline_size, kInlineLimit));
     next_ = ring;
     return true;
   }
@@ -185,7 +197,7 @@ void LinkReader::Pop() {
   InRing& ring = *std::exchange(next_, nullptr);
   ++sequence_;
   ring.SkipNext();
-  if (head_.kind != FragmentHeader::kControl) {
+  if (header_.kind != FragmentHeader::kControl) {
     ring.TraceReceive(peers_.telemetry().StartOfSlice(), data_.size());
   }
   const RingReader& reader = ring.reader();
@@ -201,9 +213,9 @@ bool LinkReader::HasWithdrawalOf(uint64_t transfer) const {
       if (SharedWord(slot).load(std::memory_order_acquire) !=
           reader.sequence() + 1 + ahead)
         break;
-      FragmentHeader head;
-      std::memcpy(&head, slot + kHeadOffset, sizeof head);
-      if (head.kind == FragmentHeader::kControl && head.subject == transfer)
+      FragmentHeader header;
+      std::memcpy(&header, slot + kHeaderOffset, sizeof header);
+      if (header.kind == FragmentHeader::kControl && header.subject == transfer)
         return true;
     }
   }

@@ -1,6 +1,6 @@
-// The rings of a link. Each direction has a narrow one and, from the first
-// large fragment on, a wide one. Fragments are numbered, so that both make one
-// stream.
+// These are the rings of a link. Each direction has a narrow one and, from the
+// first large fragment on, a wide one. Fragments are numbered, so that both
+// rings make one stream. All calls need the job's lock.
 
 #ifndef PCOMM_P2P_LINK_RINGS_H_
 #define PCOMM_P2P_LINK_RINGS_H_
@@ -11,10 +11,15 @@
 #include <span>
 
 #include "absl/status/status.h"
+#include "pcomm/channel/in_ring.h"
 #include "pcomm/channel/inbound.h"
+#include "pcomm/channel/out_ring.h"
 #include "pcomm/channel/outbound.h"
 #include "pcomm/datatype/cursor.h"
 #include "pcomm/p2p/protocol.h"
+#include "pcomm/peer/peer_table.h"
+#include "pcomm/progress/waitable.h"
+#include "pcomm/ring/layout.h"
 
 namespace pcomm::internal {
 
@@ -29,51 +34,58 @@ class LinkWriter {
   LinkWriter& operator=(const LinkWriter&) = delete;
   ~LinkWriter();
 
-  size_t largest_fragment() const;
+  // Opens the ring that takes fragments of this size, unless it is open or the
+  // link is broken. After a failure it can be tried again.
+  absl::Status OpenFor(size_t size);
 
-  // Opens the ring that it takes. If that fails, the peer is given up.
+  // Returns how many of the bytes that are `left` of a stream go into its next
+  // fragment. Without memory for the wide ring, a stream uses the narrow one.
+  size_t ChunkSize(size_t left);
+
   bool HasRoom(size_t size) {
     OutRing* const ring = RingFor(size).ring;
-    if (ring != nullptr && !broken_ && !ring->ending() && !peers_.stopped()) {
-      return ring->NextIsFree();
-    }
-    return HasRoomSlowly(size);
+    return ring != nullptr && !ring->protocol().ending() && !broken() &&
+           ring->NextIsFree();
   }
-  // As HasRoom, for a writer that has caught up with its reader.
+
+  // Returns whether a writer that has caught up with its reader should go on.
   bool HasAmpleRoom(size_t size);
-  // Needs room. Takes `size` bytes from `source`.
-  void Write(const FragmentHeader& head, Cursor& source, size_t size);
+
+  // Takes `size` bytes from `source`. There must be room.
+  void Write(const FragmentHeader& header, Cursor& source, size_t size);
 
   Arming Arm();
-  bool PrepareNext();
-  uint32_t sequence() const { return sequence_; }
 
+  // Spends idle time on the next slot. Returns false if there is nothing to do.
+  bool PrepareNext();
+
+  uint32_t sequence() const { return sequence_; }
   bool AwaitsGrant() const;
 
-  // Nothing more is written.
+  // Nothing more is written after this.
   void Break() { broken_ = true; }
+  bool broken() const { return broken_ || peers_.stopped(); }
 
-  // Once the peer is gone: whether a small message did not reach it.
+  // Once the peer is gone, returns whether an eager message did not reach it.
   bool LostMessages() const;
 
  private:
   struct Ring {
     OutRing* ring = nullptr;
-    uint64_t last_message = 0;  // Its number in the ring.
+    uint64_t last_message = 0;  // This is that message's number in the ring.
     bool prepared = true;
   };
 
   Ring& RingFor(size_t size) { return rings_[size > kNarrowCapacity ? 1 : 0]; }
-  bool HasRoomSlowly(size_t size);
-  void Open(Ring& ring, bool wide);
 
   PeerTable& peers_;
   Outbound& outbound_;
   int peer_;
   Waitable& user_;
-  std::array<Ring, 2> rings_;  // Narrow, wide.
+  std::array<Ring, 2> rings_;  // The narrow one comes first.
   uint32_t sequence_ = 0;
   bool broken_ = false;
+  bool streams_narrowly_ = false;
 };
 
 class LinkReader {
@@ -85,16 +97,17 @@ class LinkReader {
   LinkReader& operator=(const LinkReader&) = delete;
   ~LinkReader();
 
-  // Gives up the peer if that is no ring for a link.
+  // Rejects the peer if that is no ring for a link.
   void Add(InRing& ring);
 
   bool HasFragment();
-  // These need a fragment. The head is a copy, which the peer cannot change.
-  const FragmentHeader& head() const { return head_; }
+
+  // These need a fragment. The header is a copy, which the peer cannot change.
+  const FragmentHeader& header() const { return header_; }
   std::span<const std::byte> data() const { return data_; }
   void Pop();
 
-  // Whether a note that withdraws the transfer has come behind the next
+  // Returns whether the transfer's withdrawal has come behind the next
   // fragment.
   bool HasWithdrawalOf(uint64_t transfer) const;
 
@@ -108,8 +121,8 @@ class LinkReader {
   Waitable& user_;
   std::array<InRing*, 2> rings_ = {};
   size_t count_ = 0;
-  InRing* next_ = nullptr;  // Has the next fragment.
-  FragmentHeader head_;
+  InRing* next_ = nullptr;  // This ring has the next fragment.
+  FragmentHeader header_;
   std::span<const std::byte> data_;
   uint32_t sequence_ = 0;
   bool broken_ = false;

@@ -3,55 +3,43 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
 
-#include "pcomm/carrier/carrier.h"
-#include "pcomm/datatype/cursor.h"
-#include "pcomm/datatype/datatype.h"
+#include "pcomm/memory/buffer.h"
 #include "pcomm/p2p/protocol.h"
-#include "pcomm/p2p/storage.h"
-#include "pcomm/progress/request.h"
 
 namespace pcomm::internal {
 
-// Something that a rank sends to one peer, and that could not go at once.
+// Describes something that a rank sends to one peer, and that could not go at
+// once.
 struct OutboundMessage {
   enum class Kind {
     kMessage,
-    kSynchronous,  // A message that ends only once it is matched.
-    kExposure,     // Lets the peer put into and get from `part`.
-    kPut,          // Into the peer's `exposure`, at `offset`.
-    kRelease,      // Closes the peer's `exposure`, behind the puts before it.
+    kSynchronous,  // It is a message that ends only once it is matched.
+    kExposure,     // It lets the peer put into and get from the buffer.
+    kPut,          // It goes into the peer's `exposure`, at `offset`.
+    kRelease,      // It closes the peer's `exposure`, behind the puts into it.
   };
-  enum class Stage { kWaiting, kAnnounced, kStreaming, kSent };
+
+  bool is_message() const { return kind <= Kind::kSynchronous; }
+  bool is_eager() const {
+    return kind == Kind::kMessage && buffer.size <= kEagerLimit;
+  }
+
+  // Puts and releases are not matched, and so skip the backlog.
+  bool is_matched() const { return kind <= Kind::kExposure; }
 
   Kind kind = Kind::kMessage;
-  GroupRecord* group = nullptr;  // Only until it is started.
   uint64_t context = 0;
   int64_t tag = 0;
-  const ElementType* type = nullptr;
-  Bytes bytes = {};
-  Part part = {};             // Owns `bytes`, unless those are borrowed.
-  Request* waiter = nullptr;  // Null if it ends in the background.
-  uint64_t exposure = 0;      // In an answer to a get, the one that it reads.
+  Buffer buffer = {};
+
+  // In the answer to a get, this names the exposure that it reads.
+  uint64_t exposure = 0;
   size_t offset = 0;
-  std::optional<Outcome> outcome = std::nullopt;  // To send, or that came.
 
-  // The rest is the SendQueue's.
-  uint64_t id = 0;
-  Stage stage = Stage::kWaiting;
-  bool withdrawn = false;
-  bool has_begun = false;
-  std::string key = {};             // To the receiver's buffer.
-  absl::Status why_withdrawn = {};  // OK if its sender cancelled it.
-  int open_gets = 0;
-  Cursor cursor = {};
-  std::unique_ptr<Registration> opening = nullptr;  // Of `part`, to the peer.
-
-  bool is_eager() const {
-    return kind == Kind::kMessage && bytes.size <= kEagerLimit;
-  }
+  // A release sends this outcome. Any other kind keeps the one that came.
+  std::optional<Outcome> outcome = std::nullopt;
 };
 
 }  // namespace pcomm::internal

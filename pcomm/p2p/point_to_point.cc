@@ -1,275 +1,413 @@
 #include "pcomm/p2p/point_to_point.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <utility>
-#include <variant>
 
-#include "absl/functional/overload.h"
-#include "pcomm/base/wire.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "pcomm/base/errors.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/carrier/carrier.h"
+#include "pcomm/carrier/storage_access.h"
+#include "pcomm/channel/channels.h"
+#include "pcomm/channel/in_ring.h"
+#include "pcomm/datatype/cursor.h"
+#include "pcomm/memory/budget.h"
+#include "pcomm/memory/buffer.h"
+#include "pcomm/memory/storage.h"
+#include "pcomm/p2p/link.h"
 #include "pcomm/p2p/link_rings.h"
+#include "pcomm/p2p/match_key.h"
+#include "pcomm/p2p/outbound_message.h"
+#include "pcomm/p2p/protocol.h"
+#include "pcomm/p2p/receive_request.h"
+#include "pcomm/p2p/send_queue.h"
+#include "pcomm/p2p/tree_forwarder.h"
+#include "pcomm/peer/group_frames.h"
+#include "pcomm/peer/group_table.h"
+#include "pcomm/peer/peer_table.h"
+#include "pcomm/progress/deadline.h"
+#include "pcomm/progress/waitable.h"
+#include "pcomm/telemetry/wait_description.h"
 
 namespace pcomm::internal {
+namespace {
 
-// Both directions to one peer.
-class PointToPoint::Link final : public Service {
+// Returns the error with which a revocation ends such a send's wait, or OK.
+absl::Status RevocationOf(const GroupRecord& group,
+                          const OutboundMessage& message) {
+  const bool is_tagged = message.is_message() &&
+                         message.context == MatchKey::MessagesOf(group.id());
+  return is_tagged || group.revocation_scope().transfers ? group.revocation()
+                                                         : absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CutShortError(const absl::Status& waited) {
+  return absl::AbortedError(
+      absl::StrCat("the transfer had begun, and is aborted at both ends: ",
+                   waited.message()));
+}
+
+// This is ready when an eager message can go at once, or has to be queued after
+// all. To wait for room costs less than to queue the message.
+class PointToPoint::Room final : public Waitable {
  public:
-  Link(PointToPoint& p2p, int peer)
-      : p2p_(p2p),
-        peer_(peer),
-        carrier_(p2p.peers_.CarrierTo(peer)),
-        send_queue_(p2p.peers_, p2p.outbound_, peer, p2p.counts_, p2p.loss_,
-                    *this),
-        reader_(p2p.peers_, p2p.inbound_, *this),
-        counters_(p2p.peers_.telemetry().traffic(), peer,
-                  TrafficCounters::kTagged) {}
+  Room(PointToPoint& p2p, const GroupRecord& group, int peer,
+       const OutboundMessage& message)
+      : p2p_(p2p), group_(group), peer_(peer), message_(message) {}
 
-  int peer() const { return peer_; }
-  SendQueue& send_queue() { return send_queue_; }
-  LinkReader& reader() { return reader_; }
-  EagerCredits::Account& account() { return account_; }
-
-  bool Ready() override { return reader_.HasFragment() || send_queue_.Ready(); }
-  Arming Arm() override { return std::max(reader_.Arm(), send_queue_.Arm()); }
-  bool Serve() override {
-    if (p2p_.bypassed_ == this || !reader_.HasFragment()) {
-      return send_queue_.Serve();
-    }
-    // A note's key may name a segment that is still on the socket.
-    if (reader_.head().kind == FragmentHeader::kControl &&
-        carrier_.shares_memory() && carrier_.NeedsPoll()) {
-      return false;
-    }
-    ReadOne();
-    if (!send_queue_.idle()) send_queue_.Serve();
-    return true;
+  bool Ready() override {
+    LinkWriter* const writer = WriterIfClear();
+    return writer == nullptr || writer->HasRoom(message_.buffer.size) ||
+           !RevocationOf(group_, message_).ok();
   }
 
-  void ReadOne() {
-    const FragmentHeader& head = reader_.head();
-    const std::span<const std::byte> data = reader_.data();
-    if (head.kind == FragmentHeader::kMessage) {
-      CountMessage(counters_.received(), data.size());
-      p2p_.matcher_.OnMessage(peer_, account_, head, data);
-    } else if (head.kind == FragmentHeader::kChunk) {
-      p2p_.rendezvous_.OnChunk(peer_, head.subject, data);
-    } else if (head.kind == FragmentHeader::kPut) {
-      send_queue_.OnPut(head.subject, head.tag, data);
-    } else {
-      // Any object may be read as chars.
-      OnNote({reinterpret_cast<const char*>(data.data()), data.size()});
-    }
-    reader_.Pop();
+  WaitDescription Describe() override {
+    return SendRequest::DescribeSend({message_.context, peer_, message_.tag});
   }
 
-  Attempt TryToBypass(Bypass& receive, uint32_t beat) {
-    if (!reader_.HasFragment()) {
-      if (!send_queue_.idle()) return Attempt::kNeedsLock;
-      LinkWriter& writer = send_queue_.writer();
-      if (beat == 0 && std::exchange(written_at_last_miss_,
-                                     writer.sequence()) == writer.sequence()) {
-        FallBehind();
-      }
-      writer.PrepareNext();
-      return Attempt::kAgain;
-    }
-    if (!p2p_.matcher_.TryToBypass(receive, account_, reader_.head(),
-                                   reader_.data())) {
-      return Attempt::kNeedsLock;
-    }
-    CountMessage(counters_.received(), receive.size);
-    reader_.Pop();
-    return Attempt::kDone;
+  Arming Arm() override {
+    LinkWriter* const writer = WriterIfClear();
+    return writer == nullptr ? Arming::kArmed : writer->Arm();
   }
 
  private:
-  void OnNote(std::string_view bytes) {
-    const std::optional<ControlMessage> note = FromWire<ControlMessage>(bytes);
-    if (!note) return p2p_.peers_.Reject(peer_, "a malformed note");
-    if (const auto* senders = std::get_if<SenderControl>(&*note)) {
-      // Each link names a type before it uses it.
-      if (const auto* type = std::get_if<TypeAnnouncement>(senders);
-          type != nullptr &&
-          type->fingerprint == TreeForwarder::ParcelType().fingerprint) {
-        p2p_.forwarder();
-      }
-      std::visit(absl::Overload(
-                     [&](const ReadyToSend& announce) {
-                       p2p_.matcher_.On(
-                           peer_, announce,
-                           reader_.HasWithdrawalOf(announce.transfer));
-                     },
-                     [&](const auto& each) { p2p_.matcher_.On(peer_, each); }),
-                 *senders);
-    } else if (const auto* notice = std::get_if<GroupDroppedFrame>(&*note)) {
-      p2p_.groups_.On(peer_, *notice, GroupTable::Route::kBehindMessages);
-    } else {
-      std::visit([&](const auto& each) { send_queue_.On(each); },
-                 std::get<ReceiverControl>(*note));
-    }
+  LinkWriter* WriterIfClear() {
+    Link* const link =
+        p2p_.peers_.own_status().ok() ? p2p_.LinkTo(peer_) : nullptr;
+    const Buffer& buffer = message_.buffer;
+    return link != nullptr &&
+                   link->queue().IsClearFor(*buffer.type, buffer.size)
+               ? &link->queue().writer()
+               : nullptr;
   }
 
   PointToPoint& p2p_;
+  const GroupRecord& group_;
   int peer_;
-  Carrier& carrier_;
-  SendQueue send_queue_;
-  LinkReader reader_;
-  TrafficCounters::Entry counters_;
-  EagerCredits::Account account_;
-  uint32_t written_at_last_miss_ = 0;
+  const OutboundMessage& message_;
 };
 
-PointToPoint::PointToPoint(PeerTable& peers, Budget& budget,
-                           const Liveness& liveness, GroupTable& groups,
-                           Outbound& outbound, Inbound& inbound,
-                           Services& services, std::span<const int> hosts,
-                           size_t unexpected_budget)
-    : peers_(peers),
-      liveness_(liveness),
-      groups_(groups),
-      outbound_(outbound),
-      inbound_(inbound),
-      services_(services),
-      rendezvous_(peers, budget, *this, counts_),
-      matcher_(peers, liveness, groups, rendezvous_, *this, counts_,
-               unexpected_budget),
-      hosts_(hosts) {
-  inbound_.SetLinkTaker([this](InRing& ring) {
+PointToPoint::PointToPoint(Channels& channels, Carrier& home,
+                           std::span<const int> hosts, size_t unexpected_budget)
+    : peers_(channels.peers),
+      groups_(channels.groups),
+      progress_(channels.progress),
+      channels_(channels),
+      home_(home),
+      hosts_(hosts),
+      rendezvous_(peers_, channels.budget, progress_.services(), *this,
+                  counts_),
+      matcher_(peers_, groups_, rendezvous_, *this, counts_, unexpected_budget),
+      shared_{peers_,      groups_, channels, matcher_,
+              rendezvous_, counts_, loss_,    [this] { forwarder(); }} {
+  channels_.inbound.SetLinkTaker([this](InRing& ring) {
     if (Link* const link = LinkTo(ring.peer())) link->reader().Add(ring);
   });
 }
 
-PointToPoint::~PointToPoint() = default;
-
-inline PointToPoint::Link* PointToPoint::LinkTo(int peer) {
-  return last_link_ != nullptr && last_link_->peer() == peer ? last_link_
-                                                             : FindLink(peer);
-}
-
-[[gnu::noinline]] PointToPoint::Link* PointToPoint::FindLink(int peer) {
+[[gnu::noinline]] Link* PointToPoint::FindLink(int peer) {
   if (const auto found = links_.find(peer); found != links_.end()) {
     return last_link_ = found->second.get();
   }
-  if (shut_ || peers_.stopped() || liveness_.IsGone(peer)) return nullptr;
+  if (shut_ || peers_.stopped() || peers_.IsGone(peer)) return nullptr;
   peers_.CarrierTo(peer).Connect(peer);
-  last_link_ = (links_[peer] = std::make_unique<Link>(*this, peer)).get();
-  services_.Add(*last_link_);
+  last_link_ = (links_[peer] = std::make_unique<Link>(shared_, peer)).get();
+  progress_.services().Add(*last_link_);
   return last_link_;
+}
+
+absl::StatusOr<SendQueue*> PointToPoint::QueueTo(int peer) {
+  PCOMM_RETURN_IF_ERROR(peers_.own_status());
+  Link* const link = LinkTo(peer);
+  if (link == nullptr) return peers_.StatusOf(peer);
+  return &link->queue();
 }
 
 TreeForwarder* PointToPoint::forwarder() {
   if (forwarder_ == nullptr && !shut_) {
     forwarder_ = std::make_unique<TreeForwarder>(
-        peers_.rank(), hosts_, groups_, matcher_,
-        [this](int peer) { return SendQueueFor(peer); });
-    services_.Add(*forwarder_);
+        peers_.rank(), hosts_, groups_, matcher_, [this](int peer) {
+          Link* const link = LinkTo(peer);
+          return link == nullptr ? nullptr : &link->queue();
+        });
+    progress_.services().Add(*forwarder_);
   }
   return forwarder_.get();
 }
 
-SendQueue* PointToPoint::SendQueueFor(int peer) {
-  Link* const link = LinkTo(peer);
-  return link == nullptr ? nullptr : &link->send_queue();
+// Sending.
+
+absl::StatusOr<SendQueue*> PointToPoint::Admit(GroupRecord& group, int peer,
+                                               const OutboundMessage& message) {
+  PCOMM_RETURN_IF_ERROR(peers_.own_status());
+  PCOMM_RETURN_IF_ERROR(RevocationOf(group, message));
+  if (message.is_matched()) {
+    groups_.Contact(group, peer);
+    PCOMM_RETURN_IF_ERROR(groups_.CheckReceiver(group, peer));
+  }
+  PCOMM_ASSIGN_OR_RETURN(SendQueue* const queue, QueueTo(peer));
+  PCOMM_RETURN_IF_ERROR(queue->Prepare(message));
+  return queue;
 }
 
-[[gnu::flatten]] bool PointToPoint::TryToBypass(Bypass& receive,
-                                                Progress& progress) {
-  Link* const link = LinkTo(receive.key.source);
+void PointToPoint::StartSend(GroupRecord& group, int peer,
+                             OutboundMessage message, SendRequest& request) {
+  request.group = &group;
+  request.key = {message.context, peer, message.tag};
+  const absl::StatusOr<SendQueue*> queue = Admit(group, peer, message);
+  if (!queue.ok()) return request.End(queue.status());
+  (*queue)->Start(std::move(message), &request);
+}
+
+absl::Status PointToPoint::Send(GroupRecord& group, int peer,
+                                OutboundMessage message,
+                                const Deadline& deadline) {
+  const bool in_callback = progress_.dispatcher().InCallback();
+  if (const absl::StatusOr<SendQueue*> queue = QueueTo(peer);
+      queue.ok() && message.is_eager() && !in_callback) {
+    PCOMM_RETURN_IF_ERROR((*queue)->Prepare(message));
+    Room room(*this, group, peer, message);
+    PCOMM_RETURN_IF_ERROR(InContext("the peer has not made room",
+                                    progress_.Await(room, deadline)));
+    if (TrySendNow(group, {message.context, peer, message.tag},
+                   message.buffer)) {
+      return absl::OkStatus();
+    }
+  }
+
+  // Such a send would otherwise wait for its own thread.
+  if (message.kind == OutboundMessage::Kind::kMessage &&
+      (peer == peers_.rank() || in_callback)) {
+    PCOMM_RETURN_IF_ERROR(Admit(group, peer, message).status());
+    PCOMM_ASSIGN_OR_RETURN(
+        message.buffer,
+        CopyToPool(message.buffer, "", peers_.CarrierTo(peer), deadline));
+    PCOMM_ASSIGN_OR_RETURN(SendQueue* const queue, Admit(group, peer, message));
+    queue->Start(std::move(message));
+    return absl::OkStatus();
+  }
+
+  SendRequest request;
+  StartSend(group, peer, std::move(message), request);
+  const absl::Status waited = progress_.AwaitEnd(request, deadline);
+  if (request.ended()) {
+    // Only Leave cancels another thread's send.
+    return absl::IsCancelled(request.status()) ? peers_.own_status()
+                                               : request.status();
+  }
+  switch (request.Detach()) {
+    case SendRequest::Fate::kGoesOn:
+      return absl::OkStatus();
+    case SendRequest::Fate::kCutShort:
+      return CutShortError(waited);
+    case SendRequest::Fate::kUnsent:
+      break;
+  }
+  return InContext("the peer has not taken it", waited);
+}
+
+absl::StatusOr<Buffer> PointToPoint::CopyToPool(const Buffer& buffer,
+                                                std::string_view trailer,
+                                                Carrier& carrier,
+                                                const Deadline& deadline) {
+  const size_t size = buffer.size + trailer.size();
+  PCOMM_ASSIGN_OR_RETURN(std::shared_ptr<Storage> storage,
+                         AllocateStorage(carrier, channels_.budget, size));
+  PCOMM_RETURN_IF_ERROR(progress_.Commit(*storage->block(), deadline));
+  Buffer copy = Buffer::In(std::move(storage), 0, size, buffer.type);
+  Cursor source = buffer.cursor();
+  for (size_t done = 0; done < buffer.size; done += kLongStepBytes) {
+    if (done > 0) PCOMM_RETURN_IF_ERROR(progress_.Pause(deadline));
+    source.Pack({copy.data + done, std::min(source.left(), kLongStepBytes)});
+  }
+  std::ranges::copy(std::as_bytes(std::span(trailer)), copy.data + buffer.size);
+  return copy;
+}
+
+absl::StatusOr<Buffer> PointToPoint::CopyForAll(const GroupRecord& group,
+                                                uint64_t context, int64_t tag,
+                                                const Buffer& buffer,
+                                                const Deadline& deadline) {
+  PCOMM_RETURN_IF_ERROR(peers_.own_status());
+  if (group.revocation_scope().transfers) return group.revocation();
+  const std::string trailer =
+      forwarder()->TrailerFor(group, context, tag, *buffer.type);
+  if (buffer.size > kEagerLimit) {
+    absl::StatusOr<Buffer> copy = CopyToPool(buffer, trailer, home_, deadline);
+    PCOMM_RETURN_IF_ERROR(peers_.own_status());
+    // A timeout would promise that the message goes on.
+    if (!GaveUp(copy.status())) return copy;
+    return absl::AbortedError(
+        absl::StrCat("the message was not yet copied, so nothing is sent: ",
+                     copy.status().message()));
+  }
+  // The window bounds small messages, unless they have to wait for it.
+  const size_t size = buffer.size + trailer.size();
+  Budget::Charge charge;
+  if (forwarder()->WindowIsFull(group)) {
+    PCOMM_ASSIGN_OR_RETURN(charge, channels_.budget.ChargeFor(CostOf(size)));
+  }
+  PCOMM_ASSIGN_OR_RETURN(std::shared_ptr<Storage> storage,
+                         Storage::OnHeap(size, std::move(charge)));
+  Buffer copy = Buffer::In(std::move(storage), 0, size);
+  buffer.cursor().Pack({copy.data, buffer.size});
+  std::ranges::copy(std::as_bytes(std::span(trailer)), copy.data + buffer.size);
+  return copy;
+}
+
+void PointToPoint::StartSendToAll(GroupRecord& group, uint64_t context,
+                                  int64_t tag, const Buffer& buffer,
+                                  ToAllRequest& request,
+                                  const Deadline& deadline) {
+  request.group = &group;
+  absl::StatusOr<Buffer> copy =
+      CopyForAll(group, context, tag, buffer, deadline);
+  if (!copy.ok()) return request.End(copy.status());
+  forwarder()->Send(group, *std::move(copy), request);
+}
+
+// Receiving.
+
+[[gnu::flatten]] bool PointToPoint::TryToBypass(Bypass& receive) {
+  const int peer = receive.key.peer;
+  Link* link = LinkTo(peer);
   if (link == nullptr || !matcher_.HasNothingFor(receive.key) ||
-      !progress.SpinBriefly(
+      !progress_.SpinBriefly(
           [&](uint32_t beat) { return link->TryToBypass(receive, beat); })) {
     return false;
   }
-  bypassed_ = link;
-  const bool advanced = progress.CountHit();
-  bypassed_ = nullptr;
-  if (advanced) progress.RunCallback();
+  link->set_leaves_fragments(true);
+  const bool advanced = progress_.CountHit();
+  // Polling may have found the peer gone.
+  if (advanced) link = LinkTo(peer);
+  if (link != nullptr) link->set_leaves_fragments(false);
+  if (advanced) progress_.RunCallback();
   return true;
 }
 
-bool PointToPoint::PrepareNext() {
-  return last_link_ != nullptr &&
-         last_link_->send_queue().writer().PrepareNext();
+void PointToPoint::Post(ReceiveRequest& receive) {
+  if (receive.key.peer != MatchKey::kAnySource) LinkTo(receive.key.peer);
+  matcher_.Post(receive);
 }
 
-void PointToPoint::Reply(int peer, const ReceiverControl& note) {
-  if (SendQueue* const send_queue = SendQueueFor(peer)) send_queue->Post(note);
+absl::Status PointToPoint::Finish(ReceiveRequest& receive,
+                                  const Deadline& deadline) {
+  const absl::Status waited = progress_.AwaitEnd(receive, deadline);
+  if (receive.ended()) return receive.status();
+  const bool had_begun = !receive.posted;
+  receive.Detach();
+  return had_begun ? CutShortError(waited)
+                   : InContext("no message came", waited);
+}
+
+void PointToPoint::Reply(int peer, const ReceiverControl& message) {
+  if (Link* const link = LinkTo(peer)) link->queue().SendControl(message);
 }
 
 void PointToPoint::Release(int peer, uint64_t exposure, Outcome outcome) {
-  if (SendQueue* const send_queue = SendQueueFor(peer)) {
-    send_queue->Start({.kind = OutboundMessage::Kind::kRelease,
-                       .exposure = exposure,
-                       .outcome = outcome});
+  if (Link* const link = LinkTo(peer)) {
+    link->queue().Start({.kind = OutboundMessage::Kind::kRelease,
+                         .exposure = exposure,
+                         .outcome = outcome});
   }
 }
 
-EagerCredits::Account& PointToPoint::AccountOf(int peer) {
-  return links_.at(peer)->account();
+void PointToPoint::OnDischarged(int origin) {
+  if (forwarder_ != nullptr) forwarder_->ReleaseAnswers(origin);
 }
+
+bool PointToPoint::PrepareNext() {
+  return last_link_ != nullptr && last_link_->queue().writer().PrepareNext();
+}
+
+// Events.
 
 void PointToPoint::OnLost(int peer) {
   Link* const link = LinkTo(peer);
   if (link != nullptr) {
-    link->send_queue().writer().Break();
-    while (link->reader().HasFragment()) link->ReadOne();
+    link->queue().writer().Break();
+    // A dismissed peer may still be writing, but gets no more than the rings
+    // hold.
+    constexpr int kMostFragments = 128;
+    for (int read = 0; read < kMostFragments && link->reader().HasFragment();
+         ++read) {
+      link->ReadOne();
+    }
   }
   matcher_.OnLost(peer);
   if (link == nullptr) return;
-  link->send_queue().FailAll(liveness_.StatusOf(peer),
-                             !liveness_.MayBeAlive(peer));
+  link->queue().FailAll(peers_.StatusOf(peer));
   last_link_ = nullptr;
   links_.erase(peer);
 }
 
 void PointToPoint::OnRevoked(const GroupRecord& group) {
   matcher_.EndHopelessIn(group.id());
-  for (const auto& [peer, link] : links_) {
-    link->send_queue().CancelUnmatched(group.id(), group.revocation());
+  for (const auto& [peer, link] : links_) link->queue().OnRevoked(group);
+  if (group.revocation_scope().transfers) matcher_.SignalPosted();
+  for (const auto& message : rendezvous_.All(std::nullopt)) {
+    if (message->receive != nullptr) message->receive->Signal();
   }
+  if (forwarder_ == nullptr) return;
+  forwarder_->SignalRequests();
+  forwarder_->ReleaseAnswers(std::nullopt);
 }
 
 void PointToPoint::OnMemberDropped(const GroupRecord& group, int peer) {
   matcher_.EndHopelessIn(group.id());
   const auto link = links_.find(peer);
   const absl::Status refusal = groups_.CheckReceiver(group, peer);
-  if (link != links_.end() && !refusal.ok())
-    link->second->send_queue().FailUnsent(group.id(), refusal);
+  if (link != links_.end() && !refusal.ok()) {
+    link->second->queue().FailUnsent(group.id(), refusal);
+  }
 }
 
 void PointToPoint::SendDropped(int peer, uint64_t group) {
   const auto link = links_.find(peer);
   const bool has_sent =
-      link != links_.end() && link->second->send_queue().has_sent();
+      link != links_.end() && link->second->queue().has_sent();
   const GroupDroppedFrame notice = {group, has_sent,
                                     matcher_.HasReceivesIn(group)};
-  peers_.Post(peer, notice);
-  if (has_sent) link->second->send_queue().PostBehindMessages(notice);
+  peers_.Send(peer, Protocol::kGroup, GroupFrame(notice));
+  if (has_sent) link->second->queue().SendBehindMessages(notice);
+}
+
+// Leaving.
+
+void PointToPoint::StopWithholding() {
+  if (forwarder_ != nullptr) forwarder_->StopWithholding();
 }
 
 void PointToPoint::Close(const absl::Status& cause) {
   matcher_.Close(cause);
-  for (const auto& [peer, link] : links_) {
-    link->send_queue().CancelWhatCannotLinger();
-  }
+  for (const auto& [peer, link] : links_)
+    link->queue().CancelWhatCannotLinger();
 }
 
 std::optional<int> PointToPoint::FirstBusyPeer() const {
   for (const auto& [peer, link] : links_) {
-    if (link->send_queue().owes_delivery()) return peer;
+    if (link->queue().owes_delivery()) return peer;
   }
   return std::nullopt;
 }
 
 void PointToPoint::Shut(const absl::Status& cause) {
   if (std::exchange(shut_, true)) return;
-  inbound_.SetLinkTaker(nullptr);
+  channels_.inbound.SetLinkTaker(nullptr);
   matcher_.FailTransfers();
   forwarder_.reset();
-  for (const auto& [peer, link] : links_) {
-    link->send_queue().FailAll(cause, /*peer_is_dead=*/false);
-  }
+  for (const auto& [peer, link] : links_) link->queue().FailAll(cause);
   last_link_ = nullptr;
   links_.clear();
 }

@@ -1,94 +1,54 @@
-// What travels through the rings of a link.
+// This file lists what travels through a link, which is the pair of rings that
+// carries one rank's tagged messages to another.
 //
-// A small message is one fragment. Anything else is a transfer, numbered by its
-// sender, whose record ends with Closed and with nothing else:
+// A small message is eager: it is one fragment, and needs no answer. Anything
+// else is a transfer. Its sender numbers it, and only Closed ends it:
 //
 //   sender                            receiver
-//   Announce    ------------------>   waits for a receive; may copy and close
-//               <------------------   Accept, with a key if its buffer has one
+//   ReadyToSend ------------------>   waits for a receive; may copy and close
+//               <------------------   ClearToSend, with a key to its buffer
 //   chunks, a put, or a direct copy
-//   Sent        ------------------>
+//   Finished    ------------------>
 //               <------------------   Closed
 //
-// Until Sent, the sender may Withdraw, and the receiver may ask for that with
-// Halt. An exposure is a transfer that is announced and then stays open: its
-// receiver puts and gets until it closes it.
+// Until Finished, the sender may send a Withdrawal, and the receiver may ask
+// for one with Halt. An exposure is a transfer that is announced and then stays
+// open: its receiver puts and gets until it closes it.
 //
-// Each fragment or Announce spends from the sender's allowance. One that has
-// run out says Stalled. If the receiver has no room, it sends an Ask for each
-// of its receives instead, and the sender announces their first matches one at
-// a time.
+// Each eager message and each ReadyToSend spends credit:
+//
+//   sender                            receiver
+//   OutOfCredit ------------------>
+//               <------------------   CreditGrant, if it has room; or else
+//               <------------------   an Ask for each of its receives
+//   ReadyToSend for the oldest ask that has a match, one at a time
+//
+// So a receive gets its message even when others fill the budget. An ask holds
+// until it is answered or revoked, so each is sent only once.
 
 #ifndef PCOMM_P2P_PROTOCOL_H_
 #define PCOMM_P2P_PROTOCOL_H_
 
 #include <array>
-#include <compare>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <string>
 #include <tuple>
 #include <variant>
 
-#include "absl/strings/str_cat.h"
-#include "pcomm/datatype/message_type.h"
-#include "pcomm/peer/group_table.h"
+#include "pcomm/datatype/element_type.h"
+#include "pcomm/peer/group_frames.h"
 
 namespace pcomm::internal {
 
 inline constexpr size_t kEagerLimit = 8 << 10;
-inline constexpr size_t kFirstAllowance = 32 << 10;
+inline constexpr size_t kFirstCredit = 32 << 10;
 
-// What keeping a message costs its receiver, with the matcher's entries.
+// Returns what keeping a message costs its receiver, with the matcher's
+// entries.
 constexpr size_t CostOf(size_t eager_size) { return 768 + eager_size; }
 
-// What a message is matched by. In a receive, the last two may be wildcards.
-struct MatchKey {
-  static constexpr int kAnySource = -1;
-  static constexpr int64_t kAnyTag = std::numeric_limits<int64_t>::min();
-  // The engine's own contexts: for the answers to gets, for messages to all,
-  // and for their answers. A loss there is reported to whoever waits for the
-  // answer.
-  static constexpr uint64_t kReplies = ~uint64_t{0};
-  static constexpr uint64_t kToAll = kReplies - 1;
-  static constexpr uint64_t kFromAll = kReplies - 2;
-  static constexpr bool IsUsers(uint64_t context) { return context < kFromAll; }
-
-  // A group has a context for each of these. A handler's tag is a hash of its
-  // name.
-  static constexpr uint64_t MessagesOf(uint64_t group) { return group; }
-  static constexpr uint64_t ExposuresOf(uint64_t group) { return group + 1; }
-  static constexpr uint64_t HandlersOf(uint64_t group) { return group + 2; }
-  static constexpr std::array<uint64_t, 3> ContextsOf(uint64_t group) {
-    return {MessagesOf(group), ExposuresOf(group), HandlersOf(group)};
-  }
-  static constexpr uint64_t GroupOf(uint64_t context) {
-    return context - context % kContextsPerGroup;
-  }
-  constexpr bool is_for_handler() const {
-    return context == HandlersOf(GroupOf(context));
-  }
-
-  uint64_t context = 0;
-  int source = 0;
-  int64_t tag = 0;
-
-  auto operator<=>(const MatchKey&) const = default;
-};
-
-// As in " rank 1 with tag 5", to follow a preposition.
-inline std::string Name(const MatchKey& key) {
-  return absl::StrCat(
-      key.source == MatchKey::kAnySource ? " any rank"
-                                         : absl::StrCat(" rank ", key.source),
-      key.tag == MatchKey::kAnyTag || key.context == MatchKey::kReplies ||
-              key.is_for_handler()
-          ? ""
-          : absl::StrCat(" with tag ", key.tag));
-}
-
-// The header of each slot. It fills the slot's first cache line.
+// This is the header of each slot. It fills the slot's first cache line.
 struct FragmentHeader {
   enum Kind : uint8_t {
     kMessage,  // `subject` is its context.
@@ -97,31 +57,36 @@ struct FragmentHeader {
     kControl,  // `subject` is the transfer that it withdraws, or 0.
   };
 
-  uint32_t sequence = 0;  // Across both rings.
-  uint32_t type = 0;
+  uint64_t type = 0;
   uint64_t subject = 0;
   int64_t tag = 0;
+  uint32_t sequence = 0;  // It counts across both rings.
   Kind kind = kMessage;
   uint8_t inline_size = 0;
   alignas(8) std::array<std::byte, 16> inline_bytes = {};
 };
 
+// These control messages go from a sender to a receiver.
+
+// Precedes the first message of each type, so that errors can name it.
 struct TypeAnnouncement {
-  uint32_t fingerprint = 0;
+  uint64_t id = 0;
   TypeShape shape = {};
-  static auto Fields(auto& s) { return std::tie(s.fingerprint, s.shape); }
+  static auto Fields(auto& s) { return std::tie(s.id, s.shape); }
 };
 
 struct ReadyToSend {
   uint64_t transfer = 0;
   uint64_t context = 0;
   int64_t tag = 0;
-  uint32_t type = 0;
+  uint64_t type = 0;
   uint64_t size = 0;
-  std::string key = {};  // To the source, or to the exposed memory.
-  uint64_t ask = 0;      // If it answers one.
+  // This opens the source, or the exposed region. It may be empty.
+  std::string memory_key = {};
+  uint64_t ask = 0;  // It is 0 unless the transfer answers an ask.
   static auto Fields(auto& s) {
-    return std::tie(s.transfer, s.context, s.tag, s.type, s.size, s.key, s.ask);
+    return std::tie(s.transfer, s.context, s.tag, s.type, s.size, s.memory_key,
+                    s.ask);
   }
 };
 
@@ -132,27 +97,31 @@ struct Finished {
 
 struct Withdrawal {
   enum Stage : uint8_t {
-    kMayResume,  // Nothing was sent, and the sender could still go on.
-    kUnsent,
+    kMayResume,  // No data was sent, and the sender could still go on.
+    kUnsent,     // No data was sent, and none will be.
     kBegun,
   };
+
   uint64_t transfer = 0;
   Stage stage = kUnsent;
   static auto Fields(auto& s) { return std::tie(s.transfer, s.stage); }
 };
 
 struct OutOfCredit {
-  uint64_t allowance = 0;  // The last that the sender has heard of.
-  static auto Fields(auto& s) { return std::tie(s.allowance); }
+  uint64_t limit = 0;  // This is the last grant that the sender has heard of.
+  static auto Fields(auto& s) { return std::tie(s.limit); }
 };
+
+// These go from a receiver to a sender.
 
 struct ClearToSend {
   uint64_t transfer = 0;
-  std::string key = {};
-  static auto Fields(auto& s) { return std::tie(s.transfer, s.key); }
+  std::string memory_key = {};
+  static auto Fields(auto& s) { return std::tie(s.transfer, s.memory_key); }
 };
 
-// Turns a withdrawal down, because it would reorder the messages.
+// Turns a withdrawal down, because it would reorder the messages or comes too
+// late.
 struct Resume {
   uint64_t transfer = 0;
   static auto Fields(auto& s) { return std::tie(s.transfer); }
@@ -166,9 +135,9 @@ struct Halt {
 enum class Outcome : uint8_t {
   kReceived,
   kWithdrawn,
-  kGivenUp,   // By the receiver, after it had begun.
+  kGivenUp,   // The receiver stopped after it had begun.
   kRefused,   // The receiver is leaving.
-  kDeclined,  // The ask is void. The message stays in its sender's queue.
+  kDeclined,  // The ask is void, and the message stays in its sender's queue.
   kGroupDropped,
 };
 
@@ -179,9 +148,8 @@ struct Closed {
 };
 
 struct CreditGrant {
-  uint64_t allowance =
-      0;  // In all, since the link was made. It voids all asks.
-  static auto Fields(auto& s) { return std::tie(s.allowance); }
+  uint64_t limit = 0;  // It counts all that was spent since the link was made.
+  static auto Fields(auto& s) { return std::tie(s.limit); }
 };
 
 struct Ask {
@@ -196,7 +164,7 @@ struct AskRevoked {
   static auto Fields(auto& s) { return std::tie(s.ask); }
 };
 
-// Answered by a message in Address::kReplies.
+// The owner of the exposure answers with a message in MatchKey::kReplies.
 struct GetRequest {
   uint64_t exposure = 0;
   uint64_t offset = 0;
@@ -214,11 +182,11 @@ using ReceiverControl = std::variant<ClearToSend, Resume, Halt, Closed,
 using ControlMessage =
     std::variant<SenderControl, ReceiverControl, GroupDroppedFrame>;
 
-// How many payload bytes took which way from this rank's side.
+// Counts the payload bytes that took each way, on this rank's side.
 struct CopyCounts {
-  uint64_t staged = 0;  // Copied into or out of a ring.
-  uint64_t direct = 0;  // Copied through a mapping of the peer's region.
-  uint64_t put = 0;     // Handed to the carrier where they lay.
+  uint64_t staged = 0;  // They were copied into or out of a ring.
+  uint64_t direct = 0;  // They were copied through a mapping of the peer's.
+  uint64_t put = 0;     // They were handed to the carrier where they lay.
 };
 
 }  // namespace pcomm::internal

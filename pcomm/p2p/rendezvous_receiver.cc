@@ -1,14 +1,58 @@
 #include "pcomm/p2p/rendezvous_receiver.h"
 
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/base/assertion.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/p2p/direct.h"
+#include "pcomm/carrier/carrier.h"
+#include "pcomm/carrier/storage_access.h"
+#include "pcomm/memory/buffer.h"
+#include "pcomm/memory/storage.h"
+#include "pcomm/p2p/bounce_buffer.h"
+#include "pcomm/p2p/inbound_message.h"
+#include "pcomm/p2p/match_key.h"
+#include "pcomm/p2p/protocol.h"
+#include "pcomm/p2p/receive_request.h"
+#include "pcomm/progress/deadline.h"
+#include "pcomm/progress/services.h"
+#include "pcomm/telemetry/traffic_counters.h"
 
 namespace pcomm::internal {
+namespace {
+
+using InboundStage = InboundMessage::Stage;
+
+// Returns where this rank can read the message, or null.
+const std::byte* SourceOf(const InboundMessage& message) {
+  if (message.has_come_whole()) return message.bounce_buffer->payload();
+  return message.source == nullptr ? nullptr : message.source->mapped();
+}
+
+bool HasWork(const InboundMessage& message) {
+  return message.stage == InboundStage::kCommitting ||
+         message.stage == InboundStage::kPulling;
+}
+
+}  // namespace
+
+RendezvousReceiver::Key RendezvousReceiver::KeyOf(
+    const InboundMessage& message) {
+  // A message that has come whole needs no peer any more.
+  return message.has_come_whole() ? Key(-1, message.serial)
+                                  : Key(message.key.peer, message.transfer);
+}
 
 bool RendezvousReceiver::Add(const std::shared_ptr<InboundMessage>& transfer) {
-  return transfers_
-      .try_emplace({transfer->key.source, transfer->transfer}, transfer)
-      .second;
+  return transfers_.try_emplace(KeyOf(*transfer), transfer).second;
 }
 
 std::shared_ptr<InboundMessage> RendezvousReceiver::Find(int peer,
@@ -20,7 +64,7 @@ std::shared_ptr<InboundMessage> RendezvousReceiver::Find(int peer,
 std::vector<std::shared_ptr<InboundMessage>> RendezvousReceiver::All(
     std::optional<int> peer) const {
   std::vector<std::shared_ptr<InboundMessage>> all;
-  for (auto at = transfers_.lower_bound({peer.value_or(0), 0});
+  for (auto at = transfers_.lower_bound({peer.value_or(-1), 0});
        at != transfers_.end() &&
        at->first.first == peer.value_or(at->first.first);
        ++at) {
@@ -32,82 +76,125 @@ std::vector<std::shared_ptr<InboundMessage>> RendezvousReceiver::All(
 absl::Status RendezvousReceiver::MakeBounceBuffer(InboundMessage& transfer) {
   if (transfer.size <= kEagerLimit) {
     transfer.bounce_buffer = std::make_unique<BounceBuffer>(transfer.size);
+    transfer.target = {.data = transfer.bounce_buffer->payload(),
+                       .size = transfer.size};
     return absl::OkStatus();
   }
   PCOMM_ASSIGN_OR_RETURN(
-      std::shared_ptr<Storage> storage,
-      Storage::Allocate(peers_.CarrierTo(transfer.key.source), budget_,
-                        BounceBuffer::kPayloadOffset + transfer.size));
-  transfer.part = {storage, BounceBuffer::kPayloadOffset, transfer.size};
-  transfer.bounce_buffer = std::make_unique<BounceBuffer>(std::move(storage));
+      const std::shared_ptr<Storage> storage,
+      AllocateStorage(peers_.CarrierTo(transfer.key.peer), budget_,
+                      BounceBuffer::kPayloadOffset + transfer.size));
+  // A shortage that shows in the first step leaves the message where it is.
+  if (transfer.size <= kLongStepBytes) {
+    PCOMM_RETURN_IF_ERROR(storage->block()->CommitAll());
+  }
+  transfer.bounce_buffer = std::make_unique<BounceBuffer>(storage);
+  transfer.target =
+      Buffer::In(storage, BounceBuffer::kPayloadOffset, transfer.size);
   return absl::OkStatus();
 }
 
-std::unique_ptr<RemoteMemory> RendezvousReceiver::Attach(
-    const InboundMessage& transfer) {
-  if (transfer.memory_key.empty()) return nullptr;
-  const int peer = transfer.key.source;
-  return peers_.CarrierTo(peer)
-      .Attach(peer, transfer.memory_key, transfer.size)
-      .value_or(nullptr);
-}
-
-absl::Status RendezvousReceiver::Begin(InboundMessage& transfer,
+absl::Status RendezvousReceiver::Begin(InboundMessage& message,
                                        ReceiveRequest& receive) {
-  Bytes sink = receive.bytes;
+  PCOMM_ASSERT(message.stage == InboundStage::kHeld);
   if (receive.mode == ReceiveRequest::Mode::kBuffer) {
-    transfer.part = {receive.part.storage, receive.part.offset, transfer.size};
+    message.target = receive.buffer;
+    message.target.size = message.size;
   } else if (receive.mode != ReceiveRequest::Mode::kRemote) {
-    PCOMM_RETURN_IF_ERROR(MakeBounceBuffer(transfer));
-    sink = {transfer.bounce_buffer->payload(), transfer.size};
+    PCOMM_RETURN_IF_ERROR(MakeBounceBuffer(message));
   }
-  receive.held = transfer.shared_from_this();
-  transfer.window = Attach(transfer);
-  const int peer = transfer.key.source;
+  receive.held = message.shared_from_this();
+  const int peer = message.key.peer;
+  if (message.has_come_whole()) Add(receive.held);
+  if (!message.memory_key.empty()) {
+    message.source = peers_.CarrierTo(peer)
+                         .Attach(peer, message.memory_key, message.size)
+                         .value_or(nullptr);
+  }
+
   if (receive.mode == ReceiveRequest::Mode::kRemote) {
-    transfer.stage = InboundMessage::Stage::kExposed;
+    message.stage = InboundStage::kExposed;
     // An answer holds up its sender's queue until it is accepted.
-    if (transfer.answers_ask)
-      control_.Reply(peer, ClearToSend{transfer.transfer});
+    if (message.answers_ask)
+      control_.Reply(peer, ClearToSend{message.transfer});
     receive.End(absl::OkStatus());
     return absl::OkStatus();
   }
-  transfer.stage = InboundMessage::Stage::kMoving;
-  transfer.receive = &receive;
-  if (transfer.window != nullptr &&
-      ReadThrough(*transfer.window, 0, transfer.size, sink, counts_)) {
-    Close(transfer, Outcome::kReceived, absl::OkStatus());
-    return absl::OkStatus();
+
+  message.stage = InboundStage::kCommitting;
+  message.receive = &receive;
+  message.cursor = message.target.cursor();
+  Advance(message);
+  if (HasWork(message)) {
+    working_.push_back(message.shared_from_this());
+    services_.Add(*this);
   }
-  transfer.cursor = Cursor(sink);
-  ClearToSend note = {transfer.transfer};
-  OpenTo(peers_.CarrierTo(peer), peer, transfer.part, transfer.opening,
-         note.key);
-  control_.Reply(peer, note);
+  if (!receive.ended() && receive.serial != 0 && !message.has_come_whole()) {
+    receive.may_rematch = true;
+    rematchable_.Insert(receive);
+  }
   return absl::OkStatus();
+}
+
+Served RendezvousReceiver::Serve() {
+  const std::shared_ptr<InboundMessage> message = std::move(working_.front());
+  working_.pop_front();
+  if (!HasWork(*message)) return Served::kShortStep;
+  Advance(*message);
+  if (HasWork(*message)) working_.push_back(message);
+  return Served::kLongStep;
+}
+
+void RendezvousReceiver::Advance(InboundMessage& message) {
+  if (message.stage == InboundStage::kCommitting) {
+    const Buffer& target = message.target;
+    if (!target.is_borrowed() && target.storage->block() != nullptr) {
+      const absl::StatusOr<bool> done =
+          CommitLongStep(*target.storage->block());
+      if (!done.ok()) return Close(message, Outcome::kGivenUp, done.status());
+      if (!*done) return;
+    }
+    if (SourceOf(message) == nullptr) return Accept(message);
+    message.stage = InboundStage::kPulling;
+  }
+  const size_t left = message.cursor.left();
+  const size_t size = std::min(left, kLongStepBytes);
+  message.cursor.Unpack({SourceOf(message) + (message.size - left), size});
+  if (!message.has_come_whole()) counts_.direct += size;
+  if (size == left) Close(message, Outcome::kReceived, absl::OkStatus());
+}
+
+void RendezvousReceiver::Accept(InboundMessage& transfer) {
+  const int peer = transfer.key.peer;
+  Registered registered =
+      RegisterFor(peer, transfer.target, peers_.CarrierTo(peer));
+  transfer.registration = std::move(registered.registration);
+  transfer.stage = InboundStage::kAccepted;
+  control_.Reply(peer,
+                 ClearToSend{transfer.transfer, std::move(registered.key)});
 }
 
 void RendezvousReceiver::OnChunk(int peer, uint64_t id,
                                  std::span<const std::byte> data) {
   const auto found = transfers_.find({peer, id});
   if (found == transfers_.end() ||
-      found->second->stage != InboundMessage::Stage::kMoving ||
-      data.size() > found->second->size - found->second->landed) {
+      found->second->stage != InboundStage::kAccepted ||
+      data.size() > found->second->size - found->second->chunk_bytes) {
     return peers_.Reject(peer, "a chunk that belongs nowhere");
   }
   InboundMessage& transfer = *found->second;
-  transfer.landed += data.size();
+  transfer.chunk_bytes += data.size();
   if (transfer.given_up) return;
-  transfer.cursor.Spread(data);
+  transfer.cursor.Unpack(data);
   counts_.staged += data.size();
 }
 
-void RendezvousReceiver::On(int peer, const Finished& note) {
-  const std::shared_ptr<InboundMessage> transfer = Find(peer, note.transfer);
-  if (transfer == nullptr ||
-      transfer->stage != InboundMessage::Stage::kMoving ||
-      (transfer->landed != transfer->size &&
-       (transfer->landed != 0 || transfer->opening == nullptr))) {
+void RendezvousReceiver::On(int peer, const Finished& finished) {
+  const std::shared_ptr<InboundMessage> transfer =
+      Find(peer, finished.transfer);
+  if (transfer == nullptr || transfer->stage != InboundStage::kAccepted ||
+      (transfer->chunk_bytes != transfer->size &&
+       (transfer->chunk_bytes != 0 || transfer->registration == nullptr))) {
     return peers_.Reject(peer, "the end of a transfer that is not whole");
   }
   if (transfer->given_up) {
@@ -117,44 +204,95 @@ void RendezvousReceiver::On(int peer, const Finished& note) {
   Close(*transfer, Outcome::kReceived, absl::OkStatus());
 }
 
-void RendezvousReceiver::GiveUp(InboundMessage& transfer) {
-  if (!std::exchange(transfer.given_up, true)) {
-    control_.Reply(transfer.key.source, Halt{transfer.transfer});
+ReceiveRequest* RendezvousReceiver::OnWithdrawal(InboundMessage& transfer,
+                                                 Withdrawal::Stage stage) {
+  ReceiveRequest* const receive = transfer.receive;
+  const bool is_untouched = receive != nullptr && stage != Withdrawal::kBegun &&
+                            transfer.stage != InboundStage::kPulling &&
+                            !transfer.given_up;
+  const bool waits_again =
+      is_untouched && (receive->may_rematch || receive->cancelled);
+  if (receive != nullptr && !waits_again && !transfer.given_up &&
+      stage == Withdrawal::kMayResume) {
+    control_.Reply(transfer.key.peer, Resume{transfer.transfer});
+    return nullptr;
+  }
+  if (waits_again) {
+    Settle(*receive);
+    transfer.receive = nullptr;
+    receive->held.reset();
+  }
+  Close(
+      transfer, transfer.given_up ? Outcome::kGivenUp : Outcome::kWithdrawn,
+      transfer.stage == InboundStage::kExposed
+          ? absl::FailedPreconditionError("its owner has reclaimed the region")
+          : absl::AbortedError("the sender gave the message up"));
+  return waits_again ? receive : nullptr;
+}
+
+void RendezvousReceiver::GiveUp(InboundMessage& message) {
+  if (message.stage != InboundStage::kAccepted) {
+    Close(message, Outcome::kGivenUp,
+          absl::AbortedError("the transfer was given up"));
+  } else if (!std::exchange(message.given_up, true)) {
+    control_.Reply(message.key.peer, Halt{message.transfer});
   }
 }
 
-void RendezvousReceiver::Close(InboundMessage& transfer, Outcome outcome,
-                               const absl::Status& status) {
-  const std::shared_ptr<InboundMessage> alive = transfer.shared_from_this();
-  const int peer = transfer.key.source;
-  const InboundMessage::Stage stage =
-      std::exchange(transfer.stage, InboundMessage::Stage::kOver);
-  if (stage == InboundMessage::Stage::kOver) return;
-  transfers_.erase({peer, transfer.transfer});
-  transfer.why_over = status;
-  if (stage == InboundMessage::Stage::kMoving &&
-      outcome == Outcome::kReceived) {
-    const TrafficCounters::Entry account(peers_.telemetry().traffic(), peer,
-                                         TrafficCounters::kTagged);
-    CountMessage(account.received(), transfer.size);
+void RendezvousReceiver::Fail(InboundMessage& message,
+                              const absl::Status& status) {
+  if (message.registration != nullptr) {
+    peers_.Shield(message.key.peer, message.target.storage,
+                  message.registration.get());
   }
-  transfer.window.reset();
-  transfer.opening.reset();
-  transfer.part = {};
+  Close(message, Outcome::kRefused, status);
+}
+
+void RendezvousReceiver::Close(InboundMessage& message, Outcome outcome,
+                               const absl::Status& status) {
+  if (message.stage == InboundStage::kOver) return;
+  const std::shared_ptr<InboundMessage> alive = message.shared_from_this();
+  const int peer = message.key.peer;
+  const bool was_exposed = message.stage == InboundStage::kExposed;
+  if (message.is_under_way() && outcome == Outcome::kReceived &&
+      !message.has_come_whole()) {
+    const TrafficCounters::Entry traffic(peers_.telemetry().traffic(), peer,
+                                         TrafficCounters::kTagged);
+    CountMessage(traffic.received(), message.size);
+  }
+  transfers_.erase(KeyOf(message));
+  message.stage = InboundStage::kOver;
+  message.why_over = status;
+  message.source.reset();
+  message.registration.reset();
+  message.target = {};
+
   std::unique_ptr<BounceBuffer> bounce_buffer =
-      std::move(transfer.bounce_buffer);
-  if (ReceiveRequest* const receive =
-          std::exchange(transfer.receive, nullptr)) {
-    if (status.ok()) receive->bounce_buffer = std::move(bounce_buffer);
+      std::move(message.bounce_buffer);
+  if (ReceiveRequest* const receive = std::exchange(message.receive, nullptr)) {
+    if (status.ok() && receive->mode != ReceiveRequest::Mode::kBuffer) {
+      receive->bounce_buffer = std::move(bounce_buffer);
+    }
     receive->held.reset();
-    control_.OnLanded(*receive);
+    Settle(*receive);
     receive->End(status);
   }
-  if (stage == InboundMessage::Stage::kExposed) {
-    control_.Release(peer, transfer.transfer, outcome);
-  } else {
-    control_.Reply(peer, Closed{transfer.transfer, outcome});
+  if (was_exposed) {
+    control_.Release(peer, message.transfer, outcome);
+  } else if (!message.has_come_whole()) {
+    control_.Reply(peer, Closed{message.transfer, outcome});
   }
+}
+
+void RendezvousReceiver::Overtake(const MatchKey& key, uint64_t serial) {
+  while (ReceiveRequest* const older = rematchable_.Find(key)) {
+    if (older->serial > serial) return;
+    Settle(*older);
+  }
+}
+
+void RendezvousReceiver::Settle(ReceiveRequest& receive) {
+  if (std::exchange(receive.may_rematch, false)) rematchable_.Erase(receive);
 }
 
 }  // namespace pcomm::internal

@@ -1,10 +1,21 @@
-// The receiver's side of the transfers that have been announced to this rank.
+// This is the receiver's side of the transfers in protocol.h, from the match to
+// Closed:
+//
+//                                 +--> pulling ---+
+//   held --> committing ----------+               +--> over
+//     |                           +--> accepted --+
+//     +----> exposed -----------------------------+
+//
+// A transfer is pulled if its source is mapped, and is otherwise accepted, so
+// that the sender moves it. Committing and pulling go in long steps, which are
+// the work of a service. All calls need the job's lock.
 
 #ifndef PCOMM_P2P_RENDEZVOUS_RECEIVER_H_
 #define PCOMM_P2P_RENDEZVOUS_RECEIVER_H_
 
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,65 +25,95 @@
 #include "absl/container/btree_map.h"
 #include "absl/status/status.h"
 #include "pcomm/memory/budget.h"
-#include "pcomm/p2p/eager_credits.h"
+#include "pcomm/p2p/control_channel.h"
+#include "pcomm/p2p/inbound_message.h"
+#include "pcomm/p2p/match_key.h"
+#include "pcomm/p2p/match_queues.h"
 #include "pcomm/p2p/protocol.h"
 #include "pcomm/p2p/receive_request.h"
 #include "pcomm/peer/peer_table.h"
+#include "pcomm/progress/services.h"
 
 namespace pcomm::internal {
 
-// What the receiving side keeps with each peer. Notes for one that is gone
-// vanish.
-class ControlChannel {
+class RendezvousReceiver final : private Service {
  public:
-  virtual void Reply(int peer, const ReceiverControl& note) = 0;
-  // Sends Closed behind this rank's puts into the peer's exposure.
-  virtual void Release(int peer, uint64_t exposure, Outcome outcome) = 0;
-  virtual EagerCredits::Account& AccountOf(int peer) = 0;
+  RendezvousReceiver(PeerTable& peers, Budget& budget, Services& services,
+                     ControlChannel& control, CopyCounts& counts)
+      : peers_(peers),
+        budget_(budget),
+        services_(services),
+        control_(control),
+        counts_(counts) {}
 
-  // The receipt is about to end, with its transfer.
-  virtual void OnLanded(ReceiveRequest& receive) = 0;
-
- protected:
-  ~ControlChannel() = default;
-};
-
-class RendezvousReceiver {
- public:
-  RendezvousReceiver(PeerTable& peers, Budget& budget, ControlChannel& control,
-                     CopyCounts& counts)
-      : peers_(peers), budget_(budget), control_(control), counts_(counts) {}
-
-  // False if its number is in use.
+  // Lists an announced transfer. Returns false if its number is in use.
   bool Add(const std::shared_ptr<InboundMessage>& transfer);
+
   std::shared_ptr<InboundMessage> Find(int peer, uint64_t transfer);
-  // Of one peer, or of all.
+
+  // Returns the transfers of one peer, or of all.
   std::vector<std::shared_ptr<InboundMessage>> All(
       std::optional<int> peer) const;
 
-  // Starts a transfer that fits `receipt`. An error changes nothing.
-  absl::Status Begin(InboundMessage& transfer, ReceiveRequest& receive);
+  // Starts to move a message that fits `receive`. It may also be one that has
+  // come whole, and is too large for one step. An error changes nothing.
+  absl::Status Begin(InboundMessage& message, ReceiveRequest& receive);
+
   void OnChunk(int peer, uint64_t transfer, std::span<const std::byte> data);
-  void On(int peer, const Finished& note);
+  void On(int peer, const Finished& finished);
 
-  // Has the sender stop. The receipt's bytes are not written again, unless it
-  // owns them.
-  void GiveUp(InboundMessage& transfer);
+  // Ends the transfer, or has it resumed. Returns its receive if that has got
+  // nothing, and has to look for another message.
+  ReceiveRequest* OnWithdrawal(InboundMessage& transfer,
+                               Withdrawal::Stage stage);
 
-  // Tells the sender, and ends the receipt, if there is one, with `status`.
-  void Close(InboundMessage& transfer, Outcome outcome,
+  // Stops a message that is under way. Borrowed memory is not written again.
+  void GiveUp(InboundMessage& message);
+
+  // Tells the sender, and ends the receive, if there is one, with `status`.
+  void Close(InboundMessage& message, Outcome outcome,
              const absl::Status& status);
 
+  // Does the same without the sender's help, which may still write to the
+  // target.
+  void Fail(InboundMessage& message, const absl::Status& status);
+
+  // A receive whose transfer is withdrawn goes back to waiting, unless that
+  // would reorder the messages. The rest keeps track of that.
+
+  const ReceiveQueue<ReceiveRequest>& rematchable() const {
+    return rematchable_;
+  }
+
+  // Notes that the receive with this serial takes a message with this key.
+  void Overtake(const MatchKey& key, uint64_t serial);
+
+  // Has the receive stay with the message that it has.
+  void Settle(ReceiveRequest& receive);
+
  private:
+  using Key = std::pair<int, uint64_t>;
+  static Key KeyOf(const InboundMessage& message);
+
+  bool Ready() override { return !working_.empty(); }
+  Served Serve() override;
+
   absl::Status MakeBounceBuffer(InboundMessage& transfer);
-  std::unique_ptr<RemoteMemory> Attach(const InboundMessage& transfer);
+
+  // Does one step of committing and one of pulling, as far as they are due.
+  void Advance(InboundMessage& message);
+
+  void Accept(InboundMessage& transfer);
 
   PeerTable& peers_;
   Budget& budget_;
+  Services& services_;
   ControlChannel& control_;
   CopyCounts& counts_;
-  absl::btree_map<std::pair<int, uint64_t>, std::shared_ptr<InboundMessage>>
-      transfers_;
+  absl::btree_map<Key, std::shared_ptr<InboundMessage>> transfers_;
+  // These are committing or pulling, unless they have been closed since.
+  std::list<std::shared_ptr<InboundMessage>> working_;
+  ReceiveQueue<ReceiveRequest> rematchable_;
 };
 
 }  // namespace pcomm::internal

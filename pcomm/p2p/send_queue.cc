@@ -1,24 +1,49 @@
 #include "pcomm/p2p/send_queue.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "pcomm/base/assertion.h"
 #include "pcomm/base/errors.h"
+#include "pcomm/base/status_macros.h"
 #include "pcomm/base/wire.h"
-#include "pcomm/p2p/direct.h"
+#include "pcomm/carrier/carrier.h"
+#include "pcomm/carrier/storage_access.h"
+#include "pcomm/datatype/cursor.h"
+#include "pcomm/datatype/element_type.h"
+#include "pcomm/memory/buffer.h"
+#include "pcomm/p2p/backlog.h"
+#include "pcomm/p2p/match_key.h"
+#include "pcomm/p2p/outbound_message.h"
+#include "pcomm/p2p/outbound_transfer.h"
+#include "pcomm/p2p/protocol.h"
+#include "pcomm/peer/group_frames.h"
+#include "pcomm/peer/group_table.h"
+#include "pcomm/progress/deadline.h"
+#include "pcomm/progress/services.h"
+#include "pcomm/telemetry/traffic_counters.h"
+#include "pcomm/telemetry/wait_description.h"
 
 namespace pcomm::internal {
 namespace {
 
 using Kind = OutboundMessage::Kind;
+using TransferAction = OutboundTransfer::Action;
+using TransferStage = OutboundTransfer::Stage;
 
-size_t EagerSizeOf(const OutboundMessage& outbound) {
-  return outbound.is_eager() ? outbound.bytes.size : 0;
+size_t EagerSizeOf(const OutboundMessage& message) {
+  return message.is_eager() ? message.buffer.size : 0;
 }
 
-absl::Status StatusOf(Outcome outcome, Kind kind) {
+absl::Status StatusOfOutcome(Outcome outcome, Kind kind) {
   switch (outcome) {
     case Outcome::kReceived:
       return absl::OkStatus();
@@ -38,423 +63,493 @@ absl::Status StatusOf(Outcome outcome, Kind kind) {
 
 }  // namespace
 
-void SendQueue::Introduce(const ElementType& type) {
-  if (std::exchange(last_type_, &type) != &type &&
-      introduced_.insert(type.fingerprint).second) {
-    Post(TypeAnnouncement{type.fingerprint, type.shape});
+SendRequest::Fate SendRequest::Detach() {
+  SendQueue* const queue = std::exchange(queue_, nullptr);
+  return queue == nullptr ? Fate::kGoesOn
+                          : queue->Detach(queue->sends_.at(id_));
+}
+
+void SendRequest::Cancel() {
+  if (queue_ == nullptr) return;
+  queue_->Cancel(queue_->sends_.at(id_), /*may_resume=*/true);
+}
+
+WaitDescription SendRequest::DescribeSend(const MatchKey& to) {
+  return {.what = absl::StrCat("to send to ", DescribeKey(to),
+                               ", which is not taking it"),
+          .peers = {to.peer}};
+}
+
+// Starting.
+
+absl::Status SendQueue::Prepare(const OutboundMessage& message) {
+  PCOMM_RETURN_IF_ERROR(writer_.OpenFor(0));
+  PCOMM_RETURN_IF_ERROR(writer_.OpenFor(EagerSizeOf(message)));
+  if (message.is_matched()) AnnounceType(*message.buffer.type);
+  return absl::OkStatus();
+}
+
+bool SendQueue::IsAnnounced(const ElementType& type) {
+  if (!announced_types_.contains(type.id())) return false;
+  last_type_ = &type;
+  return true;
+}
+
+void SendQueue::AnnounceType(const ElementType& type) {
+  if (announced_types_.insert(type.id()).second) {
+    SendControl(TypeAnnouncement{type.id(), type.shape()});
   }
 }
 
 [[gnu::flatten]] void SendQueue::SendNow(uint64_t context, int64_t tag,
-                                         const ElementType& type,
-                                         const Bytes& bytes) {
-  spent_ += CostOf(bytes.size);
-  counts_.staged += bytes.size;
-  CountMessage(account_.sent(), bytes.size);
-  Cursor cursor(bytes);
-  writer_.Write({.type = type.fingerprint, .subject = context, .tag = tag},
-                cursor, bytes.size);
+                                         const Buffer& buffer) {
+  spent_ += CostOf(buffer.size);
+  PCOMM_ASSERT(spent_ <= credit_limit_);
+  counts_.staged += buffer.size;
+  CountMessage(traffic_.sent(), buffer.size);
+  Cursor cursor = buffer.cursor();
+  writer_.Write({.type = buffer.type->id(), .subject = context, .tag = tag},
+                cursor, buffer.size);
 }
 
-uint64_t SendQueue::Start(OutboundMessage outbound) {
-  const uint64_t id = outbound.id = ++last_id_;
-  outbound.cursor = Cursor(outbound.bytes);
-  if (outbound.kind == Kind::kPut || outbound.kind == Kind::kRelease) {
-    outbound.stage = OutboundMessage::Stage::kStreaming;
+void SendQueue::Start(OutboundMessage message, SendRequest* request) {
+  const uint64_t id = ++last_id_;
+  if (message.is_matched()) {
+    AnnounceType(*message.buffer.type);
+    backlog_.Add(id, message.context, message.tag);
+  } else {
     streams_.push_back(id);
+  }
+  Entry& send =
+      sends_.emplace(id, Entry{std::move(message), id, request}).first->second;
+  send.cursor = send.buffer.cursor();
+  if (request != nullptr) {
+    request->queue_ = this;
+    request->id_ = id;
+  }
+  Pump();
+}
+
+void SendQueue::SendControl(const ControlMessage& message) {
+  Queue(message);
+  Pump();
+}
+
+void SendQueue::Queue(const ControlMessage& message,
+                      uint64_t withdrawn_transfer) {
+  control_.push_back({ToWire(message), withdrawn_transfer});
+}
+
+void SendQueue::SendBehindMessages(const GroupDroppedFrame& notice) {
+  if (backlog_.HasAnyIn(notice.group)) {
+    notices_by_group_[notice.group] = notice;
   } else {
-    Introduce(*outbound.type);
-    backlog_.Add(id, outbound.context, outbound.tag);
-  }
-  outbound_.emplace(id, std::move(outbound));
-  Pump();
-  return id;
-}
-
-void SendQueue::Queue(const ControlMessage& note, uint64_t withdrawn_transfer) {
-  notes_.push_back({ToWire(note), withdrawn_transfer});
-}
-
-void SendQueue::PostBehindMessages(const GroupDroppedFrame& notice) {
-  if (backlog_.AnyIn(notice.group)) {
-    notices_[notice.group] = notice;
-  } else {
-    Post(notice);
+    SendControl(notice);
   }
 }
 
-void SendQueue::LeaveBacklog(const OutboundMessage& outbound) {
-  backlog_.Remove(outbound.id);
-  if (notices_.empty()) return;
-  const auto notice = notices_.find(MatchKey::GroupOf(outbound.context));
-  if (notice == notices_.end() || backlog_.AnyIn(notice->first)) return;
-  Queue(notice->second);
-  notices_.erase(notice);
-}
-
-void SendQueue::FailUnsent(uint64_t group, const absl::Status& cause) {
-  std::vector<uint64_t> ids = backlog_.AllIn(group);
-  for (const uint64_t id : ids) {
-    if (id != answer_) End(outbound_.at(id), cause);
-  }
-  Pump();
-}
-
-void SendQueue::Post(const ControlMessage& note) {
-  Queue(note);
-  Pump();
-}
+// The steps.
 
 void SendQueue::Pump() {
+  // Short steps are taken at once, and the service takes the long ones.
   constexpr int kMostSteps = 64;
-  for (int step = 0; step < kMostSteps && Serve(); ++step) {
+  for (int step = 0; step < kMostSteps && Serve() == Served::kShortStep;
+       ++step) {
   }
   service_.Signal();
 }
 
+bool SendQueue::HasRoom(size_t size) {
+  if (writer_.HasRoom(size)) return true;
+  if (const absl::Status opened = writer_.OpenFor(size); !opened.ok()) {
+    writer_.Break();
+    peers_.DismissForShortage(
+        peer_, InContext(absl::StrCat("rank ", peers_.rank(),
+                                      " has no memory for its ring"),
+                         opened));
+  }
+  return writer_.HasRoom(size);
+}
+
 SendQueue::Step SendQueue::NextStep() {
-  if (!notes_.empty()) {
-    return writer_.HasRoom(notes_.front().bytes.size()) ? Step::kControl
-                                                        : Step::kNone;
+  if (!control_.empty()) {
+    return HasRoom(control_.front().bytes.size()) ? Step::kControl
+                                                  : Step::kNone;
   }
   if (!backlog_.empty() && answer_ == 0) {
-    const size_t size = EagerSizeOf(outbound_.at(backlog_.oldest()));
-    if (spent_ + CostOf(size) <= allowance_) {
-      return writer_.HasRoom(size) ? Step::kAdmit : Step::kNone;
+    const size_t size = EagerSizeOf(sends_.at(backlog_.oldest()));
+    if (spent_ + CostOf(size) <= credit_limit_) {
+      return HasRoom(size) ? Step::kAdmit : Step::kNone;
     }
-    if (!said_stalled_) return Step::kStall;
+    if (!said_out_of_credit_) return Step::kStall;
     if (backlog_.MayHaveAnswer()) return Step::kAnswer;
   }
   for (; !streams_.empty(); streams_.pop_front()) {
-    const OutboundMessage* const stream = Find(streams_.front());
-    if (stream == nullptr || stream->withdrawn) continue;
-    return writer_.HasRoom(stream->cursor.left()) ? Step::kStream : Step::kNone;
+    const Entry* const send = Find(streams_.front());
+    if (send == nullptr || send->transfer.withdrawn()) continue;
+    const bool can_go = send->target != nullptr
+                            ? !writer_.broken()
+                            : HasRoom(writer_.ChunkSize(send->cursor.left()));
+    return can_go ? Step::kStream : Step::kNone;
   }
   return Step::kNone;
 }
 
-bool SendQueue::Serve() {
+Served SendQueue::Serve() {
   switch (NextStep()) {
     case Step::kNone:
-      return false;
+      return Served::kNothing;
     case Step::kControl: {
-      const auto note = std::as_writable_bytes(std::span(notes_.front().bytes));
-      Cursor cursor({note.data(), note.size()});
-      writer_.Write({.subject = notes_.front().withdrawn_transfer,
+      QueuedControl& control = control_.front();
+      const auto bytes = std::as_writable_bytes(std::span(control.bytes));
+      Cursor cursor(bytes.data(), bytes.size());
+      writer_.Write({.subject = control.withdrawn_transfer,
                      .kind = FragmentHeader::kControl},
-                    cursor, note.size());
-      notes_.pop_front();
+                    cursor, bytes.size());
+      control_.pop_front();
       break;
     }
     case Step::kAdmit:
-      Admit(outbound_.at(backlog_.oldest()));
+      Admit(sends_.at(backlog_.oldest()));
       break;
     case Step::kStall:
-      said_stalled_ = true;
-      Queue(OutOfCredit{allowance_});
+      said_out_of_credit_ = true;
+      Queue(OutOfCredit{credit_limit_});
       break;
     case Step::kAnswer:
       if (const std::optional<Backlog::Answer> answer = backlog_.TakeAnswer()) {
         answer_ = answer->message;
-        Announce(outbound_.at(answer_), answer->ask);
+        Announce(sends_.at(answer_), answer->ask);
       }
       break;
-    case Step::kStream:
-      Stream(outbound_.at(streams_.front()));
+    case Step::kStream: {
+      Entry& send = sends_.at(streams_.front());
+      if (send.target == nullptr) {
+        SendChunk(send);
+        break;
+      }
+      CopyToTarget(send);
+      if (send.cursor.left() > 0) return Served::kLongStep;
+      streams_.pop_front();
+      FinishData(send);
       break;
+    }
   }
-  return true;
+  return Served::kShortStep;
 }
 
-void SendQueue::Admit(OutboundMessage& outbound) {
-  if (outbound.is_eager()) {
-    SendNow(outbound.context, outbound.tag, *outbound.type, outbound.bytes);
-    return End(outbound, absl::OkStatus());
+void SendQueue::Admit(Entry& send) {
+  if (send.is_eager()) {
+    SendNow(send.context, send.tag, send.buffer);
+    return End(send, absl::OkStatus());
   }
   spent_ += CostOf(0);
-  Announce(outbound, /*ask=*/0);
-  LeaveBacklog(outbound);
+  Announce(send, /*ask=*/0);
+  LeaveBacklog(send);
 }
 
-void SendQueue::Announce(OutboundMessage& outbound, uint64_t ask) {
-  ReadyToSend note = {.transfer = outbound.id,
-                      .context = outbound.context,
-                      .tag = outbound.tag,
-                      .type = outbound.type->fingerprint,
-                      .size = outbound.bytes.size,
-                      .ask = ask};
+void SendQueue::Announce(Entry& send, uint64_t ask) {
+  ReadyToSend ready = {.transfer = send.id,
+                       .context = send.context,
+                       .tag = send.tag,
+                       .type = send.buffer.type->id(),
+                       .size = send.buffer.size,
+                       .ask = ask};
   Carrier& carrier = peers_.CarrierTo(peer_);
-  if (carrier.shares_memory() || outbound.kind == Kind::kExposure) {
-    OpenTo(carrier, peer_, outbound.part, outbound.opening, note.key);
+  if (carrier.shares_memory() || send.kind == Kind::kExposure) {
+    Registered registered = RegisterFor(peer_, send.buffer, carrier);
+    send.registration = std::move(registered.registration);
+    ready.memory_key = std::move(registered.key);
   }
-  outbound.stage = OutboundMessage::Stage::kAnnounced;
-  Queue(std::move(note));
+  send.transfer.Announce();
+  Queue(std::move(ready));
 }
 
-void SendQueue::On(const ClearToSend& note) {
-  OutboundMessage* const outbound = Find(note.transfer);
-  if (outbound == nullptr ||
-      outbound->stage != OutboundMessage::Stage::kAnnounced) {
-    return peers_.Reject(peer_, "an acceptance of nothing");
+// The data goes by one put if the carrier can reach it, by a direct copy if the
+// peer's buffer is mapped, and otherwise in chunks through the link.
+void SendQueue::BeginData(Entry& send) {
+  if (send.target != nullptr && send.target->mapped() == nullptr) {
+    const std::unique_ptr<RemoteMemory> target = std::move(send.target);
+    if (const auto source = SliceOf(send.buffer, peers_.CarrierTo(peer_))) {
+      target->Put(*source, /*offset=*/0);
+      counts_.put += send.buffer.size;
+      return FinishData(send);
+    }
   }
-  LeaveBacklog(*outbound);
-  if (answer_ == note.transfer) answer_ = 0;
-  if (outbound->kind != Kind::kExposure) {
-    outbound->stage = OutboundMessage::Stage::kStreaming;
-    outbound->key = note.key;
-    if (!outbound->withdrawn) Proceed(*outbound);
+  if (send.target != nullptr && send.buffer.size <= kLongStepBytes) {
+    CopyToTarget(send);
+    return FinishData(send);
   }
-  Pump();
+  streams_.push_back(send.id);
 }
 
-void SendQueue::On(const Resume& note) {
-  OutboundMessage* const outbound = Find(note.transfer);
-  if (outbound == nullptr || !outbound->withdrawn || outbound->has_begun ||
-      outbound->stage != OutboundMessage::Stage::kStreaming ||
-      outbound->part.storage == nullptr) {
-    return peers_.Reject(peer_, "a request to resume what cannot go on");
-  }
-  outbound->withdrawn = false;
-  streams_.remove(note.transfer);
-  Proceed(*outbound);
-  Pump();
+void SendQueue::CopyToTarget(Entry& send) {
+  const size_t done = send.buffer.size - send.cursor.left();
+  const size_t size = std::min(send.cursor.left(), kLongStepBytes);
+  send.cursor.Pack({send.target->mapped() + done, size});
+  send.transfer.NoteDataSent();
+  counts_.direct += size;
 }
 
-void SendQueue::Proceed(OutboundMessage& outbound) {
-  if (!MoveDirectly(outbound, outbound.key)) streams_.push_back(outbound.id);
-}
-
-bool SendQueue::MoveDirectly(OutboundMessage& outbound,
-                             const std::string& key) {
-  Carrier& carrier = peers_.CarrierTo(peer_);
-  if (key.empty() ||
-      (!carrier.shares_memory() && outbound.part.storage == nullptr)) {
-    return false;
-  }
-  const absl::StatusOr<std::unique_ptr<RemoteMemory>> window =
-      carrier.Attach(peer_, key, outbound.bytes.size);
-  if (!window.ok() || !WriteThrough(**window, carrier, outbound.bytes,
-                                    outbound.part, /*offset=*/0, counts_)) {
-    return false;
-  }
-  outbound.stage = OutboundMessage::Stage::kSent;
-  Queue(Finished{outbound.id});
-  return true;
-}
-
-void SendQueue::Stream(OutboundMessage& outbound) {
-  Cursor& cursor = outbound.cursor;
-  if (const size_t size = std::min(cursor.left(), writer_.largest_fragment())) {
-    FragmentHeader head = {.subject = outbound.id,
-                           .kind = FragmentHeader::kChunk};
-    if (outbound.kind == Kind::kPut) {
-      head = {.subject = outbound.exposure,
-              .tag = static_cast<int64_t>(outbound.offset),
-              .kind = FragmentHeader::kPut};
-      outbound.offset += size;
+void SendQueue::SendChunk(Entry& send) {
+  if (const size_t size = writer_.ChunkSize(send.cursor.left())) {
+    FragmentHeader header = {.subject = send.id,
+                             .kind = FragmentHeader::kChunk};
+    if (send.kind == Kind::kPut) {
+      header = {.subject = send.exposure,
+                .tag = static_cast<int64_t>(send.offset),
+                .kind = FragmentHeader::kPut};
+      send.offset += size;
     }
     counts_.staged += size;
-    outbound.has_begun = true;
-    writer_.Write(head, cursor, size);
-    if (cursor.left() > 0) return;
+    send.transfer.NoteDataSent();
+    writer_.Write(header, send.cursor, size);
+    if (send.cursor.left() > 0) return;
   }
   streams_.pop_front();
-  if (outbound.kind == Kind::kRelease) {
-    Queue(Closed{outbound.exposure, *outbound.outcome});
-  }
-  if (outbound.kind == Kind::kRelease || outbound.kind == Kind::kPut) {
-    return End(outbound, absl::OkStatus());
-  }
-  outbound.stage = OutboundMessage::Stage::kSent;
-  Queue(Finished{outbound.id});
+  if (send.is_matched()) return FinishData(send);
+  if (send.kind == Kind::kRelease) Queue(Closed{send.exposure, *send.outcome});
+  End(send, absl::OkStatus());
 }
 
-void SendQueue::Cancel(uint64_t id, bool may_resume) {
-  OutboundMessage* const outbound = Find(id);
-  if (outbound == nullptr) return;
-  if (outbound->stage == OutboundMessage::Stage::kWaiting ||
-      outbound->kind == Kind::kPut) {
-    outbound->withdrawn = true;
-    End(*outbound, StatusOf(Outcome::kWithdrawn, outbound->kind));
-  } else {
-    Withdraw(*outbound, may_resume);
+void SendQueue::FinishData(Entry& send) {
+  send.target.reset();
+  send.transfer.Finish();
+  Queue(Finished{send.id});
+}
+
+// Events from the peer.
+
+void SendQueue::On(const ClearToSend& clear) {
+  Entry* const send = Find(clear.transfer);
+  const TransferAction action =
+      send == nullptr
+          ? TransferAction::kReject
+          : send->transfer.OnClearToSend(send->kind == Kind::kExposure);
+  if (action == TransferAction::kReject) {
+    return peers_.Reject(peer_, "an acceptance of nothing");
   }
+  LeaveBacklog(*send);
+  if (answer_ == send->id) answer_ = 0;
+  Carrier& carrier = peers_.CarrierTo(peer_);
+  if (!clear.memory_key.empty() &&
+      (carrier.shares_memory() || !send->buffer.is_borrowed())) {
+    send->target = carrier.Attach(peer_, clear.memory_key, send->buffer.size)
+                       .value_or(nullptr);
+  }
+  if (action == TransferAction::kSendData) BeginData(*send);
   Pump();
 }
 
-void SendQueue::Withdraw(OutboundMessage& outbound, bool may_resume) {
-  if (outbound.stage != OutboundMessage::Stage::kSent &&
-      !std::exchange(outbound.withdrawn, true)) {
-    Withdrawal note = {
-        outbound.id, may_resume ? Withdrawal::kMayResume : Withdrawal::kUnsent};
-    if (outbound.has_begun) note.stage = Withdrawal::kBegun;
-    Queue(note, outbound.id);
+void SendQueue::On(const Resume& resume) {
+  Entry* const send = Find(resume.transfer);
+  const TransferAction action = send == nullptr || send->buffer.is_borrowed()
+                                    ? TransferAction::kReject
+                                    : send->transfer.OnResume();
+  if (action == TransferAction::kReject) {
+    return peers_.Reject(peer_, "a request to resume what cannot go on");
   }
-}
-
-SendQueue::Fate SendQueue::Detach(uint64_t id) {
-  OutboundMessage& outbound = outbound_.at(id);
-  outbound.waiter = nullptr;
-  if (outbound.stage == OutboundMessage::Stage::kSent ||
-      (outbound.part.storage != nullptr && outbound.kind != Kind::kExposure)) {
-    return Fate::kGoesOn;
-  }
-  const bool had_begun = outbound.cursor.left() < outbound.bytes.size;
-  Cancel(id, /*may_resume=*/false);
-  return had_begun ? Fate::kCutShort : Fate::kUnsent;
-}
-
-void SendQueue::On(const Halt& note) {
-  if (OutboundMessage* const outbound = Find(note.transfer))
-    Withdraw(*outbound, /*may_resume=*/false);
+  streams_.remove(send->id);
+  if (action == TransferAction::kSendData) BeginData(*send);
   Pump();
 }
 
-void SendQueue::On(const Closed& note) {
-  OutboundMessage* const outbound = Find(note.transfer);
-  if (outbound == nullptr ||
-      outbound->stage == OutboundMessage::Stage::kWaiting ||
-      (note.outcome == Outcome::kDeclined && answer_ != note.transfer)) {
+void SendQueue::On(const Halt& halt) {
+  Entry* const send = Find(halt.transfer);
+  if (send != nullptr && send->transfer.stage() != TransferStage::kWaiting) {
+    Cancel(*send, /*may_resume=*/false);
+  }
+}
+
+void SendQueue::On(const Closed& closed) {
+  Entry* const send = Find(closed.transfer);
+  const TransferAction action =
+      send == nullptr
+          ? TransferAction::kReject
+          : send->transfer.OnClosed(closed.outcome, answer_ == send->id);
+  if (action == TransferAction::kReject) {
     return peers_.Reject(peer_, "the end of a transfer that has not begun");
   }
-  if (answer_ == note.transfer) answer_ = 0;
-  if (note.outcome == Outcome::kDeclined && !outbound->withdrawn) {
-    outbound->stage = OutboundMessage::Stage::kWaiting;
-    outbound->opening.reset();
+  if (answer_ == send->id) answer_ = 0;
+  if (action == TransferAction::kRequeue) {
+    send->registration.reset();
   } else {
-    LeaveBacklog(*outbound);
-    outbound->outcome = note.outcome;
-    Conclude(*outbound);
+    LeaveBacklog(*send);
+    send->outcome = closed.outcome;
+    EndIfClosed(*send);
   }
   Pump();
 }
 
-void SendQueue::Conclude(OutboundMessage& outbound) {
-  if (outbound.outcome && outbound.open_gets == 0) {
-    End(outbound, StatusOf(*outbound.outcome, outbound.kind));
-  }
-}
-
-void SendQueue::On(const CreditGrant& note) {
-  allowance_ = note.allowance;
-  said_stalled_ = false;
-  backlog_.ForgetAsks();
+void SendQueue::On(const CreditGrant& grant) {
+  credit_limit_ = grant.limit;
+  said_out_of_credit_ = false;
   Pump();
 }
 
-void SendQueue::On(const Ask& note) {
-  backlog_.AddAsk(note);
+void SendQueue::On(const Ask& ask) {
+  backlog_.AddAsk(ask);
   Pump();
 }
 
-void SendQueue::On(const AskRevoked& note) { backlog_.ForgetAsk(note.ask); }
-
-OutboundMessage* SendQueue::FindExposure(uint64_t id, uint64_t offset,
-                                         uint64_t size) {
-  OutboundMessage* const found = Find(id);
-  if (found != nullptr && found->kind == Kind::kExposure &&
-      found->stage == OutboundMessage::Stage::kAnnounced && !found->outcome &&
-      offset <= found->part.size && size <= found->part.size - offset) {
-    return found;
-  }
-  peers_.Reject(peer_, "an access outside the regions that are exposed to it");
-  return nullptr;
+void SendQueue::On(const AskRevoked& revoked) {
+  backlog_.RemoveAsk(revoked.ask);
 }
 
-void SendQueue::On(const GetRequest& note) {
-  OutboundMessage* const exposure =
-      FindExposure(note.exposure, note.offset, note.size);
+void SendQueue::On(const GetRequest& get) {
+  Entry* const exposure = FindExposure(get.exposure, get.offset, get.size);
   if (exposure == nullptr) return;
   ++exposure->open_gets;
-  const Part part = {exposure->part.storage,
-                     exposure->part.offset + note.offset, note.size};
   Start({.context = MatchKey::kReplies,
-         .tag = note.reply_tag,
-         .type = exposure->type,
-         .bytes = part.bytes(),
-         .part = part,
-         .exposure = note.exposure});
+         .tag = get.reply_tag,
+         .buffer = exposure->buffer.Part(get.offset, get.size),
+         .exposure = get.exposure});
 }
 
 void SendQueue::OnPut(uint64_t exposure, uint64_t offset,
                       std::span<const std::byte> data) {
-  if (OutboundMessage* const target =
-          FindExposure(exposure, offset, data.size())) {
-    std::copy_n(data.data(), data.size(), target->bytes.data + offset);
+  if (Entry* const target = FindExposure(exposure, offset, data.size())) {
+    std::copy_n(data.data(), data.size(), target->buffer.data + offset);
     counts_.staged += data.size();
   }
 }
 
-void SendQueue::End(OutboundMessage& outbound, const absl::Status& status) {
-  const uint64_t id = outbound.id;
-  const bool is_message = outbound.kind <= Kind::kSynchronous;
-  OutboundMessage* const read = is_message ? Find(outbound.exposure) : nullptr;
-  if (is_message && outbound.outcome == Outcome::kReceived) {
-    CountMessage(account_.sent(), outbound.bytes.size);
+// Ending.
+
+void SendQueue::Cancel(Entry& send, bool may_resume) {
+  if (const auto stage = send.transfer.Withdraw(may_resume)) {
+    Queue(Withdrawal{send.id, *stage}, send.id);
+  } else if (send.transfer.stage() == TransferStage::kWaiting) {
+    End(send, StatusOfOutcome(Outcome::kWithdrawn, send.kind));
   }
-  if (outbound.waiter != nullptr) {
-    const bool explained =
-        absl::IsCancelled(status) && !outbound.why_withdrawn.ok();
-    outbound.waiter->End(explained ? outbound.why_withdrawn : status);
-  } else if (is_message && MatchKey::IsUsers(outbound.context) &&
-             !outbound.withdrawn) {
-    loss_.Update(InContext(absl::StrCat("a message to rank ", peer_), status));
+  Pump();
+}
+
+SendRequest::Fate SendQueue::Detach(Entry& send) {
+  send.request = nullptr;
+  if (send.transfer.stage() == TransferStage::kFinished ||
+      (!send.buffer.is_borrowed() && send.kind != Kind::kExposure)) {
+    return SendRequest::Fate::kGoesOn;
   }
-  LeaveBacklog(outbound);
-  outbound_.erase(id);
-  if (read != nullptr) {
-    --read->open_gets;
-    Conclude(*read);
+  const bool had_begun = send.transfer.has_begun();
+  Cancel(send, /*may_resume=*/false);
+  return had_begun ? SendRequest::Fate::kCutShort : SendRequest::Fate::kUnsent;
+}
+
+void SendQueue::OnRevoked(const GroupRecord& group) {
+  std::vector<uint64_t> unmatched;
+  for (auto& [id, send] : sends_) {
+    if (send.request != nullptr) send.request->Signal();
+    if (send.context == MatchKey::MessagesOf(group.id()) && send.is_message() &&
+        send.transfer.stage() <= TransferStage::kAnnounced) {
+      send.why_withdrawn = group.revocation();
+      unmatched.push_back(id);
+    }
+  }
+  // The newest go first, or an older one's end would let them be admitted.
+  for (; !unmatched.empty(); unmatched.pop_back()) {
+    if (Entry* const send = Find(unmatched.back())) {
+      Cancel(*send, /*may_resume=*/false);
+    }
   }
 }
 
-void SendQueue::CancelUnmatched(uint64_t context, const absl::Status& cause) {
-  std::vector<uint64_t> ids;
-  for (auto& [id, outbound] : outbound_) {
-    if (outbound.context == context && outbound.kind <= Kind::kSynchronous &&
-        outbound.stage <= OutboundMessage::Stage::kAnnounced) {
-      outbound.why_withdrawn = cause;
-      ids.push_back(id);
-    }
+void SendQueue::FailUnsent(uint64_t group, const absl::Status& cause) {
+  for (const uint64_t id : backlog_.AllIn(group)) {
+    if (id != answer_) End(sends_.at(id), cause);
   }
-  for (const uint64_t id : ids) Cancel(id, /*may_resume=*/false);
+  Pump();
 }
 
 void SendQueue::CancelWhatCannotLinger() {
   std::vector<uint64_t> ids;
-  for (const auto& [id, outbound] : outbound_) {
-    if (outbound.kind == Kind::kExposure ||
-        (outbound.part.storage == nullptr && outbound.kind != Kind::kRelease)) {
+  for (const auto& [id, send] : sends_) {
+    if (send.kind == Kind::kExposure ||
+        (send.buffer.is_borrowed() && send.kind != Kind::kRelease)) {
       ids.push_back(id);
     }
   }
-  for (const uint64_t id : ids) Cancel(id, /*may_resume=*/false);
+  for (const uint64_t id : ids) {
+    if (Entry* const send = Find(id)) Cancel(*send, /*may_resume=*/false);
+  }
+}
+
+void SendQueue::FailAll(const absl::Status& cause) {
+  if (writer_.LostMessages()) {
+    loss_.Update(InContext(absl::StrCat("a message to rank ", peer_), cause));
+  }
+  while (!sends_.empty()) {
+    Entry& send = sends_.begin()->second;
+    if (send.transfer.stage() != TransferStage::kWaiting) {
+      peers_.Shield(peer_, send.buffer.storage, send.registration.get());
+    }
+    End(send, cause);
+  }
+}
+
+void SendQueue::LeaveBacklog(const Entry& send) {
+  backlog_.Remove(send.id);
+  if (notices_by_group_.empty()) return;
+  const auto notice = notices_by_group_.find(MatchKey::GroupOf(send.context));
+  if (notice == notices_by_group_.end() || backlog_.HasAnyIn(notice->first)) {
+    return;
+  }
+  Queue(notice->second);
+  notices_by_group_.erase(notice);
+}
+
+// An exposure ends only once the answers to its gets have.
+void SendQueue::EndIfClosed(Entry& send) {
+  if (send.outcome && send.open_gets == 0) {
+    End(send, StatusOfOutcome(*send.outcome, send.kind));
+  }
+}
+
+void SendQueue::End(Entry& send, const absl::Status& status) {
+  const uint64_t id = send.id;
+  Entry* const exposure = send.is_message() ? Find(send.exposure) : nullptr;
+  if (send.is_message() && send.outcome == Outcome::kReceived) {
+    CountMessage(traffic_.sent(), send.buffer.size);
+  }
+  if (send.request != nullptr) {
+    const bool revoked = absl::IsCancelled(status) && !send.why_withdrawn.ok();
+    send.request->queue_ = nullptr;
+    send.request->End(revoked ? send.why_withdrawn : status);
+  } else if (send.is_message() && MatchKey::IsUsers(send.context) &&
+             !send.transfer.withdrawn()) {
+    loss_.Update(InContext(absl::StrCat("a message to rank ", peer_), status));
+  }
+  LeaveBacklog(send);
+  sends_.erase(id);
+  if (exposure != nullptr) {
+    --exposure->open_gets;
+    EndIfClosed(*exposure);
+  }
 }
 
 bool SendQueue::owes_delivery() const {
-  return !notes_.empty() || writer_.AwaitsGrant() ||
-         std::ranges::any_of(outbound_, [](const auto& entry) {
-           return !entry.second.withdrawn &&
+  return !control_.empty() || writer_.AwaitsGrant() ||
+         std::ranges::any_of(sends_, [](const auto& entry) {
+           return !entry.second.transfer.withdrawn() &&
                   entry.second.kind != Kind::kExposure;
          });
 }
 
-void SendQueue::FailAll(const absl::Status& cause, bool peer_is_dead) {
-  if (writer_.LostMessages()) {
-    loss_.Update(InContext(absl::StrCat("a message to rank ", peer_), cause));
-  }
-  while (!outbound_.empty()) {
-    OutboundMessage& outbound = outbound_.begin()->second;
-    if (!peer_is_dead && outbound.opening != nullptr) {
-      outbound.part.storage->SetAside(*outbound.opening);
-    }
-    End(outbound, cause);
-  }
+SendQueue::Entry* SendQueue::Find(uint64_t id) {
+  const auto found = sends_.find(id);
+  return found == sends_.end() ? nullptr : &found->second;
 }
 
-OutboundMessage* SendQueue::Find(uint64_t id) {
-  const auto found = outbound_.find(id);
-  return found == outbound_.end() ? nullptr : &found->second;
+SendQueue::Entry* SendQueue::FindExposure(uint64_t id, uint64_t offset,
+                                          uint64_t size) {
+  Entry* const found = Find(id);
+  if (found != nullptr && found->kind == Kind::kExposure &&
+      found->transfer.stage() == TransferStage::kAnnounced && !found->outcome &&
+      offset <= found->buffer.size && size <= found->buffer.size - offset) {
+    return found;
+  }
+  peers_.Reject(peer_, "an access outside the regions that are exposed to it");
+  return nullptr;
 }
 
 }  // namespace pcomm::internal

@@ -1,5 +1,3 @@
-// The sending half of notes.h, towards one peer.
-
 #ifndef PCOMM_P2P_SEND_QUEUE_H_
 #define PCOMM_P2P_SEND_QUEUE_H_
 
@@ -7,21 +5,72 @@
 #include <cstdint>
 #include <list>
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
+#include "pcomm/carrier/carrier.h"
+#include "pcomm/channel/outbound.h"
+#include "pcomm/datatype/cursor.h"
+#include "pcomm/datatype/element_type.h"
+#include "pcomm/memory/buffer.h"
 #include "pcomm/p2p/backlog.h"
 #include "pcomm/p2p/link_rings.h"
+#include "pcomm/p2p/match_key.h"
 #include "pcomm/p2p/outbound_message.h"
+#include "pcomm/p2p/outbound_transfer.h"
 #include "pcomm/p2p/protocol.h"
+#include "pcomm/peer/group_frames.h"
+#include "pcomm/peer/group_table.h"
+#include "pcomm/peer/peer_table.h"
+#include "pcomm/progress/request.h"
+#include "pcomm/progress/services.h"
 #include "pcomm/progress/waitable.h"
+#include "pcomm/telemetry/traffic_counters.h"
+#include "pcomm/telemetry/wait_description.h"
 
 namespace pcomm::internal {
 
-// Notes go first, then waiting messages in order, then chunks.
+class SendQueue;
+
+// A send that has not ended when its request is destroyed is detached.
+class SendRequest : public Request {
+ public:
+  // Says what becomes of a send that nobody waits for any more.
+  enum class Fate { kGoesOn, kUnsent, kCutShort };
+
+  ~SendRequest() override { Detach(); }
+
+  // Lets the send end in the background. An exposure is cancelled instead, and
+  // so is a send that would have to read borrowed memory.
+  Fate Detach();
+
+  void Cancel() override;
+  WaitDescription Describe() override { return DescribeSend(key); }
+
+  static WaitDescription DescribeSend(const MatchKey& to);
+
+  MatchKey key;
+
+ private:
+  friend class SendQueue;
+
+  SendQueue* queue_ = nullptr;  // It is null unless the send is under way.
+  uint64_t id_ = 0;
+};
+
+// This is the sending half of protocol.h, towards one peer. Whenever the link
+// has room, it takes the first of these steps that is possible:
+//
+//   1. It sends a control message.
+//   2. It admits the oldest message of the backlog, if there is credit for it.
+//   3. It says that it is out of credit, and then answers the peer's asks.
+//   4. It sends the next chunk of a transfer, a put or a release.
+//
+// All calls need the job's lock.
 class SendQueue {
  public:
   // The first failure of a send that nobody waits for goes into `loss`.
@@ -31,111 +80,149 @@ class SendQueue {
       : peers_(peers),
         peer_(peer),
         counts_(counts),
-        account_(peers.telemetry().traffic(), peer, TrafficCounters::kTagged),
+        traffic_(peers.telemetry().traffic(), peer, TrafficCounters::kTagged),
         loss_(loss),
         service_(service),
         writer_(peers, outbound, peer, service) {}
 
   LinkWriter& writer() { return writer_; }
 
-  // Whether only a full ring could keep such a small message from going now.
+  // Starting.
+
+  // Opens the rings that `message` needs, and announces its type. If that fails
+  // for lack of memory, the link stays as it was.
+  absl::Status Prepare(const OutboundMessage& message);
+
+  // Returns whether only a full ring could keep such an eager message from
+  // going now.
   bool IsClearFor(const ElementType& type, size_t size) {
-    if (&type != last_type_) Introduce(type);
-    return notes_.empty() && backlog_.empty() &&
-           spent_ + CostOf(size) <= allowance_;
+    return (&type == last_type_ || IsAnnounced(type)) && control_.empty() &&
+           backlog_.empty() && spent_ + CostOf(size) <= credit_limit_;
   }
-  // Needs a clear link with room.
-  void SendNow(uint64_t context, int64_t tag, const ElementType& type,
-               const Bytes& bytes);
 
-  // Returns its number. It may have ended already.
-  uint64_t Start(OutboundMessage outbound);
-  // Ends it early if it can; the waiter learns whether it did.
-  void Cancel(uint64_t id) { Cancel(id, /*may_resume=*/true); }
-  // Lets it end in the background. An exposure is cancelled instead, and so is
-  // a send that would have to read borrowed bytes.
-  enum class Fate { kGoesOn, kUnsent, kCutShort };
-  Fate Detach(uint64_t id);
+  // Sends an eager message. The link must be clear, and have room.
+  void SendNow(uint64_t context, int64_t tag, const Buffer& buffer);
 
-  void Post(const ControlMessage& note);
+  // `request` may be null, or end within this call.
+  void Start(OutboundMessage message, SendRequest* request = nullptr);
 
-  void On(const ClearToSend& note);
-  void On(const Resume& note);
-  void On(const Halt& note);
-  void On(const Closed& note);
-  void On(const CreditGrant& note);
-  void On(const Ask& note);
-  void On(const AskRevoked& note);
-  void On(const GetRequest& note);
+  void SendControl(const ControlMessage& message);
+
+  // Sends the notice once none of its group's messages waits in the backlog.
+  void SendBehindMessages(const GroupDroppedFrame& notice);
+
+  // Events from the peer.
+
+  void On(const ClearToSend& clear);
+  void On(const Resume& resume);
+  void On(const Halt& halt);
+  void On(const Closed& closed);
+  void On(const CreditGrant& grant);
+  void On(const Ask& ask);
+  void On(const AskRevoked& revoked);
+  void On(const GetRequest& get);
   void OnPut(uint64_t exposure, uint64_t offset,
              std::span<const std::byte> data);
 
-  void CancelUnmatched(uint64_t context, const absl::Status& cause);
+  // Ending early.
+
+  // Withdraws the group's messages that are not matched.
+  void OnRevoked(const GroupRecord& group);
+
   // Fails the group's messages that the peer has not yet heard of.
   void FailUnsent(uint64_t group, const absl::Status& cause);
 
-  bool has_sent() const { return writer_.sequence() > 0 || !idle(); }
-  // Posts the notice once none of its group's messages waits to be sent.
-  void PostBehindMessages(const GroupDroppedFrame& notice);
-
-  // For a rank that leaves: cancels exposures, and the sends of waiting
-  // threads.
+  // Cancels the exposures and the borrowed sends of a rank that is leaving.
   void CancelWhatCannotLinger();
-  bool idle() const { return notes_.empty() && outbound_.empty(); }
-  // Whether anything is left but what was cancelled, or waits for the peer's
-  // use.
-  bool owes_delivery() const;
-  // Unless `peer_is_dead`, it may still write to what is exposed.
-  void FailAll(const absl::Status& cause, bool peer_is_dead);
 
-  // As those of a Service.
+  // Ends everything without the peer's answer.
+  void FailAll(const absl::Status& cause);
+
+  // State.
+
+  bool idle() const { return control_.empty() && sends_.empty(); }
+  bool has_sent() const { return writer_.sequence() > 0 || !idle(); }
+
+  // Returns whether anything is left but what was cancelled, or is exposed.
+  bool owes_delivery() const;
+
+  // These three are as a Service's.
   bool Ready() { return !idle() && NextStep() != Step::kNone; }
-  bool Serve();
+  Served Serve();
   Arming Arm() { return idle() ? Arming::kArmed : writer_.Arm(); }
 
  private:
+  friend class SendRequest;
+
+  // Holds a message with all that is known of its progress.
+  struct Entry : OutboundMessage {
+    uint64_t id = 0;
+    SendRequest* request = nullptr;  // It is null in the background.
+    OutboundTransfer transfer = {};
+    Cursor cursor = {};
+    absl::Status why_withdrawn = {};  // It is OK if the sender cancelled.
+    int open_gets = 0;
+    // The first opens the buffer to the peer, and the second leads into the
+    // peer's.
+    std::unique_ptr<Registration> registration = nullptr;
+    std::unique_ptr<RemoteMemory> target = nullptr;
+  };
+
+  struct QueuedControl {
+    std::string bytes;
+    uint64_t withdrawn_transfer;
+  };
+
   enum class Step { kNone, kControl, kAdmit, kStall, kAnswer, kStream };
 
   Step NextStep();
+
+  // Opens the ring if need be. Without memory for it, it dismisses the peer.
+  bool HasRoom(size_t size);
+
   void Pump();
-  void Introduce(const ElementType& type);
-  void Admit(OutboundMessage& outbound);
-  void Announce(OutboundMessage& outbound, uint64_t ask);
-  bool MoveDirectly(OutboundMessage& outbound, const std::string& key);
-  void Stream(OutboundMessage& outbound);
-  void Proceed(OutboundMessage& outbound);
-  void Withdraw(OutboundMessage& outbound, bool may_resume);
-  void Cancel(uint64_t id, bool may_resume);
-  void LeaveBacklog(const OutboundMessage& outbound);
-  void Conclude(OutboundMessage& outbound);
-  void End(OutboundMessage& outbound, const absl::Status& status);
-  OutboundMessage* Find(uint64_t id);
-  OutboundMessage* FindExposure(uint64_t id, uint64_t offset, uint64_t size);
-  void Queue(const ControlMessage& note, uint64_t withdrawn_transfer = 0);
+  void Queue(const ControlMessage& message, uint64_t withdrawn_transfer = 0);
+  bool IsAnnounced(const ElementType& type);
+  void AnnounceType(const ElementType& type);
+
+  void Admit(Entry& send);
+  void Announce(Entry& send, uint64_t ask);
+  void BeginData(Entry& send);
+  void SendChunk(Entry& send);
+  void CopyToTarget(Entry& send);
+  void FinishData(Entry& send);
+
+  void Cancel(Entry& send, bool may_resume);
+  SendRequest::Fate Detach(Entry& send);
+  void LeaveBacklog(const Entry& send);
+  void EndIfClosed(Entry& send);
+  void End(Entry& send, const absl::Status& status);
+
+  Entry* Find(uint64_t id);
+  Entry* FindExposure(uint64_t id, uint64_t offset, uint64_t size);
 
   PeerTable& peers_;
   int peer_;
   CopyCounts& counts_;
-  TrafficCounters::Entry account_;
+  TrafficCounters::Entry traffic_;
   absl::Status& loss_;
   Waitable& service_;
   LinkWriter writer_;
-  struct QueuedNote {
-    std::string bytes;
-    uint64_t withdrawn_transfer;
-  };
-  std::list<QueuedNote> notes_;
-  absl::flat_hash_map<uint64_t, GroupDroppedFrame> notices_;  // By group.
-  std::map<uint64_t, OutboundMessage> outbound_;
+
+  std::list<QueuedControl> control_;
+  absl::flat_hash_map<uint64_t, GroupDroppedFrame> notices_by_group_;
+  std::map<uint64_t, Entry> sends_;
   Backlog backlog_;
   std::list<uint64_t> streams_;  // Some may have ended or been withdrawn.
   uint64_t last_id_ = 0;
+
   uint64_t spent_ = 0;
-  uint64_t allowance_ = kFirstAllowance;
-  bool said_stalled_ = false;
-  uint64_t answer_ = 0;  // The message that is announced for an ask.
+  uint64_t credit_limit_ = kFirstCredit;
+  bool said_out_of_credit_ = false;
+  uint64_t answer_ = 0;  // This message is announced for an ask.
+
   const ElementType* last_type_ = nullptr;
-  absl::flat_hash_set<uint32_t> introduced_;
+  absl::flat_hash_set<uint64_t> announced_types_;
 };
 
 }  // namespace pcomm::internal

@@ -1,10 +1,30 @@
 #include "pcomm/p2p/tag_matcher.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
 #include <utility>
+#include <vector>
 
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "pcomm/base/assertion.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/datatype/element_type.h"
+#include "pcomm/p2p/bounce_buffer.h"
+#include "pcomm/p2p/eager_credits.h"
+#include "pcomm/p2p/inbound_message.h"
+#include "pcomm/p2p/match_key.h"
+#include "pcomm/p2p/protocol.h"
+#include "pcomm/p2p/receive_request.h"
+#include "pcomm/peer/group_table.h"
+#include "pcomm/progress/deadline.h"
+#include "pcomm/progress/waitable.h"
+#include "pcomm/telemetry/wait_description.h"
 
 namespace pcomm::internal {
 namespace {
@@ -19,7 +39,7 @@ Ask AskOf(const ReceiveRequest& receive) {
 }
 
 bool CouldComeFrom(const ReceiveRequest& receive, int peer) {
-  const int source = receive.key.source;
+  const int source = receive.key.peer;
   return source == peer ||
          (source == MatchKey::kAnySource &&
           (receive.group == nullptr ||
@@ -28,87 +48,122 @@ bool CouldComeFrom(const ReceiveRequest& receive, int peer) {
 
 }  // namespace
 
+void ReceiveRequest::Detach() {
+  if (matcher != nullptr) matcher->Detach(*this);
+}
+
+void ReceiveRequest::Cancel() {
+  cancelled = true;
+  if (!posted) return;
+  matcher->Unpost(*this);
+  End(absl::CancelledError("it was cancelled"));
+}
+
+Arming ReceiveRequest::Arm() {
+  // The end of any member is to be noticed, since it may be the sender.
+  if (posted && ends_with_group && key.peer == MatchKey::kAnySource) {
+    matcher->groups_.ContactAll(*group);
+  }
+  return Arming::kArmed;
+}
+
 WaitDescription ReceiveRequest::Describe() {
-  WaitDescription wait = {.what = "for a message from" + Name(key)};
-  if (key.source != MatchKey::kAnySource) wait.peers = {key.source};
+  WaitDescription wait = {.what = "for a message from " + DescribeKey(key)};
+  if (key.peer != MatchKey::kAnySource) wait.peers = {key.peer};
   if (posted) wait.hint = matcher->SuggestFor(key);
   return wait;
 }
 
-std::string TagMatcher::SuggestFor(const MatchKey& pattern) const {
-  for (const int source : {pattern.source, MatchKey::kAnySource}) {
-    if (const InboundMessage* const other =
-            messages_.Find({pattern.context, source, MatchKey::kAnyTag})) {
-      return "one has come from" + Name(other->key);
-    }
-  }
-  return "";
+bool ReceiveRequest::Prepare() {
+  return matcher != nullptr && matcher->control_.PrepareNext();
 }
 
+// Receives.
+
 void TagMatcher::Post(ReceiveRequest& receive) {
-  receive.groups = &groups_;
+  PCOMM_ASSERT(!receive.ended() && !receive.posted && receive.held == nullptr);
   receive.matcher = this;
   receive.serial = ++last_serial_;
+  for (const int peer : credits_.stalled()) {
+    asked_up_to_[peer] = newest_asked_ = receive.serial;
+  }
   Seek(receive);
 }
 
 void TagMatcher::Seek(ReceiveRequest& receive) {
-  if (InboundMessage* const oldest = messages_.Find(receive.key)) {
-    const std::shared_ptr<InboundMessage> message = oldest->shared_from_this();
-    Dequeue(*message);
-    if (!Give(receive, message)) Sort(message);
+  if (InboundMessage* const oldest = unexpected_.Find(receive.key)) {
+    const std::shared_ptr<InboundMessage> message = Dequeue(*oldest);
+    if (!Give(receive, message)) Dispatch(message);
   } else if (absl::Status hope = CheckHope(receive); !hope.ok()) {
     receive.End(std::move(hope));
   } else {
     posted_.Insert(receive);
     receive.posted = true;
-    if (!credits_.stalled().empty()) TellStalled(receive, AskOf(receive));
+    if (receive.serial <= newest_asked_) TellAsked(receive, AskOf(receive));
+  }
+}
+
+void TagMatcher::Unpost(ReceiveRequest& receive) {
+  posted_.Erase(receive);
+  receive.posted = false;
+  if (receive.serial <= newest_asked_) {
+    TellAsked(receive, AskRevoked{receive.serial});
+  }
+}
+
+void TagMatcher::TellAsked(const ReceiveRequest& receive,
+                           const ReceiverControl& message) {
+  const int source = receive.key.peer;
+  for (auto at = asked_up_to_.lower_bound(source);
+       at != asked_up_to_.end() &&
+       (source == MatchKey::kAnySource || at->first == source);
+       ++at) {
+    if (receive.serial <= at->second && CouldComeFrom(receive, at->first)) {
+      control_.Reply(at->first, message);
+    }
+  }
+}
+
+void TagMatcher::Hand(ReceiveRequest& probe, ReceiveRequest& receive) {
+  receive.matcher = this;
+  if (Give(receive, probe.held)) probe.held.reset();
+}
+
+void TagMatcher::Detach(ReceiveRequest& receive) {
+  if (receive.posted) return Unpost(receive);
+  rendezvous_.Settle(receive);
+  const std::shared_ptr<InboundMessage> message = std::move(receive.held);
+  if (message == nullptr) return;
+  if (message->is_under_way()) {
+    message->receive = nullptr;
+    if (receive.buffer.is_borrowed()) rendezvous_.GiveUp(*message);
+  } else if (receive.mode == Mode::kRemote) {
+    rendezvous_.Close(*message, Outcome::kGivenUp, absl::OkStatus());
+  } else {
+    Dispatch(message);
   }
 }
 
 absl::Status TagMatcher::CheckHope(const ReceiveRequest& receive) {
   PCOMM_RETURN_IF_ERROR(closed_);
-  const int source = receive.key.source;
+  const int source = receive.key.peer;
   if (!receive.ends_with_group) {
     return source == MatchKey::kAnySource ? absl::OkStatus()
-                                          : liveness_.StatusOf(source);
+                                          : peers_.StatusOf(source);
   }
   GroupRecord& group = *receive.group;
   PCOMM_RETURN_IF_ERROR(group.revocation());
-  if (source == MatchKey::kAnySource)
+  if (source == MatchKey::kAnySource) {
     return groups_.ReportOfAny(group, group.failures_reported());
+  }
   groups_.Contact(group, source);
   return groups_.CheckSender(group, source);
 }
 
-void TagMatcher::Overtake(const MatchKey& key, uint64_t serial) {
-  while (ReceiveRequest* const older = rematchable_.Find(key)) {
-    if (older->serial > serial) return;
-    Settle(*older);
-  }
-}
-
-void TagMatcher::Settle(ReceiveRequest& receive) {
-  if (std::exchange(receive.may_rematch, false)) rematchable_.Erase(receive);
-}
-
-bool TagMatcher::IsUnwanted(const MatchKey& key) const {
-  return groups_.IsDropped(MatchKey::GroupOf(key.context)) &&
-         std::ranges::none_of(PatternsOf(key), [&](const MatchKey& pattern) {
-           return HasStanding(pattern);
-         });
-}
-
-void TagMatcher::DiscardUnwanted(uint64_t group) {
-  for (const uint64_t context : MatchKey::ContextsOf(group)) {
-    for (InboundMessage* const queued : messages_.FindAll(
-             {context, MatchKey::kAnySource, MatchKey::kAnyTag})) {
-      if (!IsUnwanted(queued->key)) continue;
-      const std::shared_ptr<InboundMessage> message =
-          queued->shared_from_this();
-      Dequeue(*message);
-      TurnAway(*message, Outcome::kGroupDropped);
-    }
+void TagMatcher::EndIfHopeless(ReceiveRequest& receive) {
+  if (absl::Status hope = CheckHope(receive); !hope.ok()) {
+    Unpost(receive);
+    receive.End(std::move(hope));
   }
 }
 
@@ -124,99 +179,25 @@ bool TagMatcher::HasReceivesIn(uint64_t group) const {
   return (standing != standing_.end() &&
           MatchKey::GroupOf(standing->context) == group) ||
          !posted_.InGroup(group).empty() ||
-         !rematchable_.InGroup(group).empty();
+         !rendezvous_.rematchable().InGroup(group).empty();
 }
 
-void TagMatcher::Unpost(ReceiveRequest& receive) {
-  posted_.Erase(receive);
-  receive.posted = false;
-  if (!credits_.stalled().empty()) {
-    TellStalled(receive, AskRevoked{receive.serial});
-  }
-}
-
-void TagMatcher::TellStalled(const ReceiveRequest& receive,
-                             const ReceiverControl& note) {
-  for (const int peer : credits_.stalled()) {
-    if (CouldComeFrom(receive, peer)) control_.Reply(peer, note);
-  }
-}
-
-TypeShape TagMatcher::ShapeOf(uint32_t fingerprint) const {
-  const auto found = types_.find(fingerprint);
-  return found == types_.end() ? TypeShape{"unknown", 1} : found->second;
-}
-
-absl::Status TagMatcher::CheckFit(const ReceiveRequest& receive, uint32_t type,
-                                  size_t size) const {
-  const TypeShape& wanted = receive.type->shape;
-  if (type != receive.type->fingerprint) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "the sender's type is ", Describe(ShapeOf(type)),
-        ", but the receiver's is ", Describe(wanted), "; it is still there"));
-  }
-  if (receive.mode == Mode::kBuffer && size > receive.bytes.size) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "the message has ", size / wanted.size, " elements, but the buffer ",
-        receive.bytes.size / wanted.size, "; it is still there"));
-  }
-  return absl::OkStatus();
-}
-
-bool TagMatcher::Give(ReceiveRequest& receive,
-                      const std::shared_ptr<InboundMessage>& message) {
-  receive.matched = message->key;
-  receive.size = message->size;
-  const bool eager = message->transfer == 0;
-  absl::Status status;
-  if (receive.mode != Mode::kProbe) {
-    status = CheckFit(receive, message->type, message->size);
-  }
-  if (status.ok() && eager && receive.mode == Mode::kRemote) {
-    status = absl::DataLossError("the peer sent a message for an exposure");
-  }
-  if (!status.ok()) {
-    receive.End(std::move(status));
-    return false;
-  }
-  Overtake(message->key, receive.serial);
-  if (receive.mode == Mode::kProbe ||
-      (receive.mode == Mode::kStanding && eager)) {
-    receive.held = message;
-    receive.End(absl::OkStatus());
-    return true;
-  }
-  if (eager) {
-    if (receive.mode == Mode::kBuffer) {
-      Cursor(receive.bytes)
-          .Spread({message->bounce_buffer->payload(), message->size});
-    } else {
-      receive.bounce_buffer = std::move(message->bounce_buffer);
+std::string TagMatcher::SuggestFor(const MatchKey& pattern) const {
+  for (const int source : {pattern.peer, MatchKey::kAnySource}) {
+    if (const InboundMessage* const other =
+            unexpected_.Find({pattern.context, source, MatchKey::kAnyTag})) {
+      return "one has come from " + DescribeKey(other->key);
     }
-    receive.End(absl::OkStatus());
-  } else if (message->stage == InboundMessage::Stage::kOver) {
-    receive.End(message->why_over);
-  } else if (status = rendezvous_.Begin(*message, receive); !status.ok()) {
-    receive.End(std::move(status));
-    return false;
-  } else if (!receive.ended() && receive.serial != 0) {
-    receive.may_rematch = true;
-    rematchable_.Insert(receive);
   }
-  Discharge(*message);
-  return true;
+  return "";
 }
 
-void TagMatcher::Hand(ReceiveRequest& probe, ReceiveRequest& receive) {
-  if (Give(receive, probe.held)) probe.held.reset();
-}
+// Matches.
 
-void TagMatcher::Sort(const std::shared_ptr<InboundMessage>& message) {
+void TagMatcher::Dispatch(const std::shared_ptr<InboundMessage>& message) {
   // One whose sender is gone keeps its place; see OnLost.
   const bool is_over = message->stage == InboundMessage::Stage::kOver;
-  if (is_over && !liveness_.IsGone(message->key.source)) {
-    return Discharge(*message);
-  }
+  if (is_over && !peers_.IsGone(message->key.peer)) return Discharge(*message);
   // An answer is ahead of its turn, so only the receive that asked may have it.
   if (message->answers_ask) return TurnAway(*message, Outcome::kDeclined);
   while (ReceiveRequest* const receive = posted_.Find(message->key)) {
@@ -226,269 +207,344 @@ void TagMatcher::Sort(const std::shared_ptr<InboundMessage>& message) {
   if (!closed_.ok() || message->key.context == MatchKey::kReplies) {
     return TurnAway(*message, Outcome::kRefused);
   }
-  if (IsUnwanted(message->key))
+  if (IsUnwanted(message->key)) {
     return TurnAway(*message, Outcome::kGroupDropped);
+  }
   if (!is_over) message->stage = InboundMessage::Stage::kQueued;
-  messages_.Insert(*message);
+  unexpected_.Insert(*message);
   queued_[message->serial] = message;
 }
 
-void TagMatcher::TurnAway(InboundMessage& message, Outcome outcome) {
-  if (message.transfer != 0) rendezvous_.Close(message, outcome, closed_);
-  Discharge(message);
+absl::Status TagMatcher::CheckFit(const ReceiveRequest& receive,
+                                  const InboundMessage& message) const {
+  if (receive.mode == Mode::kProbe) return absl::OkStatus();
+  const ElementType& wanted = *receive.buffer.type;
+  if (message.type != wanted.id()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the sender's type is ", Describe(ShapeOf(message.type)),
+                     ", but the receiver's is ", Describe(wanted.shape()),
+                     "; it is still there"));
+  }
+  if (receive.mode == Mode::kBuffer && message.size > receive.buffer.size) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the message has ", message.size / wanted.size(),
+        " elements, but the buffer ", receive.buffer.size / wanted.size(),
+        "; it is still there"));
+  }
+  if (receive.mode == Mode::kRemote && message.has_come_whole()) {
+    return absl::DataLossError("the peer sent a message for an exposure");
+  }
+  return absl::OkStatus();
 }
 
-void TagMatcher::Dequeue(InboundMessage& message) {
+bool TagMatcher::Give(ReceiveRequest& receive,
+                      const std::shared_ptr<InboundMessage>& message) {
+  receive.matched = message->key;
+  receive.size = message->size;
+  if (absl::Status fits = CheckFit(receive, *message); !fits.ok()) {
+    receive.End(std::move(fits));
+    return false;
+  }
+  rendezvous_.Overtake(message->key, receive.serial);
+  const bool whole = message->has_come_whole();
+  if (receive.mode == Mode::kProbe ||
+      (receive.mode == Mode::kStanding && whole)) {
+    receive.held = message;
+    receive.End(absl::OkStatus());
+    return true;
+  }
+  if (message->stage == InboundMessage::Stage::kOver) {
+    receive.End(message->why_over);
+  } else if (whole && receive.mode != Mode::kBuffer) {
+    receive.bounce_buffer = std::move(message->bounce_buffer);
+    receive.End(absl::OkStatus());
+  } else if (whole && message->size <= kLongStepBytes) {
+    receive.buffer.cursor().Unpack(
+        {message->bounce_buffer->payload(), message->size});
+    receive.End(absl::OkStatus());
+  } else if (absl::Status begun = rendezvous_.Begin(*message, receive);
+             !begun.ok()) {
+    receive.End(std::move(begun));
+    return false;
+  }
+  Discharge(*message);
+  return true;
+}
+
+bool TagMatcher::TryToBypass(Bypass& receive, EagerCredits::Account& account,
+                             const FragmentHeader& header,
+                             std::span<const std::byte> data) {
+  const MatchKey key = {header.subject, receive.key.peer, header.tag};
+  if (header.kind != FragmentHeader::kMessage || !Matches(receive.key, key) ||
+      header.type != receive.buffer.type->id() ||
+      data.size() > receive.buffer.size || posted_.Find(key) != nullptr ||
+      !rendezvous_.rematchable().empty() ||
+      !Spend(key.peer, account, CostOf(data.size()))) {
+    return false;
+  }
+  counts_.staged += data.size();
+  receive.buffer.cursor().Unpack(data);
+  receive.key.tag = header.tag;
+  receive.size = data.size();
+  return true;
+}
+
+// Messages.
+
+std::shared_ptr<InboundMessage> TagMatcher::NewMessage(const MatchKey& key,
+                                                       uint64_t type,
+                                                       size_t size) {
+  auto message = std::make_shared<InboundMessage>();
+  message->key = key;
+  message->serial = ++last_serial_;
+  message->type = type;
+  message->size = size;
+  return message;
+}
+
+void TagMatcher::OnMessage(int peer, EagerCredits::Account& account,
+                           const FragmentHeader& header,
+                           std::span<const std::byte> data) {
+  if (!Spend(peer, account, CostOf(data.size()))) return;
+  counts_.staged += data.size();
+  const MatchKey key = {header.subject, peer, header.tag};
+
+  // Usually the message goes straight from the ring into the caller's buffer.
+  if (ReceiveRequest* const receive = posted_.Find(key);
+      receive != nullptr && receive->mode == Mode::kBuffer &&
+      header.type == receive->buffer.type->id() &&
+      data.size() <= receive->buffer.size) {
+    Unpost(*receive);
+    if (!rendezvous_.rematchable().empty()) {
+      rendezvous_.Overtake(key, receive->serial);
+    }
+    receive->buffer.cursor().Unpack(data);
+    receive->matched = key;
+    receive->size = data.size();
+    return receive->End(absl::OkStatus());
+  }
+
+  const auto message = NewMessage(key, header.type, data.size());
+  message->bounce_buffer = std::make_unique<BounceBuffer>(data.size());
+  std::copy_n(data.data(), data.size(), message->bounce_buffer->payload());
+  Charge(*message, CostOf(data.size()));
+  Dispatch(message);
+}
+
+void TagMatcher::OnForwarded(const MatchKey& key, uint64_t type,
+                             std::unique_ptr<BounceBuffer> payload,
+                             size_t size) {
+  const auto message = NewMessage(key, type, size);
+  message->bounce_buffer = std::move(payload);
+  message->forwarded = true;
+  Charge(*message, CostOf(size));
+  Dispatch(message);
+}
+
+void TagMatcher::On(int peer, const TypeAnnouncement& type) {
+  if (type.shape.size == 0) return peers_.Reject(peer, "a type of no size");
+  if (types_.size() < kMaxTypes) types_.try_emplace(type.id, type.shape);
+}
+
+TypeShape TagMatcher::ShapeOf(uint64_t type) const {
+  const auto found = types_.find(type);
+  return found == types_.end() ? TypeShape{"unknown", 1} : found->second;
+}
+
+void TagMatcher::On(int peer, const ReadyToSend& ready,
+                    bool withdrawal_follows) {
+  const auto message =
+      NewMessage({ready.context, peer, ready.tag}, ready.type, ready.size);
+  message->transfer = ready.transfer;
+  message->answers_ask = ready.ask != 0;
+  message->memory_key = ready.memory_key;
+  if (ready.transfer == 0 || ready.size > kMaxMessageSize ||
+      !rendezvous_.Add(message)) {
+    return peers_.Reject(peer, "an impossible transfer");
+  }
+  if (message->answers_ask) return AnswerAsk(ready.ask, message);
+  if (!Spend(peer, credits_.AccountOf(peer), CostOf(0))) return;
+  Charge(*message, CostOf(0));
+  if (!withdrawal_follows) Dispatch(message);
+}
+
+void TagMatcher::AnswerAsk(uint64_t ask,
+                           const std::shared_ptr<InboundMessage>& message) {
+  ReceiveRequest* const asker = posted_.WithSerial(ask);
+  if (asker != nullptr && asker == posted_.Find(message->key)) {
+    Unpost(*asker);
+    if (Give(*asker, message)) return;
+  } else if (asker != nullptr) {
+    // An older receive has gone back to waiting since, and comes first.
+    control_.Reply(message->key.peer, AskOf(*asker));
+  }
+  TurnAway(*message, Outcome::kDeclined);
+}
+
+void TagMatcher::On(int peer, const Withdrawal& withdrawal) {
+  const std::shared_ptr<InboundMessage> message =
+      rendezvous_.Find(peer, withdrawal.transfer);
+  if (message == nullptr) return;
+  if (message->stage == InboundMessage::Stage::kQueued) Dequeue(*message);
+  ReceiveRequest* const receive =
+      rendezvous_.OnWithdrawal(*message, withdrawal.stage);
+  Discharge(*message);
+  if (receive == nullptr) return;
+  if (receive->cancelled) {
+    receive->End(absl::CancelledError("it was cancelled"));
+  } else {
+    Seek(*receive);
+  }
+}
+
+void TagMatcher::Discard(const MatchKey& key) {
+  if (InboundMessage* const oldest = unexpected_.Find(key)) {
+    TurnAway(*Dequeue(*oldest), Outcome::kGivenUp);
+  }
+}
+
+bool TagMatcher::IsUnwanted(const MatchKey& key) const {
+  return groups_.IsDropped(MatchKey::GroupOf(key.context)) &&
+         std::ranges::none_of(PatternsOf(key), [&](const MatchKey& pattern) {
+           return HasStanding(pattern);
+         });
+}
+
+std::shared_ptr<InboundMessage> TagMatcher::Dequeue(InboundMessage& message) {
   if (message.stage == InboundMessage::Stage::kQueued) {
     message.stage = InboundMessage::Stage::kHeld;
   }
-  messages_.Erase(message);
-  queued_.erase(uint64_t{message.serial});
+  unexpected_.Erase(message);
+  return std::move(queued_.extract(message.serial).mapped());
 }
 
-void TagMatcher::Cancel(ReceiveRequest& receive) {
-  receive.cancelled = true;
-  if (!receive.posted) return;
-  Unpost(receive);
-  receive.End(absl::CancelledError("it was cancelled"));
+void TagMatcher::TurnAway(InboundMessage& message, Outcome outcome) {
+  if (!message.has_come_whole()) rendezvous_.Close(message, outcome, closed_);
+  Discharge(message);
 }
 
-void TagMatcher::Drop(ReceiveRequest& receive) {
-  if (receive.posted) return Unpost(receive);
-  Settle(receive);
-  const std::shared_ptr<InboundMessage> message = std::move(receive.held);
-  if (message == nullptr) return;
-  if (message->stage == InboundMessage::Stage::kMoving) {
-    message->receive = nullptr;
-    if (receive.part.storage == nullptr) rendezvous_.GiveUp(*message);
-  } else if (receive.mode == Mode::kRemote) {
-    rendezvous_.Close(*message, Outcome::kGivenUp, absl::OkStatus());
-  } else {
-    Sort(message);
+// The budget.
+
+bool TagMatcher::Spend(int peer, EagerCredits::Account& account, size_t cost) {
+  switch (credits_.Spend(account, cost)) {
+    case EagerCredits::Verdict::kOverdrawn:
+      peers_.Reject(peer, "more than it had credit for");
+      return false;
+    case EagerCredits::Verdict::kGrantIsDue:
+      Grant(peer);
+      break;
+    case EagerCredits::Verdict::kFine:
+      break;
+  }
+  return true;
+}
+
+[[gnu::noinline]] void TagMatcher::Grant(int peer) {
+  control_.Reply(peer, credits_.Grant(peer));
+}
+
+void TagMatcher::On(int peer, const OutOfCredit& report) {
+  // If the limits differ, a grant is on its way.
+  if (report.limit != credits_.AccountOf(peer).limit) return;
+  if (credits_.has_room()) return Grant(peer);
+  credits_.Stall(peer);
+  newest_asked_ = last_serial_;
+  const uint64_t known = std::exchange(asked_up_to_[peer], last_serial_);
+  for (const ReceiveRequest* receive : posted_.NewerThan(known)) {
+    if (CouldComeFrom(*receive, peer)) control_.Reply(peer, AskOf(*receive));
   }
 }
 
 void TagMatcher::Charge(InboundMessage& message, size_t cost) {
   credits_.Keep(message.cost = cost);
+  if (message.forwarded) forwarded_cost_by_origin_[message.key.peer] += cost;
 }
 
 void TagMatcher::Discharge(InboundMessage& message) {
-  credits_.Release(std::exchange(message.cost, 0));
-  while (!credits_.stalled().empty() && credits_.has_room()) {
-    const int peer = *credits_.stalled().begin();
-    Raise(peer, control_.AccountOf(peer));
-  }
+  const size_t cost = std::exchange(message.cost, 0);
+  if (cost == 0) return;
+  credits_.Release(cost);
+  if (message.forwarded) forwarded_cost_by_origin_[message.key.peer] -= cost;
+  while (const std::optional<int> peer = credits_.NextToResume()) Grant(*peer);
+  control_.OnDischarged(message.key.peer);
 }
 
-bool TagMatcher::Spend(int peer, EagerCredits::Account& account, size_t cost) {
-  account.spent += cost;
-  if (account.spent > account.allowance) {
-    peers_.Reject(peer, "more than it was allowed to");
-    return false;
-  }
-  if (credits_.RunsLow(account) && credits_.has_room()) {
-    Raise(peer, account);
-  }
-  return true;
+size_t TagMatcher::ForwardedCostOf(int origin) const {
+  const auto found = forwarded_cost_by_origin_.find(origin);
+  return found == forwarded_cost_by_origin_.end() ? 0 : found->second;
 }
 
-[[gnu::noinline]] void TagMatcher::Raise(int peer,
-                                         EagerCredits::Account& account) {
-  control_.Reply(peer, CreditGrant{credits_.Raise(peer, account)});
-}
-
-void TagMatcher::OnMessage(int peer, EagerCredits::Account& account,
-                           const FragmentHeader& head,
-                           std::span<const std::byte> data) {
-  if (!Spend(peer, account, CostOf(data.size()))) return;
-  counts_.staged += data.size();
-  const MatchKey key = {head.subject, peer, head.tag};
-  // The usual case: straight from the ring into the caller's buffer.
-  if (ReceiveRequest* const receive = posted_.Find(key);
-      receive != nullptr && receive->mode == Mode::kBuffer &&
-      head.type == receive->type->fingerprint &&
-      data.size() <= receive->bytes.size) {
-    Unpost(*receive);
-    if (!rematchable_.empty()) Overtake(key, receive->serial);
-    Cursor(receive->bytes).Spread(data);
-    receive->matched = key;
-    receive->size = data.size();
-    return receive->End(absl::OkStatus());
-  }
-  File(key, head.type, data);
-}
-
-bool TagMatcher::TryToBypass(Bypass& receive, EagerCredits::Account& account,
-                             const FragmentHeader& head,
-                             std::span<const std::byte> data) {
-  const MatchKey key = {head.subject, receive.key.source, head.tag};
-  if (head.kind != FragmentHeader::kMessage || !Matches(receive.key, key) ||
-      head.type != receive.type.fingerprint ||
-      data.size() > receive.buffer.size || posted_.Find(key) != nullptr ||
-      !rematchable_.empty() ||
-      !Spend(key.source, account, CostOf(data.size()))) {
-    return false;
-  }
-  counts_.staged += data.size();
-  Cursor(receive.buffer).Spread(data);
-  receive.key.tag = head.tag;
-  receive.size = data.size();
-  return true;
-}
-
-void TagMatcher::Discard(const MatchKey& key) {
-  if (InboundMessage* const oldest = messages_.Find(key)) {
-    const std::shared_ptr<InboundMessage> message = oldest->shared_from_this();
-    Dequeue(*message);
-    TurnAway(*message, Outcome::kGivenUp);
-  }
-}
-
-void TagMatcher::File(const MatchKey& key, uint32_t type,
-                      std::span<const std::byte> data) {
-  const auto message = std::make_shared<InboundMessage>();
-  message->key = key;
-  message->serial = ++last_serial_;
-  message->type = type;
-  message->size = data.size();
-  message->bounce_buffer = std::make_unique<BounceBuffer>(data.size());
-  std::copy_n(data.data(), data.size(), message->bounce_buffer->payload());
-  Charge(*message, CostOf(data.size()));
-  Sort(message);
-}
-
-void TagMatcher::On(int peer, const TypeAnnouncement& note) {
-  if (note.shape.size == 0) return peers_.Reject(peer, "a type of no size");
-  if (types_.size() < kMaxTypes) {
-    types_.try_emplace(note.fingerprint, note.shape);
-  }
-}
-
-void TagMatcher::On(int peer, const ReadyToSend& note,
-                    bool withdrawal_follows) {
-  const auto message = std::make_shared<InboundMessage>();
-  message->key = {note.context, peer, note.tag};
-  message->serial = ++last_serial_;
-  message->type = note.type;
-  message->size = note.size;
-  message->transfer = note.transfer;
-  message->answers_ask = note.ask != 0;
-  message->memory_key = note.key;
-  if (note.transfer == 0 || note.size > kMaxMessageSize ||
-      !rendezvous_.Add(message)) {
-    return peers_.Reject(peer, "an impossible transfer");
-  }
-  if (note.ask == 0) {
-    if (!Spend(peer, control_.AccountOf(peer), CostOf(0))) return;
-    Charge(*message, CostOf(0));
-    if (withdrawal_follows) return;
-  } else if (ReceiveRequest* const asker = posted_.WithSerial(note.ask);
-             asker != nullptr && Matches(asker->key, message->key)) {
-    Unpost(*asker);
-    if (Give(*asker, message)) return;
-  }
-  Sort(message);
-}
-
-void TagMatcher::On(int peer, const Withdrawal& note) {
-  const std::shared_ptr<InboundMessage> message =
-      rendezvous_.Find(peer, note.transfer);
-  if (message == nullptr) return;
-  if (message->stage == InboundMessage::Stage::kQueued) Dequeue(*message);
-  // A receive that has got nothing yet goes back to waiting, unless a newer one
-  // has taken a message that would then have been its own.
-  ReceiveRequest* const receive = message->receive;
-  const bool is_untouched = receive != nullptr &&
-                            note.stage != Withdrawal::kBegun &&
-                            !message->given_up;
-  const bool waits_again =
-      is_untouched && (receive->may_rematch || receive->cancelled);
-  if (is_untouched && !waits_again && note.stage == Withdrawal::kMayResume) {
-    return control_.Reply(peer, Resume{note.transfer});
-  }
-  if (waits_again) {
-    Settle(*receive);
-    message->receive = nullptr;
-    receive->held.reset();
-  }
-  rendezvous_.Close(
-      *message, message->given_up ? Outcome::kGivenUp : Outcome::kWithdrawn,
-      message->stage == InboundMessage::Stage::kExposed
-          ? absl::FailedPreconditionError("its owner has reclaimed the region")
-          : absl::AbortedError("the sender gave the message up"));
-  Discharge(*message);
-  if (!waits_again) return;
-  if (receive->cancelled)
-    return receive->End(absl::CancelledError("it was cancelled"));
-  Seek(*receive);
-}
-
-void TagMatcher::On(int peer, const OutOfCredit& note) {
-  EagerCredits::Account& account = control_.AccountOf(peer);
-  if (note.allowance != account.allowance) return;  // A raise is on its way.
-  if (credits_.has_room()) return Raise(peer, account);
-  credits_.stalled().insert(peer);
-  for (const ReceiveRequest* receive : posted_.All()) {
-    if (CouldComeFrom(*receive, peer)) control_.Reply(peer, AskOf(*receive));
-  }
-}
+// Endings.
 
 void TagMatcher::OnLost(int peer) {
-  credits_.stalled().erase(peer);
+  credits_.Forget(peer);
+  asked_up_to_.erase(peer);
+  // A transfer that is queued stays, and fails its receive. Otherwise what was
+  // sent after it would pass for the next in order.
   for (const std::shared_ptr<InboundMessage>& message : rendezvous_.All(peer)) {
-    // One that is queued stays, so that what was sent after it cannot pass for
-    // the next in order.
-    if (message->opening != nullptr && liveness_.MayBeAlive(peer)) {
-      message->part.storage->SetAside(*message->opening);
+    if (message->cost > 0 && !queued_.contains(message->serial)) {
+      Discharge(*message);
     }
-    rendezvous_.Close(*message, Outcome::kRefused, liveness_.StatusOf(peer));
+    rendezvous_.Fail(*message, peers_.StatusOf(peer));
   }
-  for (ReceiveRequest* receive : posted_.All()) {
+  // The hello of an unknown group will never come, so nothing could free these.
+  std::vector<InboundMessage*> orphans;
+  for (const auto& [serial, message] : queued_) {
+    if (message->key.peer == peer && MatchKey::IsUsers(message->key.context) &&
+        groups_.Find(MatchKey::GroupOf(message->key.context)) == nullptr) {
+      orphans.push_back(message.get());
+    }
+  }
+  for (InboundMessage* const orphan : orphans) Discharge(*Dequeue(*orphan));
+  for (ReceiveRequest* const receive : posted_.All()) {
     if (CouldComeFrom(*receive, peer)) EndIfHopeless(*receive);
   }
 }
 
-void TagMatcher::EndHopelessIn(uint64_t group) {
-  for (ReceiveRequest* receive : posted_.InGroup(group))
-    EndIfHopeless(*receive);
+void TagMatcher::SignalPosted() {
+  for (ReceiveRequest* const receive : posted_.All()) receive->Signal();
 }
 
-void TagMatcher::EndIfHopeless(ReceiveRequest& receive) {
-  if (absl::Status hope = CheckHope(receive); !hope.ok()) {
-    Unpost(receive);
-    receive.End(std::move(hope));
+void TagMatcher::EndHopelessIn(uint64_t group) {
+  for (ReceiveRequest* const receive : posted_.InGroup(group)) {
+    EndIfHopeless(*receive);
+  }
+}
+
+void TagMatcher::DiscardUnwanted(uint64_t group) {
+  for (const uint64_t context : MatchKey::ContextsOf(group)) {
+    for (InboundMessage* const message : unexpected_.FindAll(
+             {context, MatchKey::kAnySource, MatchKey::kAnyTag})) {
+      if (IsUnwanted(message->key)) {
+        TurnAway(*Dequeue(*message), Outcome::kGroupDropped);
+      }
+    }
   }
 }
 
 void TagMatcher::Close(const absl::Status& cause) {
   closed_ = cause;
-  for (ReceiveRequest* receive : posted_.All()) {
+  for (ReceiveRequest* const receive : posted_.All()) {
     Unpost(*receive);
     receive->End(cause);
   }
   while (!queued_.empty()) {
-    const std::shared_ptr<InboundMessage> message = queued_.begin()->second;
-    Dequeue(*message);
-    TurnAway(*message, Outcome::kRefused);
+    TurnAway(*Dequeue(*queued_.begin()->second), Outcome::kRefused);
   }
-  for (const std::shared_ptr<InboundMessage>& message :
-       rendezvous_.All(std::nullopt)) {
-    if (message->stage == InboundMessage::Stage::kMoving) {
+  for (const auto& message : rendezvous_.All(std::nullopt)) {
+    if (message->stage == InboundMessage::Stage::kAccepted) {
       rendezvous_.GiveUp(*message);
     } else {
-      TurnAway(*message, Outcome::kRefused);
+      rendezvous_.Close(*message, Outcome::kRefused, cause);
+      Discharge(*message);
     }
   }
 }
 
 void TagMatcher::FailTransfers() {
-  // Their links go next, and a probe may yet give room back.
-  credits_.stalled().clear();
-  for (const std::shared_ptr<InboundMessage>& message :
-       rendezvous_.All(std::nullopt)) {
-    if (message->opening != nullptr)
-      message->part.storage->SetAside(*message->opening);
-    TurnAway(*message, Outcome::kRefused);
+  for (const auto& message : rendezvous_.All(std::nullopt)) {
+    rendezvous_.Fail(*message, closed_);
+    Discharge(*message);
   }
 }
 

@@ -1,82 +1,140 @@
 #include "pcomm/p2p/tree_forwarder.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <iterator>
+#include <list>
 #include <memory>
+#include <numeric>
 #include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "pcomm/base/errors.h"
+#include "pcomm/base/status_on_wire.h"
 #include "pcomm/base/wire.h"
-#include "pcomm/peer/frames.h"
+#include "pcomm/channel/message_type.h"
+#include "pcomm/datatype/element_type.h"
+#include "pcomm/memory/buffer.h"
+#include "pcomm/memory/storage.h"
+#include "pcomm/p2p/bounce_buffer.h"
+#include "pcomm/p2p/match_key.h"
+#include "pcomm/p2p/outbound_message.h"
+#include "pcomm/p2p/protocol.h"
+#include "pcomm/p2p/receive_request.h"
+#include "pcomm/p2p/send_queue.h"
+#include "pcomm/p2p/tag_matcher.h"
+#include "pcomm/peer/group_frames.h"
+#include "pcomm/peer/group_kind.h"
+#include "pcomm/peer/group_table.h"
+#include "pcomm/peer/rank_map.h"
 #include "pcomm/peer/spanning_tree.h"
+#include "pcomm/progress/request.h"
+#include "pcomm/progress/services.h"
 
 namespace pcomm::internal {
 namespace {
 
-// In front of the message's bytes.
+constexpr size_t kWindowCost = 128 << 10;
+
+// This follows the payload, so that a receiver can keep the payload where it
+// has landed. Its own size follows it.
 struct ForwardHeader {
-  int32_t origin = 0;  // Its place among the members.
+  int32_t origin = 0;  // This is a group rank.
   uint64_t context = 0;
   int64_t tag = 0;
   TypeAnnouncement type = {};
   Lineage group = {};
-  std::string members = {};  // Their ranks, unless they are the whole job.
+  // These are job ranks. The list is empty if the group is the whole job.
+  std::vector<int32_t> members = {};
+  uint8_t serves_recovery = 0;
+
   static auto Fields(auto& s) {
-    return std::tie(s.origin, s.context, s.tag, s.type, s.group, s.members);
+    return std::tie(s.origin, s.context, s.tag, s.type, s.group, s.members,
+                    s.serves_recovery);
   }
 };
 
-Part PartOver(std::string bytes) {
-  const auto owner = std::make_shared<std::string>(std::move(bytes));
-  return {std::make_shared<Storage>(std::as_writable_bytes(std::span(*owner)),
-                                    owner),
-          0, owner->size()};
-}
-
-std::string TakeText(ReceiveRequest& receive) {
-  const std::unique_ptr<BounceBuffer> bounce_buffer =
-      std::move(receive.bounce_buffer);
+std::string_view AsText(const std::byte* data, size_t size) {
   // Any object may be read as chars.
-  return {reinterpret_cast<const char*>(bounce_buffer->payload()),
-          receive.size};
+  return {reinterpret_cast<const char*>(data), size};
 }
 
-// Empty if a rank is out of range.
-std::vector<int> MembersOf(const ForwardHeader& header, int job_size) {
-  std::vector<int> ranks;
-  WireReader reader(header.members);
-  for (int rank = 0; reader.Read(rank); ranks.push_back(rank)) {
-    if (rank < 0 || rank >= job_size) return {};
+Buffer BufferOver(std::string bytes) {
+  const auto owner = std::make_shared<std::string>(std::move(bytes));
+  return Buffer::In(std::make_shared<Storage>(
+                        std::as_writable_bytes(std::span(*owner)), owner),
+                    0, owner->size(), &TreeForwarder::MessageType());
+}
+
+// Returns the header with all members listed, and shortens `message` to its
+// payload.
+std::optional<ForwardHeader> TakeHeader(std::string_view& message,
+                                        int job_size) {
+  uint32_t size = 0;
+  if (message.size() < sizeof size) return std::nullopt;
+  std::memcpy(&size, &message[message.size() - sizeof size], sizeof size);
+  message.remove_suffix(sizeof size);
+  if (message.size() < size) return std::nullopt;
+  auto header = FromWire<ForwardHeader>(message.substr(message.size() - size));
+  message.remove_suffix(size);
+  if (!header) return std::nullopt;
+  if (header->members.empty()) {
+    header->members.resize(job_size);
+    std::iota(header->members.begin(), header->members.end(), 0);
   }
-  for (int rank = 0; header.members.empty() && rank < job_size; ++rank) {
-    ranks.push_back(rank);
+  const auto is_rank = [&](int rank) { return rank >= 0 && rank < job_size; };
+  if (!std::ranges::all_of(header->members, is_rank) || header->origin < 0 ||
+      std::cmp_greater_equal(header->origin, header->members.size())) {
+    return std::nullopt;
   }
-  return ranks;
+  return header;
+}
+
+// Returns the payload as a received message. A large one stays in its storage,
+// from which it is also passed on.
+std::unique_ptr<BounceBuffer> PayloadOf(const Buffer& message, size_t size) {
+  if (message.size > kEagerLimit) {
+    return std::make_unique<BounceBuffer>(message.storage);
+  }
+  auto payload = std::make_unique<BounceBuffer>(size);
+  std::copy_n(message.data, size, payload->payload());
+  return payload;
 }
 
 }  // namespace
 
-const ElementType& TreeForwarder::ParcelType() {
+const ElementType& TreeForwarder::MessageType() {
   static const auto* const type = new ElementType({"a message to all", 1, 1});
   return *type;
 }
 
 TreeForwarder::TreeForwarder(int rank, std::span<const int> hosts,
                              GroupTable& groups, TagMatcher& matcher,
-                             std::function<SendQueue*(int)> send_queue_for)
-    : hosts_(hosts),
+                             std::function<SendQueue*(int)> queue_for)
+    : rank_(rank),
+      hosts_(hosts),
       groups_(groups),
       matcher_(matcher),
-      send_queue_for_(std::move(send_queue_for)),
-      world_(RankMap::OfJob(rank, static_cast<int>(hosts.size()))) {
+      queue_for_(std::move(queue_for)) {
   Expect(next_, {MatchKey::kToAll, MatchKey::kAnySource, MatchKey::kAnyTag});
 }
 
 TreeForwarder::~TreeForwarder() {
-  matcher_.Drop(next_);
-  for (Errand& errand : errands_) {
-    for (ReceiveRequest& answer : errand.answers) matcher_.Drop(answer);
-    if (errand.waiter != nullptr) errand.waiter->End(absl::CancelledError());
+  for (auto& [group, window] : windows_by_group_) {
+    errands_.splice(errands_.end(), window.waiting);
+  }
+  for (const Errand& errand : errands_) {
+    if (errand.request != nullptr) errand.request->End(absl::CancelledError());
   }
 }
 
@@ -89,125 +147,216 @@ void TreeForwarder::Expect(ReceiveRequest& receive, const MatchKey& key) {
   receive.Restart();
   receive.mode = ReceiveRequest::Mode::kBounceBuffer;
   receive.key = key;
-  receive.type = &ParcelType();
-
+  receive.buffer.type = &MessageType();
   receive.set_observer(this);
   matcher_.Post(receive);
 }
 
-void TreeForwarder::Send(GroupRecord& group, uint64_t context, int64_t tag,
-                         const ElementType& type, const Bytes& bytes,
-                         Request& waiter) {
+// The origin.
+
+std::string TreeForwarder::TrailerFor(const GroupRecord& group,
+                                      uint64_t context, int64_t tag,
+                                      const ElementType& type) const {
   const RankMap& members = group.members();
-  ForwardHeader header = {members.own_group_rank(),
-                          context,
-                          tag,
-                          {type.fingerprint, type.shape},
-                          groups_.LineageOf(group)};
-  for (int group_rank = 0;
-       !members.is_whole_job() && group_rank < members.size(); ++group_rank) {
-    WireWriter(header.members).Write(members.JobRankOf(group_rank));
+  ForwardHeader header = {
+      .origin = members.own_group_rank(),
+      .context = context,
+      .tag = tag,
+      .type = {type.id(), type.shape()},
+      .group = groups_.LineageOf(group),
+      .serves_recovery = group.kind() == GroupKind::kRecovery};
+  for (int rank = 0; !members.is_whole_job() && rank < members.size(); ++rank) {
+    header.members.push_back(members.JobRankOf(rank));
   }
-  std::string fragment = ToWire(header);
-  fragment.resize(fragment.size() + bytes.size);
-  Cursor(bytes).Gather(
-      std::as_writable_bytes(std::span(fragment)).last(bytes.size));
-  Errand& errand = errands_.emplace_back();
-  errand.waiter = &waiter;
+  std::string trailer = ToWire(header);
+  return trailer + ToWire(static_cast<uint32_t>(trailer.size()));
+}
+
+bool TreeForwarder::WindowIsFull(const GroupRecord& group) const {
+  const auto window = windows_by_group_.find(group.id());
+  return window != windows_by_group_.end() &&
+         window->second.cost >= kWindowCost;
+}
+
+void TreeForwarder::Send(GroupRecord& group, Buffer message,
+                         ToAllRequest& request) {
+  Errand& errand = windows_by_group_[group.id()].waiting.emplace_back();
   errand.group = GroupRef(group);
+  errand.cost = CostOf(message.size);
+  errand.request = &request;
+  request.slot_ = &errand.request;
+  errand.message = std::move(message);
+  errand.message.type = &MessageType();
   groups_.HoldNotices(group);
-  errand.status = PassOn(errand, std::move(fragment));
-  OnSignal();
+  OpenWindow(group.id());
 }
 
-void TreeForwarder::Detach(const Request& waiter) {
-  for (Errand& errand : errands_) {
-    if (errand.waiter == &waiter) errand.waiter = nullptr;
+void TreeForwarder::OpenWindow(uint64_t group) {
+  Window& window = windows_by_group_.at(group);
+  while (!window.waiting.empty() && window.cost < kWindowCost) {
+    errands_.splice(errands_.end(), window.waiting, window.waiting.begin());
+    Errand& errand = errands_.back();
+    window.cost += errand.cost;
+    errand.status.Update(PassOn(errand, std::exchange(errand.message, {})));
+    OnSignal();
   }
+  if (window.cost == 0) windows_by_group_.erase(group);
 }
 
-bool TreeForwarder::Serve() {
+void TreeForwarder::SignalRequests() {
+  const auto signal = [](std::list<Errand>& errands) {
+    for (const Errand& errand : errands) {
+      if (errand.request != nullptr) errand.request->Signal();
+    }
+  };
+  signal(errands_);
+  for (auto& [group, window] : windows_by_group_) signal(window.waiting);
+}
+
+// Every member.
+
+Served TreeForwarder::Serve() {
   stirred_ = false;
-  if (next_.ended()) Accept();
-  errands_.remove_if([this](Errand& errand) {
-    if (!std::ranges::all_of(errand.answers, &ReceiveRequest::ended))
-      return false;
-    Answer(errand);
-    return true;
-  });
-  return true;
+  if (next_.ended()) TakeFromParent();
+  for (auto next = errands_.begin(); next != errands_.end();) {
+    const auto errand = next++;
+    if (std::ranges::all_of(errand->answers, &Request::ended)) Conclude(errand);
+  }
+  return Served::kShortStep;
 }
 
-void TreeForwarder::Accept() {
+void TreeForwarder::TakeFromParent() {
   const absl::Status status = next_.status();
-  if (absl::IsFailedPrecondition(status)) return;  // This rank is leaving.
+  // That is how receives end once this rank is leaving.
+  if (absl::IsFailedPrecondition(status)) return;
   Errand& errand = errands_.emplace_back();
-  errand.parent = next_.matched.source;
+  errand.parent = next_.matched.peer;
   errand.ticket = next_.matched.tag;
-  errand.status = status.ok() ? PassOn(errand, TakeText(next_)) : status;
-  if (!status.ok()) matcher_.Discard(next_.matched);
+  if (status.ok()) {
+    const std::unique_ptr<BounceBuffer> came = std::move(next_.bounce_buffer);
+    errand.status.Update(PassOn(
+        errand,
+        came->storage() != nullptr
+            ? Buffer::In(came->storage(), BounceBuffer::kPayloadOffset,
+                         next_.size, &MessageType())
+            : BufferOver(std::string(AsText(came->payload(), next_.size)))));
+  } else {
+    errand.status = InContext(absl::StrCat("on rank ", rank_), status);
+    matcher_.Discard(next_.matched);
+  }
   Expect(next_, next_.key);
 }
 
-absl::Status TreeForwarder::PassOn(Errand& errand, std::string fragment) {
-  WireReader reader(fragment);
-  ForwardHeader header;
-  std::vector<int> ranks;
-  if (reader.Read(header)) ranks = MembersOf(header, world_.size());
-  const auto self = std::ranges::find(ranks, world_.own_group_rank());
-  if (self == ranks.end() || header.origin < 0 ||
-      std::cmp_greater_equal(header.origin, ranks.size())) {
+absl::Status TreeForwarder::PassOn(Errand& errand, const Buffer& message) {
+  std::string_view payload = AsText(message.data, message.size);
+  const std::optional<ForwardHeader> header =
+      TakeHeader(payload, static_cast<int>(hosts_.size()));
+  if (!header || std::ranges::count(header->members, rank_) == 0) {
     return absl::DataLossError("a message to a group is malformed");
   }
+  const std::vector<int32_t>& members = header->members;
+  absl::Status status;
+
   if (errand.parent >= 0) {
-    const GroupRef group = groups_.Resolve(header.group);
-    matcher_.On(errand.parent, header.type);
-    matcher_.File({header.context, ranks[header.origin], header.tag},
-                  header.type.fingerprint,
-                  std::as_bytes(std::span(reader.rest())));
+    const int origin = members[header->origin];
+    errand.group = groups_.Resolve(header->group);
+    if (header->serves_recovery == 0) errand.origin = origin;
+    // No answer is withheld in a revoked group, so nothing else would bound it.
+    if (IsOverBudget(errand)) status = errand.group->revocation();
+    if (status.ok()) {
+      errand.cost = CostOf(payload.size());
+      matcher_.On(errand.parent, header->type);
+      matcher_.OnForwarded({header->context, origin, header->tag},
+                           header->type.id, PayloadOf(message, payload.size()),
+                           payload.size());
+    }
   }
-  std::vector<int> hosts(ranks.size());
-  std::ranges::transform(ranks, hosts.begin(),
+
+  std::vector<int> hosts(members.size());
+  std::ranges::transform(members, hosts.begin(),
                          [&](int rank) { return hosts_[rank]; });
-  Branch branch =
-      BranchOf(hosts, header.origin, static_cast<int>(self - ranks.begin()));
+  Branch branch = BranchOf(
+      hosts, header->origin,
+      static_cast<int>(std::ranges::find(members, rank_) - members.begin()));
   branch.children.insert(branch.children.end(), branch.neighbours.begin(),
                          branch.neighbours.end());
-  const Part part = PartOver(std::move(fragment));
-  const int64_t ticket = ++last_ticket_;
+  const OutboundMessage outbound = {
+      .context = MatchKey::kToAll, .tag = ++last_ticket_, .buffer = message};
   for (const int child : branch.children) {
-    Dispatch(ranks[child], MatchKey::kToAll, ticket, part);
+    if (SendQueue* const queue = queue_for_(members[child])) {
+      const absl::Status prepared = queue->Prepare(outbound);
+      status.Update(prepared);
+      if (!prepared.ok()) continue;
+      queue->Start(outbound);
+    }
     Expect(errand.answers.emplace_back(),
-           {MatchKey::kFromAll, ranks[child], ticket});
+           {MatchKey::kFromAll, members[child], outbound.tag});
   }
-  return absl::OkStatus();
+  return status;
 }
 
-void TreeForwarder::Answer(Errand& errand) {
-  for (ReceiveRequest& answer : errand.answers) {
-    errand.status.Update(answer.status());
+// Like any sender, an origin may have kFirstCredit waiting whatever the budget.
+bool TreeForwarder::IsOverBudget(const Errand& errand) const {
+  return withholds_ && errand.origin >= 0 && !matcher_.credits().has_room() &&
+         matcher_.ForwardedCostOf(errand.origin) > kFirstCredit + errand.cost;
+}
+
+void TreeForwarder::Conclude(std::list<Errand>::iterator errand) {
+  for (const ReceiveRequest& answer : errand->answers) {
+    errand->status.Update(answer.status());
     if (!answer.status().ok() || answer.size == 0) continue;
-    errand.status.Update(FromWire<StatusOnWire>(TakeText(answer))
-                             .value_or(StatusOnWire())
-                             .ToError());
+    errand->status.Update(
+        FromWire<StatusOnWire>(
+            AsText(answer.bounce_buffer->payload(), answer.size))
+            .value_or(StatusOnWire())
+            .ToError());
   }
-  if (errand.waiter != nullptr) errand.waiter->End(errand.status);
-  if (errand.parent < 0) return groups_.ReleaseNotices(*errand.group);
-  Dispatch(
-      errand.parent, MatchKey::kFromAll, errand.ticket,
-      PartOver(errand.status.ok() ? ""
-                                  : ToWire(StatusOnWire::Of(errand.status))));
+  errand->answers.clear();
+
+  if (errand->parent < 0) {
+    if (errand->request != nullptr) errand->request->End(errand->status);
+    const uint64_t group = errand->group->id();
+    windows_by_group_.at(group).cost -= errand->cost;
+    OpenWindow(group);
+    groups_.ReleaseNotices(*errand->group);
+  } else if (IsOverBudget(*errand) && errand->group->revocation().ok()) {
+    std::list<Errand>& withheld = withheld_by_origin_[errand->origin];
+    return withheld.splice(withheld.end(), errands_, errand);
+  } else {
+    AnswerParent(*errand);
+  }
+  errands_.erase(errand);
 }
 
-void TreeForwarder::Dispatch(int peer, uint64_t context, int64_t tag,
-                             const Part& part) {
-  if (SendQueue* const send_queue = send_queue_for_(peer)) {
-    send_queue->Start({.context = context,
-                       .tag = tag,
-                       .type = &ParcelType(),
-                       .bytes = part.bytes(),
-                       .part = part});
+void TreeForwarder::AnswerParent(const Errand& errand) {
+  if (SendQueue* const queue = queue_for_(errand.parent)) {
+    queue->Start(
+        {.context = MatchKey::kFromAll,
+         .tag = errand.ticket,
+         .buffer = BufferOver(errand.status.ok()
+                                  ? ""
+                                  : ToWire(StatusOnWire::Of(errand.status)))});
   }
+}
+
+void TreeForwarder::ReleaseAnswers(std::optional<int> origin) {
+  if (matcher_.credits().has_room()) origin.reset();
+  auto next = withheld_by_origin_.lower_bound(origin.value_or(0));
+  while (next != withheld_by_origin_.end() &&
+         next->first == origin.value_or(next->first)) {
+    next->second.remove_if([&](const Errand& errand) {
+      if (IsOverBudget(errand) && errand.group->revocation().ok()) return false;
+      AnswerParent(errand);
+      return true;
+    });
+    next = next->second.empty() ? withheld_by_origin_.erase(next)
+                                : std::next(next);
+  }
+}
+
+void TreeForwarder::StopWithholding() {
+  withholds_ = false;
+  ReleaseAnswers(std::nullopt);
 }
 
 }  // namespace pcomm::internal

@@ -1,77 +1,147 @@
-// Carries a message to a whole group along the tree of tree.h. Each rank that
-// gets it files it as if it had come from its origin, passes it on, and answers
-// its parent once its own children have answered. So the origin learns of any
-// failure, and cannot have left before its message has come.
+// The forwarder carries a message to a whole group, along peer/spanning_tree.h.
+//
+//   parent                        child
+//   payload and ForwardHeader -->  files it as if it had come from its origin,
+//                                  and passes it on to its own children
+//                             <--  answer, once all of those have answered
+//
+// So the origin learns of any failure, and cannot have left before its message
+// has come. A rank that is over its unexpected budget withholds its answer, and
+// an origin has only a window of unanswered messages out in each group.
+//
+// Unlike a multicast channel, this needs no set-up by the receivers. All calls
+// need the job's lock.
 
 #ifndef PCOMM_P2P_TREE_FORWARDER_H_
 #define PCOMM_P2P_TREE_FORWARDER_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
 
 #include "absl/status/status.h"
+#include "pcomm/channel/message_type.h"
+#include "pcomm/datatype/element_type.h"
+#include "pcomm/memory/buffer.h"
+#include "pcomm/p2p/match_key.h"
 #include "pcomm/p2p/receive_request.h"
 #include "pcomm/p2p/send_queue.h"
 #include "pcomm/p2p/tag_matcher.h"
-#include "pcomm/peer/rank_map.h"
+#include "pcomm/peer/group_table.h"
+#include "pcomm/progress/request.h"
 #include "pcomm/progress/services.h"
+#include "pcomm/progress/waitable.h"
+#include "pcomm/telemetry/wait_description.h"
 
 namespace pcomm::internal {
 
+// Ends when every other member has the message. If the request is destroyed
+// first, the message goes on.
+class ToAllRequest final : public Request {
+ public:
+  ~ToAllRequest() override {
+    if (!ended() && slot_ != nullptr) *slot_ = nullptr;
+  }
+
+  WaitDescription Describe() override {
+    return {"for all members to take a message"};
+  }
+
+ private:
+  friend class TreeForwarder;
+
+  ToAllRequest** slot_ = nullptr;  // The forwarder points at the request there.
+};
+
 class TreeForwarder final : public Service, private Waitable::Observer {
  public:
-  // Of the messages between couriers.
-  static const ElementType& ParcelType();
+  // Returns the type of the messages between forwarders.
+  static const ElementType& MessageType();
 
-  // `send_queue_for` is as PointToPoint::SendQueueFor.
+  // `queue_for` returns the queue to a peer, or null if that is gone.
   TreeForwarder(int rank, std::span<const int> hosts, GroupTable& groups,
-                TagMatcher& matcher,
-                std::function<SendQueue*(int)> send_queue_for);
+                TagMatcher& matcher, std::function<SendQueue*(int)> queue_for);
   ~TreeForwarder() override;
 
-  // Copies the message. `waiter` ends when every other member has it.
-  void Send(GroupRecord& group, uint64_t context, int64_t tag,
-            const ElementType& type, const Bytes& bytes, Request& waiter);
-  // The message goes on in the background.
-  void Detach(const Request& waiter);
+  // Returns what has to follow the payload of a message from this rank.
+  std::string TrailerFor(const GroupRecord& group, uint64_t context,
+                         int64_t tag, const ElementType& type) const;
 
-  // Whether a parent or a caller is still owed an answer.
+  // Returns whether a message in `group` would have to wait for older ones.
+  bool WindowIsFull(const GroupRecord& group) const;
+
+  // `message` lies in a storage, and holds the payload and its trailer.
+  void Send(GroupRecord& group, Buffer message, ToAllRequest& request);
+
+  // Sends the answers that there is no more reason to withhold: those to one
+  // origin, or to any.
+  void ReleaseAnswers(std::optional<int> origin);
+
+  // Has the requests that wait look at their groups again.
+  void SignalRequests();
+
+  // Withholds nothing from now on, because the rank is leaving.
+  void StopWithholding();
+
+  // Returns whether a parent or a caller is still owed an answer.
   bool busy() const { return stirred_ || !errands_.empty(); }
 
   bool Ready() override { return stirred_; }
-  bool Serve() override;
+  Served Serve() override;
 
  private:
+  // Describes one message's passage through this rank.
   struct Errand {
-    Request* waiter = nullptr;  // At the origin, unless it was detached.
-    int parent = -1;
-    int64_t ticket = 0;  // The tag of the fragment and of its answer.
+    GroupRef group = {};
+    size_t cost = 0;
     absl::Status status = {};
     std::list<ReceiveRequest> answers = {};
-    GroupRef group = {};  // At the origin.
+
+    // Only the origin has these. It keeps the message while the window is full.
+    ToAllRequest* request = nullptr;
+    Buffer message = {};
+
+    // Only the other members have these. An `origin` of -1 is never withheld.
+    int parent = -1;
+    int64_t ticket = 0;  // This is the tag of the message and of its answer.
+    int origin = -1;
+  };
+
+  // Holds the origin's messages in one group.
+  struct Window {
+    size_t cost = 0;
+    std::list<Errand> waiting;
   };
 
   void OnSignal() override;
   void OnDestroyed() override {}
 
   void Expect(ReceiveRequest& receive, const MatchKey& key);
-  void Accept();
-  absl::Status PassOn(Errand& errand, std::string fragment);
-  void Answer(Errand& errand);
-  void Dispatch(int peer, uint64_t context, int64_t tag, const Part& part);
+  void OpenWindow(uint64_t group);
+  void TakeFromParent();
+  absl::Status PassOn(Errand& errand, const Buffer& message);
+  bool IsOverBudget(const Errand& errand) const;
+  void Conclude(std::list<Errand>::iterator errand);
+  void AnswerParent(const Errand& errand);
 
+  int rank_;
   std::span<const int> hosts_;
   GroupTable& groups_;
   TagMatcher& matcher_;
-  std::function<SendQueue*(int)> send_queue_for_;
-  RankMap world_;
+  std::function<SendQueue*(int)> queue_for_;
+
   ReceiveRequest next_;
-  std::list<Errand> errands_;
+  std::list<Errand> errands_;  // These wait for the answers of children.
+  std::map<uint64_t, Window> windows_by_group_;
+  std::map<int, std::list<Errand>> withheld_by_origin_;
   int64_t last_ticket_ = 0;
   bool stirred_ = false;
+  bool withholds_ = true;
 };
 
 }  // namespace pcomm::internal

@@ -17,13 +17,14 @@
 
 #include <cstdint>
 #include <tuple>
+#include <variant>
 #include <vector>
 
 #include "pcomm/base/status_on_wire.h"
 
 namespace pcomm::internal {
 
-// The step from a group to one that was made from it.
+// Describes the step from a group to one that was made from it.
 struct Descent {
   // The family stands for the parent, the members and the purpose.
   uint64_t family = 0;
@@ -66,11 +67,15 @@ struct GroupDroppedFrame {
 struct RevokeFrame {
   Lineage group = {};
   uint8_t with_subgroups = 0;
+  uint8_t with_transfers = 0;
   StatusOnWire cause = {};
   static auto Fields(auto& s) {
-    return std::tie(s.group, s.with_subgroups, s.cause);
+    return std::tie(s.group, s.with_subgroups, s.with_transfers, s.cause);
   }
 };
+
+using GroupFrame =
+    std::variant<GroupHelloFrame, GroupDroppedFrame, RevokeFrame>;
 
 }  // namespace pcomm::internal
 

@@ -1,14 +1,30 @@
 #include "pcomm/peer/group_table.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
 #include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
 #include <vector>
 
+#include "absl/functional/overload.h"
 #include "absl/memory/memory.h"
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "pcomm/base/assertion.h"
 #include "pcomm/base/stable_hash.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/base/status_on_wire.h"
 #include "pcomm/base/wire.h"
+#include "pcomm/peer/group_frames.h"
+#include "pcomm/peer/group_kind.h"
+#include "pcomm/peer/peer_table.h"
+#include "pcomm/peer/rank_map.h"
 
 namespace pcomm::internal {
 namespace {
@@ -33,12 +49,12 @@ uint64_t FamilyOf(const GroupRecord& parent, const RankMap& members,
   return StableHash(text);
 }
 
-absl::Status DroppedError(int peer) {
+}  // namespace
+
+absl::Status DroppedGroupError(int peer) {
   return absl::AbortedError(
       absl::StrCat("rank ", peer, " has dropped the group"));
 }
-
-}  // namespace
 
 GroupRecord* GroupTable::Find(uint64_t id) const {
   const auto found = records_.find(id);
@@ -109,6 +125,7 @@ void GroupTable::Succeed(GroupRecord& group, GroupRecord& successor) {
 }
 
 void GroupTable::Drop(GroupRecord& group) {
+  PCOMM_ASSERT(!group.dropped());
   const GroupRef alive(group);
   group.state_ = GroupRecord::State::kDropped;
   group.children_by_family_ = {};
@@ -119,6 +136,7 @@ void GroupTable::Drop(GroupRecord& group) {
 }
 
 void GroupTable::ReleaseNotices(GroupRecord& group) {
+  PCOMM_ASSERT(group.notice_holds_ > 0);
   if (--group.notice_holds_ == 0 && group.dropped()) SendNotices(group);
 }
 
@@ -191,12 +209,14 @@ void GroupTable::Relocate(uint64_t parent, std::optional<uint64_t> child) {
 }
 
 bool GroupTable::AddContact(GroupRecord& group, int peer, bool greet) {
-  if (liveness_.IsGone(peer) ||
+  if (peers_.IsGone(peer) ||
       !group.contacts_.emplace(peer, GroupRecord::Contact::kOpen).second) {
     return false;
   }
   ++group.open_contacts_;
-  if (greet) actions_.Send(peer, GroupHelloFrame{LineageOf(group)});
+  if (greet)
+    peers_.Send(peer, Protocol::kGroup,
+                GroupFrame(GroupHelloFrame{LineageOf(group)}));
   if (group.dropped() && group.notice_holds_ == 0) {
     actions_.SendDropped(peer, group.id());
   }
@@ -223,8 +243,16 @@ void GroupTable::ContactAll(GroupRecord& group) {
   }
 }
 
-void GroupTable::On(int peer, const GroupHelloFrame& frame) {
-  AddContact(*Resolve(frame.group), peer, /*greet=*/false);
+void GroupTable::On(int peer, const GroupFrame& frame) {
+  std::visit(absl::Overload(
+                 [&](const GroupHelloFrame& hello) {
+                   AddContact(*Resolve(hello.group), peer, /*greet=*/false);
+                 },
+                 [&](const GroupDroppedFrame& dropped) {
+                   On(peer, dropped, Route::kFrame);
+                 },
+                 [&](const RevokeFrame& revoke) { OnRevoke(peer, revoke); }),
+             frame);
 }
 
 void GroupTable::On(int peer, const GroupDroppedFrame& frame, Route route) {
@@ -266,12 +294,12 @@ void GroupTable::OnLost(int peer) {
 }
 
 absl::Status GroupTable::CheckSender(const GroupRecord& group, int peer) const {
-  PCOMM_RETURN_IF_ERROR(liveness_.StatusOf(peer));
+  PCOMM_RETURN_IF_ERROR(peers_.StatusOf(peer));
   if (group.open_contacts_ == group.contacts_.size()) return absl::OkStatus();
   const auto contact = group.contacts_.find(peer);
   const bool is_open = contact == group.contacts_.end() ||
                        contact->second == GroupRecord::Contact::kOpen;
-  return is_open ? absl::OkStatus() : DroppedError(peer);
+  return is_open ? absl::OkStatus() : DroppedGroupError(peer);
 }
 
 absl::Status GroupTable::CheckReceiver(const GroupRecord& group,
@@ -279,14 +307,14 @@ absl::Status GroupTable::CheckReceiver(const GroupRecord& group,
   const auto contact = group.contacts_.find(peer);
   if (contact != group.contacts_.end() &&
       contact->second == GroupRecord::Contact::kDroppedButReceives) {
-    return liveness_.StatusOf(peer);
+    return peers_.StatusOf(peer);
   }
   return CheckSender(group, peer);
 }
 
 size_t GroupTable::NextFailureAmong(const GroupRecord& group,
                                     size_t reported) const {
-  const std::span<const int> failed = liveness_.failed();
+  const std::span<const int> failed = peers_.failed();
   while (reported < failed.size() &&
          !group.members().GroupRankOf(failed[reported])) {
     ++reported;
@@ -297,7 +325,7 @@ size_t GroupTable::NextFailureAmong(const GroupRecord& group,
 bool GroupTable::NoSenderIsLeft(const GroupRecord& group) const {
   const RankMap& members = group.members();
   const size_t most_gone =
-      liveness_.gone_count() + group.contacts_.size() - group.open_contacts_;
+      peers_.gone_count() + group.contacts_.size() - group.open_contacts_;
   if (members.size() == 1 || std::cmp_less(most_gone, members.size() - 1)) {
     return false;
   }
@@ -311,15 +339,15 @@ bool GroupTable::NoSenderIsLeft(const GroupRecord& group) const {
 }
 
 bool GroupTable::HasNewsOfAny(const GroupRecord& group, size_t reported) const {
-  return NextFailureAmong(group, reported) < liveness_.failed().size() ||
+  return NextFailureAmong(group, reported) < peers_.failed().size() ||
          NoSenderIsLeft(group);
 }
 
 absl::Status GroupTable::ReportOfAny(const GroupRecord& group,
                                      size_t& reported) const {
   reported = NextFailureAmong(group, reported);
-  if (reported < liveness_.failed().size()) {
-    return liveness_.StatusOf(liveness_.failed()[reported++]);
+  if (reported < peers_.failed().size()) {
+    return peers_.StatusOf(peers_.failed()[reported++]);
   }
   if (!NoSenderIsLeft(group)) return absl::OkStatus();
   if (group.open_contacts_ == group.contacts_.size()) {
@@ -334,65 +362,58 @@ void GroupTable::Revoke(GroupRecord& group, const absl::Status& cause,
   if (MarkRevoked(group, cause, scope)) TellOfRevocation(group);
 }
 
-void GroupTable::On(int peer, const RevokeFrame& frame) {
+void GroupTable::OnRevoke(int peer, const RevokeFrame& frame) {
   const GroupRef group = Resolve(frame.group);
   if (MarkRevoked(*group, frame.cause.ToError(),
-                  frame.with_subgroups != 0 ? RevocationScope::kWithSubgroups
-                                            : RevocationScope::kGroup)) {
+                  {frame.with_subgroups != 0, frame.with_transfers != 0})) {
     group->revoked_by_ = peer;
   }
 }
 
 bool GroupTable::MarkRevoked(GroupRecord& group, const absl::Status& cause,
                              RevocationScope scope) {
-  const bool is_first = group.revocation_.ok();
-  if (is_first) {
-    group.revocation_ = cause;
-    actions_.OnRevoked(group);
-  }
-  if (scope == RevocationScope::kGroup ||
-      std::exchange(group.revokes_subgroups_, true)) {
-    return is_first;
-  }
+  const RevocationScope before = group.revocation_scope_;
+  const RevocationScope after = {before.subgroups || scope.subgroups,
+                                 before.transfers || scope.transfers};
+  if (!group.revocation_.ok() && after == before) return false;
+  group.revocation_.Update(cause);
+  group.revocation_scope_ = after;
+  actions_.OnRevoked(group);
+  if (!after.subgroups) return true;
+
   // Every member hears of the revocation, so each finds its own subgroups.
-  std::vector<GroupRef> descendants;
+  std::vector<GroupRef> children;
   for (const auto& [id, record] : records_) {
-    const GroupRecord* ancestor = record.get();
-    while (ancestor != nullptr && ancestor != &group &&
-           ancestor->kind_ != GroupKind::kRecovery) {
-      ancestor = ancestor->parent_;
-    }
-    if (ancestor == &group) descendants.emplace_back(*record);
+    if (record->parent_ == &group) children.emplace_back(*record);
   }
-  for (const GroupRef& descendant : descendants) {
-    descendant->revokes_subgroups_ = true;
-    MarkRevoked(*descendant, group.revocation_, RevocationScope::kGroup);
-  }
+  for (const GroupRef& child : children) InheritRevocation(*child);
   return true;
 }
 
 void GroupTable::InheritRevocation(GroupRecord& group) {
-  if (group.parent_ != nullptr && group.parent_->revokes_subgroups_ &&
+  const GroupRecord* const parent = group.parent_;
+  if (parent != nullptr && parent->revocation_scope_.subgroups &&
       group.kind_ != GroupKind::kRecovery) {
-    group.revokes_subgroups_ = true;
-    MarkRevoked(group, group.parent_->revocation_, RevocationScope::kGroup);
+    MarkRevoked(group, parent->revocation_, parent->revocation_scope_);
   }
 }
 
 void GroupTable::TellOfRevocation(const GroupRecord& group) {
-  const RevokeFrame frame = {LineageOf(group), group.revokes_subgroups_,
-                             StatusOnWire::Of(group.revocation_)};
+  const RevokeFrame frame = {
+      LineageOf(group), group.revocation_scope_.subgroups,
+      group.revocation_scope_.transfers, StatusOnWire::Of(group.revocation_)};
   const RankMap& members = group.members();
   for (int group_rank = 0; group_rank < members.size(); ++group_rank) {
     if (group_rank == members.own_group_rank()) continue;
-    actions_.Send(members.JobRankOf(group_rank), frame);
+    peers_.Send(members.JobRankOf(group_rank), Protocol::kGroup,
+                GroupFrame(frame));
     told_.insert(members.JobRankOf(group_rank));
   }
 }
 
 void GroupTable::RepeatIfTellerFailed(GroupRecord& group) {
   if (group.members_ != nullptr && group.revoked_by_ &&
-      liveness_.HasFailed(*group.revoked_by_)) {
+      peers_.HasFailed(*group.revoked_by_)) {
     group.revoked_by_.reset();
     TellOfRevocation(group);
   }

@@ -1,9 +1,9 @@
 #ifndef PCOMM_PEER_GROUP_TABLE_H_
 #define PCOMM_PEER_GROUP_TABLE_H_
 
-// What a rank knows of its groups: which it has made, dropped or only heard of,
+// The group table knows which groups a rank has made, dropped or only heard of,
 // which are revoked, and which members have dropped them. It is the state
-// machine of group_frames.h, and does no I/O. All of it needs the job's lock,
+// machine of group_frames.h. All of it needs the job's lock,
 // but for a record's id and members, which never change once it is made.
 
 #include <cstddef>
@@ -19,7 +19,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "pcomm/peer/group_frames.h"
-#include "pcomm/peer/liveness.h"
+#include "pcomm/peer/group_kind.h"
+#include "pcomm/peer/peer_table.h"
 #include "pcomm/peer/rank_map.h"
 
 namespace pcomm::internal {
@@ -29,14 +30,6 @@ class GroupTable;
 // A group's id is a multiple of this, so that the layers above can number a few
 // kinds of traffic within it.
 inline constexpr uint64_t kContextsPerGroup = 4;
-
-enum class GroupKind : uint8_t {
-  kUser,      // The program has made it.
-  kLibrary,   // It holds the traffic of collectives or of a multicast.
-  kRecovery,  // It serves Shrink, so no revocation of an ancestor reaches it.
-};
-
-enum class RevocationScope { kGroup, kWithSubgroups };
 
 class GroupRecord {
  public:
@@ -51,6 +44,7 @@ class GroupRecord {
 
   // Returns OK, or the cause for which the group was revoked.
   const absl::Status& revocation() const { return revocation_; }
+  const RevocationScope& revocation_scope() const { return revocation_scope_; }
 
   // Waits for any member have reported this many of the job's failures.
   size_t& failures_reported() { return failures_reported_; }
@@ -73,7 +67,7 @@ class GroupRecord {
   State state_ = State::kExpected;
   GroupKind kind_ = GroupKind::kUser;
   std::shared_ptr<const RankMap>
-      members_;  // Null unless this rank has made it.
+      members_;  // It is null until the group is made.
   size_t references_ = 0;
 
   // A record holds a reference to its parent. Its lineage goes up as far as the
@@ -92,7 +86,7 @@ class GroupRecord {
   size_t failures_reported_ = 0;
 
   absl::Status revocation_;
-  bool revokes_subgroups_ = false;
+  RevocationScope revocation_scope_;
   // This peer told of the revocation. If it fails, it may not have told all.
   std::optional<int> revoked_by_;
 };
@@ -120,13 +114,14 @@ class GroupRef {
   GroupRecord* record_ = nullptr;
 };
 
+// Returns the error of a wait for a member that has dropped the group.
+absl::Status DroppedGroupError(int peer);
+
 class GroupTable {
  public:
-  // What the table asks of the rest of the rank.
+  // The table asks this of the layers above it.
   class Actions {
    public:
-    virtual void Send(int peer, const GroupHelloFrame& frame) = 0;
-    virtual void Send(int peer, const RevokeFrame& frame) = 0;
     // Sends GroupDropped behind all that this rank has sent in the group.
     virtual void SendDropped(int peer, uint64_t group) = 0;
 
@@ -142,8 +137,8 @@ class GroupTable {
     ~Actions() = default;
   };
 
-  GroupTable(const Liveness& liveness, Actions& actions)
-      : liveness_(liveness), actions_(actions) {}
+  GroupTable(PeerTable& peers, Actions& actions)
+      : peers_(peers), actions_(actions) {}
 
   // A group's life on this rank.
 
@@ -210,14 +205,17 @@ class GroupTable {
 
   // Events.
 
-  void On(int peer, const GroupHelloFrame& frame);
-  void On(int peer, const RevokeFrame& frame);
+  void On(int peer, const GroupFrame& frame);
+
+  // A notice of a drop may also come through the link, behind the messages.
   enum class Route { kFrame, kBehindMessages };
   void On(int peer, const GroupDroppedFrame& frame, Route route);
   void OnLost(int peer);
 
  private:
   friend class GroupRef;
+
+  void OnRevoke(int peer, const RevokeFrame& frame);
 
   GroupRecord& Emplace(uint64_t id);
   // Erases the record, and then its ancestors, as far as nothing needs them.
@@ -244,7 +242,7 @@ class GroupTable {
 
   size_t NextFailureAmong(const GroupRecord& group, size_t reported) const;
 
-  const Liveness& liveness_;
+  PeerTable& peers_;
   Actions& actions_;
   absl::btree_map<uint64_t, std::unique_ptr<GroupRecord>> records_;
   // Each entry has an open group, its next child, and an expected descendant.

@@ -1,12 +1,12 @@
 #include "pcomm/peer/rank_map.h"
 
-#include <array>
-#include <random>
-#include <string>
+#include <optional>
+#include <span>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/status_macros.h"
-#include "pcomm/base/wire.h"
 
 namespace pcomm::internal {
 

@@ -4,27 +4,27 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
 namespace pcomm::internal {
 
-// Which ranks of the job are a group's members. The engine
-// works in job ranks; only users see places in a group. Immutable.
+// Translates between a group's ranks and the job's. The engine works in job
+// ranks, and only users see group ranks. A rank map never changes.
 class RankMap {
  public:
   static RankMap OfJob(int rank, int size) { return RankMap(rank, size); }
 
-  // The members at `places` of this roster, in that order.
+  // Returns the map of these members of this one, in that order.
   absl::StatusOr<RankMap> Select(std::span<const int> group_ranks) const;
   bool is_whole_job() const { return ranks_.empty(); }
   int own_group_rank() const { return own_group_rank_; }
   int size() const { return size_; }
 
-  // InvalidArgument unless there is such a place.
+  // Returns InvalidArgument unless the group has that rank.
   absl::StatusOr<int> CheckedJobRankOf(int group_rank) const {
     if (group_rank < 0 || group_rank >= size_) return NoSuchRank(group_rank);
     return JobRankOf(group_rank);

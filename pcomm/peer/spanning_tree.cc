@@ -1,6 +1,8 @@
 #include "pcomm/peer/spanning_tree.h"
 
 #include <cstddef>
+#include <span>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 

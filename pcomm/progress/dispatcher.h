@@ -1,4 +1,4 @@
-// Runs the program's callbacks when what they watch is ready.
+// The dispatcher runs the program's callbacks when what they watch is ready.
 
 #ifndef PCOMM_PROGRESS_DISPATCHER_H_
 #define PCOMM_PROGRESS_DISPATCHER_H_
@@ -7,27 +7,25 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <span>
 
 #include "absl/functional/any_invocable.h"
 #include "pcomm/base/mutex.h"
 #include "pcomm/base/platform.h"
+#include "pcomm/progress/priority.h"
 #include "pcomm/progress/ready_list.h"
 
 namespace pcomm::internal {
 
-// Each lane runs one callback at a time. The progress thread serves only the
-// first.
-enum class Priority { kImmediate, kQueued };
-
 struct Callback {
   ReadyList watched;
-  Priority lane;
-  // Shared, because a callback may remove its own chore.
+  Priority priority;
+  // It is shared, because the function may remove its own callback.
   std::shared_ptr<absl::AnyInvocable<void()>> function;
 };
 
-// All calls need the job's lock, but for `has_callbacks`. Those that take a
-// lane also act on the lanes before it.
+// All calls need the job's lock, but for `has_callbacks`. Those that take the
+// `lowest` priority also act on the higher one.
 class Dispatcher {
  public:
   Dispatcher(Mutex& mutex, Platform& platform,
@@ -37,18 +35,22 @@ class Dispatcher {
         queues_{Queue{ReadyList(fence)}, Queue{ReadyList(fence)}} {}
 
   void Add(Callback& callback);
-  // Waits while another thread runs its callback, and releases the lock
+
+  // Waits while another thread runs the callback, and releases the lock
   // meanwhile.
   void Remove(Callback& callback);
+
   bool has_callbacks() const {
     return count_.load(std::memory_order_relaxed) > 0;
   }
 
   // Runs a callback if one is due, without the lock. Returns whether it did.
-  bool RunOne(Priority last);
-  // Returns false if a callback is due.
-  bool Arm(Priority last);
+  bool RunOne(Priority lowest);
 
+  // Returns false if a callback is due.
+  bool Arm(Priority lowest);
+
+  // Returns whether the calling thread is inside a callback.
   bool InCallback() const;
 
   // No callback starts after this.
@@ -61,7 +63,7 @@ class Dispatcher {
     const void* runner = nullptr;
   };
 
-  std::span<Queue> QueuesUpTo(Priority last);
+  std::span<Queue> QueuesUpTo(Priority lowest);
 
   Mutex& mutex_;
   Platform& platform_;

@@ -1,40 +1,61 @@
 #include "pcomm/progress/progress.h"
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <stop_token>
+#include <string>
 #include <thread>
 #include <utility>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/time/time.h"
+#include "pcomm/base/assertion.h"
+#include "pcomm/base/fence.h"
+#include "pcomm/base/mutex.h"
+#include "pcomm/base/platform.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/carrier/carrier.h"
+#include "pcomm/memory/pool.h"
+#include "pcomm/peer/peer_table.h"
+#include "pcomm/progress/deadline.h"
+#include "pcomm/progress/priority.h"
+#include "pcomm/progress/services.h"
+#include "pcomm/progress/waitable.h"
+#include "pcomm/ring/port.h"
+#include "pcomm/telemetry/wait_clock.h"
+#include "pcomm/telemetry/wait_description.h"
 
 namespace pcomm::internal {
 namespace {
 
 using std::chrono::microseconds;
 
-// A quick poll misses a peer's first contact and its death. A rank that is busy
-// looks for them this often,
+// A quick poll misses a peer's first contact and its death. A busy rank looks
+// for those at the first interval, and one that has waited so long at the
+// second.
 constexpr Nanos kBusyPollInterval = std::chrono::milliseconds(10);
-// and one that has waited for this long, that often.
+
 constexpr Nanos kIdlePollInterval = microseconds(250);
 
-// Turns of services or callbacks. A call that is only passing by takes few,
-// since a message that is left in its ring costs less than one that has to be
-// queued.
+// These bound the turns of services and callbacks. A call that is only passing
+// by takes few, since a message that is left in its ring costs less than one
+// that has to be queued.
 constexpr int kTurnsInPassing = 2;
 constexpr int kTurnsPerPoll = 256;
 
-// How long the progress thread stays awake after its last work, and how long it
-// stands by when the program's threads are doing the work.
+// The progress thread lingers awake after its last work, and stands by while
+// the program's threads are doing the work.
 constexpr Nanos kLinger = microseconds(50);
 constexpr Nanos kStandBy = microseconds(250);
-
-Nanos ToNanos(absl::Duration duration) {
-  return std::min(absl::ToChronoNanoseconds(duration), kForever);
-}
 
 class Predicate final : public Waitable {
  public:
@@ -49,10 +70,10 @@ class Predicate final : public Waitable {
   absl::FunctionRef<WaitDescription()> describe_;
 };
 
-// What the progress thread, or a descriptor, waits for besides work.
-class EndOfLinks final : public Waitable {
+// The progress thread and an armed descriptor wait for this, besides work.
+class EndOfJob final : public Waitable {
  public:
-  explicit EndOfLinks(const PeerTable& peers) : peers_(peers) {}
+  explicit EndOfJob(const PeerTable& peers) : peers_(peers) {}
   bool Ready() override { return peers_.stopped(); }
 
  private:
@@ -62,15 +83,14 @@ class EndOfLinks final : public Waitable {
 }  // namespace
 
 Progress::Progress(Mutex& mutex, Platform& platform, PeerTable& peers,
-                   CarrierEvents& events, absl::Duration default_timeout,
-                   absl::Duration explain_after)
+                   absl::Duration default_timeout, absl::Duration explain_after)
     : mutex_(mutex),
       platform_(platform),
       peers_(peers),
-      events_(events),
+
       pacing_(platform.pacing()),
-      default_timeout_(ToNanos(default_timeout)),
-      explain_after_(ToNanos(explain_after)),
+      default_timeout_(Deadline::ToNanos(default_timeout)),
+      explain_after_(Deadline::ToNanos(explain_after)),
       last_full_poll_(platform.Now() - kBusyPollInterval),
       services_([this] { FenceAfterArming(); }),
       dispatcher_(mutex, platform, [this] { FenceAfterArming(); }) {}
@@ -82,12 +102,10 @@ void Progress::PollCarriers(Poll poll) {
   }
   WaitClock& wait_clock = peers_.telemetry().wait_clock();
   wait_clock.Arrive();
-  bool changed = false;
-  for (const auto& carrier : peers_.carriers()) {
-    changed |= carrier->Advance(poll, events_);
-  }
+  const bool changed = peers_.Advance(poll);
   wait_clock.Depart();
   if (changed) WakeSleepers();
+  if (poll == Poll::kFull) ScrubSome();
 }
 
 void Progress::Advance(Poll poll) {
@@ -97,21 +115,63 @@ void Progress::Advance(Poll poll) {
 }
 
 bool Progress::Serve() {
-  if (!services_.in_use() || !services_.ServeOne()) return false;
+  if (!services_.in_use()) return false;
+  const Served served = services_.ServeOne();
+  if (served == Served::kNothing) return false;
   ++turns_;
   WakeSleepers();
-  return true;
+  took_long_step_ |= served == Served::kLongStep;
+  return served == Served::kShortStep;
 }
 
 bool Progress::ServeUntil(Waitable& awaited) {
   for (int turn = 0; turn < kTurnsPerPoll && Serve(); ++turn) {
     if (awaited.Ready()) return true;
   }
+  return took_long_step_ && awaited.Ready();
+}
+
+bool Progress::ScrubSome() {
+  for (const auto& carrier : peers_.carriers()) {
+    if (!carrier->pool().NeedsScrub()) continue;
+    carrier->pool().ScrubSome();
+    return true;
+  }
   return false;
 }
 
-bool Progress::Dispatch(Priority last) {
-  if (!dispatcher_.RunOne(last)) return false;
+void Progress::Scrub() {
+  while (ScrubSome()) OfferLock();
+}
+
+void Progress::OfferLock() {
+  // A waiter needs time to wake, so merely to unlock would not let it in.
+  constexpr int kMostYields = 1000;
+  took_long_step_ = false;
+  const Unlocked unlocked(mutex_);
+  platform_.Checkpoint();
+  for (int yields = 0; yields < kMostYields && mutex_.contended(); ++yields) {
+    std::this_thread::yield();
+  }
+}
+
+absl::Status Progress::Pause(const Deadline& deadline) {
+  OfferLock();
+  return CheckTimeLeft(deadline);
+}
+
+absl::Status Progress::Commit(Block& block, const Deadline& deadline) {
+  for (size_t done = 0; !block.committed(); done += Pool::kStep) {
+    if (done >= kLongStepBytes) PCOMM_RETURN_IF_ERROR(CheckTimeLeft(deadline));
+    block.pool().ScrubSome();
+    const Unlocked unlocked(mutex_);
+    PCOMM_RETURN_IF_ERROR(block.CommitSome());
+  }
+  return absl::OkStatus();
+}
+
+bool Progress::Dispatch(Priority lowest) {
+  if (!dispatcher_.RunOne(lowest)) return false;
   ++turns_;
   WakeSleepers();
   return true;
@@ -143,21 +203,15 @@ Poll Progress::PollDueAt(Nanos now, Nanos waited) const {
              : Poll::kQuick;
 }
 
-bool Progress::CarriersNeedPoll() const {
-  return std::ranges::any_of(peers_.carriers(), [](const auto& carrier) {
-    return carrier->NeedsPoll();
-  });
-}
-
 bool Progress::OnlyRingsHaveNews() const {
   return pacing_.spin_until > Nanos::zero() && !mutex_.contended() &&
-         !CarriersNeedPoll();
+         !peers_.NeedsPoll();
 }
 
 bool Progress::Tick(Nanos now, Nanos waited, bool blocking) {
   const Poll poll = PollDueAt(now, waited);
   const bool worthwhile = poll == Poll::kFull || services_.in_use() ||
-                          dispatcher_.has_callbacks() || CarriersNeedPoll();
+                          dispatcher_.has_callbacks() || peers_.NeedsPoll();
   if (!worthwhile || !mutex_.try_lock()) return true;
   ++visits_;
   Advance(poll);
@@ -167,35 +221,40 @@ bool Progress::Tick(Nanos now, Nanos waited, bool blocking) {
   return may_wait;
 }
 
-Nanos Progress::TimeoutOf(const Deadline& deadline) const {
-  const std::optional<absl::Duration>& timeout = deadline.options().timeout;
-  return timeout ? ToNanos(*timeout) : default_timeout_;
+absl::Status Progress::TimedOut(const Deadline& deadline) const {
+  return absl::DeadlineExceededError(absl::StrCat(
+      "timed out after ", absl::FormatDuration(absl::FromChrono(
+                              deadline.Timeout(default_timeout_)))));
 }
 
-absl::Status Progress::CheckDeadline(const Deadline& deadline,
-                                     Nanos waited) const {
+absl::Status Progress::CheckTimeLeft(const Deadline& deadline) const {
+  return !deadline.waits() || TimeLeft(deadline) > Nanos::zero()
+             ? absl::OkStatus()
+             : TimedOut(deadline);
+}
+
+absl::Status Progress::CheckMayWait(const Deadline& deadline,
+                                    Nanos left) const {
   if (dispatcher_.InCallback()) {
     return absl::FailedPreconditionError(
         "a handler must not wait; use a Try or Start form");
   }
-  if (deadline.options().stop.stop_requested()) {
+  if (deadline.stop().stop_requested()) {
     return absl::CancelledError("the wait was cancelled");
   }
-  if (const Nanos timeout = TimeoutOf(deadline); waited >= timeout) {
-    return absl::DeadlineExceededError(absl::StrCat(
-        "timed out after ", absl::FormatDuration(absl::FromChrono(timeout))));
-  }
+  if (left <= Nanos::zero()) return TimedOut(deadline);
   for (const auto& carrier : peers_.carriers()) {
     PCOMM_RETURN_IF_ERROR(carrier->health());
   }
   return absl::OkStatus();
 }
 
-bool Progress::Pause(Deadline& deadline, bool& yielding) {
+bool Progress::TickInSpin(WaitTimer& timer, bool& yielding) {
   const Nanos now = platform_.NowAfterCheckpoint();
-  const Nanos waited = deadline.Waited(now);
-  if (waited >= std::min(pacing_.yield_until, TimeoutOf(deadline)) ||
-      deadline.options().stop.stop_requested() ||
+  const Nanos waited = timer.Waited(now);
+  const Deadline& deadline = timer.deadline();
+  if (deadline.Left(now, default_timeout_) <= Nanos::zero() ||
+      waited >= pacing_.yield_until || deadline.stop().stop_requested() ||
       !Tick(now, waited, /*blocking=*/true)) {
     return false;
   }
@@ -206,12 +265,13 @@ bool Progress::Pause(Deadline& deadline, bool& yielding) {
 
 absl::Status Progress::Await(absl::FunctionRef<bool()> ready,
                              absl::FunctionRef<WaitDescription()> describe,
-                             Deadline& deadline) {
+                             const Deadline& deadline) {
   Predicate predicate(ready, describe);
   return Await(predicate, deadline);
 }
 
-absl::Status Progress::Await(Waitable& awaited, Deadline& deadline) {
+absl::Status Progress::Await(Waitable& awaited, WaitTimer& timer) {
+  PCOMM_ASSERT(timer.deadline().waits());
   ++visits_;
   if (awaited.Ready() || ServeUntil(awaited)) {
     if (!CountHit() || !RunCallback() || awaited.Ready()) {
@@ -219,7 +279,7 @@ absl::Status Progress::Await(Waitable& awaited, Deadline& deadline) {
     }
   }
   awaited_.push_back(&awaited);
-  absl::Status status = AwaitNews(awaited, deadline);
+  absl::Status status = AwaitNews(awaited, timer);
   peers_.telemetry().wait_clock().Depart();
   awaited_.erase(std::ranges::find(awaited_, &awaited));
   if (!absl::IsDeadlineExceeded(status)) return status;
@@ -236,14 +296,17 @@ std::vector<WaitDescription> Progress::DescribeWaits() const {
   return waits;
 }
 
-absl::Status Progress::AwaitNews(Waitable& awaited, Deadline& deadline) {
+absl::Status Progress::AwaitNews(Waitable& awaited, WaitTimer& timer) {
+  const Deadline& deadline = timer.deadline();
+  const Deadline::InterruptHook* const hook = deadline.interrupt_hook();
   Nanos explain_after = explain_after_;
-  // A wait is patient for as long as work is being done.
+  // A wait stays awake for as long as work is being done.
   Nanos last_work = Nanos::zero();
   for (uint64_t turns = turns_;; ++visits_) {
     const Nanos now = platform_.Now();
-    const Nanos waited = deadline.Waited(now);
-    absl::Status verdict = CheckDeadline(deadline, waited);
+    const Nanos waited = timer.Waited(now);
+    const Nanos left = deadline.Left(now, default_timeout_);
+    absl::Status verdict = CheckMayWait(deadline, left);
     PollCarriers(verdict.ok() ? PollDueAt(now, waited) : Poll::kFull);
     if (awaited.Ready() || ServeUntil(awaited)) return absl::OkStatus();
     const bool dispatched = Dispatch(Priority::kQueued);
@@ -258,12 +321,22 @@ absl::Status Progress::AwaitNews(Waitable& awaited, Deadline& deadline) {
     if (std::exchange(turns, turns_) != turns_) last_work = waited;
     const Nanos idle = waited - last_work;
     if (dispatched) continue;
-    if (idle >= pacing_.yield_until) {
-      Sleep(awaited, deadline.options().stop,
-            std::min(TimeoutOf(deadline), explain_after) - waited,
-            Priority::kQueued);
-    } else if (StepAside(awaited, idle >= pacing_.spin_until)) {
-      return absl::OkStatus();
+    if (took_long_step_ || (idle >= pacing_.yield_until && ScrubSome())) {
+      OfferLock();
+    } else if (idle < pacing_.yield_until) {
+      if (StepAside(awaited, idle >= pacing_.spin_until)) {
+        return absl::OkStatus();
+      }
+    } else {
+      Sleep(
+          awaited, deadline.stop(),
+          std::min({left, explain_after - waited,
+                    hook == nullptr ? kForever : Deadline::kInterruptInterval}),
+          Priority::kQueued);
+      if (hook != nullptr && !awaited.Ready()) {
+        const Unlocked unlocked(mutex_);
+        PCOMM_RETURN_IF_ERROR((*hook)());
+      }
     }
     if (awaited.Ready()) return absl::OkStatus();
   }
@@ -272,7 +345,7 @@ absl::Status Progress::AwaitNews(Waitable& awaited, Deadline& deadline) {
 bool Progress::StepAside(Waitable& awaited, bool yielding) {
   constexpr int kBeatsPerStep = 24;
   if (!yielding && OnlyRingsHaveNews()) {
-    for (int beat = 0; beat < kBeatsPerStep; ++beat) {
+    for (int beat = 0; beat < kBeatsPerStep && !took_long_step_; ++beat) {
       if (!awaited.Prepare()) Idle();
       if (ServeUntil(awaited) || awaited.Ready()) return true;
     }
@@ -291,7 +364,7 @@ bool Progress::StepAside(Waitable& awaited, bool yielding) {
 }
 
 void Progress::RunInBackground() {
-  EndOfLinks stopped(peers_);
+  EndOfJob stopped(peers_);
   Nanos last_work = platform_.Now();
   for (uint64_t visits = visits_; !stopped.Ready();) {
     if (std::exchange(visits, visits_) != visits_) {
@@ -308,8 +381,10 @@ void Progress::RunInBackground() {
       if (!Dispatch(Priority::kImmediate) && !served) break;
     }
     if (turns != turns_) last_work = now;
-    if (turns != turns_ ||
-        now - last_work < std::min(kLinger, pacing_.yield_until)) {
+    if (took_long_step_) {
+      OfferLock();
+    } else if (turns != turns_ ||
+               now - last_work < std::min(kLinger, pacing_.yield_until)) {
       StepAside(stopped, /*yielding=*/true);
     } else if (!stopped.Ready()) {
       Sleep(stopped, {}, kForever, Priority::kImmediate);
@@ -325,11 +400,12 @@ void Progress::FenceAfterArming() {
   }
 }
 
-Progress::Descriptors Progress::Arm(Waitable& awaited, Priority last,
+Progress::Descriptors Progress::Arm(Waitable& awaited, Priority lowest,
                                     Nanos& longest) {
   peers_.telemetry().wait_clock().Arrive();
   if (awaited.Arm() == Arming::kNeedsFence) FenceAfterArming();
-  if (!services_.Arm() || !dispatcher_.Arm(last) || awaited.Ready()) {
+  if (!services_.Arm() || !dispatcher_.Arm(lowest) || awaited.Ready() ||
+      peers_.has_pending_losses()) {
     longest = Nanos::zero();
   }
   Descriptors descriptors;
@@ -348,7 +424,7 @@ Progress::Descriptors Progress::Arm(Waitable& awaited, Priority last,
 }
 
 absl::StatusOr<int> Progress::ArmDescriptor(Waitable* awaited) {
-  EndOfLinks stopped(peers_);
+  EndOfJob stopped(peers_);
   Nanos longest = kForever;
   const Descriptors descriptors =
       Arm(awaited == nullptr ? static_cast<Waitable&>(stopped) : *awaited,
@@ -358,8 +434,8 @@ absl::StatusOr<int> Progress::ArmDescriptor(Waitable* awaited) {
 }
 
 void Progress::Sleep(Waitable& awaited, const std::stop_token& stop,
-                     Nanos longest, Priority last) {
-  const Descriptors descriptors = Arm(awaited, last, longest);
+                     Nanos longest, Priority lowest) {
+  const Descriptors descriptors = Arm(awaited, lowest, longest);
   const uint32_t wakes_before = wake_count_.load(std::memory_order_relaxed);
   const bool parks = !std::exchange(parked_, true);
   ++sleepers_;

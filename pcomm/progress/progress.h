@@ -1,6 +1,14 @@
-// Polls the carriers, and lets threads wait: spinning, then yielding, then
-// asleep. One thread sleeps on the carriers' descriptors; the others wait for
-// it to wake them, and one of them takes over when it leaves.
+// Progress polls the carriers, runs services and callbacks, and lets threads
+// wait. A wait goes through three phases, which the platform's Pacing times:
+//
+//   spin: look again at once  ->  yield: offer the core  ->  sleep
+//
+// One thread sleeps on the carriers' descriptors. The others wait for it to
+// wake them, and one of them takes over when it leaves.
+//
+// Await is the one general wait. Two loops run ahead of it, because it costs
+// more than a message between two cores takes: Spin, for a ring's end that
+// needs no lock, and SpinBriefly, for a tagged message that is about to come.
 
 #ifndef PCOMM_PROGRESS_PROGRESS_H_
 #define PCOMM_PROGRESS_PROGRESS_H_
@@ -18,36 +26,42 @@
 #include "absl/time/time.h"
 #include "pcomm/base/fence.h"
 #include "pcomm/base/mutex.h"
-#include "pcomm/base/options.h"
 #include "pcomm/base/platform.h"
+#include "pcomm/memory/pool.h"
 #include "pcomm/peer/peer_table.h"
+#include "pcomm/progress/deadline.h"
 #include "pcomm/progress/dispatcher.h"
+#include "pcomm/progress/priority.h"
+#include "pcomm/progress/request.h"
 #include "pcomm/progress/services.h"
 #include "pcomm/progress/waitable.h"
 #include "pcomm/ring/port.h"
+#include "pcomm/telemetry/wait_description.h"
 
 namespace pcomm::internal {
 
-// How long one call has waited, and may wait. Its clock starts when it is first
-// read, so a call that does not have to wait never reads it.
-class Deadline {
+// Measures one wait of a call. Its phases count from its own start, and its end
+// is the call's deadline.
+class WaitTimer {
  public:
-  explicit Deadline(const WaitOptions& options) : options_(options) {}
+  explicit WaitTimer(const Deadline& deadline) : deadline_(deadline) {}
 
-  const WaitOptions& options() const { return options_; }
-  // Empty if the call did not have to wait.
+  const Deadline& deadline() const { return deadline_; }
+
+  // Returns nothing if there was no need to wait.
   std::optional<Nanos> start() const { return start_; }
+
   Nanos Waited(Nanos now) {
     if (!start_) start_ = now;
     return now - *start_;
   }
 
  private:
-  const WaitOptions& options_;
+  const Deadline& deadline_;
   std::optional<Nanos> start_;
 };
 
-// One try of a wait without the lock.
+// Says how one try within a spin went.
 enum class Attempt { kDone, kAgain, kNeedsLock };
 
 // Most beats of a spin look only in the usual place. A thorough one looks in
@@ -59,17 +73,11 @@ constexpr bool IsThorough(uint32_t beat) {
 
 class Progress {
  public:
-  // `mutex` is the job's lock, which guards `links` and all behind `events`.
+  // `mutex` is the job's lock, which guards `peers` and all that it reports to.
   Progress(Mutex& mutex, Platform& platform, PeerTable& peers,
-           CarrierEvents& events, absl::Duration default_timeout,
-           absl::Duration explain_after);
+           absl::Duration default_timeout, absl::Duration explain_after);
 
-  absl::Duration default_timeout() const {
-    return default_timeout_ == kForever ? absl::InfiniteDuration()
-                                        : absl::FromChrono(default_timeout_);
-  }
-
-  // These need the lock.
+  // These calls need the lock, and keep it.
 
   Services& services() { return services_; }
   Dispatcher& dispatcher() { return dispatcher_; }
@@ -80,15 +88,15 @@ class Progress {
   // Polls quickly, and fully if that is overdue.
   void Advance() { Advance(PollDueAt(platform_.Now(), Nanos::zero())); }
 
-  // Advances after a run of calls that did not have to wait, and then returns
-  // true.
+  // Counts a call that did not have to wait. Every kHitsPerTick-th advances,
+  // and then returns true.
   bool CountHit() {
     if (++hits_ % kHitsPerTick != 0) return false;
     Advance();
     return true;
   }
 
-  // Whether `awaited` is ready, or turns so without a wait.
+  // Returns whether `awaited` is ready, or turns so without a wait.
   bool Check(Waitable& awaited);
 
   // Repeats `attempt(beat)` for a few microseconds at most, during which
@@ -107,40 +115,73 @@ class Progress {
     }
   }
 
-  // These five run callbacks, and release the lock meanwhile.
-
-  // Returns whether there was one to run.
-  bool RunCallback() { return Dispatch(Priority::kQueued); }
-
-  // Returns OK as soon as `awaited` is ready or stuck.
-  absl::Status Await(Waitable& awaited, Deadline& deadline);
-  absl::Status Await(absl::FunctionRef<bool()> ready,
-                     absl::FunctionRef<WaitDescription()> describe,
-                     Deadline& deadline);
-
-  // Does the work that there is, up to a bound.
-  void Drain();
-
-  // The body of the progress thread. Returns once the links have stopped.
-  void RunInBackground();
-
-  // Of the threads that are in Await.
+  // Describes what the threads in Await are waiting for.
   std::vector<WaitDescription> DescribeWaits() const;
 
-  // A descriptor that turns readable when there is work, or `awaited` may be
-  // ready.
+  // Returns a descriptor that turns readable when there is work, or when
+  // `awaited` may be ready.
   absl::StatusOr<int> ArmDescriptor(Waitable* awaited);
 
-  // Call after a change that may end another thread's wait.
+  // Has the sleeping threads look again at what they wait for.
   void WakeSleepers() {
     if (has_sleepers()) WakeSleepersSlowly();
   }
   bool has_sleepers() const { return sleepers_ > 0 || descriptor_is_armed_; }
 
-  // The fence that Arming::kNeedsFence asks for.
+  // These calls need the lock, and may release it meanwhile.
+
+  // Returns OK as soon as `awaited` is ready or stuck. It runs callbacks.
+  absl::Status Await(Waitable& awaited, WaitTimer& timer);
+  absl::Status Await(Waitable& awaited, const Deadline& deadline) {
+    WaitTimer timer(deadline);
+    return Await(awaited, timer);
+  }
+  absl::Status Await(absl::FunctionRef<bool()> ready,
+                     absl::FunctionRef<WaitDescription()> describe,
+                     const Deadline& deadline);
+
+  // Returns OK once the request has ended, and otherwise why the wait has.
+  absl::Status AwaitEnd(Request& request, const Deadline& deadline) {
+    absl::Status waited = Await(request, deadline);
+    if (request.ended()) return absl::OkStatus();
+    return waited.ok() ? request.group->revocation() : waited;
+  }
+
+  // Returns whether there was a callback to run.
+  bool RunCallback() { return Dispatch(Priority::kQueued); }
+
+  // Does the work that there is, up to a bound.
+  void Drain();
+
+  // This is the body of the progress thread. It returns once the peer table has
+  // stopped.
+  void RunInBackground();
+
+  // Goes between two long steps of the caller's own work. It lets other threads
+  // have the lock, and fails if the deadline has passed. With kDoNotWait, the
+  // work has no deadline.
+  absl::Status Pause(const Deadline& deadline);
+
+  // Gives pages to all of a block that no other thread uses.
+  absl::Status Commit(Block& block, const Deadline& deadline);
+
+  // Returns the memory of dropped blocks to the system, or to the pools.
+  void Scrub();
+
+  // These calls need no lock.
+
+  // Returns how long a call may still take.
+  Nanos TimeLeft(const Deadline& deadline) const {
+    return deadline.Left(platform_.Now(), default_timeout_);
+  }
+
+  // Returns DeadlineExceeded if that is no time at all.
+  absl::Status CheckTimeLeft(const Deadline& deadline) const;
+
+  // Is the fence that Arming::kNeedsFence asks for.
   void FenceAfterArming();
 
-  // These must be called without the lock.
+  // These two must be called without the lock.
 
   // Advances if there is a sign of news or a full poll is overdue, unless
   // another thread has the lock. In a `blocking` call it may run a callback.
@@ -151,16 +192,16 @@ class Progress {
   // Repeats `attempt(beat)` until it is done, and then returns true. Returns
   // false when the wait has to go on in Await.
   template <typename Function>
-  bool Spin(Deadline& deadline, Function attempt) {
-    constexpr uint32_t kBeatsPerPause = 32;
+  bool Spin(WaitTimer& timer, Function attempt) {
+    constexpr uint32_t kBeatsPerTick = 32;
     bool yielding = pacing_.spin_until == Nanos::zero();
     for (uint32_t beat = 0;; ++beat) {
       if (const Attempt result = attempt(yielding ? kThoroughBeat : beat);
           result != Attempt::kAgain) {
         return result == Attempt::kDone;
       }
-      if (yielding || beat % kBeatsPerPause == kBeatsPerPause - 1) {
-        if (!Pause(deadline, yielding)) return false;
+      if (yielding || beat % kBeatsPerTick == kBeatsPerTick - 1) {
+        if (!TickInSpin(timer, yielding)) return false;
       } else {
         Idle();
       }
@@ -174,49 +215,60 @@ class Progress {
     if (!WriterPort::PrepareRecentlyUsed()) CpuRelax();
   }
 
-  absl::Status AwaitNews(Waitable& awaited, Deadline& deadline);
-  Nanos TimeoutOf(const Deadline& deadline) const;
-  absl::Status CheckDeadline(const Deadline& deadline, Nanos waited) const;
+  absl::Status AwaitNews(Waitable& awaited, WaitTimer& timer);
+  absl::Status CheckMayWait(const Deadline& deadline, Nanos left) const;
+  absl::Status TimedOut(const Deadline& deadline) const;
   Poll PollDueAt(Nanos now, Nanos waited) const;
-  bool CarriersNeedPoll() const;
-  // Whether it pays to keep the processor and the lock, and look at rings only.
+
+  // Returns whether it pays to keep the core and the lock, and to look at rings
+  // only.
   bool OnlyRingsHaveNews() const;
+
   void PollCarriers(Poll poll);
-  // Each returns whether it did anything.
+
+  // Returns whether more may follow at once, which is not so after a long step.
   bool Serve();
-  bool Dispatch(Priority last);
-  // Each returns whether it found `awaited` ready.
+
+  // Both return whether they did anything.
+  bool Dispatch(Priority lowest);
+  bool ScrubSome();
+
+  // Both return whether they found `awaited` ready.
   bool ServeUntil(Waitable& awaited);
   bool StepAside(Waitable& awaited, bool yielding);
-  // Each returns whether a spin may go on.
+
+  // Releases the lock until the threads that wait for it have had it.
+  void OfferLock();
+
+  // Both return whether a spin may go on.
   bool Tick(Nanos now, Nanos waited, bool blocking);
-  bool Pause(Deadline& deadline, bool& yielding);
+  bool TickInSpin(WaitTimer& timer, bool& yielding);
+
   // Lowers `longest`, to zero if there is something to do.
-  Descriptors Arm(Waitable& awaited, Priority last, Nanos& longest);
+  Descriptors Arm(Waitable& awaited, Priority lowest, Nanos& longest);
   void Sleep(Waitable& awaited, const std::stop_token& stop, Nanos longest,
-             Priority last);
+             Priority lowest);
   void WakeSleepersSlowly();
 
   Mutex& mutex_;
   Platform& platform_;
   PeerTable& peers_;
-  CarrierEvents& events_;
   const Pacing pacing_;
   const Nanos default_timeout_;
   const Nanos explain_after_;
   std::atomic<Nanos> last_full_poll_;
-
-  // Needs no lock, so that a stop request can wake threads from anywhere.
+  // This needs no lock, so that a stop request can wake threads from anywhere.
   std::atomic<uint32_t> wake_count_ = 0;
 
-  // Guarded by `mutex_`.
+  // The lock guards the rest.
   Services services_;
   Dispatcher dispatcher_;
   std::vector<Waitable*> awaited_;
   uint64_t hits_ = 0;
-  uint64_t turns_ = 0;   // Of services and callbacks.
-  uint64_t visits_ = 0;  // By the program's threads, in search of news.
+  uint64_t turns_ = 0;   // This counts the steps of services and callbacks.
+  uint64_t visits_ = 0;  // This counts the program's looks for news.
   int sleepers_ = 0;
+  bool took_long_step_ = false;
   bool parked_ = false;
   bool descriptor_is_armed_ = false;
 };

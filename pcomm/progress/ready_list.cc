@@ -1,10 +1,15 @@
 #include "pcomm/progress/ready_list.h"
-#include "absl/strings/str_cat.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <iterator>
+#include <optional>
 #include <utility>
 #include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "pcomm/progress/waitable.h"
+#include "pcomm/telemetry/wait_description.h"
 
 namespace pcomm::internal {
 namespace {

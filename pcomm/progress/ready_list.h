@@ -5,13 +5,16 @@
 #include <functional>
 #include <list>
 #include <optional>
+#include <utility>
 
 #include "pcomm/progress/waitable.h"
+#include "pcomm/telemetry/wait_description.h"
 
 namespace pcomm::internal {
 
-// Finds ready ones among many waitables, in turn. Only those that were ready
-// lately are polled. The rest are armed, and cost nothing until they signal.
+// A ready list finds the ready ones among many waitables, in turn. Only those
+// that were ready lately are polled. The rest are armed, and cost nothing until
+// they signal.
 class ReadyList : public Waitable {
  public:
   // `fence` is what Arming::kNeedsFence asks for.
@@ -20,11 +23,11 @@ class ReadyList : public Waitable {
 
   // `waitable` must have no observer. It leaves the list when it is destroyed.
   void Add(Waitable& waitable, size_t key);
-  // False if it is not in this list.
+  // Returns false if it is not in this list.
   bool Remove(Waitable& waitable);
   bool empty() const { return polled_.empty() && armed_.empty(); }
 
-  // The key of a ready member, which then goes to the end of the line.
+  // Returns the key of a ready member, which then goes to the end of the line.
   std::optional<size_t> TakeTurn();
 
   bool Ready() override { return FindReady(); }
@@ -48,7 +51,7 @@ class ReadyList : public Waitable {
     size_t key;
     Members::iterator place;
     bool armed = false;
-    bool was_ready = true;  // Since the last sweep.
+    bool was_ready = true;  // This counts from the last sweep.
   };
 
   // Turns the line until a ready member is first.
@@ -59,7 +62,7 @@ class ReadyList : public Waitable {
   std::function<void()> fence_;
   Members polled_;
   Members armed_;
-  size_t misses_ = 0;  // Since the last sweep.
+  size_t misses_ = 0;  // This counts from the last sweep.
 };
 
 }  // namespace pcomm::internal

@@ -1,4 +1,5 @@
-// The engine's own work on rings, which goes on whatever the program waits for.
+// A service is the engine's own work, which goes on whatever the program waits
+// for. It is ready when it has something to do.
 
 #ifndef PCOMM_PROGRESS_SERVICES_H_
 #define PCOMM_PROGRESS_SERVICES_H_
@@ -10,17 +11,25 @@
 #include <optional>
 #include <utility>
 
+#include "absl/status/statusor.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/memory/pool.h"
+#include "pcomm/progress/deadline.h"
 #include "pcomm/progress/ready_list.h"
 #include "pcomm/progress/waitable.h"
 
 namespace pcomm::internal {
 
-// Ready when it has something to do.
+enum class Served {
+  kNothing,    // The carriers have to be polled first.
+  kShortStep,  // It has moved a message or so.
+  kLongStep,   // It has worked on up to kLongStepBytes.
+};
+
 class Service : public Waitable {
  public:
-  // Does a bounded piece of it. Returns false if the carriers must be polled
-  // first.
-  virtual bool Serve() = 0;
+  // Does one step of the work.
+  virtual Served Serve() = 0;
 };
 
 // All calls need the job's lock, but for `in_use`.
@@ -28,17 +37,20 @@ class Services {
  public:
   explicit Services(std::function<void()> fence) : list_(std::move(fence)) {}
 
-  // It leaves when it is destroyed.
+  // Lists the service until it is destroyed, and has it looked at. It may be
+  // listed already.
   void Add(Service& service) {
+    if (service.observer() != nullptr) return service.Signal();
     list_.Add(service, std::bit_cast<size_t>(&service));
     in_use_.store(true, std::memory_order_relaxed);
   }
+
+  // Lets a rank that uses only channels skip the lock when it polls.
   bool in_use() const { return in_use_.load(std::memory_order_relaxed); }
 
-  // Returns whether anything was done.
-  bool ServeOne() {
+  Served ServeOne() {
     const std::optional<size_t> key = list_.TakeTurn();
-    return key && std::bit_cast<Service*>(*key)->Serve();
+    return key ? std::bit_cast<Service*>(*key)->Serve() : Served::kNothing;
   }
 
   // Returns false if there is something to do.
@@ -51,6 +63,16 @@ class Services {
   ReadyList list_;
   std::atomic<bool> in_use_ = false;
 };
+
+// Commits as much of a block as one step may. Returns whether all is committed.
+inline absl::StatusOr<bool> CommitLongStep(Block& block) {
+  for (size_t done = 0; done < kLongStepBytes && !block.committed();
+       done += Pool::kStep) {
+    block.pool().ScrubSome();
+    PCOMM_RETURN_IF_ERROR(block.CommitSome());
+  }
+  return block.committed();
+}
 
 }  // namespace pcomm::internal
 

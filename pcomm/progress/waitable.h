@@ -5,15 +5,18 @@
 
 namespace pcomm::internal {
 
-// What it takes to be sure of hearing when a waitable turns ready.
+// Says what it takes to be sure of hearing when a waitable turns ready.
 enum class Arming {
-  kArmed,       // Nothing more: it will be signalled.
-  kNeedsFence,  // A heavy fence and then one more look, as a doorbell was
-                // armed.
-  kMustPoll,  // No signal is promised. Sleeping is safe, but not forgetting it.
+  // It takes nothing more, for the waitable will be signalled.
+  kArmed,
+  // A doorbell was armed, so it takes a heavy fence and then one more look.
+  kNeedsFence,
+  // No signal is promised. A thread may sleep, but has to look when it wakes.
+  kMustPoll,
 };
 
-// Something that a thread can wait for. Used under the job's lock.
+// A waitable is something that a thread can wait for. All calls need the job's
+// lock.
 class Waitable {
  public:
   class Observer {
@@ -32,19 +35,20 @@ class Waitable {
     if (observer_ != nullptr) observer_->OnDestroyed();
   }
 
-  // Whether the operation would end now, well or badly.
+  // Returns whether the operation would end now, well or badly.
   virtual bool Ready() = 0;
 
-  // Whether only the waiting thread itself could make it ready.
+  // Returns whether only the waiting thread itself could make it ready.
   virtual bool Stuck() { return false; }
 
-  // Spends a little idle time on what follows the wait. False if it has
-  // nothing.
+  // Spends a little idle time on what follows the wait. Returns false if there
+  // is nothing to do.
   virtual bool Prepare() { return false; }
 
-  // For a wait that goes on and on.
+  // Explains a wait that goes on and on.
   virtual WaitDescription Describe() { return {"for its peers"}; }
 
+  // A thread calls these before and after it sleeps.
   virtual Arming Arm() { return Arming::kArmed; }
   virtual void Disarm() {}
 

@@ -1,4 +1,5 @@
-// Agreement on who is lost, among ranks that may fail at any moment.
+// This protocol has ranks agree on who is lost, though any may fail at any
+// moment.
 //
 // The lowest living rank leads. Each other rank reports to one leader after
 // another, from rank 0 up, and moves on only once that one is gone and all its
@@ -20,15 +21,18 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "pcomm/base/rank.h"
-#include "pcomm/core/countdown.h"
-#include "pcomm/group.h"
+#include "pcomm/core/group.h"
+#include "pcomm/progress/deadline.h"
 
 namespace pcomm::recovery_internal {
 
-// `group` serves this one call. The result is in ascending order.
-absl::StatusOr<std::vector<Rank>> AgreeOnTheLost(Group& group,
-                                                 internal::Countdown& wait);
+// `group` serves this one call. The result is in ascending order. council.h
+// says what `evict_after` does.
+absl::StatusOr<std::vector<Rank>> AgreeOnTheLost(
+    internal::GroupState& group, absl::Duration evict_after,
+    const internal::Deadline& deadline);
 
 }  // namespace pcomm::recovery_internal
 

@@ -1,44 +1,36 @@
-// Going on after ranks have failed. docs/failures.md is the manual.
-//
-//   absl::Status status = Solve(group);
-//   while (absl::IsUnavailable(status) || absl::IsAborted(status)) {
-//     PCOMM_ASSIGN_OR_RETURN(pcomm::Survivors survivors, pcomm::Shrink(group));
-//     group = std::move(survivors.group);
-//     status = Solve(group);
-//   }
+// This is the untyped half of pcomm/shrink.h, which has the contracts. It
+// follows the rules of core/handle.h.
 
 #ifndef PCOMM_RECOVERY_SHRINK_H_
 #define PCOMM_RECOVERY_SHRINK_H_
 
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "pcomm/base/options.h"
+#include "absl/time/time.h"
 #include "pcomm/base/rank.h"
-#include "pcomm/group.h"
+#include "pcomm/core/group.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/peer/group_kind.h"
+#include "pcomm/progress/deadline.h"
 
-namespace pcomm {
+namespace pcomm::recovery_internal {
 
-struct [[nodiscard]] Survivors {
-  // In the order that they had.
-  Group group;
-  // The other members, by their ranks in the old group, in ascending order.
+// Fails the group's collectives and ends its waits, on every member.
+absl::Status RevokeGroup(internal::GroupState* group, const absl::Status& cause,
+                         internal::RevocationScope scope);
+
+struct ShrunkGroup {
+  internal::Handle<internal::GroupState> group;
   std::vector<Rank> lost;
 };
 
-// Waits until each member of `group` has called it too, or has failed or left
-// the job. All that return OK get the same result, whoever fails meanwhile. A
-// member that fails after its call began may be in the new group, whose calls
-// then fail in turn.
-//
-// It first fails the old group for good, on every member, so that the others
-// come too: its collectives and halo plans, and each call on its channels or
-// tagged messages that would wait, give Aborted unless they have failed before.
-//
-// A rank on which the call fails, by a timeout for one, must leave the job or
-// end, since the others may be waiting for it.
-absl::StatusOr<Survivors> Shrink(Group& group, const WaitOptions& wait = {});
+absl::StatusOr<ShrunkGroup> ShrinkGroup(internal::GroupState* group,
+                                        bool with_subgroups,
+                                        absl::Duration evict_after,
+                                        const internal::Deadline& deadline);
 
-}  // namespace pcomm
+}  // namespace pcomm::recovery_internal
 
 #endif  // PCOMM_RECOVERY_SHRINK_H_

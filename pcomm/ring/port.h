@@ -49,6 +49,14 @@ inline void SetPoisoned([[maybe_unused]] const RingEnd& end,
 #endif
 }
 
+// The cast is sound because a header is plain data, its place is aligned for
+// it, and both ends were checked to use the same type.
+template <typename Header>
+Header& HeaderIn(std::byte* slot) {
+  return *reinterpret_cast<Header*>(slot +
+                                    RingLayout::HeaderOffset(alignof(Header)));
+}
+
 class WriterPort : public Gate {
  public:
   const RingWriter& writer() const { return writer_; }

@@ -5,16 +5,18 @@ load("//tools/starlark:merged_library.bzl", "merged_library")
 merged_library(
     name = "runtime",
     srcs = [
+        "departure.cc",
         "engine.cc",
         "join.cc",
+        "runtime.cc",
     ],
     hdrs = [
         "engine.h",
         "engine_setup.h",
         "join.h",
+        "runtime.h",
     ],
     visibility = [
-        "//pcomm:__pkg__",
         "//pcomm/core:__pkg__",
         "//testing:__pkg__",
         "//testing/faults:__pkg__",
@@ -23,6 +25,7 @@ merged_library(
         "//testing/suite:__pkg__",
     ],
     deps = [
+        "//pcomm/base:assertion",
         "//pcomm/base:descriptor",
         "//pcomm/base:errors",
         "//pcomm/base:local_socket",
@@ -39,9 +42,10 @@ merged_library(
         "//pcomm/p2p",
         "//pcomm/peer",
         "//pcomm/progress",
+        "//pcomm/ring:gate",
         "//pcomm/shm",
+        "//pcomm/telemetry",
         "@com_google_absl//absl/base:core_headers",
-        "@com_google_absl//absl/functional:overload",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",

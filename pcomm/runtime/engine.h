@@ -1,163 +1,96 @@
-// One rank's part of a job: the protocol's parts, wired together behind one
-// lock.
+// The engine is the parts of one rank, wired together. Each part uses only
+// those listed before it. News travels the other way, and the engine routes it.
+//
+// All of it needs the job's lock, and only a Call leads to it.
 
 #ifndef PCOMM_RUNTIME_ENGINE_H_
 #define PCOMM_RUNTIME_ENGINE_H_
 
 #include <cstdint>
-#include <functional>
-#include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
-#include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
-#include "absl/time/time.h"
 #include "pcomm/base/mutex.h"
-#include "pcomm/base/options.h"
-#include "pcomm/channel/inbound.h"
-#include "pcomm/channel/outbound.h"
+#include "pcomm/base/platform.h"
+#include "pcomm/carrier/carrier.h"
+#include "pcomm/channel/channels.h"
+#include "pcomm/channel/frames.h"
 #include "pcomm/memory/budget.h"
+#include "pcomm/memory/free_list.h"
 #include "pcomm/p2p/point_to_point.h"
 #include "pcomm/peer/group_table.h"
-#include "pcomm/peer/liveness.h"
 #include "pcomm/peer/peer_table.h"
+#include "pcomm/progress/deadline.h"
 #include "pcomm/progress/progress.h"
 #include "pcomm/runtime/engine_setup.h"
+#include "pcomm/telemetry/telemetry.h"
 
 namespace pcomm::internal {
 
-class Engine final : public std::enable_shared_from_this<Engine>,
-                     private CarrierEvents,
-                     private GroupTable::Actions {
+class Engine final : private PeerEvents, private GroupTable::Actions {
  public:
-  static std::shared_ptr<Engine> Create(EngineSetup setup);
+  // Takes the carriers, the routes and the trace out of `setup`.
+  Engine(EngineSetup& setup, Mutex& mutex, Platform& platform,
+         std::span<const int> hosts);
 
-  int rank() const { return rank_; }
-  int size() const { return size_; }
-  uint64_t job_id() const { return job_id_; }
-  int HostOf(int rank) const { return hosts_[rank]; }
-  bool shares_host() const { return shares_host_; }
-  Platform& platform() const { return *platform_; }
+  Budget& budget() { return budget_; }
+  PeerTable& peers() { return peers_; }
+  GroupTable& groups() { return groups_; }
   Progress& progress() { return progress_; }
+  Channels& channels() { return channels_; }
+  PointToPoint& p2p() { return p2p_; }
 
-  // In a forked child the engine is the parent's, and must not be touched.
-  bool inherited() const { return ForkDepth() != fork_depth_; }
-  absl::Status CheckNotInherited() const {
-    return inherited() ? InheritedError() : absl::OkStatus();
-  }
+  // Returns the carrier in whose pool regions lie.
+  Carrier& home() { return home_; }
 
-  Mutex& mutex() ABSL_LOCK_RETURNED(mutex_) { return mutex_; }
-  // OK until this rank starts to leave.
-  const absl::Status& status() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    return status_;
-  }
-  PeerTable& peers() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return peers_; }
-  Budget& budget() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return budget_; }
-  const Liveness& liveness() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    return liveness_;
-  }
-  GroupTable& groups() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return groups_; }
-  Outbound& outbound() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    return outbound_;
-  }
-  Inbound& inbound() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return inbound_; }
+  FreeList& request_pool() { return request_pool_; }
 
-  PointToPoint& p2p() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return p2p_; }
-  bool has_progress_thread() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    return join_thread_ != nullptr;
-  }
+  // Returns OK until this rank starts to leave, is dropped or is evicted.
+  const absl::Status& status() const { return peers_.own_status(); }
 
-  absl::Status StartProgressThread() ABSL_LOCKS_EXCLUDED(mutex_);
-  // After Leave or Abandon.
-  void JoinProgressThread() ABSL_LOCKS_EXCLUDED(mutex_);
+  Traffic CountTraffic();
 
-  // The methods of Job.
-  absl::StatusOr<int> ArmDescriptor(Waitable* awaited)
-      ABSL_LOCKS_EXCLUDED(mutex_);
-  absl::Status Flush(const WaitOptions& wait) ABSL_LOCKS_EXCLUDED(mutex_);
-  absl::StatusOr<Traffic> CountTraffic() ABSL_LOCKS_EXCLUDED(mutex_);
-  absl::Status PollOnce() ABSL_LOCKS_EXCLUDED(mutex_);
-  absl::Status Leave(const WaitOptions& wait) ABSL_LOCKS_EXCLUDED(mutex_);
+  // departure.cc defines these three. job.h has the contracts of the first two.
+  absl::Status Flush(const Deadline& deadline);
+  absl::Status Leave(const Deadline& deadline);
 
-  std::vector<WaitDescription> DescribeWaits() ABSL_LOCKS_EXCLUDED(mutex_);
-
-  // Ends all links without a word, so that peers see this rank as failed.
-  void Abandon() ABSL_LOCKS_EXCLUDED(mutex_);
+  // Ends all links without a goodbye, so that peers see this rank as failed.
+  // The rank's calls then fail with `cause`, unless they did before.
+  void Abandon(const absl::Status& cause);
 
  private:
-  explicit Engine(EngineSetup setup);
-
-  static absl::Status InheritedError();
-
   // From here on the program's calls fail.
-  void EndUse(std::string_view why, Ending ending)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  absl::Status AwaitMail(Deadline& deadline)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  absl::Status AwaitDelivery(Safety safe, Deadline& deadline)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  absl::Status AwaitFlush(const std::vector<int>& peers, Safety safe,
-                          Deadline& deadline)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  Traffic ReadTraffic() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void SayGoodbye() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void EndUse(const absl::Status& cause, Ending ending);
 
-  void Send(int peer, const GroupHelloFrame& frame) override;
-  void Send(int peer, const RevokeFrame& frame) override;
+  absl::Status AwaitLinks(const Deadline& deadline);
+  absl::Status AwaitDelivery(Safety safe, const Deadline& deadline);
+  absl::Status AwaitFlush(const std::vector<int>& peers, Safety safe,
+                          const Deadline& deadline);
+  void SayGoodbye(const Deadline& deadline);
+
+  void OnFrame(int peer, Protocol protocol, std::string_view bytes) override;
+  void OnWritten(int peer, uint64_t token) override;
+  void OnLost(int peer) override;
+  void OnEvicted(const absl::Status& cause) override { Abandon(cause); }
+
   void SendDropped(int peer, uint64_t group) override;
   void OnDropped(const GroupRecord& group) override;
   void OnForgotten(uint64_t group) override;
   void OnMemberDropped(const GroupRecord& group, int peer) override;
   void OnRevoked(const GroupRecord& group) override;
 
-  void OnFrame(int peer, std::string_view bytes) override;
-  void OnWritten(int peer, uint64_t token) override;
-  void OnLost(int peer, Departure departure,
-              const absl::Status& cause) override;
-
-  const int rank_;
-  const int size_;
-  const uint64_t job_id_;
-  const std::vector<int> hosts_;
-  const bool shares_host_;  // With another rank.
-  const uint64_t fork_depth_ = WatchForks();
-  const bool summary_;
-  const std::unique_ptr<Platform> platform_;
-  Mutex mutex_;
-  absl::Status status_ ABSL_GUARDED_BY(mutex_);
-  Telemetry telemetry_ ABSL_GUARDED_BY(mutex_);
-  PeerTable peers_ ABSL_GUARDED_BY(mutex_);
-  Budget budget_ ABSL_GUARDED_BY(mutex_);
-  Liveness liveness_ ABSL_GUARDED_BY(mutex_);
-  GroupTable groups_ ABSL_GUARDED_BY(mutex_);
-  Outbound outbound_ ABSL_GUARDED_BY(mutex_);
-  Inbound inbound_ ABSL_GUARDED_BY(mutex_);
+  const bool prints_summary_;
+  Budget budget_;
+  Telemetry telemetry_;
+  PeerTable peers_;
+  Carrier& home_;
+  GroupTable groups_;
   Progress progress_;
-  PointToPoint p2p_ ABSL_GUARDED_BY(mutex_);
-  std::function<void()> join_thread_ ABSL_GUARDED_BY(mutex_);
-};
-
-// Holds the job's lock for one call of the public API.
-class ABSL_SCOPED_LOCKABLE Call {
- public:
-  [[gnu::always_inline]] explicit Call(Engine& engine)
-      ABSL_EXCLUSIVE_LOCK_FUNCTION(engine.mutex())
-      : mutex_(engine.mutex()) {
-    engine.platform().Checkpoint();
-    engine.mutex().lock();
-  }
-  Call(const Call&) = delete;
-  Call& operator=(const Call&) = delete;
-  [[gnu::always_inline]] ~Call() ABSL_UNLOCK_FUNCTION() { mutex_.unlock(); }
-
-  // Takes what may be the last reference to the engine, which has to outlive
-  // its own lock.
-  void Outlast(std::shared_ptr<Engine> engine) { engine_ = std::move(engine); }
-
- private:
-  std::shared_ptr<Engine> engine_;
-  Mutex& mutex_;
+  Channels channels_;
+  PointToPoint p2p_;
+  FreeList request_pool_;
 };
 
 }  // namespace pcomm::internal

@@ -13,7 +13,7 @@
 
 namespace pcomm::internal {
 
-// What joining produces, and an engine is made of.
+// Joining produces this, and a Runtime is made of it.
 struct EngineSetup {
   int rank = 0;
   uint64_t job_id = 0;
@@ -23,11 +23,13 @@ struct EngineSetup {
   bool progress_thread = false;
   absl::Duration explain_after = absl::InfiniteDuration();
   bool summary = false;
-  Descriptor trace;  // Open for appending, if there is to be one.
+  Descriptor trace;  // It is open for appending, if there is to be a trace.
+
   std::unique_ptr<Platform> platform;
   std::vector<std::unique_ptr<Carrier>> carriers;
-  std::vector<uint8_t> routes;  // For each rank, an index into `carriers`.
-  // For each rank, the lowest rank with which it shares memory.
+  // This has an index into `carriers` for each rank.
+  std::vector<uint8_t> routes;
+  // This has for each rank the lowest rank with which it shares memory.
   std::vector<int> hosts;
 };
 

@@ -3,14 +3,20 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "pcomm/base/descriptor.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/local_socket.h"
+#include "pcomm/base/options.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/base/wire.h"
 #include "pcomm/boot/exchange.h"
@@ -19,6 +25,7 @@
 #include "pcomm/boot/settings.h"
 #include "pcomm/boot/starter.h"
 #include "pcomm/net/ucx_carrier.h"
+#include "pcomm/runtime/engine_setup.h"
 #include "pcomm/shm/shm_carrier.h"
 
 namespace pcomm::internal {

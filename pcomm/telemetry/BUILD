@@ -17,8 +17,12 @@ merged_library(
         "wait_description.h",
     ],
     visibility = [
+        "//pcomm/channel:__pkg__",
+        "//pcomm/core:__pkg__",
+        "//pcomm/p2p:__pkg__",
         "//pcomm/peer:__pkg__",
         "//pcomm/progress:__pkg__",
+        "//pcomm/runtime:__pkg__",
         "//testing:__pkg__",
         "//testing/sim:__pkg__",
         "//testing/suite:__pkg__",

@@ -26,7 +26,7 @@
 #include "gtest/gtest.h"
 #include "pcomm/base/system_limits.h"
 #include "pcomm/pcomm.h"
-#include "pcomm/runtime/engine.h"
+#include "pcomm/runtime/runtime.h"
 #include "testing/faults/ranks.h"
 #include "testing/suite/matchers.h"
 #include "testing/suite/pattern.h"
@@ -253,7 +253,10 @@ TEST(MachineTest, RanksThatShareOneProcessorDoNotSpin) {
   OnRanks({.ranks = kRanks}, [&](int rank) {
     ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
     ASSERT_OK_AND_ASSIGN(Job job, Job::Join());
-    EXPECT_EQ(internal::Access::StateOf(job)->platform().pacing().spin_until,
+    EXPECT_EQ(internal::RuntimeOf(*internal::StateOf(job))
+                  ->platform()
+                  .pacing()
+                  .spin_until,
               internal::Nanos::zero());
     for (int lap = 0; lap < kLaps; ++lap) {
       ASSERT_OK_AND_ASSIGN(const int sum,

@@ -44,6 +44,7 @@ fuzz_test(
         "//pcomm/boot/launcher:protocol",
         "//pcomm/boot/rendezvous",
         "//pcomm/carrier",
+        "//pcomm/channel",
         "//pcomm/p2p",
         "//pcomm/peer",
         "@com_google_absl//absl/log:check",

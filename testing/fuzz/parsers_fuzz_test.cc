@@ -24,8 +24,10 @@
 #include "pcomm/boot/rendezvous/protocol.h"
 #include "pcomm/boot/settings.h"
 #include "pcomm/carrier/carrier.h"
+#include "pcomm/channel/frames.h"
 #include "pcomm/p2p/protocol.h"
-#include "pcomm/peer/frames.h"
+#include "pcomm/peer/group_frames.h"
+#include "pcomm/peer/peer_table.h"
 #include "testing/fuzz/input.h"
 
 namespace pcomm::internal {
@@ -90,7 +92,7 @@ void FuzzRecords(FuzzInput& input) {
   }
 }
 
-void FuzzCards(FuzzInput& input) {
+void FuzzRankInfos(FuzzInput& input) {
   std::vector<std::string> texts(input.Between(1, 3));
   for (std::string& text : texts) {
     text = input.Text(255);
@@ -126,17 +128,19 @@ void FuzzSettings(FuzzInput& input) {
   CHECK(settings->memory_budget > 0);
 }
 
-constexpr void (*kParsers[])(FuzzInput&) = {FuzzEncoding<Frame>,
+constexpr void (*kParsers[])(FuzzInput&) = {FuzzEncoding<ChannelFrame>,
                                             FuzzEncoding<launcher::Request>,
                                             FuzzEncoding<launcher::Reply>,
                                             FuzzStatus,
                                             FuzzLayout,
                                             FuzzRecords,
-                                            FuzzCards,
+                                            FuzzRankInfos,
                                             FuzzSettings,
                                             FuzzEncoding<ControlMessage>,
                                             FuzzEncoding<rendezvous::Claim>,
-                                            FuzzEncoding<rendezvous::Verdict>};
+                                            FuzzEncoding<rendezvous::Verdict>,
+                                            FuzzEncoding<GroupFrame>,
+                                            FuzzEncoding<DismissalFrame>};
 
 }  // namespace
 }  // namespace pcomm::internal

@@ -7,7 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
-#include "pcomm/runtime/engine.h"
+#include "pcomm/runtime/runtime.h"
 
 namespace pcomm::programs {
 
@@ -84,8 +84,9 @@ void Part::Dawdle() {
   if (own_.OneIn(8)) job().Poll().IgnoreError();
   if (!own_.OneIn(8)) return;
   const std::atomic<uint32_t> never = 0;
-  internal::Access::StateOf(job())->platform().AwaitChange(
-      never, 0, internal::Nanos(own_.Below(30'000)));
+  internal::RuntimeOf(*internal::StateOf(job()))
+      ->platform()
+      .AwaitChange(never, 0, internal::Nanos(own_.Below(30'000)));
 }
 
 WaitOptions Part::ShortWait() {

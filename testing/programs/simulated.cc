@@ -9,7 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "pcomm/base/errors.h"
-#include "pcomm/runtime/engine.h"
+#include "pcomm/runtime/runtime.h"
 #include "testing/programs/play.h"
 #include "testing/programs/record.h"
 #include "testing/programs/scenes.h"
@@ -70,7 +70,8 @@ absl::Status RunSimulated(const Program& program, Tally& tally, bool trace) {
   std::vector<Record> records(program.options.ranks);
   const auto report = testing::Simulate(program.options, [&](Job& job) {
     const int rank = job.world().rank().value();
-    internal::Platform& clock = internal::Access::StateOf(job)->platform();
+    internal::Platform& clock =
+        internal::RuntimeOf(*internal::StateOf(job))->platform();
     Record& record = records[rank];
     size_t noted = 0;
     const auto note_outcomes = [&] {

@@ -33,6 +33,7 @@ merged_library(
         "//pcomm/base:status_macros",
         "//pcomm/base:wire",
         "//pcomm/carrier",
+        "//pcomm/core",
         "//pcomm/memory",
         "//pcomm/ring:gate",
         "//pcomm/runtime",

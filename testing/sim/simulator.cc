@@ -10,7 +10,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "pcomm/base/errors.h"
-#include "pcomm/runtime/engine.h"
+#include "pcomm/core/job.h"
+#include "pcomm/runtime/runtime.h"
 #include "pcomm/telemetry/wait_description.h"
 #include "testing/sim/faults.h"
 #include "testing/sim/scheduler.h"
@@ -20,11 +21,11 @@
 namespace pcomm::testing {
 namespace {
 
-using internal::Engine;
 using internal::Fabric;
 using internal::Faults;
 using internal::Medium;
 using internal::Nanos;
+using internal::Runtime;
 using internal::Scheduler;
 using internal::SimMachine;
 
@@ -125,8 +126,9 @@ class Simulation {
     for (int rank = 0; rank < options_.ranks; ++rank) {
       PCOMM_ASSIGN_OR_RETURN(Scheduler::Thread* const thread,
                              scheduler_->Spawn([this, rank] { Live(rank); }));
-      // The job's lock is biased to the thread that makes the engine.
-      Scheduler::ActAs(*thread, [&] { ranks_[rank].engine = NewEngine(rank); });
+      // The job's lock is biased to the thread that makes the runtime.
+      Scheduler::ActAs(*thread,
+                       [&] { ranks_[rank].runtime = NewRuntime(rank); });
     }
     faults_->PlanKills(options_.kills, [this](int rank) { return Kill(rank); });
     faults_->PlanPartitions(options_.partitions,
@@ -154,7 +156,7 @@ class Simulation {
 
  private:
   struct Process {
-    std::shared_ptr<Engine> engine;  // Until its program has returned.
+    std::shared_ptr<Runtime> runtime;  // Until its program has returned.
     bool killed = false;
   };
 
@@ -171,7 +173,7 @@ class Simulation {
                std::vector<internal::SimCarrier*>(options_.ranks), tallies_});
   }
 
-  std::shared_ptr<Engine> NewEngine(int rank) {
+  std::shared_ptr<Runtime> NewRuntime(int rank) {
     internal::EngineSetup setup;
     setup.rank = rank;
     setup.job_id = options_.seed | 1;
@@ -191,40 +193,39 @@ class Simulation {
                                 ? setup.hosts.back()
                                 : peer);
     }
-    return Engine::Create(std::move(setup));
+    return Runtime::Create(std::move(setup));
   }
 
   void Live(int rank) {
     Process& process = ranks_[rank];
     {
-      Job job = internal::Access::Make<Job>(process.engine);
+      Job job = internal::Access::Make<Job>(AdoptRuntime(process.runtime));
       absl::Status status;
       if (options_.progress_thread) {
-        status = process.engine->StartProgressThread();
+        status = process.runtime->StartProgressThread();
       }
       if (status.ok()) status = program_(job);
-      if (status.ok() && IsRunning(*process.engine)) {
-        status = process.engine->Leave({});
-      }
+      if (status.ok()) status = LeaveUnlessGone(*process.runtime);
       if (!process.killed) {
         Fail(internal::InContext(absl::StrCat("rank ", rank, " failed"),
                                  status));
       }
     }
-    process.engine.reset();
+    process.runtime.reset();
   }
 
-  static bool IsRunning(Engine& engine) {
-    const internal::MutexLock lock(engine.mutex());
-    return engine.status().ok();
+  // The program may have moved its Job away, so this goes by the runtime.
+  static absl::Status LeaveUnlessGone(Runtime& runtime) {
+    const internal::Call call(runtime);
+    return call->status().ok() ? call->Leave(WaitOptions()) : absl::OkStatus();
   }
 
   bool Kill(int rank) {
     Process& process = ranks_[rank];
-    if (process.engine == nullptr || std::exchange(process.killed, true)) {
+    if (process.runtime == nullptr || std::exchange(process.killed, true)) {
       return false;
     }
-    process.engine->Abandon();
+    process.runtime->Abandon();
     return true;
   }
 
@@ -242,9 +243,9 @@ class Simulation {
     std::vector<int> waiting;
     std::vector<std::vector<internal::WaitDescription>> waits(options_.ranks);
     for (int rank = 0; rank < options_.ranks; ++rank) {
-      if (ranks_[rank].engine == nullptr) continue;
+      if (ranks_[rank].runtime == nullptr) continue;
       waiting.push_back(rank);
-      waits[rank] = ranks_[rank].engine->DescribeWaits();
+      waits[rank] = ranks_[rank].runtime->DescribeWaits();
     }
     return absl::DeadlineExceededError(absl::StrCat(
         halt == Scheduler::Halt::kDeadlock ? "deadlock"

@@ -82,27 +82,6 @@ TEST_P(Insight, ATimeoutNamesWhatCameInstead) {
   });
 }
 
-TEST_P(Insight, RevokingAGroupEndsItsTaggedWaits) {
-  Run(3, [](Rig& rig) {
-    Group& world = rig.world();
-    if (rig.rank() == 0) {
-      EXPECT_FAILS(Receive<Word>(world, Rank(2), Tag()), kAborted, "enough");
-      EXPECT_FAILS(world.Accept<Word>("x"), kAborted, "enough");
-    } else if (rig.rank() == 1) {
-      for (int i = 0; i < 2; ++i) {
-        EXPECT_FAILS(SendSynchronously(world, Rank(2), Tag(), Pattern(0, 1)),
-                     kAborted, "enough");
-      }
-    } else {
-      rig.Sleep(absl::Milliseconds(10));
-      EXPECT_FAILS(internal::Revoke(*internal::Access::StateOf(world),
-                                    absl::AbortedError("enough")),
-                   kAborted);
-    }
-    rig.Meet();
-  });
-}
-
 TEST(StandardErrorTest, TellsOfALongWaitOnceAndOfTheTrafficOnRequest) {
   ASSERT_OK_AND_ASSIGN(
       std::vector<Job> jobs,

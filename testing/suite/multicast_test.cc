@@ -124,7 +124,9 @@ TEST_P(Multicast, AHeldMessageStaysAsItIsBesideManyBusyChannels) {
     std::optional<Message<Wide>> held;
     for (Word step = 0; step < kSteps; ++step) {
       ASSERT_OK_AND_ASSIGN(auto message, in.Receive());
-      if (held) EXPECT_EQ(held->span()[0][0], step - 1);
+      if (held) {
+        EXPECT_EQ(held->span()[0][0], step - 1);
+      }
       held = std::move(message);
       exchange();
     }

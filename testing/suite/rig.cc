@@ -15,7 +15,7 @@
 #include "absl/base/config.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "pcomm/runtime/engine.h"
+#include "pcomm/runtime/runtime.h"
 #include "testing/sim/simulator.h"
 #include "tools/launch/launch.h"
 
@@ -198,7 +198,8 @@ Rig::Rig(Job& job, const Setup& setup, std::span<std::atomic<int>> arrivals)
     : job_(job),
       setup_(setup),
       arrivals_(arrivals),
-      engine_(setup.simulated ? internal::Access::StateOf(job) : nullptr),
+      runtime_(setup.simulated ? internal::RuntimeOf(*internal::StateOf(job))
+                               : nullptr),
       rank_(job.world().rank().value()) {}
 
 void Rig::Await(bool polling) {
@@ -214,7 +215,7 @@ void Rig::Await(bool polling) {
 
 void Rig::Sleep(absl::Duration duration) {
   if (!setup_.simulated) return absl::SleepFor(duration);
-  internal::Platform& platform = engine_->platform();
+  internal::Platform& platform = runtime_->platform();
   const internal::Nanos end =
       platform.Now() + absl::ToChronoNanoseconds(duration);
   const std::atomic<uint32_t> never = 0;
@@ -222,11 +223,10 @@ void Rig::Sleep(absl::Duration duration) {
 }
 
 Rig::Counts Rig::counts() {
-  internal::Engine& engine = *internal::Access::StateOf(job_);
-  const internal::MutexLock lock(engine.mutex());
-  const internal::CopyCounts& copies = engine.p2p().counts();
+  const internal::Call call(*internal::RuntimeOf(*internal::StateOf(job_)));
+  const internal::CopyCounts& copies = call->p2p().counts();
   return {copies.staged, copies.direct, copies.put,
-          engine.p2p().matcher().unexpected_bytes()};
+          call->p2p().matcher().credits().kept()};
 }
 
 void Rig::Retire() {
@@ -239,7 +239,7 @@ void Rig::Die() {
   if (!setup_.simulated && ::testing::Test::HasFailure()) _exit(1);
   Retire();
   if (!setup_.simulated) raise(SIGKILL);
-  engine_->Abandon();
+  runtime_->Abandon();
 }
 
 void Rig::DropJob() {

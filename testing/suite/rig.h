@@ -94,7 +94,7 @@ class Rig {
   Job& job_;
   const Setup& setup_;
   std::span<std::atomic<int>> arrivals_;
-  std::shared_ptr<internal::Engine> engine_;  // In the simulator only.
+  std::shared_ptr<internal::Runtime> runtime_;  // In the simulator only.
   int rank_;
   bool in_job_ = true;
 };

@@ -8,6 +8,7 @@ merged_library(
     name = "compression",
     srcs = [
         "bandwidth_estimator.cc",
+        "coding.cc",
         "compression_policy.cc",
         "pack_layout.cc",
         "packer.cc",
@@ -15,16 +16,23 @@ merged_library(
     ],
     hdrs = [
         "bandwidth_estimator.h",
+        "coding.h",
         "compression_policy.h",
         "pack_layout.h",
         "packer.h",
         "unpacker.h",
     ],
-    visibility = ["//pcomm/channel:__pkg__"],
+    visibility = [
+        "//pcomm/channel:__pkg__",
+        "//pcomm/core:__pkg__",
+        "//pcomm/multicast:__pkg__",
+    ],
     deps = [
+        "//pcomm/base:options",
         "//pcomm/base:platform",
         "//pcomm/base:status_macros",
         "//pcomm/codec",
+        "//pcomm/codec:enums",
         "//pcomm/datatype",
         "//pcomm/ring",
         "//pcomm/ring:layout",
@@ -42,6 +50,8 @@ cc_test(
     srcs = ["compression_test.cc"],
     deps = [
         ":compression",
+        "//pcomm/base:platform",
+        "//pcomm/ring:layout",
         "@com_google_googletest//:gtest",
         "@com_google_googletest//:gtest_main",
     ],
@@ -53,6 +63,9 @@ fuzz_test(
     seconds = 5,
     deps = [
         ":compression",
+        "//pcomm/datatype",
+        "//pcomm/ring:layout",
         "@com_google_absl//absl/log:check",
+        "@com_google_absl//absl/status:statusor",
     ],
 )

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstddef>
+#include <optional>
 #include <utility>
+
+#include "pcomm/base/platform.h"
 
 namespace pcomm::internal {
 namespace {

@@ -1,7 +1,12 @@
 #include "pcomm/channel/compression/compression_policy.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <optional>
+
+#include "pcomm/base/platform.h"
+#include "pcomm/channel/compression/bandwidth_estimator.h"
 
 namespace pcomm::internal {
 namespace {

@@ -1,14 +1,19 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <numeric>
 #include <span>
 #include <vector>
 
 #include "gtest/gtest.h"
+#include "pcomm/base/platform.h"
+#include "pcomm/channel/compression/coding.h"
 #include "pcomm/channel/compression/compression_policy.h"
+#include "pcomm/channel/compression/pack_layout.h"
 #include "pcomm/channel/compression/packer.h"
 #include "pcomm/channel/compression/unpacker.h"
+#include "pcomm/ring/layout.h"
 
 namespace pcomm::internal {
 namespace {

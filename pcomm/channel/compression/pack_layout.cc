@@ -1,10 +1,14 @@
 #include "pcomm/channel/compression/pack_layout.h"
 
 #include <algorithm>
-#include <string_view>
+#include <cstddef>
+#include <cstdint>
+#include <span>
 
 #include "absl/crc/crc32c.h"
+#include "pcomm/channel/compression/coding.h"
 #include "pcomm/codec/frame.h"
+#include "pcomm/ring/layout.h"
 
 namespace pcomm::internal {
 namespace {

@@ -18,12 +18,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/channel/compression/coding.h"
 #include "pcomm/codec/options.h"
-#include "pcomm/datatype/message_type.h"
 #include "pcomm/ring/layout.h"
 
 namespace pcomm::internal {

@@ -1,10 +1,17 @@
 #include "pcomm/channel/compression/packer.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <span>
+#include <utility>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/channel/compression/pack_layout.h"
 
 namespace pcomm::internal {
 

@@ -2,12 +2,20 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <span>
+#include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/channel/compression/pack_layout.h"
+#include "pcomm/ring/layout.h"
+#include "pcomm/ring/ring.h"
 
 namespace pcomm::internal {
 namespace {

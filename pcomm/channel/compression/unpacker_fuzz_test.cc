@@ -8,7 +8,12 @@
 #include <vector>
 
 #include "absl/log/check.h"
+#include "absl/status/statusor.h"
+#include "pcomm/channel/compression/coding.h"
+#include "pcomm/channel/compression/pack_layout.h"
 #include "pcomm/channel/compression/unpacker.h"
+#include "pcomm/datatype/element_type.h"
+#include "pcomm/ring/layout.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace pcomm::internal;  // NOLINT(google-build-using-namespace)

@@ -1,0 +1,113 @@
+#include "pcomm/p2p/link.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <variant>
+
+#include "absl/functional/overload.h"
+#include "pcomm/base/fence.h"
+#include "pcomm/base/wire.h"
+#include "pcomm/p2p/link_rings.h"
+#include "pcomm/p2p/protocol.h"
+#include "pcomm/p2p/receive_request.h"
+#include "pcomm/p2p/tag_matcher.h"
+#include "pcomm/p2p/tree_forwarder.h"
+#include "pcomm/peer/group_frames.h"
+#include "pcomm/peer/group_table.h"
+#include "pcomm/progress/deadline.h"
+#include "pcomm/progress/progress.h"
+#include "pcomm/progress/services.h"
+#include "pcomm/telemetry/traffic_counters.h"
+
+namespace pcomm::internal {
+
+Served Link::Serve() {
+  if (leaves_fragments_ || !reader_.HasFragment()) return queue_.Serve();
+  // A control message's key may name a segment that is still on the socket.
+  if (reader_.header().kind == FragmentHeader::kControl &&
+      carrier_.shares_memory() && carrier_.NeedsPoll()) {
+    return Served::kNothing;
+  }
+  const uint64_t copied = shared_.counts.direct;
+  ReadOne();
+  if (!queue_.idle()) queue_.Serve();
+  // A control message may have set off a direct copy.
+  return shared_.counts.direct - copied > kLongStepBytes / 8
+             ? Served::kLongStep
+             : Served::kShortStep;
+}
+
+void Link::ReadOne() {
+  const FragmentHeader& header = reader_.header();
+  const std::span<const std::byte> data = reader_.data();
+  if (header.kind == FragmentHeader::kMessage) {
+    CountMessage(traffic_.received(), data.size());
+    shared_.matcher.OnMessage(peer_, account_, header, data);
+  } else if (header.kind == FragmentHeader::kChunk) {
+    shared_.rendezvous.OnChunk(peer_, header.subject, data);
+  } else if (header.kind == FragmentHeader::kPut) {
+    queue_.OnPut(header.subject, header.tag, data);
+  } else {
+    // Any object may be read as chars.
+    OnControl({reinterpret_cast<const char*>(data.data()), data.size()});
+  }
+  reader_.Pop();
+}
+
+void Link::OnControl(std::string_view bytes) {
+  const std::optional<ControlMessage> message = FromWire<ControlMessage>(bytes);
+  if (!message)
+    return shared_.peers.Reject(peer_, "a malformed control message");
+  TagMatcher& matcher = shared_.matcher;
+  const auto for_matcher = absl::Overload(
+      [&](const TypeAnnouncement& type) {
+        if (type.id == TreeForwarder::MessageType().id()) {
+          shared_.start_forwarder();
+        }
+        matcher.On(peer_, type);
+      },
+      [&](const ReadyToSend& ready) {
+        matcher.On(peer_, ready, reader_.HasWithdrawalOf(ready.transfer));
+      },
+      [&](const auto& other) { matcher.On(peer_, other); });
+  std::visit(absl::Overload(
+                 [&](const SenderControl& control) {
+                   std::visit(for_matcher, control);
+                 },
+                 [&](const ReceiverControl& control) {
+                   std::visit([&](const auto& each) { queue_.On(each); },
+                              control);
+                 },
+                 [&](const GroupDroppedFrame& notice) {
+                   shared_.groups.On(peer_, notice,
+                                     GroupTable::Route::kBehindMessages);
+                 }),
+             *message);
+}
+
+Attempt Link::TryToBypass(Bypass& receive, uint32_t beat) {
+  if (!reader_.HasFragment()) {
+    if (!queue_.idle()) return Attempt::kNeedsLock;
+    LinkWriter& writer = queue_.writer();
+    // A rank that has sent nothing since its last miss is reading a stream.
+    if (beat == 0 && std::exchange(written_at_last_miss_, writer.sequence()) ==
+                         writer.sequence()) {
+      FallBehind();
+    }
+    writer.PrepareNext();
+    return Attempt::kAgain;
+  }
+  if (!shared_.matcher.TryToBypass(receive, account_, reader_.header(),
+                                   reader_.data())) {
+    return Attempt::kNeedsLock;
+  }
+  CountMessage(traffic_.received(), receive.size);
+  reader_.Pop();
+  return Attempt::kDone;
+}
+
+}  // namespace pcomm::internal

@@ -1,0 +1,92 @@
+#ifndef PCOMM_P2P_LINK_H_
+#define PCOMM_P2P_LINK_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "pcomm/carrier/carrier.h"
+#include "pcomm/channel/channels.h"
+#include "pcomm/p2p/eager_credits.h"
+#include "pcomm/p2p/link_rings.h"
+#include "pcomm/p2p/protocol.h"
+#include "pcomm/p2p/receive_request.h"
+#include "pcomm/p2p/rendezvous_receiver.h"
+#include "pcomm/p2p/send_queue.h"
+#include "pcomm/p2p/tag_matcher.h"
+#include "pcomm/peer/group_table.h"
+#include "pcomm/peer/peer_table.h"
+#include "pcomm/progress/progress.h"
+#include "pcomm/progress/services.h"
+#include "pcomm/progress/waitable.h"
+#include "pcomm/telemetry/traffic_counters.h"
+
+namespace pcomm::internal {
+
+// A link joins both directions to one peer. As a service it reads the peer's
+// fragments, hands each to the half of the protocol that it is for, and moves
+// the send queue on. All calls need the job's lock.
+class Link final : public Service {
+ public:
+  // Holds what all links of a rank share.
+  struct Shared {
+    PeerTable& peers;
+    GroupTable& groups;
+    Channels& channels;
+    TagMatcher& matcher;
+    RendezvousReceiver& rendezvous;
+    CopyCounts& counts;
+    // This gets the first loss of a message that no call has reported.
+    absl::Status& loss;
+    // This is called before the first message to all that a link brings.
+    std::function<void()> start_forwarder;
+  };
+
+  Link(const Shared& shared, int peer)
+      : shared_(shared),
+        peer_(peer),
+        carrier_(shared.peers.CarrierTo(peer)),
+        queue_(shared.peers, shared.channels.outbound, peer, shared.counts,
+               shared.loss, *this),
+        reader_(shared.peers, shared.channels.inbound, *this),
+        traffic_(shared.peers.telemetry().traffic(), peer,
+                 TrafficCounters::kTagged),
+        account_(shared.matcher.credits().AccountOf(peer)) {}
+
+  int peer() const { return peer_; }
+  SendQueue& queue() { return queue_; }
+  LinkReader& reader() { return reader_; }
+
+  bool Ready() override { return reader_.HasFragment() || queue_.Ready(); }
+  Arming Arm() override { return std::max(reader_.Arm(), queue_.Arm()); }
+  Served Serve() override;
+
+  // Handles the next fragment, which must have come.
+  void ReadOne();
+
+  // Makes one try of a spin to give `receive` the next fragment.
+  Attempt TryToBypass(Bypass& receive, uint32_t beat);
+
+  // While this is set, fragments stay in the ring. There they cost the next
+  // receives less than if they were queued.
+  void set_leaves_fragments(bool leaves) { leaves_fragments_ = leaves; }
+
+ private:
+  void OnControl(std::string_view bytes);
+
+  const Shared& shared_;
+  int peer_;
+  Carrier& carrier_;
+  SendQueue queue_;
+  LinkReader reader_;
+  TrafficCounters::Entry traffic_;
+  EagerCredits::Account& account_;
+  uint32_t written_at_last_miss_ = 0;
+  bool leaves_fragments_ = false;
+};
+
+}  // namespace pcomm::internal
+
+#endif  // PCOMM_P2P_LINK_H_
