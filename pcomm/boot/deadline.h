@@ -1,4 +1,4 @@
-// The time limit of a join, and the words for missing it.
+// A join has one time limit, and its errors name the ranks that missed it.
 
 #ifndef PCOMM_BOOT_DEADLINE_H_
 #define PCOMM_BOOT_DEADLINE_H_
@@ -24,11 +24,12 @@ class JoinDeadline {
   absl::Duration left() const { return limit_ - elapsed(); }
   bool passed() const { return left() <= absl::ZeroDuration(); }
 
-  // As poll(2). It may return early, with no event.
+  // Waits as poll(2) does. It may return early, with no event.
   absl::Status Poll(std::span<pollfd> watched,
                     absl::Duration at_most = absl::Hours(1)) const;
 
-  // DeadlineExceeded, with the limit and its setting after the `reason`.
+  // Returns DeadlineExceeded, with the limit and its setting after the
+  // `reason`.
   absl::Status TimedOut(std::string_view reason) const;
 
  private:
@@ -36,7 +37,7 @@ class JoinDeadline {
   absl::Duration limit_;
 };
 
-// "rank 0 timed out waiting for ranks 2, 5 to join".
+// Returns "rank 0 timed out waiting for ranks 2, 5 to join".
 std::string DescribeMissing(int waiter, std::vector<int> missing);
 
 }  // namespace pcomm::internal

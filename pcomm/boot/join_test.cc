@@ -113,7 +113,7 @@ TEST(JoinTest, ABadBootstrapIsNamed) {
       kAborted, "rank 0, joining", "MPI is down");
 }
 
-TEST(CardTest, AnotherVersionIsNamedWhateverFollowsIt) {
+TEST(RankInfoTest, AnotherVersionIsNamedWhateverFollowsIt) {
   const RankInfo own = OwnRankInfo(Transport::kAuto, "socket");
   const std::string info = ToWire(own);
   const auto read = [&](const std::string& other) {
@@ -122,7 +122,7 @@ TEST(CardTest, AnotherVersionIsNamedWhateverFollowsIt) {
   EXPECT_OK(read(info));
   EXPECT_FAILS(read(ToWire(own.version + 1) + "?"), kFailedPrecondition,
                "rank 1 speaks protocol");
-  EXPECT_FAILS(read(info + "?"), kDataLoss, "rank 1's introduction");
+  EXPECT_FAILS(read(info + "?"), kDataLoss, "rank 1's RankInfo");
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ struct Surroundings {
   bool has_asymmetric_fences = false;
 };
 
-// The real clock and scheduler.
+// Returns the real clock and scheduler.
 absl::StatusOr<std::unique_ptr<Platform>> NewLinuxPlatform(
     const Surroundings& surroundings);
 

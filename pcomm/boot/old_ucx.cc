@@ -1,4 +1,4 @@
-// For tests: a library that says that it is UCX 1.13.
+// Tests load this library, which says that it is UCX 1.13.
 
 extern "C" void ucp_get_version(unsigned* major, unsigned* minor,
                                 unsigned* release) {

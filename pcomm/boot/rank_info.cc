@@ -60,7 +60,7 @@ absl::StatusOr<std::vector<RankInfo>> ReadRankInfos(
     std::optional<RankInfo> info = FromWire<RankInfo>(text);
     if (!info) {
       return absl::DataLossError(
-          absl::StrCat("rank ", infos.size(), "'s introduction is malformed"));
+          absl::StrCat("rank ", infos.size(), "'s RankInfo is malformed"));
     }
     if (!infos.empty() && info->transport != infos[0].transport) {
       return absl::InvalidArgumentError(
@@ -73,10 +73,10 @@ absl::StatusOr<std::vector<RankInfo>> ReadRankInfos(
   return infos;
 }
 
-absl::StatusOr<std::vector<int>> FindNeighbours(std::span<const RankInfo> infos,
+absl::StatusOr<std::vector<int>> FindLocalRanks(std::span<const RankInfo> infos,
                                                 int rank) {
   const RankInfo& own = infos[rank];
-  std::vector<int> neighbours;
+  std::vector<int> local_ranks;
   for (int other = 0; other < static_cast<int>(infos.size()); ++other) {
     const RankInfo& info = infos[other];
     const bool unknown =
@@ -86,15 +86,15 @@ absl::StatusOr<std::vector<int>> FindNeighbours(std::span<const RankInfo> infos,
       continue;
     }
     PCOMM_ASSIGN_OR_RETURN(const bool reached, IsWithinReach(info.socket_name));
-    if (reached || other == rank) neighbours.push_back(other);
+    if (reached || other == rank) local_ranks.push_back(other);
   }
-  return neighbours;
+  return local_ranks;
 }
 
 bool IsCrowded(std::span<const RankInfo> infos, int rank) {
   const RankInfo& own = infos[rank];
   int ranks = 0;
-  int rivals = 0;  // Those that may use exactly the same processors.
+  int rivals = 0;  // These ranks may use exactly the same processors.
   std::string used;
   for (const RankInfo& info : infos) {
     if (info.kernel != own.kernel) continue;

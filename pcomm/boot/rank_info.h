@@ -1,4 +1,4 @@
-// What each rank tells the others first, and what they conclude from it.
+// Ranks first exchange a RankInfo, from which each works out its placement.
 
 #ifndef PCOMM_BOOT_RANK_INFO_H_
 #define PCOMM_BOOT_RANK_INFO_H_
@@ -15,7 +15,7 @@
 namespace pcomm::internal {
 
 struct RankInfo {
-  uint32_t version = 0;  // First, in every version.
+  uint32_t version = 0;  // It comes first in every version.
   uint64_t nonce = 0;
   Transport transport = Transport::kAuto;
   uint8_t has_asymmetric_fences = 0;
@@ -23,7 +23,8 @@ struct RankInfo {
   // Ranks that differ in either cannot reach each other's sockets.
   std::string kernel = {};
   uint64_t network_namespace = 0;
-  std::string processors = {};  // A cpu_set_t without its trailing zeros.
+  // This is a cpu_set_t without its trailing zeros.
+  std::string processors = {};
 
   static auto Fields(auto& s) {
     return std::tie(s.version, s.nonce, s.transport, s.has_asymmetric_fences,
@@ -37,11 +38,12 @@ RankInfo OwnRankInfo(Transport transport, std::string socket_name);
 absl::StatusOr<std::vector<RankInfo>> ReadRankInfos(
     std::span<const std::string> texts, int rank);
 
-// The ranks to which `rank` can pass a descriptor, itself included.
-absl::StatusOr<std::vector<int>> FindNeighbours(std::span<const RankInfo> infos,
+// Returns the ranks to which `rank` can pass a descriptor, itself included.
+absl::StatusOr<std::vector<int>> FindLocalRanks(std::span<const RankInfo> infos,
                                                 int rank);
 
-// Whether the ranks on `rank`'s machine outnumber the processors they may use.
+// Returns whether the ranks on `rank`'s machine outnumber the processors they
+// may use.
 bool IsCrowded(std::span<const RankInfo> infos, int rank);
 
 }  // namespace pcomm::internal

@@ -22,7 +22,7 @@ namespace {
 constexpr std::array<std::string_view, 5> kTransportNames = {
     "auto", "shm", "ucx", "ucx-put", "ucx-chunked"};
 
-// In lower case, without spaces, and with '-' for '_'.
+// Returns the text in lower case, without spaces, and with '-' for '_'.
 std::string Plain(std::string_view text) {
   std::string plain = absl::AsciiStrToLower(text);
   std::erase_if(plain, absl::ascii_isspace);

@@ -1,4 +1,4 @@
-// A job's options, completed from the environment.
+// Settings are a job's options, completed from the environment.
 
 #ifndef PCOMM_BOOT_SETTINGS_H_
 #define PCOMM_BOOT_SETTINGS_H_
@@ -24,10 +24,10 @@ struct Settings {
   absl::Duration explain_after = absl::Minutes(1);
   absl::Duration host_timeout = kDefaultHostTimeout;
   bool summary = false;
-  std::string trace;  // The file that `pcomm run --trace` has made.
+  std::string trace;  // `pcomm run --trace` has made this file.
   std::string ucx_library = "libucp.so.0";
-  std::string pmix_library;  // Empty: see PmixLibraryFor.
-  // For a join through MASTER_ADDR. A port of 0 follows from MASTER_PORT.
+  std::string pmix_library;  // If it is empty, PmixLibraryFor chooses.
+  // A join through MASTER_ADDR uses these. MASTER_PORT decides a port of 0.
   std::string job_id;
   uint16_t port = 0;
 };
@@ -38,12 +38,12 @@ struct Settings {
 absl::StatusOr<Settings> ResolveSettings(const JobOptions& options,
                                          const char* const* environment);
 
-// Likewise, but passes over what is wrong: enough to find the other ranks, and
-// tell them of the error.
+// Does the same, but skips what is wrong. The result is enough to find the
+// other ranks and tell them of the error.
 Settings ValidSettings(const JobOptions& options,
                        const char* const* environment);
 
-// As PCOMM_TRANSPORT spells it.
+// Returns the name as PCOMM_TRANSPORT spells it.
 std::string_view NameOf(Transport transport);
 
 }  // namespace pcomm::internal

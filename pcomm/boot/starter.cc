@@ -20,10 +20,10 @@
 namespace pcomm::internal {
 namespace {
 
-constexpr int kDefaultMasterPort = 29500;  // PyTorch's.
+constexpr int kDefaultMasterPort = 29500;  // PyTorch uses it too.
 constexpr size_t kMaxJobIdSize = 255;
 
-// Empty if it is unset.
+// Returns an empty text if the variable is unset.
 std::string_view ValueOf(const char* variable) {
   const char* value = std::getenv(variable);
   return absl::StripAsciiWhitespace(value == nullptr ? "" : value);
@@ -80,7 +80,7 @@ absl::StatusOr<Bootstrap> BootstrapFromVariables(const Settings& settings) {
         absl::StrCat("PCOMM_JOB_ID has ", settings.job_id.size(),
                      " bytes, but the limit is ", kMaxJobIdSize));
   }
-  // Not TORCHELASTIC_RESTART_COUNT, which each node counts for itself.
+  // TORCHELASTIC_RESTART_COUNT is left out, as each node counts it for itself.
   plan.job = absl::StrCat(master_port, "\n", ValueOf("TORCHELASTIC_RUN_ID"),
                           "\n", settings.job_id);
   return rendezvous::Begin(plan, settings.join_timeout);

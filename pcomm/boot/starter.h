@@ -15,8 +15,8 @@ namespace pcomm::internal {
 // the next call.
 absl::StatusOr<Bootstrap> BootstrapFromStarter(const Settings& settings);
 
-// The one that the settings name, or else that of the mpirun which started this
-// process, or else the dynamic loader's.
+// Returns the library that the settings name, or else that of the mpirun which
+// started this process, or else the dynamic loader's.
 std::string PmixLibraryFor(const Settings& settings);
 
 }  // namespace pcomm::internal

@@ -1,4 +1,4 @@
-// A connection to one peer's worker, and the queue of what goes over it.
+// An endpoint connects to one peer's worker, and queues what is sent there.
 
 #ifndef PCOMM_NET_ENDPOINT_H_
 #define PCOMM_NET_ENDPOINT_H_
@@ -26,22 +26,22 @@ using RemoteKey = std::unique_ptr<ucp_rkey, void (*)(ucp_rkey_h)>;
 
 struct Transmission {
   enum Kind {
-    kMessage,  // An active message of `header` and `bytes`.
-    kPut,      // Of `bytes`.
-    kFlag,     // A put of `word`, fenced behind all earlier puts.
+    kMessage,  // Sends an active message of `header` and `bytes`.
+    kPut,      // Puts `bytes`.
+    kFlag,     // Puts `word`, fenced behind all earlier puts.
     kFlush,    // Ends when all before it has arrived.
-    kBarrier,  // A flush before whose end nothing else starts.
+    kBarrier,  // Flushes, and nothing else starts before it ends.
   };
 
   Kind kind;
   std::string header = {};
   std::span<const std::byte> bytes = {};
-  ucp_mem_h registration = nullptr;             // Of `bytes`, if it has one.
+  ucp_mem_h registration = nullptr;             // It covers `bytes`, if set.
   std::shared_ptr<const void> owner = nullptr;  // Keeps `bytes` alive.
   std::shared_ptr<RemoteKey> key = nullptr;
   uint64_t address = 0;
   uint64_t word = 0;
-  void* request = nullptr;  // While UCX works on it.
+  void* request = nullptr;  // It is set while UCX works on the operation.
 };
 
 // Operations start in order. UCX would queue without bound when it runs out of

@@ -9,7 +9,7 @@
 namespace pcomm::internal {
 namespace {
 
-// Far more than transports reorder.
+// No transport reorders nearly this much.
 constexpr size_t kMaxEarlyBytes = 256 << 20;
 constexpr size_t kEarlyPacketOverhead = 256;
 
@@ -20,8 +20,8 @@ bool Fits(uint64_t offset, size_t size, std::span<std::byte> bytes) {
 }  // namespace
 
 uint64_t Inbox::Expose(int peer, std::span<std::byte> bytes, uint64_t token) {
-  targets_[++last_exposure_] = {peer, bytes, token};
-  return last_exposure_;
+  targets_[++last_registration_] = {peer, bytes, token};
+  return last_registration_;
 }
 
 void Inbox::Mute(int peer) {
@@ -77,18 +77,17 @@ void Inbox::Open(Source& source, const PacketHead& head,
   if (!Land(head, data)) {
     return Refuse(source, head.rank, "a write out of bounds");
   }
-  if (head.farewell != Farewell::kNone) {
+  if (head.fin != Fin::kNone) {
     source.ended = true;
-    news_.push_back(
-        {News::kFarewell, head.rank, static_cast<uint64_t>(head.farewell)});
+    news_.push_back({News::kFin, head.rank, static_cast<uint64_t>(head.fin)});
   }
 }
 
 bool Inbox::Land(const PacketHead& head, std::span<const std::byte> data) {
   const Chunk& chunk = head.chunk;
-  const auto found = targets_.find(chunk.exposure);
+  const auto found = targets_.find(chunk.registration);
   // A write may cross the withdrawal of its target.
-  if (found == targets_.end()) return chunk.exposure <= last_exposure_;
+  if (found == targets_.end()) return chunk.registration <= last_registration_;
   const Target& target = found->second;
   if (target.peer != head.rank ||
       !Fits(chunk.offset, data.size(), target.bytes) ||
@@ -110,10 +109,10 @@ void Inbox::AddText(News::Kind kind, int peer, std::string_view text) {
   text_.append(text);
 }
 
-void Inbox::Refuse(Source& source, int peer, std::string_view offence) {
+void Inbox::Refuse(Source& source, int peer, std::string_view violation) {
   source.ended = true;
   source.early.clear();
-  AddText(News::kOffence, peer, offence);
+  AddText(News::kViolation, peer, violation);
 }
 
 void Inbox::Report(Listener& listener) {
@@ -125,7 +124,7 @@ void Inbox::Report(Listener& listener) {
     std::swap(text_, reported_text_);
     std::string_view rest = reported_text_;
     for (const auto& [kind, peer, value] : reported_news_) {
-      const bool has_text = kind == News::kFrame || kind == News::kOffence;
+      const bool has_text = kind == News::kFrame || kind == News::kViolation;
       const std::string_view text = rest.substr(0, has_text ? value : 0);
       rest.remove_prefix(text.size());
       if (sources_.at(peer).muted) continue;
@@ -139,11 +138,11 @@ void Inbox::Report(Listener& listener) {
         case News::kFrame:
           listener.OnFrame(peer, text);
           break;
-        case News::kFarewell:
-          listener.OnFarewell(peer, static_cast<Farewell>(value));
+        case News::kFin:
+          listener.OnFin(peer, static_cast<Fin>(value));
           break;
-        case News::kOffence:
-          listener.OnOffence(peer, text);
+        case News::kViolation:
+          listener.OnViolation(peer, text);
           break;
       }
     }

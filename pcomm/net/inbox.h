@@ -1,5 +1,6 @@
-// Takes packets as they come, from anyone and in any order. Checks them, lands
-// their chunks, and keeps their news in each sender's order. It knows no UCX.
+// The inbox takes packets from anyone and in any order. It checks them, copies
+// their chunks into place, and reports them in each sender's order. It does not
+// depend on UCX.
 
 #ifndef PCOMM_NET_INBOX_H_
 #define PCOMM_NET_INBOX_H_
@@ -27,8 +28,8 @@ class Inbox {
     virtual void OnWritten(int peer, uint64_t token) = 0;
     virtual void OnFrame(int peer, std::string_view frame) = 0;
     // Nothing more of that peer follows either of these.
-    virtual void OnFarewell(int peer, Farewell farewell) = 0;
-    virtual void OnOffence(int peer, std::string_view offence) = 0;
+    virtual void OnFin(int peer, Fin fin) = 0;
+    virtual void OnViolation(int peer, std::string_view violation) = 0;
 
    protected:
     ~Listener() = default;
@@ -37,9 +38,10 @@ class Inbox {
   Inbox(uint64_t job_secret, int job_size)
       : job_secret_(job_secret), job_size_(job_size) {}
 
-  // Lets `peer` write into `bytes` until Withdraw. Returns the exposure's id.
+  // Lets `peer` write into `bytes` until Withdraw. Returns the registration's
+  // id.
   uint64_t Expose(int peer, std::span<std::byte> bytes, uint64_t token);
-  void Withdraw(uint64_t exposure) { targets_.erase(exposure); }
+  void Withdraw(uint64_t registration) { targets_.erase(registration); }
 
   // Drops all that `peer` sends from now on, and its news not yet reported.
   void Mute(int peer);
@@ -65,30 +67,31 @@ class Inbox {
     uint64_t next_sequence = 0;
     absl::btree_map<uint64_t, EarlyPacket> early;
     size_t early_bytes = 0;
-    bool ended = false;  // By a farewell or an offence.
+    bool ended = false;  // A fin or a violation has come.
     bool muted = false;
   };
   struct News {
-    enum Kind { kFirstContact, kWritten, kFrame, kFarewell, kOffence };
+    enum Kind { kFirstContact, kWritten, kFrame, kFin, kViolation };
     Kind kind;
     int peer;
-    uint64_t value;  // A token, a Farewell, or the size of its part of `text_`.
+    // This is a token, a Fin, or the size of the entry's part of `text_`.
+    uint64_t value;
   };
 
   void Open(Source& source, const PacketHead& head, std::string_view frames,
             std::span<const std::byte> data);
   bool Land(const PacketHead& head, std::span<const std::byte> data);
   void AddText(News::Kind kind, int peer, std::string_view text);
-  void Refuse(Source& source, int peer, std::string_view offence);
+  void Refuse(Source& source, int peer, std::string_view violation);
 
   uint64_t job_secret_;
   int job_size_;
-  uint64_t last_exposure_ = 0;
+  uint64_t last_registration_ = 0;
   absl::flat_hash_map<uint64_t, Target> targets_;
   absl::node_hash_map<int, Source> sources_;
   std::vector<News> news_;
   std::string text_;
-  // The two above while they are reported, kept for their capacity.
+  // Report swaps the two above with these, which keeps their capacity.
   std::vector<News> reported_news_;
   std::string reported_text_;
 };

@@ -33,8 +33,8 @@ class Checker final : public Inbox::Listener {
   void OnFrame(int peer, std::string_view) override {
     Move(peer, kTalking, kTalking);
   }
-  void OnFarewell(int peer, Farewell) override { Move(peer, kTalking, kEnded); }
-  void OnOffence(int peer, std::string_view) override {
+  void OnFin(int peer, Fin) override { Move(peer, kTalking, kEnded); }
+  void OnViolation(int peer, std::string_view) override {
     Move(peer, kTalking, kEnded);
   }
 
@@ -59,7 +59,7 @@ std::string Header(FuzzInput& input, int rank) {
       kSecret,
       rank,
       NearZero(input),
-      static_cast<Farewell>(NearZero(input)),
+      static_cast<Fin>(NearZero(input)),
       {NearZero(input), NearZero(input), NearZero(input), NearZero(input)}};
   std::string header = ToWire(head) + input.Text(32);
   if (input.Coin()) {
@@ -74,9 +74,9 @@ void Fuzz(FuzzInput input) {
   // Allocated apart, so that AddressSanitizer guards each.
   std::vector<std::vector<std::byte>> memories(kRanks,
                                                std::vector<std::byte>(60));
-  std::array<uint64_t, kRanks> exposures = {};
+  std::array<uint64_t, kRanks> registrations = {};
   for (int rank = 0; rank < kRanks; ++rank) {
-    exposures[rank] = inbox.Expose(rank, memories[rank], rank);
+    registrations[rank] = inbox.Expose(rank, memories[rank], rank);
   }
   while (input.size() > 0) {
     const int rank = input.Between(-1, kRanks);
@@ -85,7 +85,7 @@ void Fuzz(FuzzInput input) {
       inbox.Mute(rank);
       checker.End(rank);
     } else if (action == 6) {
-      inbox.Withdraw(exposures[rank]);
+      inbox.Withdraw(registrations[rank]);
       memories[rank] = std::vector<std::byte>();
     } else if (action == 5) {
       inbox.Report(checker);

@@ -24,17 +24,15 @@ constexpr int kRanks = 8;
 class InboxTest : public ::testing::Test, private Inbox::Listener {
  protected:
   void Frame(int rank, uint64_t sequence, std::string_view frame,
-             Farewell farewell = Farewell::kNone) {
+             Fin fin = Fin::kNone) {
     inbox_.Take(
-        ToWire(PacketHead{kSecret, rank, sequence, farewell}) + ToWire(frame),
-        {});
+        ToWire(PacketHead{kSecret, rank, sequence, fin}) + ToWire(frame), {});
   }
 
   void Write(int rank, uint64_t sequence, const Chunk& chunk,
              std::string_view data) {
-    inbox_.Take(
-        ToWire(PacketHead{kSecret, rank, sequence, Farewell::kNone, chunk}),
-        std::as_bytes(std::span(data)));
+    inbox_.Take(ToWire(PacketHead{kSecret, rank, sequence, Fin::kNone, chunk}),
+                std::as_bytes(std::span(data)));
   }
 
   uint64_t Expose(int rank) {
@@ -60,9 +58,9 @@ class InboxTest : public ::testing::Test, private Inbox::Listener {
     Note(peer, absl::StrCat("wrote ", token));
   }
   void OnFrame(int peer, std::string_view frame) override { Note(peer, frame); }
-  void OnFarewell(int peer, Farewell) override { Note(peer, "bye"); }
-  void OnOffence(int peer, std::string_view offence) override {
-    Note(peer, offence);
+  void OnFin(int peer, Fin) override { Note(peer, "bye"); }
+  void OnViolation(int peer, std::string_view violation) override {
+    Note(peer, violation);
   }
 
   std::string news_;
@@ -73,19 +71,19 @@ TEST_F(InboxTest, EveryOrderOfArrivalGivesTheSendersOrder) {
   do {
     inbox_ = Inbox(kSecret, kRanks);
     for (const uint64_t i : order) {
-      Frame(1, i, absl::StrCat(i), i == 3 ? Farewell::kLeft : Farewell::kNone);
+      Frame(1, i, absl::StrCat(i), i == 3 ? Fin::kLeft : Fin::kNone);
     }
     ASSERT_EQ(News(), "[1 hello][1 0][1 1][1 2][1 3][1 bye]");
   } while (std::ranges::next_permutation(order).found);
 }
 
 TEST_F(InboxTest, AFlagWaitsForTheChunksBeforeItButNoOtherPeerDoes) {
-  const uint64_t exposure = Expose(1);
-  Write(1, 1, {exposure, 9, 0, 42}, "\2");
+  const uint64_t registration = Expose(1);
+  Write(1, 1, {registration, 9, 0, 42}, "\2");
   Frame(2, 0, "other");
   EXPECT_EQ(News(), "[1 hello][2 hello][2 other]");
   EXPECT_EQ(memory_, (std::array<uint64_t, 2>{}));
-  Write(1, 0, {exposure, 8}, "\1");
+  Write(1, 0, {registration, 8}, "\1");
   EXPECT_EQ(News(), "[1 wrote 5]");
   EXPECT_EQ(memory_, (std::array<uint64_t, 2>{42, 0x201}));
 }
@@ -107,9 +105,9 @@ TEST_F(InboxTest, AWriteOutOfBoundsChangesNothingAndEndsItsSender) {
 }
 
 TEST_F(InboxTest, AWriteThatCrossesAWithdrawalIsDroppedQuietly) {
-  const uint64_t exposure = Expose(1);
-  inbox_.Withdraw(exposure);
-  Write(1, 0, {exposure, 8, 0, 1}, "ab");
+  const uint64_t registration = Expose(1);
+  inbox_.Withdraw(registration);
+  Write(1, 0, {registration, 8, 0, 1}, "ab");
   Frame(1, 1, "next");
   EXPECT_EQ(News(), "[1 hello][1 next]");
   EXPECT_EQ(memory_, (std::array<uint64_t, 2>{}));
@@ -117,7 +115,7 @@ TEST_F(InboxTest, AWriteThatCrossesAWithdrawalIsDroppedQuietly) {
 
 TEST_F(InboxTest, StrangersAreIgnoredAndCannotHarmAMember) {
   inbox_.Take("GET / HTTP/1.1", {});
-  inbox_.Take(ToWire(PacketHead{kSecret + 1, 1, 0, Farewell::kLeft}), {});
+  inbox_.Take(ToWire(PacketHead{kSecret + 1, 1, 0, Fin::kLeft}), {});
   Frame(-1, 0, "below");
   Frame(kRanks, 0, "above");
   EXPECT_FALSE(inbox_.has_news());

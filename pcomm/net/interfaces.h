@@ -1,4 +1,4 @@
-// A host's IP addresses, in a form that can be sent to other ranks.
+// These describe a host's IP addresses in a form that other ranks can use.
 
 #ifndef PCOMM_NET_INTERFACES_H_
 #define PCOMM_NET_INTERFACES_H_
@@ -17,24 +17,24 @@ namespace pcomm::internal {
 
 struct Interface {
   std::string name;
-  std::string address;  // Numeric.
+  std::string address;  // It is numeric.
 };
 
-// Those that are up and lead to other hosts: with IPv4 addresses, or with IPv6
-// ones if there is none of those. At most 8; loopback if there is none.
+// Returns up to 8 interfaces that are up and lead to other hosts: those with
+// IPv4 addresses, or else those with IPv6 addresses, or else loopback.
 absl::StatusOr<std::vector<Interface>> ListInterfaces();
 
 std::vector<Interface> OnlyLoopback();
 
 class SocketAddress {
  public:
-  // Empty unless `address` is numeric.
+  // Returns nothing unless `address` is numeric.
   static std::optional<SocketAddress> Parse(std::string_view address,
                                             uint16_t port);
   static absl::StatusOr<uint16_t> PortOf(int socket);
 
   int family() const { return storage_.ss_family; }
-  // Sound because the socket calls define their addresses so.
+  // The cast is sound because the socket calls define their addresses so.
   const sockaddr* get() const {
     return reinterpret_cast<const sockaddr*>(&storage_);
   }

@@ -32,7 +32,7 @@ constexpr int kSocketFlags = SOCK_NONBLOCK | SOCK_CLOEXEC;
 // The kernel takes no longer ones.
 constexpr absl::Duration kLongestTimeout = absl::Hours(24);
 
-struct LifelineCard {
+struct LifelineAddress {
   uint16_t port = 0;
   std::string_view addresses = {};  // With spaces between them.
   static auto Fields(auto& s) { return std::tie(s.port, s.addresses); }
@@ -123,11 +123,11 @@ absl::Status Lifelines::Watch(int socket, int peer) {
   return SystemError("watch a socket");
 }
 
-std::string Lifelines::Introduction() const {
+std::string Lifelines::Address() const {
   const std::string addresses = absl::StrJoin(
       interfaces_, " ",
       [](std::string* out, const Interface& each) { *out += each.address; });
-  return ToWire(LifelineCard{port_, addresses});
+  return ToWire(LifelineAddress{port_, addresses});
 }
 
 bool Lifelines::IsOwn(std::string_view address) const {
@@ -136,9 +136,11 @@ bool Lifelines::IsOwn(std::string_view address) const {
 
 std::string Lifelines::WarnOfSharedAddresses(
     std::string_view introduction) const {
-  const std::vector<std::string_view> theirs = absl::StrSplit(
-      FromWire<LifelineCard>(introduction).value_or(LifelineCard()).addresses,
-      ' ');
+  const std::vector<std::string_view> theirs =
+      absl::StrSplit(FromWire<LifelineAddress>(introduction)
+                         .value_or(LifelineAddress())
+                         .addresses,
+                     ' ');
   std::vector<std::string> shared;
   std::vector<std::string> others;
   for (const auto& [name, address] : interfaces_) {
@@ -151,7 +153,8 @@ std::string Lifelines::WarnOfSharedAddresses(
 }
 
 absl::Status Lifelines::Tie(int peer, std::string_view introduction) {
-  const std::optional<LifelineCard> card = FromWire<LifelineCard>(introduction);
+  const std::optional<LifelineAddress> card =
+      FromWire<LifelineAddress>(introduction);
   if (!card) return absl::DataLossError("its address is malformed");
   const std::vector<std::string_view> all =
       absl::StrSplit(card->addresses, ' ');

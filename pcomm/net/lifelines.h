@@ -40,7 +40,7 @@ class Lifelines {
       const Options& options);
 
   // What a peer's Tie needs.
-  std::string Introduction() const;
+  std::string Address() const;
 
   // Blocks until the peer's kernel has answered, or for the timeout at most;
   // so that UCX, whose connect blocks for minutes, meets no lost host.

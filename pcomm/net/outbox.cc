@@ -34,27 +34,27 @@ uint64_t Outbox::Flush(Safety safe) {
   return endpoint_.Start({.kind = Transmission::kFlush});
 }
 
-void Outbox::SendChunks(const Cargo& cargo, Chunk target) {
+void Outbox::SendChunks(const Payload& payload, Chunk target) {
   const uint64_t flag = target.flag;
-  std::span<const std::byte> rest = cargo.bytes;
+  std::span<const std::byte> rest = payload.bytes;
   do {
     // A short tail would cost a packet of its own.
     const size_t size =
         rest.size() <= kChunkSize + kChunkSize / 2 ? rest.size() : kChunkSize;
     target.flag = size == rest.size() ? flag : 0;
-    SendPacket(target, {rest.first(size), cargo.owner, cargo.registration});
+    SendPacket(target, {rest.first(size), payload.owner, payload.registration});
     target.offset += size;
     rest = rest.subspan(size);
   } while (!rest.empty());
 }
 
-void Outbox::Put(const Cargo& cargo, const std::shared_ptr<RemoteKey>& key,
+void Outbox::Put(const Payload& payload, const std::shared_ptr<RemoteKey>& key,
                  uint64_t address) {
   puts_in_doubt_ = true;
   endpoint_.Start({.kind = Transmission::kPut,
-                   .bytes = cargo.bytes,
-                   .registration = cargo.registration,
-                   .owner = cargo.owner,
+                   .bytes = payload.bytes,
+                   .registration = payload.registration,
+                   .owner = payload.owner,
                    .key = key,
                    .address = address});
 }
@@ -69,9 +69,9 @@ void Outbox::PutFlag(uint64_t flag, const std::shared_ptr<RemoteKey>& key,
                    .word = flag});
 }
 
-void Outbox::Bid(Farewell farewell) {
-  if (farewell == Farewell::kLeft) AwaitPuts();
-  head_.farewell = farewell;
+void Outbox::SendFin(Fin fin) {
+  if (fin == Fin::kLeft) AwaitPuts();
+  head_.fin = fin;
   SendPacket({}, {});
 }
 
@@ -81,11 +81,11 @@ void Outbox::AwaitPuts() {
   }
 }
 
-uint64_t Outbox::SendPacket(const Chunk& chunk, Cargo cargo) {
+uint64_t Outbox::SendPacket(const Chunk& chunk, Payload payload) {
   Transmission packet = {.kind = Transmission::kMessage,
-                         .bytes = cargo.bytes,
-                         .registration = cargo.registration,
-                         .owner = std::move(cargo.owner)};
+                         .bytes = payload.bytes,
+                         .registration = payload.registration,
+                         .owner = std::move(payload.owner)};
   head_.chunk = chunk;
   packet.header.reserve(sizeof head_ + deferred_.size());
   WireWriter(packet.header).Write(head_);

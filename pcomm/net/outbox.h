@@ -1,5 +1,5 @@
-// Turns frames and writes for one peer into packets and puts, in an order that
-// keeps the carrier's promises.
+// The outbox turns frames and writes for one peer into packets and puts, in an
+// order that keeps the carrier's promises.
 
 #ifndef PCOMM_NET_OUTBOX_H_
 #define PCOMM_NET_OUTBOX_H_
@@ -17,8 +17,8 @@
 
 namespace pcomm::internal {
 
-// Bytes to send, and what keeps them alive and registered.
-struct Cargo {
+// `owner` keeps the bytes alive and registered until they are sent.
+struct Payload {
   std::span<const std::byte> bytes;
   std::shared_ptr<const void> owner;
   ucp_mem_h registration;
@@ -38,21 +38,21 @@ class Outbox {
   void SendDeferred();
   uint64_t Flush(Safety safe);
 
-  // An empty packet, which makes the connection and wakes the peer.
-  void Nudge() { SendPacket({}, {}); }
+  // An empty packet makes the connection and wakes the peer.
+  void SendEmptyPacket() { SendPacket({}, {}); }
 
-  void SendChunks(const Cargo& cargo, Chunk target);
-  void Put(const Cargo& cargo, const std::shared_ptr<RemoteKey>& key,
+  void SendChunks(const Payload& payload, Chunk target);
+  void Put(const Payload& payload, const std::shared_ptr<RemoteKey>& key,
            uint64_t address);
   // It lands after all earlier puts.
   void PutFlag(uint64_t flag, const std::shared_ptr<RemoteKey>& key,
                uint64_t address);
 
-  void Bid(Farewell farewell);
+  void SendFin(Fin fin);
 
  private:
   // It takes the deferred frames along. Returns the endpoint's mark.
-  uint64_t SendPacket(const Chunk& chunk, Cargo cargo);
+  uint64_t SendPacket(const Chunk& chunk, Payload payload);
   void AwaitPuts();
 
   Endpoint& endpoint_;

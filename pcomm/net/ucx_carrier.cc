@@ -28,15 +28,15 @@ constexpr int kMostRoundsToDrain = 1 << 16;
 // A put wakes nobody, and its hint may overtake it. So while puts can come, or
 // operations are queued, a sleep is bounded; the bound doubles while all is
 // quiet.
-constexpr Nanos kShortestNap = microseconds(50);
-constexpr Nanos kLongestNap = milliseconds(40);
+constexpr Nanos kShortestSleep = microseconds(50);
+constexpr Nanos kLongestSleep = milliseconds(40);
 
-struct UcxCard {
+struct WorkerAddress {
   std::string_view settings;
-  std::string_view address;
+  std::string_view ucx;
   std::string_view lifeline;  // Empty if its rank ties none.
   static auto Fields(auto& s) {
-    return std::tie(s.settings, s.address, s.lifeline);
+    return std::tie(s.settings, s.ucx, s.lifeline);
   }
 };
 
@@ -89,24 +89,26 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     return absl::OkStatus();
   }
 
-  std::string Introduction() const override {
-    return ToWire(UcxCard{UcxContext::SharedSettings(), worker_->address(),
-                          lifelines_ ? lifelines_->Introduction() : ""});
+  std::string Address() const override {
+    return ToWire(WorkerAddress{UcxContext::SharedSettings(),
+                                worker_->address(),
+                                lifelines_ ? lifelines_->Address() : ""});
   }
 
-  absl::Status Meet(std::vector<std::string> introductions) override {
+  absl::Status Meet(std::vector<std::string> addresses) override {
     const std::string settings = UcxContext::SharedSettings();
-    for (const std::string& introduction : introductions) {
-      const std::optional<UcxCard> card = FromWire<UcxCard>(introduction);
-      if (!card) return absl::DataLossError("a UCX address is malformed");
-      if (card->settings != settings) {
+    for (const std::string& bytes : addresses) {
+      const std::optional<WorkerAddress> address =
+          FromWire<WorkerAddress>(bytes);
+      if (!address) return absl::DataLossError("a UCX address is malformed");
+      if (address->settings != settings) {
         return absl::InvalidArgumentError(absl::StrCat(
             "all ranks need the same UCX segment sizes, but rank ", head_.rank,
-            " has ", settings, " and rank ",
-            &introduction - introductions.data(), " has ", card->settings));
+            " has ", settings, " and rank ", &bytes - addresses.data(), " has ",
+            address->settings));
       }
     }
-    cards_ = std::move(introductions);
+    addresses_ = std::move(addresses);
     return absl::OkStatus();
   }
 
@@ -117,7 +119,7 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
   void Connect(int peer) override { LinkTo(peer); }
   void Disconnect(int peer, absl::Status cause) override {
     inbox_.Mute(peer);
-    LinkTo(peer).Doom(std::move(cause));
+    LinkTo(peer).MarkFailed(std::move(cause));
   }
   void Post(int peer, std::string_view frame, Urgency urgency) override {
     LinkTo(peer).outbox().Post(frame, urgency);
@@ -150,7 +152,7 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
                         ChunkedKey(id)};
     }
     PCOMM_ASSIGN_OR_RETURN(std::string key, PutKey(slice));
-    return Registered{std::make_unique<PutRegistration>(put_exposures_),
+    return Registered{std::make_unique<PutRegistration>(put_registrations_),
                       std::move(key)};
   }
 
@@ -168,19 +170,19 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
       SendAllDeferred();
       if (lifelines_ != nullptr) {
         lifelines_->Poll([this](int peer, absl::Status cause) {
-          LinkTo(peer).Doom(std::move(cause));
+          LinkTo(peer).MarkFailed(std::move(cause));
         });
       }
     }
     bool changed = Progress(poll == Poll::kFull ? kMostRoundsPerPoll : 1);
     changed |= inbox_.has_news();
     inbox_.Report(*this);
-    if (!attention_.busy.empty()) changed |= PumpBusyLinks();
-    while (!attention_.doomed.empty()) {
-      BuryDoomed();
+    if (!work_.busy.empty()) changed |= PumpBusyLinks();
+    while (!work_.failed.empty()) {
+      ReapFailed();
       changed = true;
     }
-    if (changed) nap_ = kShortestNap;
+    if (changed) sleep_bound_ = kShortestSleep;
     return changed;
   }
 
@@ -188,11 +190,12 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     SendAllDeferred();
     SleepPlan plan = {worker_->descriptor(),
                       lifelines_ ? lifelines_->descriptor() : -1};
-    if (PumpBusyLinks() || inbox_.has_news() || !attention_.doomed.empty() ||
+    if (PumpBusyLinks() || inbox_.has_news() || !work_.failed.empty() ||
         !worker_->Arm()) {
       plan.longest = Nanos::zero();
-    } else if (put_exposures_ > 0 || !attention_.busy.empty()) {
-      plan.longest = std::exchange(nap_, std::min(2 * nap_, kLongestNap));
+    } else if (put_registrations_ > 0 || !work_.busy.empty()) {
+      plan.longest = std::exchange(sleep_bound_,
+                                   std::min(2 * sleep_bound_, kLongestSleep));
     }
     return plan;
   }
@@ -213,16 +216,16 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     // Not every transport has a connection whose end the peer would see.
     if (!leaving_) {
       for (const auto& [peer, link] : links_) {
-        link->outbox().Bid(Farewell::kDropped);
+        link->outbox().SendFin(Fin::kDropped);
       }
     }
     for (const auto& [peer, link] : links_) link->endpoint().Close();
-    for (int round = 0; round < kMostRoundsToDrain && !attention_.busy.empty();
+    for (int round = 0; round < kMostRoundsToDrain && !work_.busy.empty();
          ++round) {
       worker_->Progress();
       PumpBusyLinks();
     }
-    attention_ = {};
+    work_ = {};
     links_.clear();
     worker_.reset();
     lifelines_.reset();
@@ -233,24 +236,24 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     std::unique_ptr<UcxLink>& link = links_[peer];
     if (link == nullptr) {
       link = std::make_unique<UcxLink>(peer, *context_, *worker_, Reach(peer),
-                                       head_, attention_);
+                                       head_, work_);
       if (leaving_) link->SayGoodbye();
     }
     return *link;
   }
 
   // Meet has checked it.
-  UcxCard CardOf(int peer) const {
-    return FromWire<UcxCard>(cards_[peer]).value_or(UcxCard());
+  WorkerAddress AddressOf(int peer) const {
+    return FromWire<WorkerAddress>(addresses_[peer]).value_or(WorkerAddress());
   }
 
   // Returns the address of the peer's worker.
   absl::StatusOr<std::string_view> Reach(int peer) {
-    const UcxCard card = CardOf(peer);
-    if (lifelines_ != nullptr && !card.lifeline.empty()) {
-      PCOMM_RETURN_IF_ERROR(lifelines_->Tie(peer, card.lifeline));
+    const WorkerAddress address = AddressOf(peer);
+    if (lifelines_ != nullptr && !address.lifeline.empty()) {
+      PCOMM_RETURN_IF_ERROR(lifelines_->Tie(peer, address.lifeline));
     }
-    return card.address;
+    return address.ucx;
   }
 
   bool UsesPuts(const UcxLink& link) const {
@@ -266,20 +269,20 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
 
   bool PumpBusyLinks() {
     bool moved = false;
-    std::erase_if(attention_.busy,
+    std::erase_if(work_.busy,
                   [&](UcxLink* link) { return !link->Pump(moved); });
     return moved;
   }
 
   void SendAllDeferred() {
-    for (UcxLink* link : attention_.busy) link->outbox().SendDeferred();
+    for (UcxLink* link : work_.busy) link->outbox().SendDeferred();
   }
 
-  void BuryDoomed() {
+  void ReapFailed() {
     // A peer's last packets may be waiting behind the news of its end.
     Progress(kMostRoundsToDrain);
     inbox_.Report(*this);
-    for (UcxLink* link : std::exchange(attention_.doomed, {})) {
+    for (UcxLink* link : std::exchange(work_.failed, {})) {
       inbox_.Mute(link->peer());
       link->endpoint().Close();
       absl::Status cause = link->cause();
@@ -289,25 +292,23 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
           cause = {cause.code(),
                    absl::StrCat(cause.message(),
                                 lifelines_->WarnOfSharedAddresses(
-                                    CardOf(link->peer()).lifeline))};
+                                    AddressOf(link->peer()).lifeline))};
         }
       }
       events_->OnLost(link->peer(), link->departure(), cause);
     }
   }
 
-  void OnFirstContact(int peer) override { LinkTo(peer).NoteSignOfLife(); }
+  void OnFirstContact(int peer) override { LinkTo(peer).NoteFirstPacket(); }
   void OnWritten(int peer, uint64_t token) override {
     events_->OnWritten(peer, token);
   }
   void OnFrame(int peer, std::string_view frame) override {
     events_->OnFrame(peer, frame);
   }
-  void OnFarewell(int peer, Farewell farewell) override {
-    LinkTo(peer).NoteFarewell(farewell);
-  }
-  void OnOffence(int peer, std::string_view offence) override {
-    Disconnect(peer, absl::DataLossError(offence));
+  void OnFin(int peer, Fin fin) override { LinkTo(peer).NoteFin(fin); }
+  void OnViolation(int peer, std::string_view violation) override {
+    Disconnect(peer, absl::DataLossError(violation));
   }
 
   std::unique_ptr<UcxContext> context_;
@@ -317,12 +318,12 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
   Pool pool_;
   Inbox inbox_;
   std::unique_ptr<UcxWorker> worker_;
-  std::vector<std::string> cards_;
-  UcxLink::Attention attention_;
+  std::vector<std::string> addresses_;
+  UcxLink::WorkLists work_;
   absl::flat_hash_map<int, std::unique_ptr<UcxLink>> links_;
   CarrierEvents* events_ = nullptr;
-  size_t put_exposures_ = 0;
-  Nanos nap_ = kShortestNap;
+  size_t put_registrations_ = 0;
+  Nanos sleep_bound_ = kShortestSleep;
   bool leaving_ = false;
 };
 

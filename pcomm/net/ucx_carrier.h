@@ -13,19 +13,18 @@
 
 namespace pcomm::internal {
 
-// The carrier between hosts. A write is a put where the hardware is one-sided,
-// and active messages in chunks elsewhere; the exposing side chooses, for each
-// peer.
+// This is the carrier between hosts. A write is a put where both ranks have
+// one-sided hardware, and active messages in chunks elsewhere.
 class UcxCarrier : public Carrier {
  public:
   static absl::StatusOr<std::unique_ptr<UcxCarrier>> Create(
       const UcxOptions& options, int rank, int job_size, uint64_t job_secret);
 
-  // What the other ranks need to reach this one.
-  virtual std::string Introduction() const = 0;
+  // Returns what the other ranks need to reach this one.
+  virtual std::string Address() const = 0;
 
-  // Takes every rank's introduction. Must precede all other calls.
-  virtual absl::Status Meet(std::vector<std::string> introductions) = 0;
+  // Takes every rank's address. It must precede every call of Carrier.
+  virtual absl::Status Meet(std::vector<std::string> addresses) = 0;
 };
 
 }  // namespace pcomm::internal

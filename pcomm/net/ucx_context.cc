@@ -14,7 +14,7 @@
 namespace pcomm::internal {
 namespace {
 
-// Room for a chunk and its header, so that UCX never cuts one up.
+// A segment holds a chunk and its header, so that UCX never cuts one up.
 constexpr char kTcpSegmentSize[] = "256k";
 
 const char* UsersChoice(const char* name) {
@@ -31,7 +31,7 @@ std::vector<std::pair<const char*, const char*>> Settings(
       {"TCP_RX_SEG_SIZE", kTcpSegmentSize},
       // UCX aborts a process whose peer dies during a blocking connect.
       {"TCP_CONN_NB", "y"},
-      // Finds a dead peer on transports that have no connection to break.
+      // This finds a dead peer on transports that have no connection to break.
       {"KEEPALIVE_INTERVAL", "400ms"},
       // UCX aborts a process that acknowledges such a put to a dead peer.
       {"PROTOS", "^put/am/*"},

@@ -25,10 +25,11 @@ class UcxContext {
   const UcxLibrary& ucx() const { return ucx_; }
   ucp_context_h get() const { return context_; }
 
-  // The settings on which all ranks must agree, or UCX kills the receiver.
+  // Returns the settings on which all ranks must agree, or UCX kills the
+  // receiver.
   static std::string SharedSettings();
 
-  // If not, it takes a flush to keep one put behind another.
+  // Returns whether a fence keeps one put behind another. If not, a flush must.
   static bool FenceOrdersPuts();
 
   // Returns whether the user has enabled UCX's own shared memory transports.

@@ -17,7 +17,7 @@ namespace {
 constexpr std::pair<unsigned, unsigned> kOldestVersion = {1, kOldestUcxMinor};
 
 // UCX reads these while it loads, from the environment alone.
-constexpr std::pair<const char*, const char*> kGuestManners[] = {
+constexpr std::pair<const char*, const char*> kLoadTimeSettings[] = {
     {"UCX_MEM_EVENTS", "n"},
     {"UCX_DEBUG_SIGNO", "0"},
     {"UCX_HANDLE_ERRORS", "none"},
@@ -31,7 +31,7 @@ absl::StatusOr<void*> Open(const std::string& file) {
     return loaded;
   }
   std::vector<const char*> added;
-  for (const auto& [name, value] : kGuestManners) {
+  for (const auto& [name, value] : kLoadTimeSettings) {
     if (getenv(name) == nullptr && setenv(name, value, 0) == 0) {
       added.push_back(name);
     }

@@ -1,5 +1,6 @@
-// UCX, loaded when a job first needs it. Linking it instead would patch munmap
-// and install signal handlers in every program, and need UCX on every machine.
+// UCX is loaded when a job first needs it. Linking it instead would patch
+// munmap and install signal handlers in every program, and need UCX on every
+// machine.
 
 #ifndef PCOMM_NET_UCX_LIBRARY_H_
 #define PCOMM_NET_UCX_LIBRARY_H_
@@ -54,7 +55,7 @@ struct UcxLibrary {
   // never unloaded.
   static absl::StatusOr<UcxLibrary> Load(const std::string& file);
 
-  // OK, or the failure of an attempt to `action`.
+  // Returns OK, or the failure of an attempt to `action`.
   absl::Status Check(ucs_status_t status, std::string_view action) const;
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.

@@ -12,13 +12,13 @@
 namespace pcomm::internal {
 namespace {
 
-// Shorter than any wait lasts before it sleeps, so a reader that may be asleep
-// always gets a hint, and one in a steady stream never does.
+// Every wait lasts longer than this before it sleeps, so a reader that may be
+// asleep always gets a hint, and one in a steady stream never does.
 constexpr auto kQuietBeforeHint = std::chrono::microseconds(500);
 
 struct ChunkedTarget {
-  uint64_t exposure;
-  static auto Fields(auto& s) { return std::tie(s.exposure); }
+  uint64_t registration;
+  static auto Fields(auto& s) { return std::tie(s.registration); }
 };
 struct PutTarget {
   uint64_t segment;
@@ -36,7 +36,7 @@ UcxSegment& SegmentOf(const Block& block) {
   return static_cast<UcxSegment&>(block.segment());
 }
 
-Cargo CargoOf(const Slice& source) {
+Payload PayloadOf(const Slice& source) {
   // Without a registration, UCX copies the bytes or reports its own failure.
   return {source.bytes(), source.block,
           SegmentOf(*source.block).Register().value_or(nullptr)};
@@ -44,23 +44,23 @@ Cargo CargoOf(const Slice& source) {
 
 class ChunkedRemoteMemory final : public RemoteMemory {
  public:
-  ChunkedRemoteMemory(UcxLink& link, uint64_t exposure)
-      : link_(link), exposure_(exposure) {}
+  ChunkedRemoteMemory(UcxLink& link, uint64_t registration)
+      : link_(link), registration_(registration) {}
 
   void Write(const std::shared_ptr<Block>& source,
              const Publication& change) override {
     link_.outbox().SendChunks(
-        CargoOf({source, change.offset, change.size}),
-        {exposure_, change.offset, change.flag_offset, change.flag});
+        PayloadOf({source, change.offset, change.size}),
+        {registration_, change.offset, change.flag_offset, change.flag});
   }
   void Put(const Slice& source, size_t offset) override {
-    link_.outbox().SendChunks(CargoOf(source), {exposure_, offset});
+    link_.outbox().SendChunks(PayloadOf(source), {registration_, offset});
   }
   void Hasten() override { link_.Hasten(); }
 
  private:
   UcxLink& link_;
-  uint64_t exposure_;
+  uint64_t registration_;
 };
 
 class PutRemoteMemory final : public RemoteMemory {
@@ -76,11 +76,11 @@ class PutRemoteMemory final : public RemoteMemory {
     outbox.PutFlag(change.flag, key_, address_ + change.flag_offset);
     const auto now = std::chrono::steady_clock::now();
     if (now - std::exchange(last_write_, now) > kQuietBeforeHint) {
-      outbox.Nudge();
+      outbox.SendEmptyPacket();
     }
   }
   void Put(const Slice& source, size_t offset) override {
-    link_.outbox().Put(CargoOf(source), key_, address_ + offset);
+    link_.outbox().Put(PayloadOf(source), key_, address_ + offset);
   }
   void Hasten() override { link_.Hasten(); }
 
@@ -93,8 +93,8 @@ class PutRemoteMemory final : public RemoteMemory {
 
 }  // namespace
 
-std::string ChunkedKey(uint64_t exposure) {
-  return ToWire(Key(ChunkedTarget{exposure}));
+std::string ChunkedKey(uint64_t registration) {
+  return ToWire(Key(ChunkedTarget{registration}));
 }
 
 absl::StatusOr<std::string> PutKey(const Slice& slice) {
@@ -108,19 +108,19 @@ absl::StatusOr<std::string> PutKey(const Slice& slice) {
 
 UcxLink::UcxLink(int peer, const UcxContext& context, UcxWorker& worker,
                  const absl::StatusOr<std::string_view>& address,
-                 const PacketHead& head, Attention& attention)
+                 const PacketHead& head, WorkLists& work)
     : peer_(peer),
       worker_(worker),
-      attention_(attention),
+      work_(work),
       endpoint_(context.ucx(), worker.get(), address,
-                [this](absl::Status cause) { Doom(std::move(cause)); }),
+                [this](absl::Status cause) { MarkFailed(std::move(cause)); }),
       outbox_(endpoint_, head, UcxContext::FenceOrdersPuts()) {
   // The peer then links back, and so will say goodbye.
-  outbox().Nudge();
+  outbox().SendEmptyPacket();
 }
 
 Endpoint& UcxLink::endpoint() {
-  if (!std::exchange(busy_, true)) attention_.busy.push_back(this);
+  if (!std::exchange(busy_, true)) work_.busy.push_back(this);
   return endpoint_;
 }
 
@@ -143,7 +143,7 @@ absl::StatusOr<std::unique_ptr<RemoteMemory>> UcxLink::Attach(
   const std::optional<Key> key = FromWire<Key>(key_bytes);
   if (!key) return absl::DataLossError("its key is malformed");
   if (const auto* chunked = std::get_if<ChunkedTarget>(&*key)) {
-    return std::make_unique<ChunkedRemoteMemory>(*this, chunked->exposure);
+    return std::make_unique<ChunkedRemoteMemory>(*this, chunked->registration);
   }
   const auto& target = std::get<PutTarget>(*key);
   if (target.size < size || target.packed_key.empty()) {
@@ -156,19 +156,19 @@ absl::StatusOr<std::unique_ptr<RemoteMemory>> UcxLink::Attach(
 }
 
 void UcxLink::SayGoodbye() {
-  outbox().Bid(Farewell::kLeft);
+  outbox().SendFin(Fin::kLeft);
   goodbye_mark_ = outbox().Flush(Safety::kDelivered);
 }
 
-void UcxLink::NoteFarewell(Farewell farewell) {
-  if (farewell == Farewell::kLeft) departure_ = Departure::kLeft;
-  Doom(absl::UnavailableError("its Job was dropped"));
+void UcxLink::NoteFin(Fin fin) {
+  if (fin == Fin::kLeft) departure_ = Departure::kLeft;
+  MarkFailed(absl::UnavailableError("its Job was dropped"));
 }
 
-void UcxLink::Doom(absl::Status cause) {
+void UcxLink::MarkFailed(absl::Status cause) {
   if (!cause_.ok()) return;
   cause_ = std::move(cause);
-  attention_.doomed.push_back(this);
+  work_.failed.push_back(this);
 }
 
 }  // namespace pcomm::internal

@@ -1,5 +1,4 @@
-// All that the carrier keeps for one peer, and the windows into that peer's
-// memory.
+// A link holds all that the carrier keeps for one peer.
 
 #ifndef PCOMM_NET_UCX_LINK_H_
 #define PCOMM_NET_UCX_LINK_H_
@@ -21,22 +20,23 @@
 
 namespace pcomm::internal {
 
-// Keys for a peer's Attach: to an exposure of the Inbox, and to a block.
-std::string ChunkedKey(uint64_t exposure);
+// These return keys for a peer's Attach: to a registration in the Inbox, and to
+// a block.
+std::string ChunkedKey(uint64_t registration);
 absl::StatusOr<std::string> PutKey(const Slice& slice);
 
 class UcxLink {
  public:
-  // Where links put themselves, so that a poll need not visit them all.
-  struct Attention {
+  // Links add themselves here, so that a poll need not visit them all.
+  struct WorkLists {
     std::vector<UcxLink*> busy;    // They may have work queued or deferred.
-    std::vector<UcxLink*> doomed;  // Their end is yet to be reported.
+    std::vector<UcxLink*> failed;  // Their end is yet to be reported.
   };
 
-  // Without an address, it is doomed from the start.
+  // Without an address, it is failed from the start.
   UcxLink(int peer, const UcxContext& context, UcxWorker& worker,
           const absl::StatusOr<std::string_view>& address,
-          const PacketHead& head, Attention& attention);
+          const PacketHead& head, WorkLists& work);
 
   int peer() const { return peer_; }
   bool one_sided() const { return endpoint_.one_sided(); }
@@ -49,10 +49,10 @@ class UcxLink {
   // the link off the busy list.
   bool Pump(bool& moved);
 
-  // As RemoteMemory::Hasten.
+  // This has the contract of RemoteMemory::Hasten.
   void Hasten();
 
-  // The window must not write once the link is destroyed.
+  // The result must not write once the link is destroyed.
   absl::StatusOr<std::unique_ptr<RemoteMemory>> Attach(std::string_view key,
                                                        size_t size);
 
@@ -61,16 +61,16 @@ class UcxLink {
     return !cause_.ok() || endpoint_.ended() >= goodbye_mark_;
   }
 
-  void NoteSignOfLife() { departure_ = Departure::kFailed; }
-  void NoteFarewell(Farewell farewell);
-  void Doom(absl::Status cause);
+  void NoteFirstPacket() { departure_ = Departure::kFailed; }
+  void NoteFin(Fin fin);
+  void MarkFailed(absl::Status cause);
   Departure departure() const { return departure_; }
   const absl::Status& cause() const { return cause_; }
 
  private:
   int peer_;
   UcxWorker& worker_;
-  Attention& attention_;
+  WorkLists& work_;
   bool busy_ = false;
   Departure departure_ = Departure::kUnknown;
   absl::Status cause_;

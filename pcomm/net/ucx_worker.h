@@ -10,7 +10,7 @@
 
 namespace pcomm::internal {
 
-// What peers connect to. One thread at a time may use it.
+// Peers connect to the worker. One thread at a time may use it.
 class UcxWorker {
  public:
   // Both arguments must outlive it.
@@ -26,7 +26,8 @@ class UcxWorker {
   // Returns whether anything happened.
   bool Progress() { return ucx_.ucp_worker_progress(worker_) != 0; }
 
-  // Has descriptor() turn readable at the next event. False if one is waiting.
+  // Makes descriptor() turn readable at the next event. Returns false if an
+  // event is already waiting.
   bool Arm() { return ucx_.ucp_worker_arm(worker_) == UCS_OK; }
   int descriptor() const { return descriptor_; }
 

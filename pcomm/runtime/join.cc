@@ -87,7 +87,7 @@ class Joining {
                                       const std::vector<RankInfo>& infos) {
     const int rank = bootstrap_.rank;
     PCOMM_ASSIGN_OR_RETURN(std::vector<int> neighbours,
-                           FindNeighbours(infos, rank));
+                           FindLocalRanks(infos, rank));
     const bool one_host = neighbours.size() == infos.size();
     if (settings.transport == Transport::kShm && !one_host) {
       return absl::InvalidArgumentError(
@@ -118,14 +118,14 @@ class Joining {
         ucx_, UcxCarrier::Create({settings.ucx_library, settings.transport,
                                   one_host, settings.host_timeout},
                                  rank, bootstrap_.size, setup_.job_id));
-    return host + ucx_->Introduction();
+    return host + ucx_->Address();
   }
 
   absl::Status PrepareHost(const std::vector<RankInfo>& infos,
                            const std::vector<int>& neighbours) {
     Surroundings surroundings = {.crowded = IsCrowded(infos, setup_.rank),
                                  .has_asymmetric_fences = true};
-    Neighbourhood host = {setup_.rank, setup_.job_id, std::move(listener_), {}};
+    HostInfo host = {setup_.rank, setup_.job_id, std::move(listener_), {}};
     setup_.routes.assign(infos.size(), kUcxRoute);
     for (const int neighbour : neighbours) {
       setup_.routes[neighbour] = kShmRoute;

@@ -1,10 +1,10 @@
-// The connections among the ranks of one host: who is at the other end, records
-// in order, and the peer's end.
+// ShmConnections holds the Unix sockets among the ranks of one host. It
+// identifies each peer, delivers its records in order, and reports its end.
 //
 // A rank connects on first use. It writes to the first socket that it has for a
 // peer, and reads from all, so two ranks may connect to each other at once.
-// After writing, it sets a word in the peer's memory, so that a rank which
-// polls needs no system call to learn that there is nothing to read.
+// After writing, it rings the peer's doorbell, a word of shared memory, so that
+// a rank which polls needs no system call to learn that nothing has come.
 
 #ifndef PCOMM_SHM_CONNECTIONS_H_
 #define PCOMM_SHM_CONNECTIONS_H_
@@ -26,12 +26,12 @@
 
 namespace pcomm::internal {
 
-// What a rank has learnt of its host while joining.
-struct Neighbourhood {
+// A rank learns this about its host while it joins.
+struct HostInfo {
   int rank = 0;
   uint64_t job_secret = 0;
   Descriptor listener;
-  // The listeners of the ranks on this host, this one's included.
+  // This names the listener of each rank on the host, this rank included.
   absl::flat_hash_map<int, std::string> socket_names;
 };
 
@@ -49,11 +49,10 @@ class ShmConnections {
     ~Listener() = default;
   };
 
-  static absl::StatusOr<std::unique_ptr<ShmConnections>> Create(
-      Neighbourhood neighbourhood);
+  static absl::StatusOr<std::unique_ptr<ShmConnections>> Create(HostInfo host);
 
   // These have the contracts of their namesakes in Carrier.
-  void Connect(int rank) { Reach(rank); }
+  void Connect(int rank) { FindOrConnect(rank); }
   void Disconnect(int rank, absl::Status cause);
   void Post(int rank, std::string_view record, Descriptor descriptor = {});
   uint64_t Flush(int rank);
@@ -67,56 +66,60 @@ class ShmConnections {
   void Stop();
 
  private:
-  static constexpr int kStranger = -1;
+  static constexpr int kUnidentified = -1;
 
-  struct Line {
+  struct Connection {
     uint64_t id;
     RecordSocket records;
-    int rank = kStranger;  // Known from the start on a line that we dialled.
-    bool greeted = false;  // The other end has proven itself.
+    // An outgoing connection knows this from the start, and an accepted one
+    // learns it from the Hello.
+    int rank = kUnidentified;
+    bool identified = false;  // A valid Hello has arrived.
     bool awaits_room = false;
   };
 
   struct Peer {
-    std::vector<Line*> lines;  // We write to the first.
-    Descriptor process;        // A forked child holds sockets open, not this.
-    Mapping attention;
+    std::vector<Connection*> connections;  // Records are written to the first.
+    // This pidfd reports the end of a peer whose child holds its sockets open.
+    Descriptor process;
+    Mapping doorbell;
     Departure departure = Departure::kUnknown;
-    absl::Status cause;  // Not OK once the link is doomed.
+    absl::Status cause;  // It is OK until the link fails.
     bool muted = false;
   };
 
-  ShmConnections(Neighbourhood neighbourhood, Descriptor epoll,
-                 SharedFile attention);
+  ShmConnections(HostInfo host, Descriptor epoll, SharedFile doorbell);
 
-  // Null if the link is doomed.
-  Peer* Reach(int rank);
-  Line& AddLine();
-  void RemoveLine(Line& line);
-  void Dial(Line& line);
+  // Connects on first use. Returns null if the link has failed.
+  Peer* FindOrConnect(int rank);
+  Connection& AddConnection();
+  void RemoveConnection(Connection& connection);
+  void TryConnect(Connection& connection);
   void AcceptAll();
   absl::Status Watch(int operation, const Descriptor& descriptor,
                      uint32_t events, uint64_t token);
-  absl::Status Greet(Line& line);
-  void Write(Line& line);
-  void ReadAll(Line& line, Listener& listener);
-  // Gives up the member, if any, whose greeting is next on a stranger's line.
-  void DisconnectGreeter(Line& line, absl::Status cause);
-  absl::Status Handle(Line& line, std::string_view bytes, Listener& listener);
-  absl::Status Recognise(Line& line, uint64_t secret, int rank,
-                         bool with_process);
-  void Doom(int rank, absl::Status cause);
-  void BuryDoomed(Listener& listener);
+  absl::Status QueueHello(Connection& connection);
+  void Write(Connection& connection);
+  void ReadAll(Connection& connection, Listener& listener);
+  // Gives up the rank, if any, whose Hello is next on an unidentified
+  // connection.
+  void DisconnectSender(Connection& connection, absl::Status cause);
+  absl::Status Handle(Connection& connection, std::string_view bytes,
+                      Listener& listener);
+  absl::Status HandleHello(Connection& connection, uint64_t secret, int rank,
+                           bool with_process);
+  void MarkFailed(int rank, absl::Status cause);
+  void ReapFailed(Listener& listener);
 
-  Neighbourhood neighbourhood_;
+  HostInfo host_;
   Descriptor epoll_;
-  SharedFile attention_;
+  SharedFile doorbell_;
   absl::Status health_;
-  uint64_t last_line_id_ = 0;
-  absl::btree_map<uint64_t, std::unique_ptr<Line>> lines_;
+  uint64_t last_connection_id_ = 0;
+  absl::btree_map<uint64_t, std::unique_ptr<Connection>> connections_;
   absl::node_hash_map<int, Peer> peers_;
-  std::vector<uint64_t> busy_lines_;  // The listener's queue was full.
-  std::vector<int> doomed_;
+  std::vector<uint64_t> retries_;  // Their listener's queue was full.
+  std::vector<int> failed_;
 };
 
 }  // namespace pcomm::internal

@@ -1,5 +1,6 @@
-// Memory that is shared by passing a descriptor. It has no name, so nothing is
-// left behind, and its size is sealed, so that no access can raise SIGBUS.
+// A shared file is memory that ranks share by passing a descriptor. It has no
+// name, so nothing is left behind, and its size is sealed, so that no access
+// can raise SIGBUS.
 
 #ifndef PCOMM_SHM_SHARED_FILE_H_
 #define PCOMM_SHM_SHARED_FILE_H_

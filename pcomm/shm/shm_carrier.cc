@@ -20,7 +20,7 @@ struct EngineFrame {
   std::string_view bytes;
   static auto Fields(auto& s) { return std::tie(s.bytes); }
 };
-struct SegmentAdded {  // Comes with the segment's descriptor.
+struct SegmentAdded {  // It comes with the segment's descriptor.
   uint64_t segment;
   static auto Fields(auto& s) { return std::tie(s.segment); }
 };
@@ -38,19 +38,19 @@ struct Key {
 
 class ShmSegment final : public Segment {
  public:
-  // `board` becomes null when the carrier stops.
+  // `connections` becomes null when the carrier stops.
   ShmSegment(uint64_t id, SharedFile file, bool on_huge_pages,
-             ShmConnections* const& board)
+             ShmConnections* const& connections)
       : id_(id),
         file_(std::move(file)),
         on_huge_pages_(on_huge_pages),
         advice_(file_.mapping.bytes()),
-        board_(board) {}
+        connections_(connections) {}
 
   ~ShmSegment() override {
-    if (board_ == nullptr) return;
+    if (connections_ == nullptr) return;
     for (const int peer : holders_) {
-      board_->Post(peer, ToWire(ShmRecord(SegmentRemoved{id_})));
+      connections_->Post(peer, ToWire(ShmRecord(SegmentRemoved{id_})));
     }
   }
 
@@ -77,7 +77,8 @@ class ShmSegment final : public Segment {
         Descriptor copy,
         Descriptor::FromCall(fcntl(file_.descriptor.get(), F_DUPFD_CLOEXEC, 0),
                              "pass shared memory on"));
-    board_->Post(peer, ToWire(ShmRecord(SegmentAdded{id_})), std::move(copy));
+    connections_->Post(peer, ToWire(ShmRecord(SegmentAdded{id_})),
+                       std::move(copy));
     holders_.insert(peer);
     return absl::OkStatus();
   }
@@ -87,7 +88,7 @@ class ShmSegment final : public Segment {
   SharedFile file_;
   bool on_huge_pages_;
   HugePageAdvice advice_;
-  ShmConnections* const& board_;
+  ShmConnections* const& connections_;
   absl::flat_hash_set<int> holders_;
 };
 
@@ -112,26 +113,26 @@ class MappedRemoteMemory final : public RemoteMemory {
 
 class ShmCarrier final : public Carrier, private ShmConnections::Listener {
  public:
-  explicit ShmCarrier(std::unique_ptr<ShmConnections> board)
-      : board_(std::move(board)),
-        running_board_(board_.get()),
+  explicit ShmCarrier(std::unique_ptr<ShmConnections> connections)
+      : connections_(std::move(connections)),
+        running_connections_(connections_.get()),
         pool_([this](size_t size) { return NewSegment(size); },
               [this](size_t size) { return NewHugeSegment(size); }) {}
 
   bool shares_memory() const override { return true; }
   std::string_view NameOfLink(int /*peer*/) override { return "shm"; }
-  void Connect(int peer) override { board_->Connect(peer); }
+  void Connect(int peer) override { connections_->Connect(peer); }
   void Disconnect(int peer, absl::Status cause) override {
-    board_->Disconnect(peer, std::move(cause));
+    connections_->Disconnect(peer, std::move(cause));
   }
   void Post(int peer, std::string_view frame, Urgency /*urgency*/) override {
-    board_->Post(peer, ToWire(ShmRecord(EngineFrame{frame})));
+    connections_->Post(peer, ToWire(ShmRecord(EngineFrame{frame})));
   }
   uint64_t Flush(int peer, Safety /*safe*/) override {
-    return board_->Flush(peer);
+    return connections_->Flush(peer);
   }
   bool IsFlushed(int peer, uint64_t mark) override {
-    return board_->IsFlushed(peer, mark);
+    return connections_->IsFlushed(peer, mark);
   }
 
   Pool& pool() override { return pool_; }
@@ -164,18 +165,20 @@ class ShmCarrier final : public Carrier, private ShmConnections::Listener {
                                                 key->offset);
   }
 
-  bool NeedsPoll() const override { return board_->NeedsPoll(); }
+  bool NeedsPoll() const override { return connections_->NeedsPoll(); }
   bool Advance(Poll poll, CarrierEvents& events) override {
     events_ = &events;
-    return board_->Advance(poll, *this);
+    return connections_->Advance(poll, *this);
   }
-  SleepPlan PrepareToSleep() override { return board_->PrepareToSleep(); }
-  absl::Status health() const override { return board_->health(); }
-  void SayGoodbye() override { board_->SayGoodbye(); }
-  bool GoodbyesAreFlushed() override { return board_->GoodbyesAreFlushed(); }
+  SleepPlan PrepareToSleep() override { return connections_->PrepareToSleep(); }
+  absl::Status health() const override { return connections_->health(); }
+  void SayGoodbye() override { connections_->SayGoodbye(); }
+  bool GoodbyesAreFlushed() override {
+    return connections_->GoodbyesAreFlushed();
+  }
   void Stop() override {
-    running_board_ = nullptr;
-    board_->Stop();
+    running_connections_ = nullptr;
+    connections_->Stop();
     mappings_.clear();
   }
 
@@ -189,7 +192,7 @@ class ShmCarrier final : public Carrier, private ShmConnections::Listener {
     PCOMM_ASSIGN_OR_RETURN(SharedFile file, SharedFile::Create(size));
     return std::make_unique<ShmSegment>(++last_segment_id_, std::move(file),
                                         /*on_huge_pages=*/false,
-                                        running_board_);
+                                        running_connections_);
   }
 
   // Returns null unless reserved huge pages suit the block and are available.
@@ -199,7 +202,8 @@ class ShmCarrier final : public Carrier, private ShmConnections::Listener {
         SharedFile::CreateOnHugePages(RoundUp(size, Pool::kHugePage));
     if (!file.ok()) return nullptr;
     return std::make_unique<ShmSegment>(++last_segment_id_, *std::move(file),
-                                        /*on_huge_pages=*/true, running_board_);
+                                        /*on_huge_pages=*/true,
+                                        running_connections_);
   }
 
   static absl::StatusOr<std::shared_ptr<const Mapping>> Map(
@@ -234,8 +238,8 @@ class ShmCarrier final : public Carrier, private ShmConnections::Listener {
     events_->OnLost(peer, departure, cause);
   }
 
-  std::unique_ptr<ShmConnections> board_;
-  ShmConnections* running_board_;
+  std::unique_ptr<ShmConnections> connections_;
+  ShmConnections* running_connections_;
   CarrierEvents* events_ = nullptr;
   uint64_t last_segment_id_ = 0;
   Pool pool_;
@@ -244,11 +248,10 @@ class ShmCarrier final : public Carrier, private ShmConnections::Listener {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Carrier>> NewShmCarrier(
-    Neighbourhood neighbourhood) {
-  PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<ShmConnections> board,
-                         ShmConnections::Create(std::move(neighbourhood)));
-  return std::make_unique<ShmCarrier>(std::move(board));
+absl::StatusOr<std::unique_ptr<Carrier>> NewShmCarrier(HostInfo host) {
+  PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<ShmConnections> connections,
+                         ShmConnections::Create(std::move(host)));
+  return std::make_unique<ShmCarrier>(std::move(connections));
 }
 
 }  // namespace pcomm::internal

@@ -9,10 +9,10 @@
 
 namespace pcomm::internal {
 
-// The carrier among the ranks of one host. A block is exposed by passing its
-// segment to the peer, once, and attached by pointing into the peer's mapping.
-absl::StatusOr<std::unique_ptr<Carrier>> NewShmCarrier(
-    Neighbourhood neighbourhood);
+// Returns the carrier among the ranks of one host. It exposes a block by
+// passing its segment to the peer once, and attaches one by pointing into that
+// mapping.
+absl::StatusOr<std::unique_ptr<Carrier>> NewShmCarrier(HostInfo host);
 
 }  // namespace pcomm::internal
 

@@ -181,8 +181,8 @@ TEST(LifelinesTest, StrangersAreDroppedAndStallNobody) {
   const auto own = create(0, 7);
   const auto peer = create(1, 7);
   const auto stale = create(1, 8);
-  ASSERT_OK(stale->Tie(0, own->Introduction()));
-  ASSERT_OK(peer->Tie(0, own->Introduction()));
+  ASSERT_OK(stale->Tie(0, own->Address()));
+  ASSERT_OK(peer->Tie(0, own->Address()));
   const auto breaks = [](Lifelines& lines) {
     bool broken = false;
     lines.Poll([&](int, const absl::Status&) { broken = true; });

@@ -9,8 +9,8 @@
 
 namespace pcomm::internal {
 
-// Begins a join through the `pcomm run` that started this process. Empty if
-// none did. The k-th calls of all ranks meet each other.
+// Begins a join through the `pcomm run` that started this process. It returns
+// nothing if none did. The k-th calls of all ranks meet each other.
 //
 // The result's all_gather takes up to 64 KiB a rank. It fails with Unavailable,
 // naming the rank, if one has exited or dropped its Bootstrap; and with

@@ -11,7 +11,7 @@
 namespace pcomm::internal::launcher {
 namespace {
 
-// How long the hub gets to say who is missing.
+// The hub gets this long to say who is missing.
 constexpr absl::Duration kAnswerTime = absl::Seconds(5);
 
 }  // namespace

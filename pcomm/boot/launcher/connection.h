@@ -14,19 +14,19 @@
 
 namespace pcomm::internal::launcher {
 
-// The longest Reply in a job of `size` ranks.
+// Returns the size of the longest Reply in a job of `size` ranks.
 constexpr size_t MaxReplySize(int size) {
   return size * kMaxShareSize + kMaxOverhead;
 }
 
-// A rank's side of the rounds in protocol.h, once it has said who it is.
+// Runs a rank's side of the rounds in protocol.h, once it has said who it is.
 class Connection {
  public:
   // `hub` is a constant that names the other side in errors.
   Connection(RecordSocket records, std::string_view hub, JoinDeadline deadline)
       : records_(std::move(records)), hub_(hub), deadline_(deadline) {}
 
-  // As Bootstrap::all_gather, for up to kMaxShareSize bytes a rank.
+  // Implements Bootstrap::all_gather, for up to kMaxShareSize bytes a rank.
   absl::Status AllGather(std::span<const std::byte> mine,
                          std::span<std::byte> all);
 

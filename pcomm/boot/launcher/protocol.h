@@ -1,4 +1,4 @@
-// What `pcomm run` and its ranks say to each other.
+// `pcomm run` and its ranks speak this protocol.
 //
 // Each join is one connection from every rank; the k-th connections of all
 // ranks belong together. A rank says Hello, and then, for each round of the
@@ -21,14 +21,14 @@ namespace pcomm::internal::launcher {
 
 inline constexpr char kRankVariable[] = "PCOMM_RANK";
 inline constexpr char kSizeVariable[] = "PCOMM_SIZE";
-// The abstract name of the launcher's socket.
+// This variable holds the abstract name of the launcher's socket.
 inline constexpr char kSocketVariable[] = "PCOMM_LAUNCHER";
 
 // The encodings of Hello and Refusal are the same in every version.
 inline constexpr uint32_t kVersion = 1;
 
 inline constexpr size_t kMaxShareSize = 64 << 10;
-// The most that a record holds besides shares.
+// A record holds at most this much besides shares.
 inline constexpr size_t kMaxOverhead = 4 << 10;
 
 struct Hello {
@@ -56,7 +56,7 @@ struct Refusal {
   static auto Fields(auto& s) { return std::tie(s.code, s.message); }
 };
 
-// All ranks' shares, in rank order.
+// This holds all ranks' shares, in rank order.
 struct Gathered {
   std::string_view bytes;
   static auto Fields(auto& s) { return std::tie(s.bytes); }

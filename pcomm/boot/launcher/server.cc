@@ -74,7 +74,7 @@ bool Server::Handle(Connection& connection, std::string_view record) {
   if (const auto* hello = std::get_if<Hello>(&*request)) {
     return !connection.rank.has_value() && Seat(connection, *hello);
   }
-  // A Hello that was refused: stay, so that the refusal can be read.
+  // After a refused Hello the connection stays, so that the rank reads why.
   if (!connection.rank.has_value()) {
     return connection.records.bytes_queued() > 0;
   }

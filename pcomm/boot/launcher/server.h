@@ -17,7 +17,7 @@
 
 namespace pcomm::internal::launcher {
 
-// The launcher's side of protocol.h. Never blocks.
+// Runs the launcher's side of protocol.h. It never blocks.
 class Server {
  public:
   Server(int size, std::vector<Descriptor> listeners);
@@ -31,7 +31,7 @@ class Server {
   // `cause` completes "rank 2 ...". Takes effect in the next Serve.
   void RankEnded(int rank, std::string cause);
 
-  // Whether some rank waited in a join that this one had ended without
+  // Returns whether some rank waited in a join that this one had ended without
   // beginning.
   bool deserted(int rank) const { return ranks_[rank].deserted; }
 
@@ -44,14 +44,15 @@ class Server {
 
   struct Connection {
     RecordSocket records;
-    std::optional<int> rank = std::nullopt;  // Known after the Hello.
+    std::optional<int> rank = std::nullopt;  // The Hello sets it.
     int join = 0;
-    std::optional<std::string> share = std::nullopt;  // Set while it waits.
+    std::optional<std::string> share = std::nullopt;  // A waiting rank has one.
   };
 
   struct Join {
-    std::vector<Connection*> seats;  // By rank. Null before and after its time.
-    std::optional<Refusal> refusal;  // The answer to every share, once set.
+    // Each rank's entry is null before its Hello and after its connection ends.
+    std::vector<Connection*> seats;
+    std::optional<Refusal> refusal;  // Once set, it answers every share.
   };
 
   // These return whether the connection is still of use.
@@ -66,7 +67,7 @@ class Server {
 
   std::vector<RankState> ranks_;
   std::vector<Descriptor> listeners_;
-  std::list<Connection> connections_;  // In the order of their arrival.
+  std::list<Connection> connections_;  // The oldest comes first.
   std::map<int, Join> joins_;
 };
 

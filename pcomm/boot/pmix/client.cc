@@ -21,14 +21,16 @@ namespace {
 
 constexpr Info kCollectData = {
     "pmix.collect", 0, {.type = Type::kBool, .flag = true}};
-// In seconds. It is reached only if the launcher has lost what a fence fetched.
+// This limit, in seconds, is reached only if the launcher has lost what a fence
+// fetched.
 constexpr Info kReadTimeout = {
     "pmix.timeout", 0, {.type = Type::kInt, .integer = 60}};
 
 absl::StatusOr<Functions> Load(const std::string& file) {
   constexpr char kRemedy[] =
       "; set PCOMM_PMIX_LIBRARY to the libpmix.so.2 of your mpirun or srun";
-  // Global, because the plug-ins of PMIx before version 4 take symbols from it.
+  // The library is global, because the plug-ins of PMIx before version 4 take
+  // symbols from it.
   void* const library = dlopen(file.c_str(), RTLD_NOW | RTLD_GLOBAL);
   if (library == nullptr) {
     return absl::FailedPreconditionError(absl::StrCat(
@@ -55,7 +57,7 @@ absl::StatusOr<Functions> Load(const std::string& file) {
       absl::StrCat(Quoted(file), " lacks ", missing, kRemedy));
 }
 
-// A call that PMIx's thread finishes, perhaps long after its caller gave up. So
+// PMIx's thread finishes this call, perhaps long after its caller gave up. So
 // it holds the call's arguments, and deletes itself.
 struct Call {
   Process process;

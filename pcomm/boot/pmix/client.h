@@ -10,7 +10,7 @@
 
 namespace pcomm::internal::pmix {
 
-// This process's connection to its launcher's store of keys and values.
+// Connects this process to its launcher's store of keys and values.
 class Client {
  public:
   // `library` is a path, or a name for the dynamic loader to find.
@@ -27,10 +27,11 @@ class Client {
   // Returns false if the time ran out.
   absl::StatusOr<bool> Fence(absl::Duration limit) const;
 
-  // After a Fence.
+  // A Fence must come first.
   absl::StatusOr<std::string> Read(int rank, const std::string& key) const;
 
-  // The other ranks whose `key` cannot be had within `limit`. Needs no Fence.
+  // Returns the other ranks whose `key` cannot be had within `limit`. It needs
+  // no Fence.
   std::vector<int> RanksWithout(const std::string& key,
                                 absl::Duration limit) const;
 

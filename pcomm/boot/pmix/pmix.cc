@@ -21,7 +21,7 @@
 namespace pcomm::internal {
 namespace {
 
-// How long the launcher gets to show which ranks have come.
+// The launcher gets this long to show which ranks have come.
 constexpr absl::Duration kRollCallTime = absl::Seconds(2);
 
 // PMIx allows a process one connection, and a launcher takes its end for the
@@ -47,7 +47,7 @@ absl::Status Open(Session& session, const std::string& library) {
     return absl::FailedPreconditionError(
         "a forked child cannot join through its parent's PMIx connection");
   }
-  // Slow once there is a second thread, and PMIx starts one.
+  // This is slow once there is a second thread, and PMIx starts one.
   EnableAsymmetricFences();
   PCOMM_ASSIGN_OR_RETURN(session.client, pmix::Client::Connect(library));
   session.owner = getpid();
@@ -61,7 +61,7 @@ absl::Status GatherRound(const pmix::Client& client, const std::string& key,
                          const JoinDeadline& deadline,
                          std::span<const std::byte> mine,
                          std::span<std::byte> all) {
-  // One byte more, so that no value is empty.
+  // The extra byte ensures that no value is empty.
   std::string share(mine.size() + 1, '\0');
   std::ranges::copy(mine, std::as_writable_bytes(std::span(share)).begin());
   PCOMM_RETURN_IF_ERROR(client.Publish(key, share));

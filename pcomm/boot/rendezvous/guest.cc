@@ -89,7 +89,7 @@ absl::StatusOr<Guest::Progress> Guest::Advance(Attempt& attempt) {
     return Progress::kFailed;
   }
   if (!record->has_value()) {
-    return attempt.greeted || !attempt.patience.passed() ? Progress::kWaiting
+    return attempt.greeted || !attempt.deadline.passed() ? Progress::kWaiting
                                                          : Progress::kFailed;
   }
   if (!attempt.greeted) {

@@ -19,7 +19,7 @@
 
 namespace pcomm::internal::rendezvous {
 
-// The side of protocol.h of every rank but 0. It calls all of the plan's
+// Runs protocol.h for every rank but 0. It calls all of the plan's
 // addresses and ports at once, again and again, until one welcomes it.
 class Guest {
  public:
@@ -32,7 +32,7 @@ class Guest {
  private:
   struct Attempt {
     RecordSocket records;
-    JoinDeadline patience;  // For the greeting.
+    JoinDeadline deadline;  // It bounds the wait for the greeting.
     bool greeted = false;
   };
   enum class Progress { kWaiting, kFailed, kWelcomed };
@@ -47,7 +47,7 @@ class Guest {
   const JoinDeadline deadline_;
   const uint64_t nonce_ = RandomBits();
   std::map<std::pair<Endpoint, int>, Attempt> attempts_;
-  // For the error at the deadline, where a host's own words count for most.
+  // The error at the deadline quotes these, and prefers a host's own words.
   std::string last_failure_ = "nothing answers";
   std::string last_refusal_;
   std::optional<launcher::Connection> connection_;

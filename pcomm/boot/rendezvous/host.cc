@@ -15,10 +15,10 @@ using launcher::Refusal;
 
 // Past it the oldest caller is dropped. If that was a rank, it calls again.
 constexpr size_t kLobbySize = 256;
-// So that a flood of callers leaves turns for those who are here.
+// This bound keeps a flood of callers from starving those already accepted.
 constexpr int kAdmissionsPerTurn = 16;
 
-// For records that are short enough to fit any socket's buffer. The next read
+// The record must be short enough to fit any socket's buffer. The next read
 // of a broken connection fails too.
 void Tell(RecordSocket& records, std::string_view record) {
   records.Queue(record);
@@ -115,7 +115,7 @@ absl::Status Host::Admit() {
   for (int turn = 0; turn < kAdmissionsPerTurn; ++turn) {
     absl::StatusOr<Descriptor> socket = Accept(listener_);
     if (!socket.ok()) {
-      // Out of descriptors. Those just admitted get their turn to speak first.
+      // Descriptors have run out. Those just admitted may speak first.
       if (turn > 0) break;
       if (lobby_.empty()) return socket.status();
       lobby_.pop_front();
@@ -213,7 +213,7 @@ absl::Status Host::Distribute(std::span<const std::byte> mine,
   // Any object may be read as chars.
   const std::string reply = ToWire(launcher::Reply(launcher::Gathered{
       {reinterpret_cast<const char*>(all.data()), all.size()}}));
-  // One rank at a time, so that there are never thousands of copies.
+  // Ranks are served in turn, so that there are never thousands of copies.
   for (int rank = 1; rank < plan_.size; ++rank) {
     RecordSocket& records = seats_[rank]->records;
     records.Queue(reply);

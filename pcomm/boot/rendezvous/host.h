@@ -18,9 +18,10 @@
 
 namespace pcomm::internal::rendezvous {
 
-// Rank 0's side of protocol.h. A caller waits in the lobby until it has claimed
-// a seat; nothing that it does there fails or delays the join. Until the first
-// round ends, a seat can be left and taken again, as by a rank that restarts.
+// Runs rank 0's side of protocol.h. A caller waits in the lobby until it has
+// claimed a seat; nothing that it does there fails or delays the join. Until
+// the first round ends, a seat can be left and taken again, as by a rank that
+// restarts.
 class Host {
  public:
   Host(Plan plan, JoinDeadline deadline)
@@ -32,7 +33,7 @@ class Host {
  private:
   struct Seat {
     RecordSocket records;
-    absl::Duration began;  // Its join, counted from this rank's.
+    absl::Duration began;  // Its join began this long after this rank's.
     uint64_t nonce;
     std::optional<std::string> share = std::nullopt;
     bool gave_up = false;
@@ -54,10 +55,10 @@ class Host {
 
   const Plan plan_;
   const JoinDeadline deadline_;
-  bool complete_ = false;  // Whether the first round has ended.
+  bool complete_ = false;  // The first round has ended.
   Descriptor listener_;
-  std::list<RecordSocket> lobby_;           // The oldest first.
-  std::vector<std::optional<Seat>> seats_;  // By rank; that of 0 stays empty.
+  std::list<RecordSocket> lobby_;           // The oldest comes first.
+  std::vector<std::optional<Seat>> seats_;  // Rank 0's stays empty.
   std::string last_stranger_;
 };
 

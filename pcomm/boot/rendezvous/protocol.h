@@ -1,4 +1,4 @@
-// What rank 0, the host, and its guests say to each other.
+// Rank 0, the host, speaks this protocol with the other ranks, its guests.
 //
 // The host speaks first, so that a guest sends nothing to another program that
 // has one of the ports. The guest answers the greeting with a Claim, and gets a
@@ -26,7 +26,7 @@ struct Claim {
   // Of two that claim one rank, the one that has waited longer is more likely
   // left over from an earlier run.
   uint64_t waited_microseconds;
-  // The same in all of a guest's calls: several addresses may lead to one host.
+  // All of a guest's calls share it, as several addresses may lead to one host.
   uint64_t nonce = 0;
 
   static auto Fields(auto& s) {

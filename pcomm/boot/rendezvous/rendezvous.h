@@ -18,17 +18,17 @@ struct Ports {
   int last = 0;
 };
 
-// A few ports that leave `taken` alone, and the round numbers near it too,
-// which other jobs tend to get.
+// Returns a few ports that leave `taken` alone, and the round numbers near it
+// too, which other jobs tend to get.
 Ports PortsBeside(int taken);
 
-// "port 7", or "ports 7 to 9".
+// Returns "port 7", or "ports 7 to 9".
 std::string Describe(Ports ports);
 
 struct Plan {
   int rank = 0;
   int size = 0;
-  std::string address = {};  // Of rank 0's host: a name, or a numeric address.
+  std::string address = {};  // It names rank 0's host, or is numeric.
   Ports ports = {};
   std::string job = {};  // Only ranks that agree on it and on `size` meet.
 };

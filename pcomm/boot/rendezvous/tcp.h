@@ -1,4 +1,4 @@
-// TCP sockets, all non-blocking and closed on exec.
+// All these TCP sockets are non-blocking, and are closed on exec.
 
 #ifndef PCOMM_BOOT_RENDEZVOUS_TCP_H_
 #define PCOMM_BOOT_RENDEZVOUS_TCP_H_
@@ -11,7 +11,7 @@
 
 namespace pcomm::internal::rendezvous {
 
-// The bytes of a sockaddr.
+// Holds the bytes of a sockaddr.
 using Endpoint = std::string;
 
 // May wait for a name server.
