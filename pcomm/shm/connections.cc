@@ -41,6 +41,11 @@ using Record = std::variant<Hello, Payload, Fin>;
 constexpr size_t kMaxRecordSize = kMaxFrameSize + 64;
 constexpr Nanos kRetryInterval = std::chrono::milliseconds(5);
 
+// These bound one Advance, or a peer that never stops writing would keep the
+// job's lock held.
+constexpr int kMostRecordsPerTurn = 1024;
+constexpr int kMostRoundsPerPoll = 16;
+
 // In epoll, a connection goes by its id.
 constexpr uint64_t kListenerToken = 0;
 constexpr uint64_t kProcessToken = uint64_t{1} << 63;  // The rank is added.
@@ -133,17 +138,18 @@ void ShmConnections::TryConnect(Connection& connection) {
 
 void ShmConnections::AcceptAll() {
   while (host_.listener.valid()) {
-    absl::StatusOr<std::optional<Descriptor>> socket =
-        AcceptFrom(host_.listener);
-    health_ = socket.status();
-    if (!socket.ok() || !socket->has_value()) return;
-    Connection& connection = AddConnection();
-    connection.records.Adopt(**std::move(socket));
-    if (!Watch(EPOLL_CTL_ADD, connection.records.socket(), EPOLLIN,
-               connection.id)
-             .ok()) {
-      RemoveConnection(connection);
+    if (!unwatched_.valid()) {
+      absl::StatusOr<std::optional<Descriptor>> socket =
+          AcceptFrom(host_.listener);
+      health_ = socket.status();
+      if (!socket.ok() || !socket->has_value()) return;
+      unwatched_ = **std::move(socket);
     }
+    // Closing the socket would tell its peer that this rank has failed.
+    Connection& connection = AddConnection();
+    health_ = Watch(EPOLL_CTL_ADD, unwatched_, EPOLLIN, connection.id);
+    if (!health_.ok()) return RemoveConnection(connection);
+    connection.records.Adopt(std::move(unwatched_));
   }
 }
 
@@ -217,7 +223,12 @@ bool ShmConnections::Advance(Poll poll, Listener& listener) {
   }
   bool busy = !failed_.empty();
   std::array<epoll_event, 64> events;
-  for (bool more = true; more;) {
+  for (const uint64_t id : std::exchange(unread_, {})) {
+    busy = true;
+    if (connections_.contains(id)) ReadSome(*connections_.at(id), listener);
+  }
+  bool more = true;
+  for (int round = 0; more && round < kMostRoundsPerPoll; ++round) {
     const int count = epoll_wait(epoll_.get(), events.data(), events.size(), 0);
     more = count == static_cast<int>(events.size());
     for (int i = 0; i < count; ++i) {
@@ -233,16 +244,27 @@ bool ShmConnections::Advance(Poll poll, Listener& listener) {
                  found != connections_.end()) {
         Connection& connection = *found->second;
         if (connection.awaits_room) Write(connection);
-        ReadAll(connection, listener);
+        ReadSome(connection, listener);
       }
     }
     ReapFailed(listener);
   }
+  if (more) RingDoorbell(doorbell_.mapping);
   return busy;
 }
 
-void ShmConnections::ReadAll(Connection& connection, Listener& listener) {
-  while (true) {
+void ShmConnections::ReadSome(Connection& connection, Listener& listener) {
+  for (int count = 0;; ++count) {
+    if (count == kMostRecordsPerTurn) {
+      if (connection.rank == kUnidentified ||
+          peers_.at(connection.rank).cause.ok()) {
+        // The rest may have left the socket already, so epoll would miss it.
+        unread_.insert(connection.id);
+        return RingDoorbell(doorbell_.mapping);
+      }
+      // A failed link is read to its end, and this ensures that it has one.
+      shutdown(connection.records.socket().get(), SHUT_RD);
+    }
     const absl::StatusOr<std::optional<std::string_view>> record =
         connection.records.Read();
     if (record.ok() && !record->has_value()) return;
@@ -360,8 +382,7 @@ void ShmConnections::MarkFailed(int rank, absl::Status cause) {
 void ShmConnections::ReapFailed(Listener& listener) {
   while (!failed_.empty()) {
     const std::vector<int> failed = std::exchange(failed_, {});
-    // A peer's last records may be on a connection that is not even accepted
-    // yet.
+    // A peer's last records may be on a connection that is not yet accepted.
     AcceptAll();
     std::vector<Connection*> unread;
     for (const auto& [id, connection] : connections_) {
@@ -370,11 +391,12 @@ void ShmConnections::ReapFailed(Listener& listener) {
         unread.push_back(connection.get());
       }
     }
-    for (Connection* connection : unread) ReadAll(*connection, listener);
+    for (Connection* connection : unread) ReadSome(*connection, listener);
     for (const int rank : failed) {
       Peer& peer = peers_.at(rank);
-      for (Connection* connection : std::exchange(peer.connections, {}))
+      for (Connection* connection : std::exchange(peer.connections, {})) {
         RemoveConnection(*connection);
+      }
       peer.muted = true;
       peer.process = {};
       peer.doorbell = {};
@@ -386,7 +408,7 @@ void ShmConnections::ReapFailed(Listener& listener) {
 SleepPlan ShmConnections::PrepareToSleep() const {
   SleepPlan plan = {.descriptor = epoll_.get()};
   if (!retries_.empty() || !health_.ok()) plan.longest = kRetryInterval;
-  if (!failed_.empty()) plan.longest = Nanos::zero();
+  if (!failed_.empty() || !unread_.empty()) plan.longest = Nanos::zero();
   return plan;
 }
 
@@ -411,6 +433,7 @@ void ShmConnections::Stop() {
   shutdown(host_.listener.get(), SHUT_RD);
   AcceptAll();
   host_.listener = {};
+  unwatched_ = {};
   peers_.clear();
   while (!connections_.empty()) RemoveConnection(*connections_.begin()->second);
 }

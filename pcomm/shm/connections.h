@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "absl/container/btree_map.h"
+#include "absl/container/btree_set.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/node_hash_map.h"
 #include "absl/status/statusor.h"
@@ -100,7 +101,8 @@ class ShmConnections {
                      uint32_t events, uint64_t token);
   absl::Status QueueHello(Connection& connection);
   void Write(Connection& connection);
-  void ReadAll(Connection& connection, Listener& listener);
+  // Handles a bounded number of records, or all of them if the link has failed.
+  void ReadSome(Connection& connection, Listener& listener);
   // Gives up the rank, if any, whose Hello is next on an unidentified
   // connection.
   void DisconnectSender(Connection& connection, absl::Status cause);
@@ -115,10 +117,12 @@ class ShmConnections {
   Descriptor epoll_;
   SharedFile doorbell_;
   absl::Status health_;
+  Descriptor unwatched_;  // It is accepted, but epoll had no room for it.
   uint64_t last_connection_id_ = 0;
   absl::btree_map<uint64_t, std::unique_ptr<Connection>> connections_;
   absl::node_hash_map<int, Peer> peers_;
-  std::vector<uint64_t> retries_;  // Their listener's queue was full.
+  std::vector<uint64_t> retries_;     // Their listener's queue was full.
+  absl::btree_set<uint64_t> unread_;  // ReadSome has left records on these.
   std::vector<int> failed_;
 };
 
