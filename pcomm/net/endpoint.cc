@@ -1,8 +1,10 @@
 #include "pcomm/net/endpoint.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
+#include "pcomm/base/assertion.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/net/packet.h"
 
@@ -11,40 +13,40 @@ namespace {
 
 constexpr size_t kMaxInFlight = 64;
 
-bool IsOneSided(std::string_view transport) {
-  return transport == "rc_mlx5" || transport == "rc_verbs" ||
-         transport == "dc_mlx5";
-}
-
 }  // namespace
 
 Endpoint::Endpoint(const UcxLibrary& ucx, ucp_worker_h worker,
-                   const absl::StatusOr<std::string_view>& address,
                    std::function<void(absl::Status)> on_failure)
-    : ucx_(ucx), worker_(worker), on_failure_(std::move(on_failure)) {
-  if (!address.ok()) {
-    failed_ = true;
-    on_failure_(address.status());
-    return;
-  }
+    : ucx_(ucx), worker_(worker), on_failure_(std::move(on_failure)) {}
+
+void Endpoint::Open(std::string_view address) {
+  PCOMM_ASSERT(!was_opened_ && !failed_);
+  was_opened_ = true;
   ucp_ep_params_t params = {};
   params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
                       UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
                       UCP_EP_PARAM_FIELD_ERR_HANDLER;
   // The type is opaque; these are the bytes that the peer's worker gave.
-  params.address = reinterpret_cast<const ucp_address_t*>(address->data());
+  params.address = reinterpret_cast<const ucp_address_t*>(address.data());
   params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
   params.err_handler.arg = this;
   params.err_handler.cb = [](void* self, ucp_ep_h, ucs_status_t status) {
     static_cast<Endpoint*>(self)->Fail(status, "keep the connection");
   };
   const ucs_status_t status = ucx_.ucp_ep_create(worker_, &params, &endpoint_);
-  if (status == UCS_OK) {
-    ClassifyTransports();
-  } else {
+  if (status != UCS_OK) {
     endpoint_ = nullptr;
-    Fail(status, "connect; if the peer runs, check UCX_NET_DEVICES");
+    return Fail(status, "connect; if the peer runs, check UCX_NET_DEVICES");
   }
+  over_tcp_ = RunsOverTcp();
+  for (const auto& [id, weak] : keys_) {
+    const std::shared_ptr<RemoteKey> key = weak.lock();
+    if (key == nullptr) continue;
+    if (const ucs_status_t unpacked = UnpackNow(*key); unpacked != UCS_OK) {
+      return Fail(unpacked, "use the peer's key");
+    }
+  }
+  Pump();
 }
 
 Endpoint::~Endpoint() {
@@ -53,18 +55,26 @@ Endpoint::~Endpoint() {
   }
 }
 
-void Endpoint::ClassifyTransports() {
+bool Endpoint::RunsOverTcp() const {
   std::array<ucp_transport_entry_t, 16> entries = {};
   ucp_ep_attr_t attributes = {};
   attributes.field_mask = UCP_EP_ATTR_FIELD_TRANSPORTS;
   attributes.transports = {entries.data(), entries.size(), sizeof entries[0]};
-  if (ucx_.ucp_ep_query(endpoint_, &attributes) != UCS_OK) return;
-  over_tcp_ = true;
-  for (const ucp_transport_entry_t& entry :
-       std::span(entries).first(attributes.transports.num_entries)) {
-    one_sided_ |= IsOneSided(entry.transport_name);
-    over_tcp_ &= entry.transport_name == std::string_view("tcp");
-  }
+  return ucx_.ucp_ep_query(endpoint_, &attributes) == UCS_OK &&
+         std::ranges::all_of(
+             std::span(entries).first(attributes.transports.num_entries),
+             [](const ucp_transport_entry_t& entry) {
+               return entry.transport_name == std::string_view("tcp");
+             });
+}
+
+ucs_status_t Endpoint::UnpackNow(RemoteKey& key) {
+  const std::string packed = std::exchange(key.packed, {});
+  ucp_rkey_h handle = nullptr;
+  const ucs_status_t status =
+      ucx_.ucp_ep_rkey_unpack(endpoint_, packed.data(), &handle);
+  if (status == UCS_OK) key.handle.reset(handle);
+  return status;
 }
 
 absl::StatusOr<std::shared_ptr<RemoteKey>> Endpoint::Unpack(
@@ -75,13 +85,11 @@ absl::StatusOr<std::shared_ptr<RemoteKey>> Endpoint::Unpack(
   if (keys_.size() == keys_.capacity() / 2) {
     absl::erase_if(keys_, [](const auto& key) { return key.second.expired(); });
   }
-  ucp_rkey_h unpacked = nullptr;
-  if (!failed_) {
-    PCOMM_RETURN_IF_ERROR(
-        ucx_.Check(ucx_.ucp_ep_rkey_unpack(endpoint_, packed.data(), &unpacked),
-                   "use the peer's key"));
+  auto key = std::make_shared<RemoteKey>(
+      RemoteKey{std::string(packed), {nullptr, ucx_.ucp_rkey_destroy}});
+  if (was_opened_ && !failed_) {
+    PCOMM_RETURN_IF_ERROR(ucx_.Check(UnpackNow(*key), "use the peer's key"));
   }
-  auto key = std::make_shared<RemoteKey>(unpacked, ucx_.ucp_rkey_destroy);
   keys_[id] = key;
   recent_keys_[unpacked_count_++ % recent_keys_.size()] = key;
   return key;
@@ -102,7 +110,7 @@ bool Endpoint::Pump() {
       operations_.pop_front();
       --in_flight_;
       if (!failed_) ++ended_;
-    } else if (!failed_ && in_flight_ < operations_.size() &&
+    } else if (was_opened_ && !failed_ && in_flight_ < operations_.size() &&
                in_flight_ < kMaxInFlight &&
                (in_flight_ == 0 ||
                 operations_[in_flight_ - 1].kind != Transmission::kBarrier)) {
@@ -142,7 +150,10 @@ void* Endpoint::Issue(Transmission& operation) {
     case Transmission::kPut:
       return ucx_.ucp_put_nbx(endpoint_, operation.bytes.data(),
                               operation.bytes.size(), operation.address,
-                              operation.key->get(), &params);
+                              operation.key->handle.get(), &params);
+    case Transmission::kFlushUnlessTcp:
+      if (over_tcp_) return nullptr;
+      break;
     case Transmission::kFlush:
     case Transmission::kBarrier:
       break;
@@ -165,8 +176,8 @@ void Endpoint::Fail(ucs_status_t status, std::string_view action) {
 
 void Endpoint::Close() {
   failed_ = true;
-  if (endpoint_ == nullptr) return;
   operations_.resize(in_flight_);
+  if (endpoint_ == nullptr) return;
   ucp_request_param_t params = {};
   params.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
   params.flags = UCP_EP_CLOSE_FLAG_FORCE;
@@ -177,7 +188,7 @@ void Endpoint::Close() {
     ++in_flight_;
   }
   for (const auto& [id, weak] : std::exchange(keys_, {})) {
-    if (const std::shared_ptr<RemoteKey> key = weak.lock()) key->reset();
+    if (const std::shared_ptr<RemoteKey> key = weak.lock()) key->handle.reset();
   }
 }
 

@@ -20,17 +20,21 @@
 
 namespace pcomm::internal {
 
-// The right to put into one of a peer's segments. Null once its endpoint is
-// gone.
-using RemoteKey = std::unique_ptr<ucp_rkey, void (*)(ucp_rkey_h)>;
+// A key gives the right to put into one of a peer's segments.
+struct RemoteKey {
+  std::string packed;  // It is kept only until the endpoint opens.
+  // It is null unless the endpoint is open.
+  std::unique_ptr<ucp_rkey, void (*)(ucp_rkey_h)> handle;
+};
 
 struct Transmission {
   enum Kind {
-    kMessage,  // Sends an active message of `header` and `bytes`.
-    kPut,      // Puts `bytes`.
-    kFlag,     // Puts `word`, fenced behind all earlier puts.
-    kFlush,    // Ends when all before it has arrived.
-    kBarrier,  // Flushes, and nothing else starts before it ends.
+    kMessage,         // Sends an active message of `header` and `bytes`.
+    kPut,             // Puts `bytes`.
+    kFlag,            // Puts `word`, fenced behind all earlier puts.
+    kFlush,           // Ends when all before it has arrived.
+    kFlushUnlessTcp,  // Flushes, but does nothing over tcp.
+    kBarrier,         // Flushes, and nothing else starts before it ends.
   };
 
   Kind kind;
@@ -46,22 +50,26 @@ struct Transmission {
 
 // Operations start in order. UCX would queue without bound when it runs out of
 // resources, so only a few are handed to it; the rest wait here for Pump.
+// Before Open, all of them wait.
 class Endpoint {
  public:
-  // `on_failure` is called once at most, possibly from within UCX or this
-  // constructor, as when `address` is an error. The worker must outlive the
-  // endpoint.
+  // `on_failure` is called once at most, possibly from within UCX. The worker
+  // must outlive the endpoint.
   Endpoint(const UcxLibrary& ucx, ucp_worker_h worker,
-           const absl::StatusOr<std::string_view>& address,
            std::function<void(absl::Status)> on_failure);
   Endpoint(const Endpoint&) = delete;
   Endpoint& operator=(const Endpoint&) = delete;
   ~Endpoint();
 
-  bool one_sided() const { return one_sided_; }
+  // Connects to the worker that has `address`, and starts what is queued.
+  void Open(std::string_view address);
+  bool was_opened() const { return was_opened_; }
+
+  // Only an endpoint that was opened knows its transport.
   bool over_tcp() const { return over_tcp_; }
 
-  // Keys with the same `id` are unpacked once.
+  // Keys with the same `id` are unpacked once. Before Open, a bad key is not
+  // this call's error, and fails the endpoint later.
   absl::StatusOr<std::shared_ptr<RemoteKey>> Unpack(uint64_t id,
                                                     std::string_view packed);
 
@@ -78,7 +86,8 @@ class Endpoint {
   void Close();
 
  private:
-  void ClassifyTransports();
+  bool RunsOverTcp() const;
+  ucs_status_t UnpackNow(RemoteKey& key);
   void* Issue(Transmission& operation);
   bool HasEnded(Transmission& operation);
   void Fail(ucs_status_t status, std::string_view action);
@@ -88,7 +97,7 @@ class Endpoint {
   std::function<void(absl::Status)> on_failure_;
   ucp_ep_h endpoint_ = nullptr;
   bool failed_ = false;
-  bool one_sided_ = false;
+  bool was_opened_ = false;
   bool over_tcp_ = false;
   absl::flat_hash_map<uint64_t, std::weak_ptr<RemoteKey>> keys_;
   // A region is exposed anew in every step; its key should outlast the gaps.

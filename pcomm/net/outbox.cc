@@ -31,6 +31,10 @@ uint64_t Outbox::Flush(Safety safe) {
   if (safe == Safety::kOnItsWay && endpoint_.over_tcp()) {
     return SendPacket({}, {});
   }
+  if (safe == Safety::kOnItsWay && !endpoint_.was_opened()) {
+    SendPacket({}, {});
+    return endpoint_.Start({.kind = Transmission::kFlushUnlessTcp});
+  }
   return endpoint_.Start({.kind = Transmission::kFlush});
 }
 

@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "pcomm/base/assertion.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/base/wire.h"
@@ -14,6 +15,7 @@
 #include "pcomm/net/lifelines.h"
 #include "pcomm/net/ucx_context.h"
 #include "pcomm/net/ucx_link.h"
+#include "pcomm/net/ucx_log.h"
 #include "pcomm/net/ucx_segment.h"
 #include "pcomm/net/ucx_worker.h"
 
@@ -24,7 +26,12 @@ using std::chrono::microseconds;
 using std::chrono::milliseconds;
 
 constexpr int kMostRoundsPerPoll = 64;
+// Flow control ends a drain long before this, as no credit goes out meanwhile.
 constexpr int kMostRoundsToDrain = 1 << 16;
+// A forced close needs no answer, so it ends in a few rounds.
+constexpr Nanos kLongestClose = milliseconds(20);
+// UCX skips a device, or crashes, if descriptors run out while it starts.
+constexpr int kDescriptorsToStart = 16;
 // A put wakes nobody, and its hint may overtake it. So while puts can come, or
 // operations are queued, a sleep is bounded; the bound doubles while all is
 // quiet.
@@ -34,9 +41,10 @@ constexpr Nanos kLongestSleep = milliseconds(40);
 struct WorkerAddress {
   std::string_view settings;
   std::string_view ucx;
-  std::string_view lifeline;  // Empty if its rank ties none.
+  std::string_view lifeline;
+  uint8_t one_sided;  // The rank has a device that puts by itself.
   static auto Fields(auto& s) {
-    return std::tie(s.settings, s.ucx, s.lifeline);
+    return std::tie(s.settings, s.ucx, s.lifeline, s.one_sided);
   }
 };
 
@@ -71,28 +79,26 @@ Pool NewPool(const UcxContext& context) {
 
 class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
  public:
-  UcxCarrierImpl(std::unique_ptr<UcxContext> context,
-                 std::unique_ptr<Lifelines> lifelines,
-                 const UcxOptions& options, int rank, int job_size,
-                 uint64_t job_secret)
+  UcxCarrierImpl(std::unique_ptr<UcxContext> context, const UcxOptions& options,
+                 int rank, int job_size, uint64_t job_secret)
       : context_(std::move(context)),
         transport_(options.transport),
-        lifelines_(std::move(lifelines)),
         head_{.job_secret = job_secret, .rank = rank},
         pool_(NewPool(*context_)),
         inbox_(job_secret, job_size) {}
 
   ~UcxCarrierImpl() override { Stop(); }
 
-  absl::Status Start() {
+  absl::Status Start(const Lifelines::Options& lifelines) {
     PCOMM_ASSIGN_OR_RETURN(worker_, UcxWorker::Create(*context_, inbox_));
+    PCOMM_ASSIGN_OR_RETURN(lifelines_, Lifelines::Create(lifelines));
     return absl::OkStatus();
   }
 
   std::string Address() const override {
     return ToWire(WorkerAddress{UcxContext::SharedSettings(),
-                                worker_->address(),
-                                lifelines_ ? lifelines_->Address() : ""});
+                                worker_->address(), lifelines_->Address(),
+                                context_->one_sided()});
   }
 
   absl::Status Meet(std::vector<std::string> addresses) override {
@@ -114,12 +120,12 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
 
   bool shares_memory() const override { return false; }
   std::string_view NameOfLink(int peer) override {
-    return UsesPuts(LinkTo(peer)) ? "ucx-put" : "ucx-chunked";
+    return LinkTo(peer).uses_puts() ? "ucx-put" : "ucx-chunked";
   }
   void Connect(int peer) override { LinkTo(peer); }
   void Disconnect(int peer, absl::Status cause) override {
     inbox_.Mute(peer);
-    LinkTo(peer).MarkFailed(std::move(cause));
+    FindOrAddLink(peer).MarkFailed(std::move(cause));
   }
   void Post(int peer, std::string_view frame, Urgency urgency) override {
     LinkTo(peer).outbox().Post(frame, urgency);
@@ -146,7 +152,7 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
 
   absl::StatusOr<Registered> Expose(int peer, const Slice& slice,
                                     uint64_t token) override {
-    if (!UsesPuts(LinkTo(peer))) {
+    if (!LinkTo(peer).uses_puts()) {
       const uint64_t id = inbox_.Expose(peer, slice.bytes(), token);
       return Registered{std::make_unique<ChunkedRegistration>(inbox_, id),
                         ChunkedKey(id)};
@@ -166,18 +172,14 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
 
   bool Advance(Poll poll, CarrierEvents& events) override {
     events_ = &events;
-    if (poll == Poll::kFull) {
-      SendAllDeferred();
-      if (lifelines_ != nullptr) {
-        lifelines_->Poll([this](int peer, absl::Status cause) {
-          LinkTo(peer).MarkFailed(std::move(cause));
-        });
-      }
-    }
-    bool changed = Progress(poll == Poll::kFull ? kMostRoundsPerPoll : 1);
+    if (poll == Poll::kFull) SendAllDeferred();
+    bool changed = (poll == Poll::kFull || lifelines_->any_connecting()) &&
+                   PollLifelines();
+    changed |= Progress(poll == Poll::kFull ? kMostRoundsPerPoll : 1);
     changed |= inbox_.has_news();
     inbox_.Report(*this);
     if (!work_.busy.empty()) changed |= PumpBusyLinks();
+    if (CountUcxShortages().all != shortages_.all) HandleShortage();
     while (!work_.failed.empty()) {
       ReapFailed();
       changed = true;
@@ -188,16 +190,22 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
 
   SleepPlan PrepareToSleep() override {
     SendAllDeferred();
-    SleepPlan plan = {worker_->descriptor(),
-                      lifelines_ ? lifelines_->descriptor() : -1};
+    SleepPlan plan = {worker_->descriptor(), lifelines_->descriptor(),
+                      lifelines_->TimeUntilPoll()};
     if (PumpBusyLinks() || inbox_.has_news() || !work_.failed.empty() ||
         !worker_->Arm()) {
       plan.longest = Nanos::zero();
     } else if (put_registrations_ > 0 || !work_.busy.empty()) {
-      plan.longest = std::exchange(sleep_bound_,
-                                   std::min(2 * sleep_bound_, kLongestSleep));
+      plan.longest = std::min(
+          plan.longest, std::exchange(sleep_bound_, std::min(2 * sleep_bound_,
+                                                             kLongestSleep)));
     }
     return plan;
+  }
+
+  absl::Status health() const override {
+    return health_.ok() && lifelines_ != nullptr ? lifelines_->health()
+                                                 : health_;
   }
 
   void SayGoodbye() override {
@@ -219,8 +227,13 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
         link->outbox().SendFin(Fin::kDropped);
       }
     }
-    for (const auto& [peer, link] : links_) link->endpoint().Close();
-    for (int round = 0; round < kMostRoundsToDrain && !work_.busy.empty();
+    for (const auto& [peer, link] : links_) link->Close();
+    // This drops what was deferred, which would keep its link busy.
+    SendAllDeferred();
+    const auto deadline = std::chrono::steady_clock::now() + kLongestClose;
+    for (int round = 0;
+         !work_.busy.empty() && (round < kMostRoundsPerPoll ||
+                                 std::chrono::steady_clock::now() < deadline);
          ++round) {
       worker_->Progress();
       PumpBusyLinks();
@@ -232,33 +245,80 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
   }
 
  private:
+  // Returns the link, and starts to connect it if it is new.
   UcxLink& LinkTo(int peer) {
+    const auto found = links_.find(peer);
+    if (found != links_.end()) return *found->second;
+    UcxLink& link = FindOrAddLink(peer);
+    const absl::StatusOr<bool> connected =
+        lifelines_->Connect(peer, AddressOf(peer).lifeline);
+    if (!connected.ok() || *connected) OnLifeline(link, connected.status());
+    return link;
+  }
+
+  // A link that this adds never connects unless the caller sees to it.
+  UcxLink& FindOrAddLink(int peer) {
     std::unique_ptr<UcxLink>& link = links_[peer];
     if (link == nullptr) {
-      link = std::make_unique<UcxLink>(peer, *context_, *worker_, Reach(peer),
-                                       head_, work_);
+      link = std::make_unique<UcxLink>(peer, UsesPuts(peer), *context_,
+                                       *worker_, head_, work_);
       if (leaving_) link->SayGoodbye();
     }
     return *link;
   }
 
-  // Meet has checked it.
+  // Meet has checked every address.
   WorkerAddress AddressOf(int peer) const {
+    PCOMM_ASSERT(peer >= 0 && peer < std::ssize(addresses_));
     return FromWire<WorkerAddress>(addresses_[peer]).value_or(WorkerAddress());
   }
 
-  // Returns the address of the peer's worker.
-  absl::StatusOr<std::string_view> Reach(int peer) {
-    const WorkerAddress address = AddressOf(peer);
-    if (lifelines_ != nullptr && !address.lifeline.empty()) {
-      PCOMM_RETURN_IF_ERROR(lifelines_->Tie(peer, address.lifeline));
-    }
-    return address.ucx;
+  // The answer rests on what the ranks exchanged while joining, so it needs no
+  // connection, never changes, and is the same at both ends.
+  bool UsesPuts(int peer) const {
+    return transport_ == Transport::kUcxPut ||
+           (context_->one_sided() && AddressOf(peer).one_sided != 0);
   }
 
-  bool UsesPuts(const UcxLink& link) const {
-    return transport_ == Transport::kUcxPut ||
-           (transport_ != Transport::kUcxChunked && link.one_sided());
+  void OnLifeline(UcxLink& link, absl::Status status) {
+    if (status.ok()) {
+      link.Open(AddressOf(link.peer()).ucx);
+    } else {
+      link.MarkFailed(std::move(status));
+    }
+  }
+
+  bool PollLifelines() {
+    bool changed = false;
+    lifelines_->Poll([&](int peer, absl::Status status) {
+      OnLifeline(*links_.at(peer), std::move(status));
+      changed = true;
+    });
+    return changed;
+  }
+
+  // UCX does not say which connection a shortage has cost, and may leave both
+  // of its ends waiting. So every link that UCX may be making fails with it.
+  void HandleShortage() {
+    const UcxShortages now = CountUcxShortages();
+    const absl::Status shortage = LastUcxShortage("connect over UCX");
+    const auto blame = [&](UcxLink& link) {
+      if (!link.MayLackResources()) return;
+      link.BlameShortage(shortage);
+      if (now.accepts != shortages_.accepts) {
+        health_ = InContext("UCX has stopped listening for peers", shortage);
+      }
+    };
+    // A peer greets on its lifeline before it connects over UCX.
+    PollLifelines();
+    for (const int peer : lifelines_->AcceptedPeers()) {
+      blame(FindOrAddLink(peer));
+    }
+    for (const auto& [peer, link] : links_) {
+      if (link->was_opened()) blame(*link);
+    }
+    // Otherwise some of those peers are still unknown.
+    if (lifelines_->health().ok()) shortages_ = now;
   }
 
   bool Progress(int most_rounds) {
@@ -282,18 +342,26 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     // A peer's last packets may be waiting behind the news of its end.
     Progress(kMostRoundsToDrain);
     inbox_.Report(*this);
+    if (CountUcxShortages().all != shortages_.all) HandleShortage();
     for (UcxLink* link : std::exchange(work_.failed, {})) {
-      inbox_.Mute(link->peer());
-      link->endpoint().Close();
-      absl::Status cause = link->cause();
-      if (lifelines_ != nullptr) {
-        lifelines_->Cut(link->peer());
-        if (link->departure() == Departure::kUnknown) {
-          cause = {cause.code(),
-                   absl::StrCat(cause.message(),
-                                lifelines_->WarnOfSharedAddresses(
-                                    AddressOf(link->peer()).lifeline))};
+      if (link->was_opened() && link->MayLackResources()) {
+        // The log misses a shortage if UCX_LOG_LEVEL hides errors. UCX may have
+        // closed a descriptor since, so one spare proves nothing.
+        absl::Status spare = CheckSpareDescriptors(2, "connect over UCX");
+        if (absl::IsResourceExhausted(spare)) {
+          link->BlameShortage(std::move(spare));
         }
+      }
+      inbox_.Mute(link->peer());
+      link->Close();
+      lifelines_->Close(link->peer());
+      absl::Status cause = link->cause();
+      if (link->departure() == Departure::kUnknown &&
+          !absl::IsResourceExhausted(cause)) {
+        cause = {cause.code(),
+                 absl::StrCat(cause.message(),
+                              lifelines_->WarnOfSharedAddresses(
+                                  AddressOf(link->peer()).lifeline))};
       }
       events_->OnLost(link->peer(), link->departure(), cause);
     }
@@ -313,7 +381,7 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
 
   std::unique_ptr<UcxContext> context_;
   Transport transport_;
-  std::unique_ptr<Lifelines> lifelines_;  // Null if no host is watched.
+  std::unique_ptr<Lifelines> lifelines_;
   PacketHead head_;
   Pool pool_;
   Inbox inbox_;
@@ -325,24 +393,33 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
   size_t put_registrations_ = 0;
   Nanos sleep_bound_ = kShortestSleep;
   bool leaving_ = false;
+  UcxShortages shortages_ = CountUcxShortages();  // These have been handled.
+  absl::Status health_;
 };
+
+absl::StatusOr<std::unique_ptr<UcxCarrier>> StartCarrier(
+    const UcxOptions& options, int rank, int job_size, uint64_t job_secret) {
+  PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<UcxContext> context,
+                         UcxContext::Create(options));
+  auto carrier = std::make_unique<UcxCarrierImpl>(std::move(context), options,
+                                                  rank, job_size, job_secret);
+  const auto [first_port, last_port] = UcxContext::TcpPortRange();
+  PCOMM_RETURN_IF_ERROR(
+      carrier->Start({rank, job_size, job_secret, options.one_host,
+                      options.host_timeout, first_port, last_port}));
+  return carrier;
+}
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<UcxCarrier>> UcxCarrier::Create(
     const UcxOptions& options, int rank, int job_size, uint64_t job_secret) {
-  PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<UcxContext> context,
-                         UcxContext::Create(options));
-  std::unique_ptr<Lifelines> lifelines;
-  if (options.host_timeout != absl::InfiniteDuration()) {
-    PCOMM_ASSIGN_OR_RETURN(
-        lifelines, Lifelines::Create({rank, job_size, job_secret,
-                                      options.one_host, options.host_timeout}));
-  }
-  auto carrier =
-      std::make_unique<UcxCarrierImpl>(std::move(context), std::move(lifelines),
-                                       options, rank, job_size, job_secret);
-  PCOMM_RETURN_IF_ERROR(carrier->Start());
+  PCOMM_RETURN_IF_ERROR(
+      CheckSpareDescriptors(kDescriptorsToStart, "start UCX"));
+  const uint32_t shortages = CountUcxShortages().all;
+  auto carrier = StartCarrier(options, rank, job_size, job_secret);
+  // Even if UCX has started, it may have left out a device.
+  if (CountUcxShortages().all != shortages) return LastUcxShortage("start UCX");
   return carrier;
 }
 

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/net/ucx_log.h"
 
 namespace pcomm::internal {
 namespace {
@@ -21,11 +22,11 @@ constexpr std::pair<const char*, const char*> kLoadTimeSettings[] = {
     {"UCX_MEM_EVENTS", "n"},
     {"UCX_DEBUG_SIGNO", "0"},
     {"UCX_HANDLE_ERRORS", "none"},
+    {"UCX_LOG_FILE", "stderr"},
 };
 
-absl::StatusOr<void*> Open(const std::string& file) {
-  static std::mutex environment_mutex;
-  const std::lock_guard lock(environment_mutex);
+// Sets `loaded_here` if this call loads UCX with those settings.
+absl::StatusOr<void*> Open(const std::string& file, bool& loaded_here) {
   // Changing the environment is unsafe beside threads that read it; do it once.
   if (void* const loaded = dlopen(file.c_str(), RTLD_NOW | RTLD_NOLOAD)) {
     return loaded;
@@ -38,7 +39,10 @@ absl::StatusOr<void*> Open(const std::string& file) {
   }
   void* const library = dlopen(file.c_str(), RTLD_NOW);
   for (const char* name : added) unsetenv(name);
-  if (library != nullptr) return library;
+  if (library != nullptr) {
+    loaded_here = true;
+    return library;
+  }
   return absl::FailedPreconditionError(
       absl::StrCat("UCX is needed but cannot be loaded (", dlerror(),
                    "); install UCX 1.19 or later, or set PCOMM_UCX_LIBRARY to "
@@ -56,7 +60,10 @@ void Resolve(void* library, const char* name, Function*& function,
 }  // namespace
 
 absl::StatusOr<UcxLibrary> UcxLibrary::Load(const std::string& file) {
-  PCOMM_ASSIGN_OR_RETURN(void* const library, Open(file));
+  static std::mutex mutex;
+  static bool loaded_here = false;
+  const std::lock_guard lock(mutex);
+  PCOMM_ASSIGN_OR_RETURN(void* const library, Open(file, loaded_here));
   UcxLibrary ucx;
   const char* missing = nullptr;
 #define PCOMM_RESOLVE(name) Resolve(library, #name, ucx.name, missing);
@@ -66,7 +73,10 @@ absl::StatusOr<UcxLibrary> UcxLibrary::Load(const std::string& file) {
   if (unsigned release = 0; ucx.ucp_get_version != nullptr) {
     ucx.ucp_get_version(&version.first, &version.second, &release);
   }
-  if (version >= kOldestVersion && missing == nullptr) return ucx;
+  if (version >= kOldestVersion && missing == nullptr) {
+    WatchUcxLog(ucx, loaded_here);
+    return ucx;
+  }
   return absl::FailedPreconditionError(absl::StrCat(
       Quoted(file),
       version < kOldestVersion

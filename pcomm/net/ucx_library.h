@@ -6,6 +6,7 @@
 #define PCOMM_NET_UCX_LIBRARY_H_
 
 #include <ucp/api/ucp.h>
+#include <ucs/debug/log_def.h>
 
 #include <string>
 #include <string_view>
@@ -23,6 +24,7 @@ inline constexpr unsigned kOldestUcxMinor = 19;
   X(ucp_config_modify)              \
   X(ucp_config_read)                \
   X(ucp_config_release)             \
+  X(ucp_context_print_info)         \
   X(ucp_ep_close_nbx)               \
   X(ucp_ep_create)                  \
   X(ucp_ep_flush_nbx)               \
@@ -48,6 +50,7 @@ inline constexpr unsigned kOldestUcxMinor = 19;
   X(ucp_worker_query)               \
   X(ucp_worker_release_address)     \
   X(ucp_worker_set_am_recv_handler) \
+  X(ucs_log_push_handler)           \
   X(ucs_status_string)
 
 struct UcxLibrary {

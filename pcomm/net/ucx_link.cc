@@ -16,6 +16,8 @@ namespace {
 // asleep always gets a hint, and one in a steady stream never does.
 constexpr auto kQuietBeforeHint = std::chrono::microseconds(500);
 
+constexpr int kMostRoundsToHasten = 256;
+
 struct ChunkedTarget {
   uint64_t registration;
   static auto Fields(auto& s) { return std::tie(s.registration); }
@@ -106,17 +108,26 @@ absl::StatusOr<std::string> PutKey(const Slice& slice) {
                               slice.size}));
 }
 
-UcxLink::UcxLink(int peer, const UcxContext& context, UcxWorker& worker,
-                 const absl::StatusOr<std::string_view>& address,
-                 const PacketHead& head, WorkLists& work)
+UcxLink::UcxLink(int peer, bool uses_puts, const UcxContext& context,
+                 UcxWorker& worker, const PacketHead& head, WorkLists& work)
     : peer_(peer),
+      uses_puts_(uses_puts),
       worker_(worker),
       work_(work),
-      endpoint_(context.ucx(), worker.get(), address,
+      endpoint_(context.ucx(), worker.get(),
                 [this](absl::Status cause) { MarkFailed(std::move(cause)); }),
       outbox_(endpoint_, head, UcxContext::FenceOrdersPuts()) {
   // The peer then links back, and so will say goodbye.
   outbox().SendEmptyPacket();
+}
+
+void UcxLink::Open(std::string_view address) {
+  if (cause_.ok()) endpoint().Open(address);
+}
+
+void UcxLink::Close() {
+  closed_ = true;
+  endpoint().Close();
 }
 
 Endpoint& UcxLink::endpoint() {
@@ -130,12 +141,18 @@ Outbox& UcxLink::outbox() {
 }
 
 void UcxLink::Hasten() {
-  while (!endpoint_.idle() && worker_.Progress()) endpoint_.Pump();
+  // Other peers' traffic counts as progress too, and need never end.
+  for (int round = 0; round < kMostRoundsToHasten && was_opened() &&
+                      !endpoint_.idle() && worker_.Progress();
+       ++round) {
+    endpoint_.Pump();
+  }
 }
 
 bool UcxLink::Pump(bool& moved) {
   moved |= endpoint_.Pump();
-  return busy_ = !endpoint_.idle() || outbox_.CountDeferred() > 0;
+  return busy_ =
+             (was_opened() && !endpoint_.idle()) || outbox_.CountDeferred() > 0;
 }
 
 absl::StatusOr<std::unique_ptr<RemoteMemory>> UcxLink::Attach(
@@ -161,6 +178,7 @@ void UcxLink::SayGoodbye() {
 }
 
 void UcxLink::NoteFin(Fin fin) {
+  has_fin_ = true;
   if (fin == Fin::kLeft) departure_ = Departure::kLeft;
   MarkFailed(absl::UnavailableError("its Job was dropped"));
 }
@@ -169,6 +187,18 @@ void UcxLink::MarkFailed(absl::Status cause) {
   if (!cause_.ok()) return;
   cause_ = std::move(cause);
   work_.failed.push_back(this);
+}
+
+bool UcxLink::MayLackResources() const {
+  const bool established =
+      departure_ != Departure::kUnknown && endpoint_.ended() > 0;
+  return !established && !has_fin_ && !closed_ &&
+         (cause_.ok() || absl::IsUnavailable(cause_));
+}
+
+void UcxLink::BlameShortage(absl::Status shortage) {
+  MarkFailed(shortage);
+  cause_ = std::move(shortage);
 }
 
 }  // namespace pcomm::internal

@@ -33,13 +33,19 @@ class UcxLink {
     std::vector<UcxLink*> failed;  // Their end is yet to be reported.
   };
 
-  // Without an address, it is failed from the start.
-  UcxLink(int peer, const UcxContext& context, UcxWorker& worker,
-          const absl::StatusOr<std::string_view>& address,
-          const PacketHead& head, WorkLists& work);
+  // A new link is connecting: it queues all that is sent until Open.
+  UcxLink(int peer, bool uses_puts, const UcxContext& context,
+          UcxWorker& worker, const PacketHead& head, WorkLists& work);
 
   int peer() const { return peer_; }
-  bool one_sided() const { return endpoint_.one_sided(); }
+  bool uses_puts() const { return uses_puts_; }
+
+  // Connects to the peer's worker, unless the link has failed.
+  void Open(std::string_view address);
+  bool was_opened() const { return endpoint_.was_opened(); }
+
+  // Drops the connection, and all that is queued, at once.
+  void Close();
 
   // Both make the link busy.
   Outbox& outbox();
@@ -64,14 +70,24 @@ class UcxLink {
   void NoteFirstPacket() { departure_ = Departure::kFailed; }
   void NoteFin(Fin fin);
   void MarkFailed(absl::Status cause);
+
+  // Returns whether a shortage on this rank could have kept the link from being
+  // made: packets have not yet gone both ways, and no other cause is known.
+  bool MayLackResources() const;
+  // Fails the link with `shortage`, in place of any cause that blames the peer.
+  void BlameShortage(absl::Status shortage);
+
   Departure departure() const { return departure_; }
   const absl::Status& cause() const { return cause_; }
 
  private:
   int peer_;
+  bool uses_puts_;
   UcxWorker& worker_;
   WorkLists& work_;
   bool busy_ = false;
+  bool has_fin_ = false;
+  bool closed_ = false;
   Departure departure_ = Departure::kUnknown;
   absl::Status cause_;
   uint64_t goodbye_mark_ = 0;

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <functional>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -115,6 +116,72 @@ TEST_F(LostHostTest, AHostThatIsLostBeforeAnyContactIsAnErrorToo) {
   });
 }
 
+// With these host timeouts, a call that waited for the lost host would outlast
+// the test's bound many times over.
+TEST_F(LostHostTest, TheFirstContactWithALostHostBlocksNoCall) {
+  for (const absl::Duration host_timeout :
+       {absl::Minutes(2), absl::InfiniteDuration()}) {
+    faults::OnRanks({.ranks = 3, .hosts = 3}, [&](int rank) {
+      ASSERT_OK_AND_ASSIGN(Job job, Job::Join({.timeout = absl::Minutes(1),
+                                               .host_timeout = host_timeout}));
+      Group& world = job.world();
+      if (rank != 0) {
+        // Rank 1 stays until rank 2 has heard from rank 0.
+        if (rank == 2) {
+          EXPECT_OK(Trade(world, 0, 0));
+        }
+        EXPECT_OK(Trade(world, 3 - rank, 0));
+        EXPECT_OK(std::move(job).Leave());
+        return;
+      }
+      PartFrom(1);
+      const absl::Time start = absl::Now();
+      const WaitOptions briefly = {.timeout = absl::Milliseconds(20)};
+      EXPECT_FAILS(Receive<Word>(world, Rank(1), Tag(), briefly),
+                   kDeadlineExceeded);
+      ASSERT_OK_AND_ASSIGN(
+          auto out, world.OpenSender<Word>(Rank(1), "x", {.capacity = 1}));
+      EXPECT_FAILS(out.Flush(briefly), kDeadlineExceeded);
+      EXPECT_OK(Trade(world, 2, 0));
+      // Leaving drops the link that is still connecting.
+      std::move(job).Leave({.timeout = absl::Milliseconds(100)}).IgnoreError();
+      EXPECT_LT(absl::Now() - start, absl::Seconds(30));
+    });
+  }
+}
+
+// The first SYN is lost, and the kernel repeats it after a second. Rank 1 calls
+// back meanwhile, so rank 0 also gets a key before it has an endpoint.
+TEST_F(LostHostTest, WhatIsSentWhileALinkConnectsArrivesInOrder) {
+  faults::OnRanks({.ranks = 2, .hosts = 2}, [](int rank) {
+    ASSERT_OK_AND_ASSIGN(Job job, Job::Join({.transport = Transport::kUcxPut,
+                                             .timeout = absl::Minutes(1)}));
+    Group& world = job.world();
+    const Rank peer(1 - rank);
+    if (rank == 0) {
+      Administer(absl::StrCat(
+          kNft,
+          " 'add table ip wall; add chain ip wall out { type filter hook "
+          "output priority 0; }; add rule ip wall out tcp flags == syn drop'"));
+    }
+    ASSERT_OK_AND_ASSIGN(auto out,
+                         world.OpenSender<Word>(peer, "x", {.capacity = 100}));
+    ASSERT_OK_AND_ASSIGN(auto in, world.OpenReceiver<Word>(peer, "x"));
+    if (rank == 0) {
+      Administer(absl::StrCat(kNft, " delete table ip wall"));
+    }
+    for (int i = 0; i < 3; ++i) {
+      ASSERT_OK(Send(world, peer, Tag(), Pattern(i, 1)));
+    }
+    ASSERT_OK(SendPattern(out, rank, 100));
+    for (int i = 0; i < 3; ++i) {
+      EXPECT_OK(ReceivePattern(world, peer, Tag(), i, 1));
+    }
+    EXPECT_OK(ReceivePattern(in, peer.value(), 100));
+    EXPECT_OK(std::move(job).Leave());
+  });
+}
+
 TEST_F(LostHostTest, ARankThatIsStoppedWithFullSocketsIsNotLost) {
   OnHosts(2, [](Job& job, int rank) {
     constexpr size_t kCount = 4 << 20;
@@ -173,28 +240,43 @@ TEST_F(LostHostTest, AnAddressThatEveryHostHasIsAvoidedOrNamed) {
   });
 }
 
-TEST(LifelinesTest, StrangersAreDroppedAndStallNobody) {
-  using internal::Lifelines;
-  const auto create = [](int rank, uint64_t secret) {
+class LifelinesTest : public ::testing::Test {
+ protected:
+  using Lifelines = internal::Lifelines;
+
+  static std::unique_ptr<Lifelines> Create(int rank, uint64_t secret = 7) {
     return Lifelines::Create({rank, 2, secret, true, absl::Seconds(3)}).value();
-  };
-  const auto own = create(0, 7);
-  const auto peer = create(1, 7);
-  const auto stale = create(1, 8);
-  ASSERT_OK(stale->Tie(0, own->Address()));
-  ASSERT_OK(peer->Tie(0, own->Address()));
-  const auto breaks = [](Lifelines& lines) {
-    bool broken = false;
-    lines.Poll([&](int, const absl::Status&) { broken = true; });
-    return broken;
-  };
-  while (!breaks(*stale)) EXPECT_FALSE(breaks(*own));
-  EXPECT_FALSE(breaks(*peer));
-  while (!breaks(*peer)) {
-    EXPECT_FALSE(breaks(*own));
-    own->Cut(1);
   }
-  EXPECT_FAILS(peer->Tie(0, "x"), kDataLoss);
+
+  static bool Breaks(Lifelines& lifelines) {
+    bool broken = false;
+    lifelines.Poll(
+        [&](int, const absl::Status& status) { broken |= !status.ok(); });
+    return broken;
+  }
+};
+
+TEST_F(LifelinesTest, StrangersAreDroppedAndStallNobody) {
+  const auto own = Create(0);
+  const auto peer = Create(1);
+  const auto stale = Create(1, /*secret=*/8);
+  ASSERT_OK(stale->Connect(0, own->Address()));
+  ASSERT_OK(peer->Connect(0, own->Address()));
+  while (!Breaks(*stale)) EXPECT_FALSE(Breaks(*own));
+  while (own->AcceptedPeers().empty()) {
+    ASSERT_FALSE(Breaks(*peer) || Breaks(*own));
+  }
+  own->Close(1);
+  while (!Breaks(*peer)) EXPECT_FALSE(Breaks(*own));
+  EXPECT_FAILS(peer->Connect(0, "x"), kDataLoss);
+}
+
+TEST_F(LifelinesTest, APeerThatWasGivenUpBeforeItConnectsLearnsSo) {
+  const auto own = Create(0);
+  const auto peer = Create(1);
+  own->Close(1);
+  ASSERT_OK(peer->Connect(0, own->Address()));
+  while (!Breaks(*peer)) EXPECT_FALSE(Breaks(*own));
 }
 
 }  // namespace
