@@ -1,11 +1,15 @@
 // A machine that is short of something.
 
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdlib>
 #include <sstream>
@@ -123,6 +127,100 @@ TEST(LimitsTest, WhereverDescriptorsRunOutTheErrorNamesTheLimit) {
       } else if (spare < 4 || !status.ok()) {
         EXPECT_FAILS(status, kResourceExhausted, "the limit of", "ulimit -n");
       }
+    });
+  }
+}
+
+// Rank 1 has `spare` descriptors when it first talks to rank 0, which lives on.
+// If it `accepts`, rank 0 has begun to connect before rank 1 makes its call.
+void RunOutAtFirstContact(Transport transport, bool accepts, int spare) {
+  SCOPED_TRACE(absl::StrCat("transport ", static_cast<int>(transport), ", ",
+                            accepts ? "accepting" : "connecting", ", ", spare,
+                            " descriptors to spare"));
+  // The ranks keep in step through shared memory, which needs no descriptor.
+  enum Step { kStarted, kShort, kConnecting, kDone };
+  void* const page = mmap(nullptr, sizeof(int), PROT_READ | PROT_WRITE,
+                          MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  ASSERT_NE(page, MAP_FAILED);
+  const std::atomic_ref<int> step(*static_cast<int*>(page));
+  const auto await = [&](Step wanted) {
+    while (step < wanted) usleep(200);
+  };
+  OnRanks({.ranks = 2}, [&](int rank) {
+    ASSERT_OK_AND_ASSIGN(Job job, Job::Join({.transport = transport,
+                                             .timeout = absl::Minutes(1)}));
+    Group& world = job.world();
+    if (rank == 0) {
+      await(kShort);
+      const WaitOptions briefly = {.timeout = absl::Milliseconds(2)};
+      const Rank peer(accepts ? 1 : 0);
+      Receive<int>(world, peer, Tag(1), briefly).IgnoreError();
+      step = kConnecting;
+      while (step != kDone) {
+        if (Receive<int>(world, kAnyRank, Tag(), briefly).ok()) {
+          Send(world, Rank(1), Tag(), std::array{1}).IgnoreError();
+        }
+        usleep(200);
+      }
+      return;
+    }
+    LeaveDescriptors(spare);
+    step = kShort;
+    await(kConnecting);
+    absl::Status status = Send(world, Rank(0), Tag(), std::array{1});
+    if (status.ok()) status = Receive<int>(world, Rank(0), Tag()).status();
+    step = kDone;
+    if (spare == 0 || !status.ok()) {
+      EXPECT_FAILS(status, kResourceExhausted, "ulimit -n");
+    }
+  });
+  munmap(page, sizeof(int));
+}
+
+TEST(LimitsTest, ARankThatRunsOutOfDescriptorsDoesNotBlameItsPeer) {
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+  GTEST_SKIP() << "UBSan needs descriptors of its own to check a virtual call";
+#endif
+  for (const Transport transport : {Transport::kShm, Transport::kUcx}) {
+    for (const bool accepts : {false, true}) {
+      for (int spare = 0; spare < 6 && !HasFailure(); ++spare) {
+        RunOutAtFirstContact(transport, accepts, spare);
+      }
+    }
+  }
+}
+
+TEST(LimitsTest, AJoinWithTooFewDescriptorsForUcxNamesTheLimit) {
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+  GTEST_SKIP() << "UBSan needs descriptors of its own to check a virtual call";
+#endif
+  for (int spare = 8; spare <= 32 && !HasFailure(); spare += 4) {
+    SCOPED_TRACE(absl::StrCat(spare, " descriptors to spare"));
+    OnRanks({.ranks = 2}, [&](int rank) {
+      if (rank == 1) LeaveDescriptors(spare);
+      const auto job = Job::Join({.transport = Transport::kUcx});
+      if (spare == 8 || !job.ok()) {
+        EXPECT_FAILS(job, kResourceExhausted, "ulimit -n");
+      }
+    });
+  }
+}
+
+TEST(LimitsTest, UcxLogsToStandardErrorWhoeverHasLoadedIt) {
+  for (const bool preloaded : {false, true}) {
+    OnRanks({.ranks = 2}, [&](int) {
+      if (preloaded) {
+        ASSERT_NE(dlopen("libucp.so.0", RTLD_NOW), nullptr);
+      }
+      // UCX warns of a device that does not exist.
+      setenv("UCX_NET_DEVICES", "lo,absent", /*replace=*/1);
+      ::testing::internal::CaptureStdout();
+      ::testing::internal::CaptureStderr();
+      const absl::Status visited = Visit({.transport = Transport::kUcx});
+      const std::string errors = ::testing::internal::GetCapturedStderr();
+      EXPECT_EQ(::testing::internal::GetCapturedStdout(), "");
+      EXPECT_NE(errors.find("absent"), std::string::npos) << errors;
+      EXPECT_OK(visited);
     });
   }
 }
