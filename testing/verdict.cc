@@ -60,8 +60,9 @@ std::string ExplainOverdue(std::span<const JournalEntry> entries,
   std::vector<std::vector<WaitDescription>> waits(ranks);
   for (const JournalEntry& entry : entries) {
     if (entry.kind != Kind::kWaits) continue;
-    Wait& wait =
-        waits.at(entry.rank).emplace_back(Wait{entry.text, entry.hint});
+    WaitDescription& wait =
+        waits.at(entry.rank)
+            .emplace_back(WaitDescription{entry.text, entry.hint});
     for (const std::string_view text : absl::StrSplit(entry.peers, ' ')) {
       if (int peer = 0; absl::SimpleAtoi(text, &peer)) {
         wait.peers.push_back(peer);

@@ -106,19 +106,44 @@ std::string Record(const auto& value) {
   return ToWire(std::string_view(ToWire(value)));
 }
 
-// Returns once rank 0 has seated it.
-Descriptor TakeSeat(uint32_t rank, uint32_t size, uint64_t waited) {
-  Descriptor seated = Call(Record(rendezvous::Claim{kJob, size, rank, waited}));
+// Returns once rank 0 has admitted it.
+Descriptor ClaimRank(uint32_t rank, uint32_t size, uint64_t waited) {
+  Descriptor admitted =
+      Call(Record(rendezvous::Claim{kJob, size, rank, waited}));
   const std::string welcome =
       Record(rendezvous::Verdict(rendezvous::Welcome{}));
-  EXPECT_TRUE(Hear(seated, welcome).ends_with(welcome));
-  return seated;
+  EXPECT_TRUE(Hear(admitted, welcome).ends_with(welcome));
+  return admitted;
 }
 
 TEST(VariablesTest, RanksOnThreeHostsMeetAgainAndAgain) {
   OnProcesses(4, 3, [](int rank, const Barrier&) {
     for (int round = 0; round < 3; ++round) JoinAndAddUp(rank, 4);
   });
+}
+
+// Process 3 is the newcomer, which takes the place of the one that is lost.
+TEST(VariablesTest, ALostRankIsReplacedByJoiningAgain) {
+  for (const int lost : {0, 2}) {
+    OnProcesses(4, 2, [&](int process, const Barrier& barrier) {
+      const int rank = process == 3 ? lost : process;
+
+      if (process < 3) {
+        Become(rank, 3);
+        ASSERT_OK_AND_ASSIGN(Job job, Job::Join());
+        if (process != lost) {
+          EXPECT_FALSE(pcomm::Barrier(job.world()).ok());
+          ASSERT_OK_AND_ASSIGN(const Survivors survivors, Shrink(job.world()));
+          EXPECT_EQ(survivors.lost, std::vector{Rank(lost)});
+          std::move(job).Leave().IgnoreError();
+        }
+      }
+      barrier();
+      // A new rank 0 may be on another host.
+      if (lost == 0) setenv("MASTER_ADDR", "10.0.0.2", 1);
+      if (process != lost) JoinAndAddUp(rank, 3);
+    });
+  }
 }
 
 TEST(VariablesTest, RankZeroMayComeLast) {
@@ -172,7 +197,8 @@ TEST(VariablesTest, AddressesAndNumbersWorkAsPeopleTypeThem) {
 
 TEST(VariablesTest, ATimeoutNamesTheMissingRanks) {
   OnProcesses(2, 2, [](int index, const Barrier&) {
-    // Rank 0 waits, so the other's time runs out whether or not it was seated.
+    // Rank 0 waits, so the other's time runs out whether or not it was
+    // admitted.
     Become(index * 2, 5);
     if (index == 1) {
       Call("");
@@ -210,7 +236,7 @@ std::string Garbage(std::mt19937& random) {
   const auto below = [&](size_t limit) {
     return static_cast<uint32_t>(random() % limit);
   };
-  // The seat that a sound claim takes is lost to the real rank, which is newer.
+  // The rank that a sound claim takes is lost to the real one, which is newer.
   std::string bytes =
       Record(rendezvous::Claim{below(2) == 0 ? kJob : "other", 1 + below(3),
                                below(4), uint64_t{0x7f7f7f7f7f7f7f7f}});
@@ -299,11 +325,11 @@ TEST(VariablesTest, OfTwoThatClaimOneRankTheNewerStays) {
   OnProcesses(2, 1, [](int rank, const Barrier&) {
     if (rank == 0) return JoinAndAddUp(0, 2);
     constexpr uint64_t kAnHour = 3'600'000'000;
-    const Descriptor stale = TakeSeat(1, 2, kAnHour);
+    const Descriptor stale = ClaimRank(1, 2, kAnHour);
     EXPECT_PRED_FORMAT2(
         ::testing::IsSubstring, "began later also has RANK=1",
         Hear(Call(Record(rendezvous::Claim{kJob, 2, 1, 2 * kAnHour, 7}))));
-    // The same guest by another address is no rival.
+    // The same client by another address is no rival.
     EXPECT_PRED_FORMAT2(::testing::IsSubstring, "another call of this rank",
                         Hear(Call(Record(rendezvous::Claim{kJob, 2, 1, 0}))));
     JoinAndAddUp(1, 2);
@@ -319,12 +345,12 @@ TEST(VariablesTest, ARankThatDropsOutAfterTheFirstRoundIsNamed) {
       EXPECT_FAILS(Job::Join(), kUnavailable, "rank 1 dropped out");
       return;
     }
-    const Descriptor seated = TakeSeat(1, 2, 0);
+    const Descriptor admitted = ClaimRank(1, 2, 0);
     const std::string announcement = ToWire(1) + ToWire(0) + ToWire(0);
     const std::string share =
         Record(launcher::Request(launcher::Share{announcement}));
-    send(seated.get(), share.data(), share.size(), MSG_NOSIGNAL);
-    Hear(seated, announcement);
+    send(admitted.get(), share.data(), share.size(), MSG_NOSIGNAL);
+    Hear(admitted, announcement);
   });
 }
 

@@ -1,7 +1,7 @@
-// The seam between the protocol and whatever moves bytes.
+// A carrier is the seam between the protocols and whatever moves bytes.
 //
 // A carrier gives the engine two things for each peer: an ordered, reliable
-// stream of small frames, and a way into memory that the peer has exposed.
+// stream of small frames, and a way into memory that the peer has registered.
 // Peers are named by their rank in the job. No call blocks: what cannot go yet
 // is queued and retried. A failure of a link is never a call's result; it
 // comes once, as an event, after all that the link had delivered. Calls are
@@ -45,8 +45,8 @@ enum class Safety {
 };
 
 enum class Poll {
-  kQuick,  // Only where there is a sign of news.
-  kFull,   // Everywhere, at the price of a system call.
+  kQuick,  // It looks only where there is a sign of news.
+  kFull,   // It looks everywhere, at the price of a system call.
 };
 
 // Keeps a block open to one peer. Shared memory stays open without it, since a
@@ -55,31 +55,33 @@ class Registration {
  public:
   virtual ~Registration() = default;
 
-  // Whether the peer's writes pass through this rank's carrier. If so, each is
-  // reported by OnWritten, and none lands once the exposure is gone.
+  // Returns whether the peer's writes pass through this rank's carrier. If so,
+  // each is reported by OnWritten, and none lands once the registration is
+  // gone.
   virtual bool mediated() const = 0;
 };
 
 struct Registered {
   std::unique_ptr<Registration> registration;
-  std::string key;  // For the peer's Attach.
+  std::string key;  // The peer passes this to Attach.
 };
 
-// A way into a peer's block.
+// Gives access to a peer's block.
 class RemoteMemory {
  public:
   virtual ~RemoteMemory() = default;
 
-  // The block itself on a carrier that shares memory, and null on the others.
+  // Returns the block itself on a carrier that shares memory, and null on the
+  // others.
   virtual std::byte* mapped() const { return nullptr; }
 
-  // On the others: repeats `change` from `source` at the same offsets in the
-  // peer's block. The bytes must stay as they are until the peer has seen the
-  // flag, which lands after them and after every earlier Put to that peer.
+  // On the others, this repeats `change` from `source` at the same offsets in
+  // the peer's block. The bytes must stay as they are until the peer has seen
+  // the flag, which lands after them and after every earlier Put to that peer.
   virtual void Write(const std::shared_ptr<Block>& /*source*/,
                      const Publication& /*change*/) {}
 
-  // Likewise, with no flag: a later Write tells the peer.
+  // Does the same with no flag: a later Write tells the peer.
   virtual void Put(const Slice& /*source*/, size_t /*offset*/) {}
 
   // Moves queued writes on, amid long work. Advance must follow that work.
@@ -99,10 +101,10 @@ class CarrierEvents {
   ~CarrierEvents() = default;
 };
 
-// How the rank may sleep, as far as one carrier is concerned.
+// Says how the rank may sleep, as far as one carrier is concerned.
 struct SleepPlan {
-  int descriptor = -1;         // Turns readable when there is news.
-  int second_descriptor = -1;  // Likewise, if there is one.
+  int descriptor = -1;         // It turns readable when there is news.
+  int second_descriptor = -1;  // So does this, if there is one.
   Nanos longest = kForever;
 };
 
@@ -112,7 +114,7 @@ class Carrier {
 
   virtual bool shares_memory() const = 0;
 
-  // As users see it: "shm", "ucx-put" or "ucx-chunked".
+  // Returns the name that users see: "shm", "ucx-put" or "ucx-chunked".
   virtual std::string_view NameOfLink(int peer) = 0;
 
   // Makes the link, so that the peer's end is noticed. Any other call that
@@ -122,11 +124,11 @@ class Carrier {
   // Gives up a peer: nothing more is delivered, and OnLost reports `cause`.
   virtual void Disconnect(int peer, absl::Status cause) = 0;
 
-  virtual void Post(int peer, std::string_view frame, Urgency urgency) = 0;
+  virtual void SendFrame(int peer, std::string_view frame, Urgency urgency) = 0;
   virtual size_t CountDeferred(int /*peer*/) { return 0; }
   virtual void SendDeferred(int /*peer*/) {}
 
-  // Once IsFlushed holds for the mark that Flush returned, all that was posted
+  // Once IsFlushed holds for the mark that Flush returned, all that was sent
   // or written before is as `safe` as was asked.
   virtual uint64_t Flush(int peer, Safety safe) = 0;
   virtual bool IsFlushed(int peer, uint64_t mark) = 0;
@@ -134,31 +136,33 @@ class Carrier {
   // The engine scrubs the pool, but allocates through the carrier.
   virtual Pool& pool() = 0;
 
-  // Blocks, exposures and windows must not outlive the carrier.
+  // Blocks, registrations and remote memory must not outlive the carrier.
   virtual absl::StatusOr<std::shared_ptr<Block>> Allocate(size_t size) {
     return pool().Allocate(size);
   }
-  // A block over memory from elsewhere, which `owner` keeps alive. Null on a
-  // carrier that shares memory.
+  // Returns a block over memory from elsewhere, which `owner` keeps alive, or
+  // null on a carrier that shares memory.
   virtual absl::StatusOr<std::shared_ptr<Block>> Adopt(
       std::span<std::byte> /*bytes*/, const std::shared_ptr<void>& /*owner*/) {
     return nullptr;
   }
-  virtual absl::StatusOr<Registered> Expose(int peer, const Slice& slice,
-                                            uint64_t token) = 0;
+  virtual absl::StatusOr<Registered> Register(int peer, const Slice& slice,
+                                              uint64_t token) = 0;
   virtual absl::StatusOr<std::unique_ptr<RemoteMemory>> Attach(
       int peer, std::string_view key, size_t size) = 0;
 
-  // Whether a Poll::kQuick may find something. Cheap, and needs no lock.
+  // Returns whether a Poll::kQuick may find something. It is cheap, and needs
+  // no lock.
   virtual bool NeedsPoll() const = 0;
 
   // Moves queued work on and reports news. Returns whether anything happened.
   virtual bool Advance(Poll poll, CarrierEvents& events) = 0;
 
-  // Call just before sleeping. Sends what was deferred.
+  // Call this just before sleeping. It sends what was deferred.
   virtual SleepPlan PrepareToSleep() = 0;
 
-  // Not OK while a shortage on this rank keeps new peers from reaching it.
+  // This is not OK while a shortage on this rank keeps new peers from reaching
+  // it.
   virtual absl::Status health() const { return absl::OkStatus(); }
 
   // Takes no more links, and tells each peer that this rank has left.

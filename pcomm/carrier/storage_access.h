@@ -53,7 +53,7 @@ inline Registered RegisterFor(int peer, const Buffer& buffer,
                               Carrier& carrier) {
   const std::optional<Slice> slice = SliceOf(buffer, carrier);
   if (!slice) return {};
-  return carrier.Expose(peer, *slice, /*token=*/0).value_or(Registered());
+  return carrier.Register(peer, *slice, /*token=*/0).value_or(Registered());
 }
 
 }  // namespace pcomm::internal

@@ -1,5 +1,6 @@
 # Knows the protocol of rings: who may use which slot, and how a channel opens and ends.
 
+load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//tools/starlark:merged_library.bzl", "merged_library")
 
 merged_library(
@@ -74,5 +75,18 @@ merged_library(
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/time",
+    ],
+)
+
+cc_test(
+    name = "channel_test",
+    size = "small",
+    srcs = ["sender_protocol_test.cc"],
+    deps = [
+        ":channel",
+        "//testing/suite:matchers",
+        "@com_google_absl//absl/status",
+        "@com_google_googletest//:gtest",
+        "@com_google_googletest//:gtest_main",
     ],
 )

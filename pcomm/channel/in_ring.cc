@@ -96,7 +96,7 @@ absl::StatusOr<bool> InRing::PrepareAndGrant() {
           std::make_unique<CodedReader>(peers_, peer_, std::move(unpacker));
     }
     PCOMM_ASSIGN_OR_RETURN(Registered registered,
-                           carrier.Expose(peer_, Slice::Of(block_), id_));
+                           carrier.Register(peer_, Slice::Of(block_), id_));
     registration_ = std::move(registered.registration);
     grant.key = std::move(registered.key);
   }

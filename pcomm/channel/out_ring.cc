@@ -87,13 +87,13 @@ absl::StatusOr<std::unique_ptr<OutRing>> OutRing::Open(PeerTable& peers,
   if (carrier.shares_memory()) {
     PCOMM_ASSIGN_OR_RETURN(
         Registered registered,
-        carrier.Expose(peer, Slice::Of(ring->block_), request.ring));
+        carrier.Register(peer, Slice::Of(ring->block_), request.ring));
     request.key = std::move(registered.key);
   }
   if (const std::shared_ptr<Storage>& slots = ring->extras_.shared_slots) {
     PCOMM_ASSIGN_OR_RETURN(
         Registered registered,
-        carrier.Expose(peer, Slice::Of(slots->block()), request.ring));
+        carrier.Register(peer, Slice::Of(slots->block()), request.ring));
     request.shared_slots_key = std::move(registered.key);
     request.shared_slots_size = slots->block()->size();
   }

@@ -90,10 +90,10 @@ class SampleCall {
   // Makes the blocking call, which results_test.cc compares with serial code.
   absl::Status Block(Group& group, const CollectiveBuffers& buffers) const {
     const CallShape s = shape();
-    return Perform(group,
+    return Perform(internal::StateOf(group),
                    {s.collective, s.type, buffers.in, buffers.out, s.root,
                     s.reducer, s.in_counts, s.out_counts, buffers.initial},
-                   {});
+                   WaitOptions());
   }
 
  private:
@@ -137,7 +137,7 @@ void CheckRunsOfOneSchedule(Group& group, Collective collective, size_t block,
   SCOPED_TRACE(absl::StrCat(NameOf(collective), " of ", block,
                             check == ArgumentCheck::kRun ? "" : ", unchecked"));
   ASSERT_OK_AND_ASSIGN(CollectiveContext* const context,
-                       CollectiveContext::Of(group));
+                       CollectiveContext::Of(internal::StateOf(group)));
   const int rank = group.rank().value();
   const SampleCall call(context->topology(), collective, block);
   ASSERT_OK_AND_ASSIGN(
@@ -153,9 +153,9 @@ void CheckRunsOfOneSchedule(Group& group, Collective collective, size_t block,
   // Two operations share the schedule, and then the first one runs it again.
   ASSERT_OK(context->Start(first, planned, runs[0].buffers()));
   ASSERT_OK(context->Start(second, planned, runs[1].buffers()));
-  ASSERT_OK(context->Await(*first, &wait));
+  ASSERT_OK(context->Await(*first, wait));
   ASSERT_OK(context->Start(first, planned, runs[2].buffers()));
-  ASSERT_OK(context->Await(*first, &wait));
+  ASSERT_OK(context->Await(*first, wait));
   EXPECT_TRUE(second->ended());
 
   for (int run = 0; run < 3; ++run) {
@@ -198,16 +198,18 @@ class StartedCall {
  public:
   StartedCall(Group& group, const CallShape& shape, ArgumentCheck check,
               const CollectiveBuffers& buffers)
-      : context_(*CollectiveContext::Of(group).value()),
+      : context_(*CollectiveContext::Of(internal::StateOf(group)).value()),
         planned_(PlanCollective(context_.topology(), shape, check).value()),
         started_(context_.Start(operation_, planned_, buffers)) {}
 
-  absl::StatusOr<bool> Test() { return context_.Await(*operation_, nullptr); }
+  absl::StatusOr<bool> Test() {
+    return context_.Await(*operation_, internal::kDoNotWait);
+  }
   absl::Status Finish() {
     PCOMM_RETURN_IF_ERROR(started_);
     const WaitOptions forever;
     const Deadline wait(forever);
-    return context_.Await(*operation_, &wait).status();
+    return context_.Await(*operation_, wait).status();
   }
 
  private:

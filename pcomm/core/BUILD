@@ -45,6 +45,7 @@ merged_library(
         "//pcomm/halo:__pkg__",
         "//pcomm/multicast:__pkg__",
         "//pcomm/recovery:__pkg__",
+        "//testing/programs:__pkg__",
         "//testing/sim:__pkg__",
     ],
     deps = [

@@ -1,5 +1,6 @@
 # Knows what a message is made of, and copies between its layouts.
 
+load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//tools/starlark:merged_library.bzl", "merged_library")
 
 merged_library(
@@ -35,5 +36,16 @@ merged_library(
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_test(
+    name = "datatype_test",
+    size = "small",
+    srcs = ["type_name_test.cc"],
+    deps = [
+        ":datatype",
+        "@com_google_googletest//:gtest",
+        "@com_google_googletest//:gtest_main",
     ],
 )

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <iterator>
 #include <span>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -87,7 +88,9 @@ std::vector<FoldStep> FoldPlanner::Plan(int peer, bool is_last_peer,
         {{peer, by_origin ? origins[position] : 0}, cell, position, false});
     ++position;
   }
-  std::ranges::stable_sort(shares, {}, &Share::order);
+  std::ranges::sort(shares, {}, [](const Share& share) {
+    return std::tuple(share.order, !share.own, share.position);
+  });
 
   std::vector<FoldStep> steps;
   for (const Share& share : shares) {

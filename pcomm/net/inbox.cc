@@ -19,7 +19,7 @@ bool Fits(uint64_t offset, size_t size, std::span<std::byte> bytes) {
 
 }  // namespace
 
-uint64_t Inbox::Expose(int peer, std::span<std::byte> bytes, uint64_t token) {
+uint64_t Inbox::Register(int peer, std::span<std::byte> bytes, uint64_t token) {
   targets_[++last_registration_] = {peer, bytes, token};
   return last_registration_;
 }

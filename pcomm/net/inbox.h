@@ -40,7 +40,7 @@ class Inbox {
 
   // Lets `peer` write into `bytes` until Withdraw. Returns the registration's
   // id.
-  uint64_t Expose(int peer, std::span<std::byte> bytes, uint64_t token);
+  uint64_t Register(int peer, std::span<std::byte> bytes, uint64_t token);
   void Withdraw(uint64_t registration) { targets_.erase(registration); }
 
   // Drops all that `peer` sends from now on, and its news not yet reported.

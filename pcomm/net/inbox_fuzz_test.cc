@@ -76,7 +76,7 @@ void Fuzz(FuzzInput input) {
                                                std::vector<std::byte>(60));
   std::array<uint64_t, kRanks> registrations = {};
   for (int rank = 0; rank < kRanks; ++rank) {
-    registrations[rank] = inbox.Expose(rank, memories[rank], rank);
+    registrations[rank] = inbox.Register(rank, memories[rank], rank);
   }
   while (input.size() > 0) {
     const int rank = input.Between(-1, kRanks);

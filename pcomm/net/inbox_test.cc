@@ -35,9 +35,9 @@ class InboxTest : public ::testing::Test, private Inbox::Listener {
                 std::as_bytes(std::span(data)));
   }
 
-  uint64_t Expose(int rank) {
-    return inbox_.Expose(rank, std::as_writable_bytes(std::span(memory_)),
-                         /*token=*/5);
+  uint64_t Register(int rank) {
+    return inbox_.Register(rank, std::as_writable_bytes(std::span(memory_)),
+                           /*token=*/5);
   }
 
   // What happened since the last call.
@@ -78,7 +78,7 @@ TEST_F(InboxTest, EveryOrderOfArrivalGivesTheSendersOrder) {
 }
 
 TEST_F(InboxTest, AFlagWaitsForTheChunksBeforeItButNoOtherPeerDoes) {
-  const uint64_t registration = Expose(1);
+  const uint64_t registration = Register(1);
   Write(1, 1, {registration, 9, 0, 42}, "\2");
   Frame(2, 0, "other");
   EXPECT_EQ(News(), "[1 hello][2 hello][2 other]");
@@ -95,8 +95,8 @@ TEST_F(InboxTest, AWriteOutOfBoundsChangesNothingAndEndsItsSender) {
       {3, 0}};
   for (const Chunk& chunk : chunks) {
     inbox_ = Inbox(kSecret, kRanks);
-    ASSERT_EQ(Expose(1), 1);
-    ASSERT_EQ(Expose(2), 2);
+    ASSERT_EQ(Register(1), 1);
+    ASSERT_EQ(Register(2), 2);
     Write(1, 0, chunk, "ab");
     Frame(1, 1, "late");
     EXPECT_EQ(News(), "[1 hello][1 a write out of bounds]");
@@ -105,7 +105,7 @@ TEST_F(InboxTest, AWriteOutOfBoundsChangesNothingAndEndsItsSender) {
 }
 
 TEST_F(InboxTest, AWriteThatCrossesAWithdrawalIsDroppedQuietly) {
-  const uint64_t registration = Expose(1);
+  const uint64_t registration = Register(1);
   inbox_.Withdraw(registration);
   Write(1, 0, {registration, 8, 0, 1}, "ab");
   Frame(1, 1, "next");

@@ -127,7 +127,7 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     inbox_.Mute(peer);
     FindOrAddLink(peer).MarkFailed(std::move(cause));
   }
-  void Post(int peer, std::string_view frame, Urgency urgency) override {
+  void SendFrame(int peer, std::string_view frame, Urgency urgency) override {
     LinkTo(peer).outbox().Post(frame, urgency);
   }
   size_t CountDeferred(int peer) override {
@@ -150,10 +150,10 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     return pool_.Wrap(std::move(segment));
   }
 
-  absl::StatusOr<Registered> Expose(int peer, const Slice& slice,
-                                    uint64_t token) override {
+  absl::StatusOr<Registered> Register(int peer, const Slice& slice,
+                                      uint64_t token) override {
     if (!LinkTo(peer).uses_puts()) {
-      const uint64_t id = inbox_.Expose(peer, slice.bytes(), token);
+      const uint64_t id = inbox_.Register(peer, slice.bytes(), token);
       return Registered{std::make_unique<ChunkedRegistration>(inbox_, id),
                         ChunkedKey(id)};
     }

@@ -1,6 +1,6 @@
 # Knows tagged messages: matching, the eager and rendezvous protocols, and one-sided access.
 
-load("//tools/starlark:merged_library.bzl", "merged_library")
+load("//tools/starlark:merged_library.bzl", "merged_library", "merged_test")
 
 merged_library(
     name = "p2p",
@@ -70,5 +70,21 @@ merged_library(
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+merged_test(
+    name = "p2p_test",
+    size = "small",
+    srcs = [
+        "backlog_test.cc",
+        "eager_credits_test.cc",
+        "match_queues_test.cc",
+        "outbound_transfer_test.cc",
+    ],
+    deps = [
+        ":p2p",
+        "@com_google_googletest//:gtest",
+        "@com_google_googletest//:gtest_main",
     ],
 )

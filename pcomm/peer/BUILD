@@ -1,6 +1,7 @@
 # Knows the other ranks: how each is reached, which are gone, and which groups they form.
 
-load("//tools/starlark:merged_library.bzl", "merged_library")
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/starlark:merged_library.bzl", "merged_library", "merged_test")
 
 merged_library(
     name = "peer",
@@ -47,5 +48,39 @@ merged_library(
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "fake_rank",
+    testonly = True,
+    hdrs = ["fake_rank.h"],
+    deps = [
+        ":peer",
+        "//pcomm/base:platform",
+        "//pcomm/base:wire",
+        "//pcomm/boot",
+        "//pcomm/carrier",
+        "//pcomm/memory",
+        "//pcomm/telemetry",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+    ],
+)
+
+merged_test(
+    name = "peer_test",
+    size = "small",
+    srcs = [
+        "group_table_test.cc",
+        "peer_table_test.cc",
+    ],
+    deps = [
+        ":fake_rank",
+        ":peer",
+        "//testing/suite:matchers",
+        "@com_google_absl//absl/status",
+        "@com_google_googletest//:gtest",
+        "@com_google_googletest//:gtest_main",
     ],
 )

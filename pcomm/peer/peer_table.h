@@ -115,7 +115,7 @@ class PeerTable final : private CarrierEvents {
     if (stopped_ || IsGone(peer)) return;
     encoded_.assign(1, static_cast<char>(protocol));
     WireWriter(encoded_).Write(frame);
-    CarrierTo(peer).Post(peer, encoded_, urgency);
+    CarrierTo(peer).SendFrame(peer, encoded_, urgency);
   }
 
   // Polls the carriers, and reports their news. Returns whether there was any.

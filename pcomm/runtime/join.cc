@@ -46,8 +46,8 @@ absl::StatusOr<Bootstrap> ChooseBootstrap(const JobOptions& options) {
   return *given;
 }
 
-// Two exchanges: cards, and then UCX addresses. Each step's failure goes into
-// the next exchange, so that no rank is left waiting.
+// There are two exchanges: of RankInfos, and then of UCX addresses. Each step's
+// failure goes into the next exchange, so that no rank is left waiting.
 class Joining {
  public:
   explicit Joining(Bootstrap bootstrap) : bootstrap_(std::move(bootstrap)) {}

@@ -14,7 +14,7 @@ merged_library(
         "shared_file.h",
         "shm_carrier.h",
     ],
-    visibility = ["//:internals"],
+    visibility = ["//pcomm/runtime:__pkg__"],
     deps = [
         "//pcomm/base:descriptor",
         "//pcomm/base:local_socket",

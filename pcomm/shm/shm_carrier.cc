@@ -125,7 +125,8 @@ class ShmCarrier final : public Carrier, private ShmConnections::Listener {
   void Disconnect(int peer, absl::Status cause) override {
     connections_->Disconnect(peer, std::move(cause));
   }
-  void Post(int peer, std::string_view frame, Urgency /*urgency*/) override {
+  void SendFrame(int peer, std::string_view frame,
+                 Urgency /*urgency*/) override {
     connections_->Post(peer, ToWire(ShmRecord(EngineFrame{frame})));
   }
   uint64_t Flush(int peer, Safety /*safe*/) override {
@@ -137,8 +138,8 @@ class ShmCarrier final : public Carrier, private ShmConnections::Listener {
 
   Pool& pool() override { return pool_; }
 
-  absl::StatusOr<Registered> Expose(int peer, const Slice& slice,
-                                    uint64_t /*token*/) override {
+  absl::StatusOr<Registered> Register(int peer, const Slice& slice,
+                                      uint64_t /*token*/) override {
     const Block& block = *slice.block;
     // Every block that reaches a carrier is from its own pool.
     auto& segment = static_cast<ShmSegment&>(block.segment());

@@ -10,16 +10,16 @@
 namespace pcomm::internal {
 
 struct WaitDescription {
-  std::string what;             // Completes "rank 2 waits ...".
-  std::string hint = {};        // The likely reason, if there is a sign of one.
-  std::vector<int> peers = {};  // That could end it; empty if any could.
+  std::string what;             // It completes "rank 2 waits ...".
+  std::string hint = {};        // It gives the likely reason, if there is one.
+  std::vector<int> peers = {};  // These could end it, or any if it is empty.
 };
 
-// As in "rank 2 waits on channel 'east' from rank 1, which has not opened it;
-// rank 1 opened 'East'".
+// Returns words like "rank 2 waits on channel 'east' from rank 1, which has not
+// opened it; rank 1 opened 'East'".
 std::string Sentence(int rank, const WaitDescription& wait);
 
-// A line for each wait, and one for a cycle among them if there is any.
+// Returns a line for each wait, and one for a cycle among them if there is any.
 std::string ExplainHang(
     std::span<const std::vector<WaitDescription>> waits_by_rank);
 

@@ -6,8 +6,14 @@ load("//tools/starlark:merged_library.bzl", "merged_test")
 cc_library(
     name = "ranks",
     testonly = True,
-    srcs = ["ranks.cc"],
-    hdrs = ["ranks.h"],
+    srcs = [
+        "firewall.cc",
+        "ranks.cc",
+    ],
+    hdrs = [
+        "firewall.h",
+        "ranks.h",
+    ],
     visibility = ["//:internals"],
     deps = [
         "//pcomm",
@@ -32,6 +38,8 @@ merged_test(
         "machine_test.cc",
         "moments_test.cc",
         "recovery_test.cc",
+        "revoke_test.cc",
+        "timeout_test.cc",
     ],
     deps = [
         ":ranks",

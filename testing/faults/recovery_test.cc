@@ -147,6 +147,8 @@ TEST(ShrinkTest, FailsOnATimeoutAndOnAGroupThatWasMovedFrom) {
     }
     EXPECT_FAILS(Shrink(job.world(), {.timeout = absl::Seconds(1)}),
                  kDeadlineExceeded, "Shrink", "rank 1");
+    EXPECT_FAILS(Shrink(job.world()), kFailedPrecondition,
+                 "has failed on this rank");
     const Group moved = std::move(job.world());
     EXPECT_FAILS(Shrink(job.world()), kFailedPrecondition, "moved");
     return absl::OkStatus();

@@ -35,7 +35,7 @@ class Channel {
             jobs[1].world().OpenReceiver<uint64_t>(Rank(0), "data").value()) {
     CHECK_OK(sender_.Send({}));
     const Message<uint64_t> first = receiver_.Receive().value();
-    const RingReader& ring = Access::StateOf(first).port->reader();
+    const RingReader& ring = Access::HandleOf(first).port().reader();
     layout_ = ring.layout();
     ring_ = ring.slot(0) - layout_.slots;
   }

@@ -10,6 +10,7 @@ merged_library(
     srcs = [
         "busy_channels.cc",
         "collective_scenes.cc",
+        "drop_scene.cc",
         "fan_in_scenes.cc",
         "halo_scenes.cc",
         "letter_scenes.cc",
@@ -19,6 +20,7 @@ merged_library(
         "play.cc",
         "program.cc",
         "record.cc",
+        "settlement.cc",
         "shrink_scene.cc",
         "simulated.cc",
         "stream_scene.cc",
@@ -31,6 +33,7 @@ merged_library(
         "program.h",
         "record.h",
         "scenes.h",
+        "settlement.h",
         "simulated.h",
     ],
     # Optimising the scenes fully takes longer than CI spends in them.
@@ -39,6 +42,7 @@ merged_library(
     deps = [
         "//pcomm",
         "//pcomm/base:errors",
+        "//pcomm/core",
         "//pcomm/ring:gate",
         "//pcomm/runtime",
         "//testing/sim",

@@ -30,11 +30,19 @@ absl::StatusOr<std::vector<CastGroups>> MakeGroups(Group& world,
   return groups;
 }
 
-absl::Status PlayScenes(Player& player,
+absl::Status DropKeepsakes(Player& player) {
+  while (!player.keepsakes.empty()) {
+    PCOMM_RETURN_IF_ERROR(DropOne(player.keepsakes, 0));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status PlayScenes(Player& player, std::vector<CastGroups>& groups,
+
                         absl::FunctionRef<void(size_t)> on_scene) {
   const Program& program = player.program;
   Group& world = player.job.world();
-  PCOMM_ASSIGN_OR_RETURN(auto groups, MakeGroups(world, program));
+  PCOMM_ASSIGN_OR_RETURN(groups, MakeGroups(world, program));
   // What these peers left unreceived would pass for a later scene's messages.
   RankSet estranged;
   for (size_t index = 0; index < program.scenes.size(); ++index) {
@@ -54,19 +62,30 @@ absl::Status PlayScenes(Player& player,
     if (player.record.quit) return absl::OkStatus();
   }
   on_scene(program.scenes.size());
-  return std::move(player.job).Leave();
+  return absl::OkStatus();
 }
 
 }  // namespace
 
 void Play(Job job, const Program& program, Record& record,
-          absl::FunctionRef<void(size_t)> on_scene) {
+          absl::FunctionRef<void(size_t)> on_scene, Settlement* settlement) {
   Player player = {job, program, record};
-  record.ending = PlayScenes(player, on_scene);
-  while (!player.keepsakes.empty()) {
-    if (absl::Status kept = DropOne(player.keepsakes, 0); !kept.ok()) {
-      record.ending = std::move(kept);
+  std::vector<CastGroups> groups;
+  record.ending = PlayScenes(player, groups, on_scene);
+  const bool leaves = record.ending.ok() && !record.quit;
+  if (settlement != nullptr && leaves) {
+    record.ending = DropKeepsakes(player);
+    groups.clear();
+    {
+      const Group world = std::move(job.world());
     }
+    record.ending.Update(settlement->Settle(job));
+  } else if (settlement != nullptr) {
+    settlement->Excuse();
+  }
+  if (leaves) record.ending.Update(std::move(job).Leave());
+  if (absl::Status kept = DropKeepsakes(player); !kept.ok()) {
+    record.ending = std::move(kept);
   }
 }
 

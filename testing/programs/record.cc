@@ -45,7 +45,10 @@ absl::Status JudgeErrors(const Program& program, const Record& record,
                      ")"),
         outcome.status);
   }
-  if (absl::IsDataLoss(record.ending) && lost.any()) return absl::OkStatus();
+  if (absl::IsDataLoss(record.ending) &&
+      (lost.any() || record.has_dropped_traffic)) {
+    return absl::OkStatus();
+  }
   return internal::InContext("at the end", record.ending);
 }
 

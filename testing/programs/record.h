@@ -32,6 +32,8 @@ struct Record {
   absl::Status ending;
   // It dropped the job, being unable to play its part.
   bool quit = false;
+  // It has dropped messages on purpose, which Leave may report as lost.
+  bool has_dropped_traffic = false;
 };
 
 struct Casualties {

@@ -32,6 +32,7 @@ absl::Status PlayGroups(Part& part);
 absl::Status PlayGridHalo(Part& part);
 absl::Status PlayMeshHalo(Part& part);
 absl::Status PlayShrink(Part& part);
+absl::Status PlayDrops(Part& part);
 
 struct SceneKind {
   static constexpr size_t kWholeCast = 0;
@@ -69,6 +70,8 @@ inline std::span<const SceneKind> SceneKinds() {
       {"mesh halo", kAll, PlayMeshHalo},
       {"shrink", kAll, PlayShrink},
       {"busy multicast", kAll, PlayBusyMulticast},
+      {"drops", kAll, PlayDrops},
+      {"drops", kAll, PlayDrops},
   });
   return kKinds;
 }

@@ -13,6 +13,7 @@
 #include "testing/programs/play.h"
 #include "testing/programs/record.h"
 #include "testing/programs/scenes.h"
+#include "testing/programs/settlement.h"
 
 namespace pcomm::programs {
 namespace {
@@ -68,6 +69,9 @@ absl::Status RunSimulated(const Program& program, Tally& tally, bool trace) {
   if (trace) absl::FPrintF(stderr, "%s", Describe(program));
 
   std::vector<Record> records(program.options.ranks);
+  // The other half of the programs leave with groups and messages in hand.
+  const bool settles = program.options.seed % 2 == 0;
+  Settlement settlement(program.options.ranks);
   const auto report = testing::Simulate(program.options, [&](Job& job) {
     const int rank = job.world().rank().value();
     internal::Platform& clock =
@@ -81,8 +85,10 @@ absl::Status RunSimulated(const Program& program, Tally& tally, bool trace) {
                           record.outcomes[noted].status.ToString()));
       }
     };
-    Play(std::move(job), program, record,
-         [&](size_t /*scene*/) { note_outcomes(); });
+    Play(
+        std::move(job), program, record,
+        [&](size_t /*scene*/) { note_outcomes(); },
+        settles ? &settlement : nullptr);
     note_outcomes();
     note(absl::StrCat(
         clock.Now().count(), " ns: rank ", rank,

@@ -40,7 +40,7 @@ class SimCarrier final : public Carrier {
     Sever(peer, link);
   }
 
-  void Post(int peer, std::string_view frame, Urgency urgency) override {
+  void SendFrame(int peer, std::string_view frame, Urgency urgency) override {
     Link& link = LinkTo(peer);
     ++fabric_->tallies->frames[rank_];
     link.deferred.emplace_back(frame);
@@ -87,8 +87,8 @@ class SimCarrier final : public Carrier {
     return pool_.Wrap(std::make_unique<SimSegment>(bytes, owner));
   }
 
-  absl::StatusOr<Registered> Expose(int peer, const Slice& slice,
-                                    uint64_t token) override {
+  absl::StatusOr<Registered> Register(int peer, const Slice& slice,
+                                      uint64_t token) override {
     PCOMM_RETURN_IF_ERROR(fabric_->faults->CheckMemory(rank_, "expose"));
     auto target = std::make_shared<SimTarget>(SimTarget::Of(slice, token));
     const uint64_t id = ++last_exposure_;

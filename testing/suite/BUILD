@@ -95,6 +95,7 @@ merged_test(
     name = "messages_test",
     timeout = "long",
     srcs = [
+        "budget_test.cc",
         "cancel_test.cc",
         "dropped_group_test.cc",
         "handler_test.cc",

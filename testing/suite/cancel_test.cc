@@ -9,7 +9,18 @@
 namespace pcomm::suite {
 namespace {
 
-PCOMM_SUITE(Cancelling);
+// These tests hold a rank still while its small messages arrive, and move
+// regions that the caller has made. On two rails a message needs its sender's
+// next call, and UCX's posix transport cannot put into such a region.
+std::vector<Setup> SetupsThatFit() {
+  std::vector<Setup> setups = AllSetups();
+  std::erase_if(setups, [](const Setup& setup) {
+    return setup.rails > 1 || setup.name == "PutsOnPosix";
+  });
+  return setups;
+}
+
+PCOMM_SUITE_ON(Cancelling, SetupsThatFit());
 
 constexpr Tag kContested(1);
 constexpr Tag kOther(2);
@@ -62,7 +73,9 @@ void CancelAheadOfOthers(Rig& rig, bool is_watching) {
       StartReceive(world, rig.peer(), kContested, PrivateRegion(rig, 0));
   auto newer = StartReceive(world, kAnyRank, kContested, PrivateRegion(rig, 0));
   rig.MeetIdle();
-  if (is_watching) ASSERT_OK(newer.Wait());
+  if (is_watching) {
+    ASSERT_OK(newer.Wait());
+  }
   rig.MeetIdle();
   ASSERT_OK_AND_ASSIGN(const auto verdict,
                        Receive<Word>(world, rig.peer(), kOther));

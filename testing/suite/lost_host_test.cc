@@ -1,12 +1,8 @@
 // What the lifelines are for. Each rank is a host: rank r has 10.0.0.<r+1>.
 
-#include <linux/capability.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdlib>
 #include <functional>
 #include <memory>
 #include <string>
@@ -17,6 +13,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "pcomm/net/lifelines.h"
+#include "testing/faults/firewall.h"
 #include "testing/faults/ranks.h"
 #include "testing/suite/pattern.h"
 #include "testing/suite/rig.h"
@@ -25,40 +22,16 @@
 namespace pcomm::suite {
 namespace {
 
-constexpr char kNft[] = "/usr/sbin/nft";
-constexpr char kIp[] = "/usr/bin/ip";
-
-// In this rank's network namespace, where it has the right to.
-void Administer(const std::string& command) {
-  __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
-  __user_cap_data_struct rights[2] = {};
-  syscall(SYS_capget, &header, rights);
-  rights[0].inheritable |= 1U << CAP_NET_ADMIN;
-  syscall(SYS_capset, &header, rights);
-  prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_NET_ADMIN, 0, 0);
-  // NOLINTNEXTLINE(bugprone-command-processor): only this file gives commands.
-  ASSERT_EQ(std::system(command.c_str()), 0) << command;
-}
-
-// From now on this host silently drops all from and to `rank`'s.
-void PartFrom(int rank) {
-  const std::string address = absl::StrCat("10.0.0.", rank + 1);
-  Administer(absl::StrCat(
-      kNft,
-      " 'add table ip wall; add chain ip wall in { type filter hook "
-      "input priority 0; }; add rule ip wall in ip saddr ",
-      address, " drop'"));
-}
+using faults::Administer;
+using faults::kIp;
+using faults::kNft;
+using faults::PartFrom;
 
 class LostHostTest : public ::testing::Test {
  protected:
   void SetUp() override {
-    if (access(kNft, X_OK) != 0 || access(kIp, X_OK) != 0) {
-      GTEST_SKIP() << "it needs nftables and iproute2";
-    }
-    const auto tried =
-        launch::Run({.ranks = 1, .hosts = 1}, [](int) { return 0; });
-    if (!tried.ok()) GTEST_SKIP() << tried.status();
+    const absl::Status works = faults::CheckFirewallsWork();
+    if (!works.ok()) GTEST_SKIP() << works;
   }
 
   // The timeout ends a wait long before the default host timeout would.

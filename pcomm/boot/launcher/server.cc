@@ -41,7 +41,7 @@ absl::Status Server::Serve() {
       ++it;
       continue;
     }
-    if (it->rank.has_value()) joins_.at(it->join).seats[*it->rank] = nullptr;
+    if (it->rank.has_value()) joins_.at(it->join).members[*it->rank] = nullptr;
     it = connections_.erase(it);
   }
   for (auto it = joins_.begin(); it != joins_.end();) {
@@ -72,7 +72,7 @@ bool Server::Handle(Connection& connection, std::string_view record) {
   const auto request = FromWire<Request>(record);
   if (!request.has_value()) return false;
   if (const auto* hello = std::get_if<Hello>(&*request)) {
-    return !connection.rank.has_value() && Seat(connection, *hello);
+    return !connection.rank.has_value() && Admit(connection, *hello);
   }
   // After a refused Hello the connection stays, so that the rank reads why.
   if (!connection.rank.has_value()) {
@@ -88,8 +88,9 @@ bool Server::Handle(Connection& connection, std::string_view record) {
   if (!connection.share.has_value() || join.refusal.has_value()) return true;
   std::vector<int> missing;
   for (int rank = 0; rank < std::ssize(ranks_); ++rank) {
-    const Connection* seat = join.seats[rank];
-    if (seat == nullptr || !seat->share.has_value()) missing.push_back(rank);
+    const Connection* member = join.members[rank];
+    if (member == nullptr || !member->share.has_value())
+      missing.push_back(rank);
   }
   if (!missing.empty()) {
     join.refusal = {absl::StatusCode::kDeadlineExceeded,
@@ -98,7 +99,7 @@ bool Server::Handle(Connection& connection, std::string_view record) {
   return true;
 }
 
-bool Server::Seat(Connection& connection, const Hello& hello) {
+bool Server::Admit(Connection& connection, const Hello& hello) {
   std::string fault;
   if (hello.version != kVersion) {
     fault = absl::StrCat("this program speaks version ", hello.version,
@@ -116,32 +117,32 @@ bool Server::Seat(Connection& connection, const Hello& hello) {
   connection.rank = static_cast<int>(hello.rank);
   connection.join = ranks_[hello.rank].joins_begun++;
   Join& join = joins_[connection.join];
-  join.seats.resize(ranks_.size());
-  join.seats[hello.rank] = &connection;
+  join.members.resize(ranks_.size());
+  join.members[hello.rank] = &connection;
   return true;
 }
 
 void Server::Settle(int number, Join& join) {
-  const auto waits = [](const Connection* seat) {
-    return seat != nullptr && seat->share.has_value();
+  const auto waits = [](const Connection* member) {
+    return member != nullptr && member->share.has_value();
   };
-  if (std::ranges::none_of(join.seats, waits)) return;
+  if (std::ranges::none_of(join.members, waits)) return;
   if (!join.refusal.has_value()) join.refusal = ReasonToRefuse(number, join);
 
   std::string reply;
   if (join.refusal.has_value()) {
     reply = ToWire(Reply(*join.refusal));
-  } else if (std::ranges::all_of(join.seats, waits)) {
+  } else if (std::ranges::all_of(join.members, waits)) {
     std::string all;
-    for (const Connection* seat : join.seats) all += *seat->share;
+    for (const Connection* member : join.members) all += *member->share;
     reply = ToWire(Reply(Gathered{all}));
   } else {
     return;
   }
-  for (Connection* seat : join.seats) {
-    if (!waits(seat)) continue;
-    seat->records.Queue(reply);
-    seat->share.reset();
+  for (Connection* member : join.members) {
+    if (!waits(member)) continue;
+    member->records.Queue(reply);
+    member->share.reset();
   }
 }
 
@@ -149,7 +150,7 @@ std::optional<Refusal> Server::ReasonToRefuse(int number, const Join& join) {
   std::optional<int> sharer;
   for (int rank = 0; rank < std::ssize(ranks_); ++rank) {
     RankState& state = ranks_[rank];
-    const Connection* seat = join.seats[rank];
+    const Connection* member = join.members[rank];
     const bool begun = state.joins_begun > number;
     if (state.end.has_value()) {
       state.deserted |= !begun;
@@ -158,25 +159,26 @@ std::optional<Refusal> Server::ReasonToRefuse(int number, const Join& join) {
           absl::StrCat("rank ", rank, " ", *state.end,
                        begun ? " while joining" : " before joining")};
     }
-    if (begun && seat == nullptr) {
+    if (begun && member == nullptr) {
       return Refusal{absl::StatusCode::kUnavailable,
                      absl::StrCat("rank ", rank, " dropped out while joining")};
     }
-    if (seat == nullptr || !seat->share.has_value()) continue;
+    if (member == nullptr || !member->share.has_value()) continue;
     if (!sharer.has_value()) sharer = rank;
-    if (const size_t size = join.seats[*sharer]->share->size();
-        seat->share->size() != size) {
+    if (const size_t size = join.members[*sharer]->share->size();
+        member->share->size() != size) {
       return Refusal{absl::StatusCode::kInvalidArgument,
                      absl::StrCat("rank ", *sharer, " shares ", size,
                                   " bytes while joining, but rank ", rank, " ",
-                                  seat->share->size())};
+                                  member->share->size())};
     }
   }
   return std::nullopt;
 }
 
 bool Server::IsOver(int number, const Join& join) const {
-  return std::ranges::count(join.seats, nullptr) == std::ssize(join.seats) &&
+  return std::ranges::count(join.members, nullptr) ==
+             std::ssize(join.members) &&
          std::ranges::all_of(ranks_, [&](const RankState& rank) {
            return rank.joins_begun > number;
          });

@@ -51,14 +51,14 @@ class Server {
 
   struct Join {
     // Each rank's entry is null before its Hello and after its connection ends.
-    std::vector<Connection*> seats;
+    std::vector<Connection*> members;
     std::optional<Refusal> refusal;  // Once set, it answers every share.
   };
 
   // These return whether the connection is still of use.
   bool ReadFrom(Connection& connection);
   bool Handle(Connection& connection, std::string_view record);
-  bool Seat(Connection& connection, const Hello& hello);
+  bool Admit(Connection& connection, const Hello& hello);
 
   // Answers those who wait in the join, if their round has ended.
   void Settle(int number, Join& join);

@@ -5,16 +5,16 @@ load("//tools/starlark:merged_library.bzl", "merged_library")
 merged_library(
     name = "rendezvous",
     srcs = [
-        "guest.cc",
-        "host.cc",
+        "client.cc",
         "rendezvous.cc",
+        "server.cc",
         "tcp.cc",
     ],
     hdrs = [
-        "guest.h",
-        "host.h",
+        "client.h",
         "protocol.h",
         "rendezvous.h",
+        "server.h",
         "tcp.h",
     ],
     visibility = [

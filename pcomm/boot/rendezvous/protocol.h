@@ -1,9 +1,9 @@
-// Rank 0, the host, speaks this protocol with the other ranks, its guests.
+// Rank 0, the server, speaks this protocol with the other ranks, its clients.
 //
-// The host speaks first, so that a guest sends nothing to another program that
-// has one of the ports. The guest answers the greeting with a Claim, and gets a
-// Verdict. The rounds of launcher/protocol.h follow, with the host in place of
-// the launcher. It stops listening once the first has ended.
+// The server speaks first, so that a client sends nothing to another program
+// that has one of the ports. The client answers the greeting with a Claim, and
+// gets a Verdict. The rounds of launcher/protocol.h follow, with the server in
+// place of the launcher. It stops listening once the first has ended.
 
 #ifndef PCOMM_BOOT_RENDEZVOUS_PROTOCOL_H_
 #define PCOMM_BOOT_RENDEZVOUS_PROTOCOL_H_
@@ -26,7 +26,8 @@ struct Claim {
   // Of two that claim one rank, the one that has waited longer is more likely
   // left over from an earlier run.
   uint64_t waited_microseconds;
-  // All of a guest's calls share it, as several addresses may lead to one host.
+  // All of a client's calls share it, as several addresses may lead to one
+  // server.
   uint64_t nonce = 0;
 
   static auto Fields(auto& s) {
@@ -38,7 +39,7 @@ struct Welcome {
   static auto Fields(auto&) { return std::tie(); }
 };
 
-// AlreadyExists is final. After any other refusal the guest looks further.
+// AlreadyExists is final. After any other refusal the client looks further.
 using Verdict = std::variant<launcher::Refusal, Welcome>;
 
 }  // namespace pcomm::internal::rendezvous

@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "pcomm/boot/deadline.h"
-#include "pcomm/boot/rendezvous/guest.h"
-#include "pcomm/boot/rendezvous/host.h"
+#include "pcomm/boot/rendezvous/client.h"
+#include "pcomm/boot/rendezvous/server.h"
 
 namespace pcomm::internal::rendezvous {
 namespace {
@@ -41,8 +41,8 @@ std::string Describe(Ports ports) {
 }
 
 Bootstrap Begin(const Plan& plan, absl::Duration join_timeout) {
-  return plan.rank == 0 ? As<Host>(plan, join_timeout)
-                        : As<Guest>(plan, join_timeout);
+  return plan.rank == 0 ? As<Server>(plan, join_timeout)
+                        : As<Client>(plan, join_timeout);
 }
 
 }  // namespace pcomm::internal::rendezvous

@@ -28,7 +28,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
                          size_t{data[5]} << 8};
   if (!CheckCoding(element, coding).ok()) return 0;
   const RingLayout ring =
-      RingLayout::For(element.extent(), {}, data[6], 1).value();
+      RingLayout::For({element.size, element.alignment}, {}, data[6], 1)
+          .value();
   const PackLayout layout(ring, coding);
   std::vector<std::byte> block(layout.block_size());
   absl::StatusOr<Unpacker> unpacker = Unpacker::Create(layout, block.data());

@@ -1,5 +1,5 @@
-#ifndef PCOMM_BOOT_RENDEZVOUS_HOST_H_
-#define PCOMM_BOOT_RENDEZVOUS_HOST_H_
+#ifndef PCOMM_BOOT_RENDEZVOUS_SERVER_H_
+#define PCOMM_BOOT_RENDEZVOUS_SERVER_H_
 
 #include <cstddef>
 #include <list>
@@ -18,20 +18,20 @@
 
 namespace pcomm::internal::rendezvous {
 
-// Runs rank 0's side of protocol.h. A caller waits in the lobby until it has
-// claimed a seat; nothing that it does there fails or delays the join. Until
-// the first round ends, a seat can be left and taken again, as by a rank that
-// restarts.
-class Host {
+// Runs rank 0's side of protocol.h. A caller is pending until it has
+// claimed a rank; nothing that it does meanwhile fails or delays the join.
+// Until the first round ends, a rank can be given up and claimed again, as by a
+// rank that restarts.
+class Server {
  public:
-  Host(Plan plan, JoinDeadline deadline)
-      : plan_(std::move(plan)), deadline_(deadline), seats_(plan_.size) {}
+  Server(Plan plan, JoinDeadline deadline)
+      : plan_(std::move(plan)), deadline_(deadline), members_(plan_.size) {}
 
   absl::Status AllGather(std::span<const std::byte> mine,
                          std::span<std::byte> all);
 
  private:
-  struct Seat {
+  struct Member {
     RecordSocket records;
     absl::Duration began;  // Its join began this long after this rank's.
     uint64_t nonce;
@@ -40,16 +40,17 @@ class Host {
   };
 
   absl::Status Open();
-  // Returns once every seat has a share. A timeout is still without its limit.
+  // Returns once every member has a share. A timeout is still without its
+  // limit.
   absl::Status Collect();
   absl::Status Serve();
   absl::Status Admit();
-  // Returns whether the caller stays in the lobby.
+  // Returns whether the caller is still pending.
   bool Hear(RecordSocket& caller);
   std::optional<launcher::Refusal> Judge(const Claim& claim,
                                          absl::Duration began);
-  // Returns whether the seat's connection is still of use.
-  static bool Hear(Seat& seat);
+  // Returns whether the member's connection is still of use.
+  static bool Hear(Member& member);
   absl::Status Distribute(std::span<const std::byte> mine,
                           std::span<std::byte> all);
 
@@ -57,11 +58,11 @@ class Host {
   const JoinDeadline deadline_;
   bool complete_ = false;  // The first round has ended.
   Descriptor listener_;
-  std::list<RecordSocket> lobby_;           // The oldest comes first.
-  std::vector<std::optional<Seat>> seats_;  // Rank 0's stays empty.
+  std::list<RecordSocket> pending_;             // The oldest comes first.
+  std::vector<std::optional<Member>> members_;  // Rank 0's stays empty.
   std::string last_stranger_;
 };
 
 }  // namespace pcomm::internal::rendezvous
 
-#endif  // PCOMM_BOOT_RENDEZVOUS_HOST_H_
+#endif  // PCOMM_BOOT_RENDEZVOUS_SERVER_H_

@@ -1,5 +1,5 @@
-#ifndef PCOMM_BOOT_RENDEZVOUS_GUEST_H_
-#define PCOMM_BOOT_RENDEZVOUS_GUEST_H_
+#ifndef PCOMM_BOOT_RENDEZVOUS_CLIENT_H_
+#define PCOMM_BOOT_RENDEZVOUS_CLIENT_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -21,9 +21,9 @@ namespace pcomm::internal::rendezvous {
 
 // Runs protocol.h for every rank but 0. It calls all of the plan's
 // addresses and ports at once, again and again, until one welcomes it.
-class Guest {
+class Client {
  public:
-  Guest(Plan plan, JoinDeadline deadline)
+  Client(Plan plan, JoinDeadline deadline)
       : plan_(std::move(plan)), deadline_(deadline) {}
 
   absl::Status AllGather(std::span<const std::byte> mine,
@@ -37,7 +37,7 @@ class Guest {
   };
   enum class Progress { kWaiting, kFailed, kWelcomed };
 
-  absl::StatusOr<RecordSocket> FindHost();
+  absl::StatusOr<RecordSocket> FindServer();
   // Starts an attempt for each address and port that has none.
   void Dial();
   // An error ends the search.
@@ -47,7 +47,7 @@ class Guest {
   const JoinDeadline deadline_;
   const uint64_t nonce_ = RandomBits();
   std::map<std::pair<Endpoint, int>, Attempt> attempts_;
-  // The error at the deadline quotes these, and prefers a host's own words.
+  // The error at the deadline quotes these, and prefers a server's own words.
   std::string last_failure_ = "nothing answers";
   std::string last_refusal_;
   std::optional<launcher::Connection> connection_;
@@ -55,4 +55,4 @@ class Guest {
 
 }  // namespace pcomm::internal::rendezvous
 
-#endif  // PCOMM_BOOT_RENDEZVOUS_GUEST_H_
+#endif  // PCOMM_BOOT_RENDEZVOUS_CLIENT_H_

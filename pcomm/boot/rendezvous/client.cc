@@ -1,4 +1,4 @@
-#include "pcomm/boot/rendezvous/guest.h"
+#include "pcomm/boot/rendezvous/client.h"
 
 #include <algorithm>
 #include <variant>
@@ -21,17 +21,17 @@ constexpr absl::Duration kPatience = absl::Seconds(10);
 
 }  // namespace
 
-absl::Status Guest::AllGather(std::span<const std::byte> mine,
-                              std::span<std::byte> all) {
+absl::Status Client::AllGather(std::span<const std::byte> mine,
+                               std::span<std::byte> all) {
   if (!connection_.has_value()) {
-    PCOMM_ASSIGN_OR_RETURN(RecordSocket records, FindHost());
+    PCOMM_ASSIGN_OR_RETURN(RecordSocket records, FindServer());
     attempts_.clear();
     connection_.emplace(std::move(records), "rank 0", deadline_);
   }
   return connection_->AllGather(mine, all);
 }
 
-absl::StatusOr<RecordSocket> Guest::FindHost() {
+absl::StatusOr<RecordSocket> Client::FindServer() {
   absl::Duration pause = kFirstPause;
   JoinDeadline next_call(absl::ZeroDuration());
   while (!deadline_.passed()) {
@@ -58,7 +58,7 @@ absl::StatusOr<RecordSocket> Guest::FindHost() {
                    last_refusal_.empty() ? last_failure_ : last_refusal_, ")"));
 }
 
-void Guest::Dial() {
+void Client::Dial() {
   // A name may come to exist only when rank 0's host does.
   const auto endpoints = Resolve(plan_.address);
   if (!endpoints.ok()) {
@@ -81,7 +81,7 @@ void Guest::Dial() {
   }
 }
 
-absl::StatusOr<Guest::Progress> Guest::Advance(Attempt& attempt) {
+absl::StatusOr<Client::Progress> Client::Advance(Attempt& attempt) {
   attempt.records.Write().IgnoreError();  // The read then fails too.
   const auto record = attempt.records.Read();
   if (!record.ok()) {
