@@ -13,6 +13,8 @@ MERGED = ".merged.cc"
 FOLDER_FLAGS = ("-iquote", "-isystem", "-I")
 # These name one compilation's own files, and are followed by a value.
 FILE_FLAGS = ("-c", "-o", "-MF")
+# These change no finding, and would keep files from sharing a batch.
+IGNORED_FLAGS = r"-MD|-O.|-U_FORTIFY_SOURCE|-fcolor-diagnostics|-frandom-seed=.*|-fno-sanitize=fuzzer.*|-W.*"
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ def parse(arguments: list[str], roots: dict[str, str]) -> Flags:
         elif flag := next((each for each in FOLDER_FLAGS if word.startswith(each)), None):
             path = word.removeprefix(flag) or next(words)
             folders.append(flag + roots.get(path.split("/")[0], "") + path)
-        elif word not in ("-MD", "-fcolor-diagnostics") and not word.startswith("-frandom-seed="):
+        elif not re.fullmatch(IGNORED_FLAGS, word):
             options.append(word)
     return Flags(tuple(options), tuple(folders))
 

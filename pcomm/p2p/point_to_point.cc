@@ -305,10 +305,15 @@ absl::Status PointToPoint::Finish(ReceiveRequest& receive,
                                   const Deadline& deadline) {
   const absl::Status waited = progress_.AwaitEnd(receive, deadline);
   if (receive.ended()) return receive.status();
-  const bool had_begun = !receive.posted;
+  absl::Status error = CutShortError(waited);
+  if (receive.posted) {
+    error = InContext("no message came", waited);
+  } else if (RendezvousReceiver::CanSuspend(receive)) {
+    error =
+        InContext("the message is not whole yet, and is still there", waited);
+  }
   receive.Detach();
-  return had_begun ? CutShortError(waited)
-                   : InContext("no message came", waited);
+  return error;
 }
 
 void PointToPoint::Reply(int peer, const ReceiverControl& message) {

@@ -34,7 +34,8 @@ struct ReceiveRequest final : Request {
   }
 
   // A held message goes back to its place in the queue. One that is under way
-  // lands in the background if the buffer has a storage, and else is given up.
+  // lands in the background if the buffer has a storage, and else is suspended
+  // or given up.
   void Detach();
 
   // A receive that is matched ends as Cancelled only if its message is

@@ -98,10 +98,14 @@ absl::Status RendezvousReceiver::Begin(InboundMessage& message,
                                        ReceiveRequest& receive) {
   PCOMM_ASSERT(message.stage == InboundStage::kHeld);
   if (receive.mode == ReceiveRequest::Mode::kBuffer) {
+    if (!message.has_come_whole()) message.bounce_buffer.reset();
     message.target = receive.buffer;
     message.target.size = message.size;
-  } else if (receive.mode != ReceiveRequest::Mode::kRemote) {
+    message.cursor = message.target.cursor();
+  } else if (receive.mode != ReceiveRequest::Mode::kRemote &&
+             message.bounce_buffer == nullptr) {
     PCOMM_RETURN_IF_ERROR(MakeBounceBuffer(message));
+    message.cursor = message.target.cursor();
   }
   receive.held = message.shared_from_this();
   const int peer = message.key.peer;
@@ -123,7 +127,6 @@ absl::Status RendezvousReceiver::Begin(InboundMessage& message,
 
   message.stage = InboundStage::kCommitting;
   message.receive = &receive;
-  message.cursor = message.target.cursor();
   Advance(message);
   if (HasWork(message)) {
     working_.push_back(message.shared_from_this());
@@ -228,6 +231,19 @@ ReceiveRequest* RendezvousReceiver::OnWithdrawal(InboundMessage& transfer,
           ? absl::FailedPreconditionError("its owner has reclaimed the region")
           : absl::AbortedError("the sender gave the message up"));
   return waits_again ? receive : nullptr;
+}
+
+bool RendezvousReceiver::CanSuspend(const ReceiveRequest& receive) {
+  // A receive that took its message from a probe was never posted.
+  return receive.mode == ReceiveRequest::Mode::kBounceBuffer &&
+         receive.held != nullptr && HasWork(*receive.held) &&
+         (receive.may_rematch || receive.serial == 0);
+}
+
+void RendezvousReceiver::Suspend(InboundMessage& message) {
+  PCOMM_ASSERT(HasWork(message));
+  message.stage = InboundStage::kHeld;
+  message.receive = nullptr;
 }
 
 void RendezvousReceiver::GiveUp(InboundMessage& message) {

@@ -8,7 +8,8 @@
 //
 // A transfer is pulled if its source is mapped, and is otherwise accepted, so
 // that the sender moves it. Committing and pulling go in long steps, which are
-// the work of a service. All calls need the job's lock.
+// the work of a service. From either, a transfer may be suspended, and is then
+// held again. All calls need the job's lock.
 
 #ifndef PCOMM_P2P_RENDEZVOUS_RECEIVER_H_
 #define PCOMM_P2P_RENDEZVOUS_RECEIVER_H_
@@ -66,6 +67,16 @@ class RendezvousReceiver final : private Service {
   // nothing, and has to look for another message.
   ReceiveRequest* OnWithdrawal(InboundMessage& transfer,
                                Withdrawal::Stage stage);
+
+  // Returns whether `receive` can give its message back, as if it had never
+  // been matched.
+  // The sender must know nothing of the match, and no newer receive may have
+  // passed it.
+  static bool CanSuspend(const ReceiveRequest& receive);
+
+  // Makes such a message held again. It keeps its bounce buffer and its
+  // progress, so that receives with short timeouts get through in the end.
+  static void Suspend(InboundMessage& message);
 
   // Stops a message that is under way. Borrowed memory is not written again.
   void GiveUp(InboundMessage& message);

@@ -131,6 +131,10 @@ void TagMatcher::Hand(ReceiveRequest& probe, ReceiveRequest& receive) {
 
 void TagMatcher::Detach(ReceiveRequest& receive) {
   if (receive.posted) return Unpost(receive);
+  if (RendezvousReceiver::CanSuspend(receive)) {
+    RendezvousReceiver::Suspend(*receive.held);
+    Charge(*receive.held, CostOf(0));
+  }
   rendezvous_.Settle(receive);
   const std::shared_ptr<InboundMessage> message = std::move(receive.held);
   if (message == nullptr) return;

@@ -340,10 +340,11 @@ void TreeForwarder::AnswerParent(const Errand& errand) {
 }
 
 void TreeForwarder::ReleaseAnswers(std::optional<int> origin) {
-  if (matcher_.credits().has_room()) origin.reset();
-  auto next = withheld_by_origin_.lower_bound(origin.value_or(0));
-  while (next != withheld_by_origin_.end() &&
-         next->first == origin.value_or(next->first)) {
+  const bool for_all = !origin || matcher_.credits().has_room();
+  auto next = withheld_by_origin_.lower_bound(for_all ? 0 : *origin);
+  const auto end = for_all ? withheld_by_origin_.end()
+                           : withheld_by_origin_.upper_bound(*origin);
+  while (next != end) {
     next->second.remove_if([&](const Errand& errand) {
       if (IsOverBudget(errand) && errand.group->revocation().ok()) return false;
       AnswerParent(errand);

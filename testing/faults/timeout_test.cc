@@ -287,9 +287,9 @@ TEST_P(Timeouts, BoundEveryCallWhileThePeerIsStopped) {
 
 // The pages for a large message come in steps, and the deadline counts between
 // them.
-TEST(TimeoutTest, BoundsTheAllocationForALargeMessageWhichThenStaysReceivable) {
+void GiveUpOnALargeMessage(bool keeps_trying) {
   static constexpr size_t kWords = 4 * internal::kLongStepBytes / sizeof(Word);
-  OnRanks({.ranks = 2}, [](int rank) {
+  OnRanks({.ranks = 2}, [&](int rank) {
     ASSERT_OK_AND_ASSIGN(Job job, Job::Join());
     Group& world = job.world();
     if (rank == 1) {
@@ -302,10 +302,28 @@ TEST(TimeoutTest, BoundsTheAllocationForALargeMessageWhichThenStaysReceivable) {
       EXPECT_FAILS(
           Receive<Word>(world, kPeer, Tag(), {.timeout = absl::Nanoseconds(1)}),
           kDeadlineExceeded);
-      EXPECT_OK(suite::ReceivePattern(world, kPeer, Tag(), 0, kWords));
+      if (keeps_trying) {
+        absl::StatusOr<Message<Word, Envelope>> message =
+            absl::DeadlineExceededError("");
+        while (absl::IsDeadlineExceeded(message.status()))
+          message = Receive<Word>(world, kPeer, Tag(),
+                                  {.timeout = absl::Nanoseconds(1)});
+        ASSERT_OK(message);
+        EXPECT_OK(suite::Verify(message->span(), 0, kWords));
+      } else {
+        EXPECT_OK(suite::ReceivePattern(world, kPeer, Tag(), 0, kWords));
+      }
     }
     EXPECT_OK(std::move(job).Leave());
   });
+}
+
+TEST(TimeoutTest, BoundsTheAllocationForALargeMessageWhichStaysReceivable) {
+  GiveUpOnALargeMessage(/*keeps_trying=*/false);
+}
+
+TEST(TimeoutTest, ReceivesThatKeepGivingUpGetALargeMessageInTheEnd) {
+  GiveUpOnALargeMessage(/*keeps_trying=*/true);
 }
 
 TEST(TimeoutTest, AnInterruptHookEndsAWaitThatHasNone) {

@@ -14,7 +14,8 @@ simulate() {
 }
 
 tally=$(simulate --count=400)
-if grep -E '(^| )0 ' <<<"$tally"; then
+# A solo needs no peer, so only its own rank's end can cut it short.
+if grep -E '(^| )0 ' <<<"$tally" | grep -vE '^solo +[1-9]'; then
   fail "these never happened, so the seeds show too little"
 fi
 
