@@ -44,10 +44,12 @@ class [[nodiscard]] Receiver {
   // OutOfRange if the sender closed, Aborted if it was dropped, and Unavailable
   // if its rank is gone. Fails with FailedPrecondition if every slot is held as
   // a Message, since no wait could end that.
-  absl::StatusOr<Message<T, Header>> Receive(const WaitOptions& wait = {}) {
-    internal::RawMessage message;
-    PCOMM_RETURN_IF_ERROR(state_.Receive(wait, message));
-    return internal::Access::Make<Message<T, Header>>(std::move(message));
+  [[gnu::always_inline]] absl::StatusOr<Message<T, Header>> Receive(
+      const WaitOptions& wait = {}) {
+    internal::Delivery delivery;
+    PCOMM_RETURN_IF_ERROR(state_.Take(wait, delivery));
+    return internal::Access::Make<Message<T, Header>>(
+        internal::RawMessage(delivery));
   }
 
   // Returns nothing if no message has come.

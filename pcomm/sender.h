@@ -59,7 +59,9 @@ class [[nodiscard]] Loan {
   // Sends the header and the first `count` elements, and never waits. Messages
   // arrive in the order of this call. A `count` over the capacity is refused,
   // and leaves the loan as it was.
-  absl::Status Send(size_t count) && { return state_.Send(count); }
+  [[gnu::always_inline]] absl::Status Send(size_t count) && {
+    return state_.Send(count);
+  }
 
  private:
   friend struct internal::Access;
@@ -84,10 +86,11 @@ class [[nodiscard]] Sender {
   // Borrows a slot, and waits while the receiver has them all. Fails with
   // OutOfRange once the receiver has closed, and with FailedPrecondition if
   // every slot is on loan, since no wait could end that.
-  absl::StatusOr<Loan<T, Header>> Reserve(const WaitOptions& wait = {}) {
-    internal::RawLoan loan;
-    PCOMM_RETURN_IF_ERROR(state_.Reserve(wait, loan));
-    return internal::Access::Make<Loan<T, Header>>(std::move(loan));
+  [[gnu::always_inline]] absl::StatusOr<Loan<T, Header>> Reserve(
+      const WaitOptions& wait = {}) {
+    uint32_t slot = 0;
+    PCOMM_RETURN_IF_ERROR(state_.Lend(wait, slot));
+    return internal::Access::Make<Loan<T, Header>>(state_.LoanOf(slot));
   }
 
   // Returns nothing if no slot is free.

@@ -123,18 +123,24 @@ class RawReceiver {
   // This is for the functions above that RawReceiver does not wrap.
   ReceiverState* get() const { return state_.get(); }
 
-  // Fills `message`, which must be empty. `wait` is as for RawSender::Reserve.
+  // Gives what a RawMessage is made of. The arguments are as for
+  // RawSender::Lend.
+  template <typename Wait>
+  [[gnu::always_inline]] absl::Status Take(const Wait& wait,
+                                           Delivery& delivery) {
+    if (ABSL_PREDICT_TRUE(port_ != nullptr && port_->TryTake(delivery)))
+      return absl::OkStatus();
+    Delivery taken;
+    absl::Status status = internal::Receive(state_.get(), wait, port_, taken);
+    delivery = taken;
+    return status;
+  }
+
+  // Makes `message` empty if none has come.
   template <typename Wait>
   absl::Status Receive(const Wait& wait, RawMessage& message) {
     Delivery delivery;
-    if (ABSL_PREDICT_FALSE(port_ == nullptr || !port_->TryTake(delivery))) {
-      // The cold path has a variable of its own, so that `delivery` stays in
-      // registers.
-      Delivery taken;
-      PCOMM_RETURN_IF_ERROR(
-          internal::Receive(state_.get(), wait, port_, taken));
-      delivery = taken;
-    }
+    PCOMM_RETURN_IF_ERROR(Take(wait, delivery));
     message = RawMessage(delivery);
     return absl::OkStatus();
   }

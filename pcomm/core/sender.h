@@ -108,7 +108,7 @@ class RawLoan {
   }
 
   // Empties the loan, unless `count` is over its capacity.
-  absl::Status Send(size_t count) {
+  [[gnu::always_inline]] absl::Status Send(size_t count) {
     if (ABSL_PREDICT_FALSE(port_ == nullptr || count > capacity())) {
       return OverCapacityError(port_, count);
     }
@@ -146,20 +146,27 @@ class RawSender {
     return port_ == nullptr ? 0 : port_->writer().layout().capacity;
   }
 
-  // Fills `loan`, which must be empty. `wait` is a Deadline, or WaitOptions of
-  // which only the cold path then makes one.
+  // Gives a slot for LoanOf, or kNoSlot. `wait` is a Deadline, or WaitOptions
+  // of which only the cold path then makes one. The slot has no destructor, and
+  // so stays in a register.
+  template <typename Wait>
+  [[gnu::always_inline]] absl::Status Lend(const Wait& wait, uint32_t& slot) {
+    if (ABSL_PREDICT_TRUE(port_ != nullptr && port_->TryLend(slot)))
+      return absl::OkStatus();
+    uint32_t lent = kNoSlot;
+    absl::Status status = internal::Reserve(state_.get(), wait, lent);
+    slot = lent;
+    return status;
+  }
+
+  RawLoan LoanOf(uint32_t slot) const { return {port_, slot}; }
+
+  // Does both, and leaves `loan` as it is if no slot is free.
   template <typename Wait>
   absl::Status Reserve(const Wait& wait, RawLoan& loan) {
     uint32_t slot = 0;
-    if (ABSL_PREDICT_FALSE(port_ == nullptr || !port_->TryLend(slot))) {
-      // The cold path has a variable of its own, so that `slot` stays in a
-      // register.
-      uint32_t lent = kNoSlot;
-      PCOMM_RETURN_IF_ERROR(internal::Reserve(state_.get(), wait, lent));
-      if (lent == kNoSlot) return absl::OkStatus();
-      slot = lent;
-    }
-    loan = RawLoan(port_, slot);
+    PCOMM_RETURN_IF_ERROR(Lend(wait, slot));
+    if (slot != kNoSlot) loan = LoanOf(slot);
     return absl::OkStatus();
   }
 

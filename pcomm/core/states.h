@@ -44,7 +44,7 @@ struct HandleState {
 };
 
 template <typename State>
-absl::Status CheckHandle(const State* state) {
+[[gnu::always_inline]] inline absl::Status CheckHandle(const State* state) {
   if (ABSL_PREDICT_FALSE(state == nullptr)) return MovedFromError(State::kName);
   return state->runtime->inherited() ? InheritedError() : absl::OkStatus();
 }
@@ -76,7 +76,7 @@ absl::Status CheckUnwatched(const Waitable& waitable);
 struct GroupState : HandleState {
   static constexpr std::string_view kName = "Group";
 
-  absl::StatusOr<int> JobRankOf(Rank member) const {
+  [[gnu::always_inline]] absl::StatusOr<int> JobRankOf(Rank member) const {
     return record->members().CheckedJobRankOf(member.value());
   }
 

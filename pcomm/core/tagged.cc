@@ -43,9 +43,9 @@ using SendKind = OutboundMessage::Kind;
       deadline);
 }
 
-inline absl::Status SendStandard(Call& call, GroupRecord& group,
-                                 const MatchKey& to, const Buffer& data,
-                                 const Deadline& deadline) {
+[[gnu::always_inline]] inline absl::Status SendStandard(
+    Call& call, GroupRecord& group, const MatchKey& to, const Buffer& data,
+    const Deadline& deadline) {
   if (!call->p2p().TrySendNow(group, to, data)) {
     return SendAndWait(call, group, SendKind::kMessage, to, data, deadline);
   }

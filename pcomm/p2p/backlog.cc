@@ -66,12 +66,24 @@ void Backlog::AddAsk(const Ask& ask) {
   ReviveOldestAsk(pattern);
 }
 
-void Backlog::RemoveAsk(uint64_t ask) {
+bool Backlog::RemoveAsk(uint64_t ask) {
   const auto node = asks_.extract(ask);
-  if (node.empty()) return;
+  if (node.empty()) return false;
   hopeful_.erase(ask);
   asks_by_pattern_.erase({node.mapped(), ask});
   ReviveOldestAsk(node.mapped());
+  return true;
+}
+
+std::vector<uint64_t> Backlog::AsksIn(uint64_t group) const {
+  std::vector<uint64_t> asks;
+  for (auto at = asks_by_pattern_.lower_bound({{group, MatchKey::kAnyTag}, 0});
+       at != asks_by_pattern_.end() &&
+       MatchKey::GroupOf(at->first.first) == group;
+       ++at) {
+    asks.push_back(at->second);
+  }
+  return asks;
 }
 
 std::optional<Backlog::Answer> Backlog::TakeAnswer() {

@@ -34,7 +34,9 @@ class Backlog {
   std::vector<uint64_t> AllIn(uint64_t group) const;
 
   void AddAsk(const Ask& ask);
-  void RemoveAsk(uint64_t ask);
+  // Returns false for an ask that is not there.
+  bool RemoveAsk(uint64_t ask);
+  std::vector<uint64_t> AsksIn(uint64_t group) const;
 
   // Returns false if TakeAnswer is sure to find nothing.
   bool MayHaveAnswer() const { return !hopeful_.empty(); }

@@ -58,6 +58,13 @@ void Link::ReadOne() {
   reader_.Pop();
 }
 
+void Link::ReadWhatHasCome() {
+  // The peer may still be writing, but gets no more than the rings hold.
+  constexpr int kMostFragments = 128;
+  for (int read = 0; read < kMostFragments && reader_.HasFragment(); ++read)
+    ReadOne();
+}
+
 void Link::OnControl(std::string_view bytes) {
   const std::optional<ControlMessage> message = FromWire<ControlMessage>(bytes);
   if (!message)

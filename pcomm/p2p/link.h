@@ -66,6 +66,9 @@ class Link final : public Service {
   // Handles the next fragment, which must have come.
   void ReadOne();
 
+  // Reads the fragments that are in the rings now.
+  void ReadWhatHasCome();
+
   // Makes one try of a spin to give `receive` the next fragment.
   Attempt TryToBypass(Bypass& receive, uint32_t beat);
 

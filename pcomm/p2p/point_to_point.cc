@@ -156,9 +156,7 @@ absl::StatusOr<SendQueue*> PointToPoint::Admit(GroupRecord& group, int peer,
     groups_.Contact(group, peer);
     PCOMM_RETURN_IF_ERROR(groups_.CheckReceiver(group, peer));
   }
-  PCOMM_ASSIGN_OR_RETURN(SendQueue* const queue, QueueTo(peer));
-  PCOMM_RETURN_IF_ERROR(queue->Prepare(message));
-  return queue;
+  return QueueTo(peer);
 }
 
 void PointToPoint::StartSend(GroupRecord& group, int peer,
@@ -174,9 +172,9 @@ absl::Status PointToPoint::Send(GroupRecord& group, int peer,
                                 OutboundMessage message,
                                 const Deadline& deadline) {
   const bool in_callback = progress_.dispatcher().InCallback();
-  if (const absl::StatusOr<SendQueue*> queue = QueueTo(peer);
-      queue.ok() && message.is_eager() && !in_callback) {
-    PCOMM_RETURN_IF_ERROR((*queue)->Prepare(message));
+  const absl::StatusOr<SendQueue*> to_peer = QueueTo(peer);
+  if (to_peer.ok()) PCOMM_RETURN_IF_ERROR((*to_peer)->Prepare(message));
+  if (to_peer.ok() && message.is_eager() && !in_callback) {
     Room room(*this, group, peer, message);
     PCOMM_RETURN_IF_ERROR(InContext("the peer has not made room",
                                     progress_.Await(room, deadline)));
@@ -342,13 +340,7 @@ void PointToPoint::OnLost(int peer) {
   Link* const link = LinkTo(peer);
   if (link != nullptr) {
     link->queue().writer().Break();
-    // A dismissed peer may still be writing, but gets no more than the rings
-    // hold.
-    constexpr int kMostFragments = 128;
-    for (int read = 0; read < kMostFragments && link->reader().HasFragment();
-         ++read) {
-      link->ReadOne();
-    }
+    link->ReadWhatHasCome();
   }
   matcher_.OnLost(peer);
   if (link == nullptr) return;
@@ -369,6 +361,11 @@ void PointToPoint::OnRevoked(const GroupRecord& group) {
   forwarder_->ReleaseAnswers(std::nullopt);
 }
 
+void PointToPoint::OnDropped(const GroupRecord& group) {
+  matcher_.DiscardUnwanted(group.id());
+  if (forwarder_ != nullptr) forwarder_->SendLast(group.id());
+}
+
 void PointToPoint::OnMemberDropped(const GroupRecord& group, int peer) {
   matcher_.EndHopelessIn(group.id());
   const auto link = links_.find(peer);
@@ -379,6 +376,9 @@ void PointToPoint::OnMemberDropped(const GroupRecord& group, int peer) {
 }
 
 void PointToPoint::SendDropped(int peer, uint64_t group) {
+  // Without the link, the notice could overtake messages. The goodbye comes
+  // soon.
+  if (shut_) return;
   const auto link = links_.find(peer);
   const bool has_sent =
       link != links_.end() && link->second->queue().has_sent();
@@ -396,8 +396,11 @@ void PointToPoint::StopWithholding() {
 
 void PointToPoint::Close(const absl::Status& cause) {
   matcher_.Close(cause);
-  for (const auto& [peer, link] : links_)
+  for (const auto& [peer, link] : links_) {
     link->queue().CancelWhatCannotLinger();
+    // What has come counts as delivered, whether or not this rank had looked.
+    if (!peers_.stopped()) link->ReadWhatHasCome();
+  }
 }
 
 std::optional<int> PointToPoint::FirstBusyPeer() const {

@@ -56,7 +56,10 @@ class PointToPoint final : private ControlChannel {
   // did.
   bool TrySendNow(GroupRecord& group, const MatchKey& to, const Buffer& buffer);
 
-  // Starts a send. Any error is how the request ends.
+  // Starts a send. Any error is how the request ends. Without memory for a ring
+  // the whole
+  // link fails, since the caller may send on before it looks, and would leave a
+  // gap.
   void StartSend(GroupRecord& group, int peer, OutboundMessage message,
                  SendRequest& request);
 
@@ -94,6 +97,7 @@ class PointToPoint final : private ControlChannel {
   // Reads what the peer had sent, and then fails what needs it.
   void OnLost(int peer);
   void OnRevoked(const GroupRecord& group);
+  void OnDropped(const GroupRecord& group);
   void OnMemberDropped(const GroupRecord& group, int peer);
 
   // Sends GroupDropped behind all that this rank has sent in the group.
@@ -128,7 +132,7 @@ class PointToPoint final : private ControlChannel {
   // matching down. Returns null after Shut.
   TreeForwarder* forwarder();
 
-  // Returns the queue that is ready to take the message, or why there is none.
+  // Returns the queue that may take the message, or why there is none.
   absl::StatusOr<SendQueue*> Admit(GroupRecord& group, int peer,
                                    const OutboundMessage& message);
 
@@ -164,8 +168,8 @@ class PointToPoint final : private ControlChannel {
   bool shut_ = false;
 };
 
-inline bool PointToPoint::TrySendNow(GroupRecord& group, const MatchKey& to,
-                                     const Buffer& buffer) {
+[[gnu::always_inline]] inline bool PointToPoint::TrySendNow(
+    GroupRecord& group, const MatchKey& to, const Buffer& buffer) {
   if (buffer.size > kEagerLimit || !peers_.own_status().ok() ||
       !groups_.Contact(group, to.peer)) {
     return false;

@@ -24,7 +24,9 @@
 //   ReadyToSend for the oldest ask that has a match, one at a time
 //
 // So a receive gets its message even when others fill the budget. An ask holds
-// until it is answered or revoked, so each is sent only once.
+// until it is answered or revoked, so each is sent only once. The notice of a
+// dropped group waits behind that group's messages, and until it goes, an ask
+// that none of them matches is answered with NoMatch.
 
 #ifndef PCOMM_P2P_PROTOCOL_H_
 #define PCOMM_P2P_PROTOCOL_H_
@@ -112,6 +114,13 @@ struct OutOfCredit {
   static auto Fields(auto& s) { return std::tie(s.limit); }
 };
 
+// Says that the sender has dropped the ask's group, and has nothing left for
+// it.
+struct NoMatch {
+  uint64_t ask = 0;
+  static auto Fields(auto& s) { return std::tie(s.ask); }
+};
+
 // These go from a receiver to a sender.
 
 struct ClearToSend {
@@ -176,7 +185,7 @@ struct GetRequest {
 };
 
 using SenderControl = std::variant<TypeAnnouncement, ReadyToSend, Finished,
-                                   Withdrawal, OutOfCredit>;
+                                   Withdrawal, OutOfCredit, NoMatch>;
 using ReceiverControl = std::variant<ClearToSend, Resume, Halt, Closed,
                                      CreditGrant, Ask, AskRevoked, GetRequest>;
 using ControlMessage =

@@ -143,6 +143,9 @@ void SendQueue::Queue(const ControlMessage& message,
 void SendQueue::SendBehindMessages(const GroupDroppedFrame& notice) {
   if (backlog_.HasAnyIn(notice.group)) {
     notices_by_group_[notice.group] = notice;
+    for (const uint64_t ask : backlog_.AsksIn(notice.group))
+      last_asks_.insert(ask);
+    Pump();
   } else {
     SendControl(notice);
   }
@@ -183,6 +186,7 @@ SendQueue::Step SendQueue::NextStep() {
     }
     if (!said_out_of_credit_) return Step::kStall;
     if (backlog_.MayHaveAnswer()) return Step::kAnswer;
+    if (!last_asks_.empty()) return Step::kNoMatch;
   }
   for (; !streams_.empty(); streams_.pop_front()) {
     const Entry* const send = Find(streams_.front());
@@ -220,6 +224,12 @@ Served SendQueue::Serve() {
       if (const std::optional<Backlog::Answer> answer = backlog_.TakeAnswer()) {
         answer_ = answer->message;
         Announce(sends_.at(answer_), answer->ask);
+      }
+      break;
+    case Step::kNoMatch:
+      if (const uint64_t ask = last_asks_.extract(last_asks_.begin()).value();
+          backlog_.RemoveAsk(ask)) {
+        Queue(NoMatch{ask});
       }
       break;
     case Step::kStream: {
@@ -389,11 +399,15 @@ void SendQueue::On(const CreditGrant& grant) {
 
 void SendQueue::On(const Ask& ask) {
   backlog_.AddAsk(ask);
+  if (notices_by_group_.contains(MatchKey::GroupOf(ask.context))) {
+    last_asks_.insert(ask.ask);
+  }
   Pump();
 }
 
 void SendQueue::On(const AskRevoked& revoked) {
   backlog_.RemoveAsk(revoked.ask);
+  last_asks_.erase(revoked.ask);
 }
 
 void SendQueue::On(const GetRequest& get) {

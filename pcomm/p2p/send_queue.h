@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 
+#include "absl/container/btree_set.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
@@ -173,7 +174,15 @@ class SendQueue {
     uint64_t withdrawn_transfer;
   };
 
-  enum class Step { kNone, kControl, kAdmit, kStall, kAnswer, kStream };
+  enum class Step {
+    kNone,
+    kControl,
+    kAdmit,
+    kStall,
+    kAnswer,
+    kNoMatch,
+    kStream
+  };
 
   Step NextStep();
 
@@ -211,6 +220,8 @@ class SendQueue {
 
   std::list<QueuedControl> control_;
   absl::flat_hash_map<uint64_t, GroupDroppedFrame> notices_by_group_;
+  // These asks are in the groups of those notices. Some may have been answered.
+  absl::btree_set<uint64_t> last_asks_;
   std::map<uint64_t, Entry> sends_;
   Backlog backlog_;
   std::list<uint64_t> streams_;  // Some may have ended or been withdrawn.

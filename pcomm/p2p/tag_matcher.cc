@@ -108,6 +108,8 @@ void TagMatcher::Unpost(ReceiveRequest& receive) {
   receive.posted = false;
   if (receive.serial <= newest_asked_) {
     TellAsked(receive, AskRevoked{receive.serial});
+    unmatched_.erase(unmatched_.lower_bound({receive.serial, 0}),
+                     unmatched_.lower_bound({receive.serial + 1, 0}));
   }
 }
 
@@ -149,7 +151,7 @@ void TagMatcher::Detach(ReceiveRequest& receive) {
 }
 
 absl::Status TagMatcher::CheckHope(const ReceiveRequest& receive) {
-  PCOMM_RETURN_IF_ERROR(closed_);
+  if (IsClosedTo(receive.key.context)) return closed_;
   const int source = receive.key.peer;
   if (!receive.ends_with_group) {
     return source == MatchKey::kAnySource ? absl::OkStatus()
@@ -157,11 +159,33 @@ absl::Status TagMatcher::CheckHope(const ReceiveRequest& receive) {
   }
   GroupRecord& group = *receive.group;
   PCOMM_RETURN_IF_ERROR(group.revocation());
+  if (!unmatched_.empty() && AllSaidNoMatch(receive)) {
+    return source == MatchKey::kAnySource
+               ? absl::AbortedError(
+                     "every other member has dropped the group, left or failed")
+               : DroppedGroupError(source);
+  }
+
   if (source == MatchKey::kAnySource) {
     return groups_.ReportOfAny(group, group.failures_reported());
   }
   groups_.Contact(group, source);
   return groups_.CheckSender(group, source);
+}
+
+bool TagMatcher::AllSaidNoMatch(const ReceiveRequest& receive) const {
+  const auto first = unmatched_.lower_bound({receive.serial, 0});
+  if (first == unmatched_.end() || first->first != receive.serial) return false;
+  const RankMap& members = receive.group->members();
+  for (int member = 0; member < members.size(); ++member) {
+    const int peer = members.JobRankOf(member);
+    if (member != members.own_group_rank() && CouldComeFrom(receive, peer) &&
+        !unmatched_.contains({receive.serial, peer}) &&
+        groups_.CheckSender(*receive.group, peer).ok()) {
+      return false;
+    }
+  }
+  return true;
 }
 
 void TagMatcher::EndIfHopeless(ReceiveRequest& receive) {
@@ -208,7 +232,8 @@ void TagMatcher::Dispatch(const std::shared_ptr<InboundMessage>& message) {
     Unpost(*receive);
     if (Give(*receive, message)) return;
   }
-  if (!closed_.ok() || message->key.context == MatchKey::kReplies) {
+  if (IsClosedTo(message->key.context) ||
+      message->key.context == MatchKey::kReplies) {
     return TurnAway(*message, Outcome::kRefused);
   }
   if (IsUnwanted(message->key)) {
@@ -459,6 +484,15 @@ void TagMatcher::On(int peer, const OutOfCredit& report) {
   }
 }
 
+void TagMatcher::On(int peer, const NoMatch& answer) {
+  ReceiveRequest* const receive = posted_.WithSerial(answer.ask);
+  if (receive == nullptr || !receive->ends_with_group ||
+      answer.ask > newest_asked_ || !CouldComeFrom(*receive, peer))
+    return;
+  unmatched_.insert({answer.ask, peer});
+  EndIfHopeless(*receive);
+}
+
 void TagMatcher::Charge(InboundMessage& message, size_t cost) {
   credits_.Keep(message.cost = cost);
   if (message.forwarded) forwarded_cost_by_origin_[message.key.peer] += cost;
@@ -529,13 +563,19 @@ void TagMatcher::DiscardUnwanted(uint64_t group) {
 void TagMatcher::Close(const absl::Status& cause) {
   closed_ = cause;
   for (ReceiveRequest* const receive : posted_.All()) {
+    if (!IsClosedTo(receive->key.context)) continue;
     Unpost(*receive);
     receive->End(cause);
   }
-  while (!queued_.empty()) {
-    TurnAway(*Dequeue(*queued_.begin()->second), Outcome::kRefused);
+  std::vector<std::shared_ptr<InboundMessage>> refused;
+  for (const auto& [serial, message] : queued_) {
+    if (IsClosedTo(message->key.context)) refused.push_back(message);
   }
+  for (const auto& message : refused)
+    TurnAway(*Dequeue(*message), Outcome::kRefused);
   for (const auto& message : rendezvous_.All(std::nullopt)) {
+    if (!IsClosedTo(message->key.context)) continue;
+
     if (message->stage == InboundMessage::Stage::kAccepted) {
       rendezvous_.GiveUp(*message);
     } else {
@@ -546,6 +586,7 @@ void TagMatcher::Close(const absl::Status& cause) {
 }
 
 void TagMatcher::FailTransfers() {
+  while (!queued_.empty()) Discharge(*Dequeue(*queued_.begin()->second));
   for (const auto& message : rendezvous_.All(std::nullopt)) {
     rendezvous_.Fail(*message, closed_);
     Discharge(*message);

@@ -12,6 +12,7 @@
 #include <span>
 #include <string>
 
+#include <utility>
 #include "absl/container/btree_map.h"
 #include "absl/container/btree_set.h"
 #include "absl/container/flat_hash_map.h"
@@ -84,6 +85,7 @@ class TagMatcher {
   }
   void On(int peer, const Withdrawal& withdrawal);
   void On(int peer, const OutOfCredit& report);
+  void On(int peer, const NoMatch& answer);
 
   // Takes a message to all, which has come by way of other ranks.
   void OnForwarded(const MatchKey& key, uint64_t type,
@@ -116,8 +118,12 @@ class TagMatcher {
   // Turns away the messages of a dropped group for which no receive can come.
   void DiscardUnwanted(uint64_t group);
 
-  // Fails all receives, now and later, and turns every message away.
+  // Fails all receives, now and later, and turns every message away. Only the
+  // forwarder
+  // goes on, because a rank that is slow to leave must not hold up a message to
+  // all.
   void Close(const absl::Status& cause);
+  bool closed() const { return !closed_.ok(); }
 
   // Follows Close, once no sender can answer any more.
   void FailTransfers();
@@ -133,6 +139,15 @@ class TagMatcher {
   // Returns OK, or why no message can come for the receive.
   absl::Status CheckHope(const ReceiveRequest& receive);
   void EndIfHopeless(ReceiveRequest& receive);
+
+  // Returns whether those who could send have all said NoMatch, if any has.
+  bool AllSaidNoMatch(const ReceiveRequest& receive) const;
+
+  // Returns whether Close has ended the traffic of that context.
+  bool IsClosedTo(uint64_t context) const {
+    return !closed_.ok() && context != MatchKey::kToAll &&
+           context != MatchKey::kFromAll;
+  }
 
   // Gives a message to a receive, or has it wait or be turned away.
   void Dispatch(const std::shared_ptr<InboundMessage>& message);
@@ -178,6 +193,9 @@ class TagMatcher {
   // A peer knows of each posted receive that it could match, up to this serial.
   absl::btree_map<int, uint64_t> asked_up_to_;
   uint64_t newest_asked_ = 0;
+  // Each entry has a posted receive's serial, and a peer that has said NoMatch
+  // to it.
+  absl::btree_set<std::pair<uint64_t, int>> unmatched_;
 
   absl::flat_hash_map<int, size_t> forwarded_cost_by_origin_;
   absl::flat_hash_map<uint64_t, TypeShape> types_;

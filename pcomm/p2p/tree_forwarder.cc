@@ -57,10 +57,12 @@ struct ForwardHeader {
   // These are job ranks. The list is empty if the group is the whole job.
   std::vector<int32_t> members = {};
   uint8_t serves_recovery = 0;
+  // This is 1 for the message of SendLast, which has no payload.
+  uint8_t is_last = 0;
 
   static auto Fields(auto& s) {
     return std::tie(s.origin, s.context, s.tag, s.type, s.group, s.members,
-                    s.serves_recovery);
+                    s.serves_recovery, s.is_last);
   }
 };
 
@@ -74,6 +76,21 @@ Buffer BufferOver(std::string bytes) {
   return Buffer::In(std::make_shared<Storage>(
                         std::as_writable_bytes(std::span(*owner)), owner),
                     0, owner->size(), &TreeForwarder::MessageType());
+}
+
+// Completes the header of a message from this rank, and encodes it with its
+// size.
+std::string TrailerOf(ForwardHeader header, const GroupRecord& group,
+                      const GroupTable& groups) {
+  const RankMap& members = group.members();
+  header.origin = members.own_group_rank();
+  header.group = groups.LineageOf(group);
+  header.serves_recovery = group.kind() == GroupKind::kRecovery ? 1 : 0;
+  for (int rank = 0; !members.is_whole_job() && rank < members.size(); ++rank) {
+    header.members.push_back(members.JobRankOf(rank));
+  }
+  const std::string trailer = ToWire(header);
+  return trailer + ToWire(static_cast<uint32_t>(trailer.size()));
 }
 
 // Returns the header with all members listed, and shortens `message` to its
@@ -157,19 +174,9 @@ void TreeForwarder::Expect(ReceiveRequest& receive, const MatchKey& key) {
 std::string TreeForwarder::TrailerFor(const GroupRecord& group,
                                       uint64_t context, int64_t tag,
                                       const ElementType& type) const {
-  const RankMap& members = group.members();
-  ForwardHeader header = {
-      .origin = members.own_group_rank(),
-      .context = context,
-      .tag = tag,
-      .type = {type.id(), type.shape()},
-      .group = groups_.LineageOf(group),
-      .serves_recovery = group.kind() == GroupKind::kRecovery};
-  for (int rank = 0; !members.is_whole_job() && rank < members.size(); ++rank) {
-    header.members.push_back(members.JobRankOf(rank));
-  }
-  std::string trailer = ToWire(header);
-  return trailer + ToWire(static_cast<uint32_t>(trailer.size()));
+  return TrailerOf(
+      {.context = context, .tag = tag, .type = {type.id(), type.shape()}},
+      group, groups_);
 }
 
 bool TreeForwarder::WindowIsFull(const GroupRecord& group) const {
@@ -193,14 +200,30 @@ void TreeForwarder::Send(GroupRecord& group, Buffer message,
 
 void TreeForwarder::OpenWindow(uint64_t group) {
   Window& window = windows_by_group_.at(group);
-  while (!window.waiting.empty() && window.cost < kWindowCost) {
-    errands_.splice(errands_.end(), window.waiting, window.waiting.begin());
-    Errand& errand = errands_.back();
-    window.cost += errand.cost;
-    errand.status.Update(PassOn(errand, std::exchange(errand.message, {})));
-    OnSignal();
-  }
+  while (!window.waiting.empty() && window.cost < kWindowCost)
+    SendOldest(window);
   if (window.cost == 0) windows_by_group_.erase(group);
+}
+
+void TreeForwarder::SendOldest(Window& window) {
+  errands_.splice(errands_.end(), window.waiting, window.waiting.begin());
+  Errand& errand = errands_.back();
+  window.cost += errand.cost;
+  errand.status.Update(PassOn(errand, std::exchange(errand.message, {})));
+  OnSignal();
+}
+
+void TreeForwarder::SendLast(uint64_t group) {
+  const auto found = windows_by_group_.find(group);
+  if (found == windows_by_group_.end()) return;
+  Window& window = found->second;
+  GroupRecord& record = *groups_.Find(group);
+  groups_.HoldNotices(record);
+  window.waiting.push_back(
+      {.group = GroupRef(record),
+       .cost = CostOf(0),
+       .message = BufferOver(TrailerOf({.is_last = 1}, record, groups_))});
+  while (!window.waiting.empty()) SendOldest(window);
 }
 
 void TreeForwarder::SignalRequests() {
@@ -227,8 +250,7 @@ Served TreeForwarder::Serve() {
 
 void TreeForwarder::TakeFromParent() {
   const absl::Status status = next_.status();
-  // That is how receives end once this rank is leaving.
-  if (absl::IsFailedPrecondition(status)) return;
+
   Errand& errand = errands_.emplace_back();
   errand.parent = next_.matched.peer;
   errand.ticket = next_.matched.tag;
@@ -257,12 +279,18 @@ absl::Status TreeForwarder::PassOn(Errand& errand, const Buffer& message) {
   const std::vector<int32_t>& members = header->members;
   absl::Status status;
 
-  if (errand.parent >= 0) {
+  if (errand.parent >= 0 && header->is_last != 0) {
+    errand.group = groups_.Resolve(header->group);
+    StopWithholdingFrom(members[header->origin], *errand.group);
+  } else if (errand.parent >= 0) {
     const int origin = members[header->origin];
     errand.group = groups_.Resolve(header->group);
     if (header->serves_recovery == 0) errand.origin = origin;
     // No answer is withheld in a revoked group, so nothing else would bound it.
     if (IsOverBudget(errand)) status = errand.group->revocation();
+    if (matcher_.closed())
+      status = absl::UnavailableError(
+          absl::StrCat("rank ", rank_, " is leaving the job"));
     if (status.ok()) {
       errand.cost = CostOf(payload.size());
       matcher_.On(errand.parent, header->type);
@@ -353,6 +381,20 @@ void TreeForwarder::ReleaseAnswers(std::optional<int> origin) {
     next = next->second.empty() ? withheld_by_origin_.erase(next)
                                 : std::next(next);
   }
+}
+
+void TreeForwarder::StopWithholdingFrom(int origin, const GroupRecord& group) {
+  const auto exempt = [&](std::list<Errand>& errands) {
+    for (Errand& errand : errands) {
+      if (errand.origin == origin && errand.group.get() == &group)
+        errand.origin = -1;
+    }
+  };
+  exempt(errands_);
+  if (const auto withheld = withheld_by_origin_.find(origin);
+      withheld != withheld_by_origin_.end())
+    exempt(withheld->second);
+  ReleaseAnswers(origin);
 }
 
 void TreeForwarder::StopWithholding() {

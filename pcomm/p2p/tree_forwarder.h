@@ -78,6 +78,12 @@ class TreeForwarder final : public Service, private Waitable::Observer {
   // `message` lies in a storage, and holds the payload and its trailer.
   void Send(GroupRecord& group, Buffer message, ToAllRequest& request);
 
+  // Sends all of this rank's messages in a group that it has dropped, and then
+  // a last one
+  // that ends their withholding. The members hear of the drop only after the
+  // answers.
+  void SendLast(uint64_t group);
+
   // Sends the answers that there is no more reason to withhold: those to one
   // origin, or to any.
   void ReleaseAnswers(std::optional<int> origin);
@@ -123,6 +129,8 @@ class TreeForwarder final : public Service, private Waitable::Observer {
 
   void Expect(ReceiveRequest& receive, const MatchKey& key);
   void OpenWindow(uint64_t group);
+  void SendOldest(Window& window);
+  void StopWithholdingFrom(int origin, const GroupRecord& group);
   void TakeFromParent();
   absl::Status PassOn(Errand& errand, const Buffer& message);
   bool IsOverBudget(const Errand& errand) const;

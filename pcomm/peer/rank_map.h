@@ -25,7 +25,8 @@ class RankMap {
   int size() const { return size_; }
 
   // Returns InvalidArgument unless the group has that rank.
-  absl::StatusOr<int> CheckedJobRankOf(int group_rank) const {
+  [[gnu::always_inline]] absl::StatusOr<int> CheckedJobRankOf(
+      int group_rank) const {
     if (group_rank < 0 || group_rank >= size_) return NoSuchRank(group_rank);
     return JobRankOf(group_rank);
   }

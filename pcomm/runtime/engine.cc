@@ -87,12 +87,12 @@ void Engine::OnLost(int peer) {
 }
 
 void Engine::SendDropped(int peer, uint64_t group) {
-  if (status().ok()) p2p_.SendDropped(peer, group);
+  p2p_.SendDropped(peer, group);
 }
 
 void Engine::OnDropped(const GroupRecord& group) {
   channels_.inbound.DropOffers(group.id());
-  p2p_.matcher().DiscardUnwanted(group.id());
+  p2p_.OnDropped(group);
 }
 
 void Engine::OnForgotten(uint64_t group) {

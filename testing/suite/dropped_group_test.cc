@@ -138,6 +138,52 @@ TEST_P(DroppedGroups, LetTheirReceivesAndHandlersGoOn) {
   });
 }
 
+TEST_P(DroppedGroups, EndAWaitThoughTheirLastMessagesAreHeldBack) {
+  Run(2, {.unexpected_budget = 0}, [](Rig& rig) {
+    ASSERT_OK_AND_ASSIGN(std::optional<Group> group,
+                         rig.world().Subgroup(std::array{Rank(0), Rank(1)}));
+    constexpr int kMessages = 20;
+    constexpr size_t kCount = 1000;
+    if (rig.rank() == 0) {
+      std::vector<Pending<Word>> sends;
+      for (int message = 0; message < kMessages; ++message) {
+        sends.push_back(
+            StartSend(*group, Rank(1), Tag(),
+                      PatternRegion(*group, message, kCount).value()));
+      }
+      group.reset();
+      EXPECT_OK(WaitAll(sends));
+      return;
+    }
+    EXPECT_FAILS(Receive<Word>(*group, Rank(0), Tag(1)), kAborted, "dropped");
+    EXPECT_FAILS(Receive<Word>(*group, kAnyRank, Tag(1)), kAborted, "dropped");
+    for (int message = 0; message < kMessages; ++message) {
+      EXPECT_OK(ReceivePattern(*group, Rank(0), Tag(), message, kCount));
+    }
+  });
+}
+
+TEST_P(DroppedGroups, LoseNoMessageThatCameBeforeItsReceiverLeft) {
+  Run(2, [](Rig& rig) {
+    constexpr int kMessages = 20;
+    for (int message = 0; message <= kMessages; ++message) {
+      ASSERT_OK_AND_ASSIGN(Group group,
+                           rig.world().Subgroup(std::array{Rank(0), Rank(1)}));
+      if (rig.rank() == 0) {
+        EXPECT_OK(Send(group, Rank(1), Tag(), Pattern(0, 1)));
+      }
+      // On shared memory the later ones stay in the link, unseen.
+      if (message > 0 && rig.shares_memory()) continue;
+      EXPECT_OK(rig.job().Flush());
+      rig.Meet();
+    }
+    rig.MeetIdle();
+    if (rig.rank() == 0) {
+      EXPECT_FAILS(Receive<Word>(rig.world(), Rank(1), Tag()), kUnavailable);
+    }
+  });
+}
+
 TEST_P(DroppedGroups, GiveTheUnexpectedBudgetBack) {
   Run(2, {.unexpected_budget = 100'000, .seeds = 3}, [](Rig& rig) {
     for (int cycle = 0; cycle < 100; ++cycle) {

@@ -229,5 +229,42 @@ TEST(MulticastCounts, EachMessageEntersEachHostOnce) {
   EXPECT_EQ(std::ranges::max(report.bytes_sent) / one_crossing, 2);
 }
 
+TEST_P(Multicast,
+       AMemberThatTakesNoMessageToAllStillSeesItsOriginDropTheGroup) {
+  Run(3, {.unexpected_budget = 0}, [](Rig& rig) {
+    ASSERT_OK_AND_ASSIGN(Group group, rig.world().Subgroup(std::array{
+                                          Rank(0), Rank(1), Rank(2)}));
+    if (rig.rank() > 0) {
+      EXPECT_FAILS(Receive<Word>(group, Rank(0), Tag(1)), kAborted, "dropped");
+      return;
+    }
+    // The others keep their answers back once they are over their budgets.
+    while (SendToAll(group, Tag(), Pattern(0, 1000),
+                     {.timeout = absl::Milliseconds(50)})
+               .ok()) {
+    }
+  });
+}
+
+TEST_P(Multicast, AMemberThatIsSlowToLeaveHoldsUpNoMessageToAll) {
+  Run(2, [](Rig& rig) {
+    Group& world = rig.world();
+    constexpr size_t kCount = 20'000;
+    if (rig.rank() == 1) {
+      // Its Leave has to wait until rank 0 takes this.
+      ASSERT_OK_AND_ASSIGN(auto out, world.OpenSender<Word>(Rank(0), "x", {1}));
+      const auto send = StartSend(world, Rank(0), Tag(),
+                                  PatternRegion(world, 0, kCount).value());
+      EXPECT_OK(rig.Leave());
+      return;
+    }
+    ASSERT_OK_AND_ASSIGN(auto in, world.OpenReceiver<Word>(Rank(1), "x"));
+    EXPECT_FAILS(in.Receive(), kOutOfRange);
+    EXPECT_FAILS(SendToAll(world, Tag(), Pattern(1, 1)), kUnavailable,
+                 "rank 1 is leaving");
+    EXPECT_OK(ReceivePattern(world, Rank(1), Tag(), 0, kCount));
+  });
+}
+
 }  // namespace
 }  // namespace pcomm::suite
