@@ -148,10 +148,10 @@ TreeForwarder::TreeForwarder(int rank, std::span<const int> hosts,
 
 TreeForwarder::~TreeForwarder() {
   for (auto& [group, window] : windows_by_group_) {
-    errands_.splice(errands_.end(), window.waiting);
+    hops_.splice(hops_.end(), window.waiting);
   }
-  for (const Errand& errand : errands_) {
-    if (errand.request != nullptr) errand.request->End(absl::CancelledError());
+  for (const Hop& hop : hops_) {
+    if (hop.request != nullptr) hop.request->End(absl::CancelledError());
   }
 }
 
@@ -187,13 +187,13 @@ bool TreeForwarder::WindowIsFull(const GroupRecord& group) const {
 
 void TreeForwarder::Send(GroupRecord& group, Buffer message,
                          ToAllRequest& request) {
-  Errand& errand = windows_by_group_[group.id()].waiting.emplace_back();
-  errand.group = GroupRef(group);
-  errand.cost = CostOf(message.size);
-  errand.request = &request;
-  request.slot_ = &errand.request;
-  errand.message = std::move(message);
-  errand.message.type = &MessageType();
+  Hop& hop = windows_by_group_[group.id()].waiting.emplace_back();
+  hop.group = GroupRef(group);
+  hop.cost = CostOf(message.size);
+  hop.request = &request;
+  request.slot_ = &hop.request;
+  hop.message = std::move(message);
+  hop.message.type = &MessageType();
   groups_.HoldNotices(group);
   OpenWindow(group.id());
 }
@@ -206,10 +206,10 @@ void TreeForwarder::OpenWindow(uint64_t group) {
 }
 
 void TreeForwarder::SendOldest(Window& window) {
-  errands_.splice(errands_.end(), window.waiting, window.waiting.begin());
-  Errand& errand = errands_.back();
-  window.cost += errand.cost;
-  errand.status.Update(PassOn(errand, std::exchange(errand.message, {})));
+  hops_.splice(hops_.end(), window.waiting, window.waiting.begin());
+  Hop& hop = hops_.back();
+  window.cost += hop.cost;
+  hop.status.Update(PassOn(hop, std::exchange(hop.message, {})));
   OnSignal();
 }
 
@@ -227,12 +227,12 @@ void TreeForwarder::SendLast(uint64_t group) {
 }
 
 void TreeForwarder::SignalRequests() {
-  const auto signal = [](std::list<Errand>& errands) {
-    for (const Errand& errand : errands) {
-      if (errand.request != nullptr) errand.request->Signal();
+  const auto signal = [](std::list<Hop>& hops) {
+    for (const Hop& hop : hops) {
+      if (hop.request != nullptr) hop.request->Signal();
     }
   };
-  signal(errands_);
+  signal(hops_);
   for (auto& [group, window] : windows_by_group_) signal(window.waiting);
 }
 
@@ -241,9 +241,9 @@ void TreeForwarder::SignalRequests() {
 Served TreeForwarder::Serve() {
   stirred_ = false;
   if (next_.ended()) TakeFromParent();
-  for (auto next = errands_.begin(); next != errands_.end();) {
-    const auto errand = next++;
-    if (std::ranges::all_of(errand->answers, &Request::ended)) Conclude(errand);
+  for (auto next = hops_.begin(); next != hops_.end();) {
+    const auto hop = next++;
+    if (std::ranges::all_of(hop->answers, &Request::ended)) Conclude(hop);
   }
   return Served::kShortStep;
 }
@@ -251,25 +251,25 @@ Served TreeForwarder::Serve() {
 void TreeForwarder::TakeFromParent() {
   const absl::Status status = next_.status();
 
-  Errand& errand = errands_.emplace_back();
-  errand.parent = next_.matched.peer;
-  errand.ticket = next_.matched.tag;
+  Hop& hop = hops_.emplace_back();
+  hop.parent = next_.matched.peer;
+  hop.ticket = next_.matched.tag;
   if (status.ok()) {
     const std::unique_ptr<BounceBuffer> came = std::move(next_.bounce_buffer);
-    errand.status.Update(PassOn(
-        errand,
+    hop.status.Update(PassOn(
+        hop,
         came->storage() != nullptr
             ? Buffer::In(came->storage(), BounceBuffer::kPayloadOffset,
                          next_.size, &MessageType())
             : BufferOver(std::string(AsText(came->payload(), next_.size)))));
   } else {
-    errand.status = InContext(absl::StrCat("on rank ", rank_), status);
+    hop.status = InContext(absl::StrCat("on rank ", rank_), status);
     matcher_.Discard(next_.matched);
   }
   Expect(next_, next_.key);
 }
 
-absl::Status TreeForwarder::PassOn(Errand& errand, const Buffer& message) {
+absl::Status TreeForwarder::PassOn(Hop& hop, const Buffer& message) {
   std::string_view payload = AsText(message.data, message.size);
   const std::optional<ForwardHeader> header =
       TakeHeader(payload, static_cast<int>(hosts_.size()));
@@ -279,21 +279,21 @@ absl::Status TreeForwarder::PassOn(Errand& errand, const Buffer& message) {
   const std::vector<int32_t>& members = header->members;
   absl::Status status;
 
-  if (errand.parent >= 0 && header->is_last != 0) {
-    errand.group = groups_.Resolve(header->group);
-    StopWithholdingFrom(members[header->origin], *errand.group);
-  } else if (errand.parent >= 0) {
+  if (hop.parent >= 0 && header->is_last != 0) {
+    hop.group = groups_.Resolve(header->group);
+    StopWithholdingFrom(members[header->origin], *hop.group);
+  } else if (hop.parent >= 0) {
     const int origin = members[header->origin];
-    errand.group = groups_.Resolve(header->group);
-    if (header->serves_recovery == 0) errand.origin = origin;
+    hop.group = groups_.Resolve(header->group);
+    if (header->serves_recovery == 0) hop.origin = origin;
     // No answer is withheld in a revoked group, so nothing else would bound it.
-    if (IsOverBudget(errand)) status = errand.group->revocation();
+    if (IsOverBudget(hop)) status = hop.group->revocation();
     if (matcher_.closed())
       status = absl::UnavailableError(
           absl::StrCat("rank ", rank_, " is leaving the job"));
     if (status.ok()) {
-      errand.cost = CostOf(payload.size());
-      matcher_.On(errand.parent, header->type);
+      hop.cost = CostOf(payload.size());
+      matcher_.On(hop.parent, header->type);
       matcher_.OnForwarded({header->context, origin, header->tag},
                            header->type.id, PayloadOf(message, payload.size()),
                            payload.size());
@@ -317,53 +317,51 @@ absl::Status TreeForwarder::PassOn(Errand& errand, const Buffer& message) {
       if (!prepared.ok()) continue;
       queue->Start(outbound);
     }
-    Expect(errand.answers.emplace_back(),
+    Expect(hop.answers.emplace_back(),
            {MatchKey::kFromAll, members[child], outbound.tag});
   }
   return status;
 }
 
 // Like any sender, an origin may have kFirstCredit waiting whatever the budget.
-bool TreeForwarder::IsOverBudget(const Errand& errand) const {
-  return withholds_ && errand.origin >= 0 && !matcher_.credits().has_room() &&
-         matcher_.ForwardedCostOf(errand.origin) > kFirstCredit + errand.cost;
+bool TreeForwarder::IsOverBudget(const Hop& hop) const {
+  return withholds_ && hop.origin >= 0 && !matcher_.credits().has_room() &&
+         matcher_.ForwardedCostOf(hop.origin) > kFirstCredit + hop.cost;
 }
 
-void TreeForwarder::Conclude(std::list<Errand>::iterator errand) {
-  for (const ReceiveRequest& answer : errand->answers) {
-    errand->status.Update(answer.status());
+void TreeForwarder::Conclude(std::list<Hop>::iterator hop) {
+  for (const ReceiveRequest& answer : hop->answers) {
+    hop->status.Update(answer.status());
     if (!answer.status().ok() || answer.size == 0) continue;
-    errand->status.Update(
-        FromWire<StatusOnWire>(
-            AsText(answer.bounce_buffer->payload(), answer.size))
-            .value_or(StatusOnWire())
-            .ToError());
+    hop->status.Update(FromWire<StatusOnWire>(
+                           AsText(answer.bounce_buffer->payload(), answer.size))
+                           .value_or(StatusOnWire())
+                           .ToError());
   }
-  errand->answers.clear();
+  hop->answers.clear();
 
-  if (errand->parent < 0) {
-    if (errand->request != nullptr) errand->request->End(errand->status);
-    const uint64_t group = errand->group->id();
-    windows_by_group_.at(group).cost -= errand->cost;
+  if (hop->parent < 0) {
+    if (hop->request != nullptr) hop->request->End(hop->status);
+    const uint64_t group = hop->group->id();
+    windows_by_group_.at(group).cost -= hop->cost;
     OpenWindow(group);
-    groups_.ReleaseNotices(*errand->group);
-  } else if (IsOverBudget(*errand) && errand->group->revocation().ok()) {
-    std::list<Errand>& withheld = withheld_by_origin_[errand->origin];
-    return withheld.splice(withheld.end(), errands_, errand);
+    groups_.ReleaseNotices(*hop->group);
+  } else if (IsOverBudget(*hop) && hop->group->revocation().ok()) {
+    std::list<Hop>& withheld = withheld_by_origin_[hop->origin];
+    return withheld.splice(withheld.end(), hops_, hop);
   } else {
-    AnswerParent(*errand);
+    AnswerParent(*hop);
   }
-  errands_.erase(errand);
+  hops_.erase(hop);
 }
 
-void TreeForwarder::AnswerParent(const Errand& errand) {
-  if (SendQueue* const queue = queue_for_(errand.parent)) {
+void TreeForwarder::AnswerParent(const Hop& hop) {
+  if (SendQueue* const queue = queue_for_(hop.parent)) {
     queue->Start(
         {.context = MatchKey::kFromAll,
-         .tag = errand.ticket,
-         .buffer = BufferOver(errand.status.ok()
-                                  ? ""
-                                  : ToWire(StatusOnWire::Of(errand.status)))});
+         .tag = hop.ticket,
+         .buffer = BufferOver(
+             hop.status.ok() ? "" : ToWire(StatusOnWire::Of(hop.status)))});
   }
 }
 
@@ -373,9 +371,9 @@ void TreeForwarder::ReleaseAnswers(std::optional<int> origin) {
   const auto end = for_all ? withheld_by_origin_.end()
                            : withheld_by_origin_.upper_bound(*origin);
   while (next != end) {
-    next->second.remove_if([&](const Errand& errand) {
-      if (IsOverBudget(errand) && errand.group->revocation().ok()) return false;
-      AnswerParent(errand);
+    next->second.remove_if([&](const Hop& hop) {
+      if (IsOverBudget(hop) && hop.group->revocation().ok()) return false;
+      AnswerParent(hop);
       return true;
     });
     next = next->second.empty() ? withheld_by_origin_.erase(next)
@@ -384,13 +382,12 @@ void TreeForwarder::ReleaseAnswers(std::optional<int> origin) {
 }
 
 void TreeForwarder::StopWithholdingFrom(int origin, const GroupRecord& group) {
-  const auto exempt = [&](std::list<Errand>& errands) {
-    for (Errand& errand : errands) {
-      if (errand.origin == origin && errand.group.get() == &group)
-        errand.origin = -1;
+  const auto exempt = [&](std::list<Hop>& hops) {
+    for (Hop& hop : hops) {
+      if (hop.origin == origin && hop.group.get() == &group) hop.origin = -1;
     }
   };
-  exempt(errands_);
+  exempt(hops_);
   if (const auto withheld = withheld_by_origin_.find(origin);
       withheld != withheld_by_origin_.end())
     exempt(withheld->second);

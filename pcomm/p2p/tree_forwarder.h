@@ -95,14 +95,14 @@ class TreeForwarder final : public Service, private Waitable::Observer {
   void StopWithholding();
 
   // Returns whether a parent or a caller is still owed an answer.
-  bool busy() const { return stirred_ || !errands_.empty(); }
+  bool busy() const { return stirred_ || !hops_.empty(); }
 
   bool Ready() override { return stirred_; }
   Served Serve() override;
 
  private:
   // Describes one message's passage through this rank.
-  struct Errand {
+  struct Hop {
     GroupRef group = {};
     size_t cost = 0;
     absl::Status status = {};
@@ -121,7 +121,7 @@ class TreeForwarder final : public Service, private Waitable::Observer {
   // Holds the origin's messages in one group.
   struct Window {
     size_t cost = 0;
-    std::list<Errand> waiting;
+    std::list<Hop> waiting;
   };
 
   void OnSignal() override;
@@ -132,10 +132,10 @@ class TreeForwarder final : public Service, private Waitable::Observer {
   void SendOldest(Window& window);
   void StopWithholdingFrom(int origin, const GroupRecord& group);
   void TakeFromParent();
-  absl::Status PassOn(Errand& errand, const Buffer& message);
-  bool IsOverBudget(const Errand& errand) const;
-  void Conclude(std::list<Errand>::iterator errand);
-  void AnswerParent(const Errand& errand);
+  absl::Status PassOn(Hop& hop, const Buffer& message);
+  bool IsOverBudget(const Hop& hop) const;
+  void Conclude(std::list<Hop>::iterator hop);
+  void AnswerParent(const Hop& hop);
 
   int rank_;
   std::span<const int> hosts_;
@@ -144,9 +144,9 @@ class TreeForwarder final : public Service, private Waitable::Observer {
   std::function<SendQueue*(int)> queue_for_;
 
   ReceiveRequest next_;
-  std::list<Errand> errands_;  // These wait for the answers of children.
+  std::list<Hop> hops_;  // These wait for the answers of children.
   std::map<uint64_t, Window> windows_by_group_;
-  std::map<int, std::list<Errand>> withheld_by_origin_;
+  std::map<int, std::list<Hop>> withheld_by_origin_;
   int64_t last_ticket_ = 0;
   bool stirred_ = false;
   bool withholds_ = true;

@@ -1,5 +1,5 @@
 // A spin model of ring.h's publications and credits, and of the doorbells of
-// port.h and engine/progress.cc, on processors that buffer their stores.
+// port.h and progress/progress.cc, on processors that buffer their stores.
 // `tools/soak model` checks it.
 //
 // A store waits in its processor's buffer, and reaches memory at any later
