@@ -153,13 +153,14 @@ TEST_P(DroppedGroups, EndAWaitThoughTheirLastMessagesAreHeldBack) {
       }
       group.reset();
       EXPECT_OK(WaitAll(sends));
-      return;
+      return rig.Meet();
     }
     EXPECT_FAILS(Receive<Word>(*group, Rank(0), Tag(1)), kAborted, "dropped");
     EXPECT_FAILS(Receive<Word>(*group, kAnyRank, Tag(1)), kAborted, "dropped");
     for (int message = 0; message < kMessages; ++message) {
       EXPECT_OK(ReceivePattern(*group, Rank(0), Tag(), message, kCount));
     }
+    rig.Meet();
   });
 }
 

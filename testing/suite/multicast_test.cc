@@ -232,17 +232,20 @@ TEST(MulticastCounts, EachMessageEntersEachHostOnce) {
 TEST_P(Multicast,
        AMemberThatTakesNoMessageToAllStillSeesItsOriginDropTheGroup) {
   Run(3, {.unexpected_budget = 0}, [](Rig& rig) {
-    ASSERT_OK_AND_ASSIGN(Group group, rig.world().Subgroup(std::array{
-                                          Rank(0), Rank(1), Rank(2)}));
+    ASSERT_OK_AND_ASSIGN(
+        std::optional<Group> group,
+        rig.world().Subgroup(std::array{Rank(0), Rank(1), Rank(2)}));
     if (rig.rank() > 0) {
-      EXPECT_FAILS(Receive<Word>(group, Rank(0), Tag(1)), kAborted, "dropped");
-      return;
+      EXPECT_FAILS(Receive<Word>(*group, Rank(0), Tag(1)), kAborted, "dropped");
+      return rig.Meet();
     }
     // The others keep their answers back once they are over their budgets.
-    while (SendToAll(group, Tag(), Pattern(0, 1000),
+    while (SendToAll(*group, Tag(), Pattern(0, 1000),
                      {.timeout = absl::Milliseconds(50)})
                .ok()) {
     }
+    group.reset();
+    rig.Meet();
   });
 }
 
