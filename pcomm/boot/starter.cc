@@ -86,6 +86,24 @@ absl::StatusOr<Bootstrap> BootstrapFromVariables(const Settings& settings) {
   return rendezvous::Begin(plan, settings.join_timeout);
 }
 
+// A task of mpirun or srun may start workers of its own, as torchrun does. They
+// inherit its PMIx rank, and are told their real one by variables. Variables
+// that count no more ranks than the launcher has tasks were set further out.
+bool IsWorkerOfATask() {
+  if (IsSet("TORCHELASTIC_RUN_ID")) return true;
+  int tasks = 1;
+  for (const char* variable :
+       {"OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (int size = 0; absl::SimpleAtoi(ValueOf(variable), &size)) {
+      tasks = size;
+      break;
+    }
+  }
+  int workers = 0;
+  return IsSet("RANK") && absl::SimpleAtoi(ValueOf("WORLD_SIZE"), &workers) &&
+         workers > tasks;
+}
+
 // Its ranks would each take themselves for a whole job, and nobody would know.
 absl::Status CheckForUnknownLauncher() {
   for (const char* variable :
@@ -107,9 +125,7 @@ absl::StatusOr<Bootstrap> BootstrapFromStarter(const Settings& settings) {
   PCOMM_ASSIGN_OR_RETURN(std::optional<Bootstrap> launched,
                          BootstrapFromLauncher(settings.join_timeout));
   if (launched) return *std::move(launched);
-  // Where srun starts torchrun, the workers inherit their agent's PMIx rank.
-  if (IsSet("PMIX_NAMESPACE") && IsSet("PMIX_RANK") &&
-      !IsSet("TORCHELASTIC_RUN_ID")) {
+  if (IsSet("PMIX_NAMESPACE") && IsSet("PMIX_RANK") && !IsWorkerOfATask()) {
     return BootstrapFromPmix(PmixLibraryFor(settings), settings.join_timeout);
   }
   // One of the three alone may well mean something else.

@@ -401,5 +401,18 @@ TEST(StarterTest, ALauncherThatCannotBeUsedIsNoJobOfOne) {
   });
 }
 
+TEST(StarterTest, WorkersThatOutnumberTheTasksDoNotClaimTheirTasksPmixRank) {
+  OnProcesses(2, 1, [](int rank, const Barrier&) {
+    setenv("PMIX_NAMESPACE", "job", 1);
+    setenv("PMIX_RANK", "0", 1);
+    setenv("PCOMM_PMIX_LIBRARY", "/absent/libpmix.so.2", 1);
+    setenv("SLURM_STEP_NUM_TASKS", "1", 1);
+    JoinAndAddUp(rank, 2);
+    // These variables may count the hosts on which mpirun starts its ranks.
+    setenv("OMPI_COMM_WORLD_SIZE", "16", 1);
+    EXPECT_FAILS(Job::Join(), kFailedPrecondition, "offers PMIx");
+  });
+}
+
 }  // namespace
 }  // namespace pcomm::internal

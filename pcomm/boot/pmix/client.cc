@@ -110,11 +110,12 @@ absl::Status Client::Publish(const std::string& key, std::string bytes) const {
   return Check(pmix_.commit(), "publish a value");
 }
 
-absl::StatusOr<bool> Client::Fence(absl::Duration limit) const {
+absl::StatusOr<bool> Client::Fence(absl::Duration limit, bool collect) const {
   auto* const call = new Call{OfRank(kWholeJob)};
   std::future<Code> outcome = call->outcome.get_future();
-  if (const Code code = pmix_.start_fence(&call->process, 1, &kCollectData, 1,
-                                          Call::Finish, call);
+  if (const Code code = pmix_.start_fence(&call->process, 1,
+                                          collect ? &kCollectData : nullptr,
+                                          collect ? 1 : 0, Call::Finish, call);
       code != kSuccess) {
     Call::Finish(code == kDoneAtOnce ? kSuccess : code, call);
   }

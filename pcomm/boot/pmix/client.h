@@ -2,6 +2,7 @@
 #define PCOMM_BOOT_PMIX_CLIENT_H_
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -18,16 +19,17 @@ class Client {
   // A launcher takes an exit without this for a failure.
   void Disconnect() const { pmix_.finalize(nullptr, 0); }
 
+  std::string_view job() const { return self_.job; }
   int rank() const { return static_cast<int>(self_.rank); }
   int size() const { return size_; }
 
   absl::Status Publish(const std::string& key, std::string bytes) const;
 
-  // Waits for all ranks to call it, and fetches what they have published.
-  // Returns false if the time ran out.
-  absl::StatusOr<bool> Fence(absl::Duration limit) const;
+  // Waits for all ranks to call it. With `collect`, it also fetches all that
+  // they have ever published. Returns false if the time ran out.
+  absl::StatusOr<bool> Fence(absl::Duration limit, bool collect) const;
 
-  // A Fence must come first.
+  // A Fence that collects must come first.
   absl::StatusOr<std::string> Read(int rank, const std::string& key) const;
 
   // Returns the other ranks whose `key` cannot be had within `limit`. It needs

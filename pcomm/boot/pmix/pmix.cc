@@ -24,8 +24,10 @@ namespace {
 // The launcher gets this long to show which ranks have come.
 constexpr absl::Duration kRollCallTime = absl::Seconds(2);
 
-// PMIx allows a process one connection, and a launcher takes its end for the
-// rank's. So it lasts until the process exits, and all joins share it.
+// PMIx allows a process one connection, and mpirun takes its end for the
+// rank's. So it lasts until the process exits, and all joins share it. But
+// Slurm kills all ranks when one dies with its connection open, so there it
+// lasts for one join.
 struct Session {
   std::mutex mutex;
   std::optional<pmix::Client> client;
@@ -40,22 +42,47 @@ Session& TheSession() {
 }
 
 absl::Status Open(Session& session, const std::string& library) {
-  if (session.client.has_value()) {
-    if (session.owner == getpid()) {
-      return InContext("an earlier join through PMIx failed", session.failure);
-    }
+  if (session.owner != 0 && session.owner != getpid()) {
     return absl::FailedPreconditionError(
         "a forked child cannot join through its parent's PMIx connection");
+  }
+  if (session.client.has_value()) {
+    return InContext("an earlier join through PMIx failed", session.failure);
   }
   // This is slow once there is a second thread, and PMIx starts one.
   EnableAsymmetricFences();
   PCOMM_ASSIGN_OR_RETURN(session.client, pmix::Client::Connect(library));
-  session.owner = getpid();
-  std::atexit([] {
-    if (TheSession().owner == getpid()) TheSession().client->Disconnect();
-  });
+  if (std::exchange(session.owner, getpid()) == 0) {
+    std::atexit([] {
+      const Session& last = TheSession();
+      if (last.owner == getpid() && last.client.has_value()) {
+        last.client->Disconnect();
+      }
+    });
+  }
   return absl::OkStatus();
 }
+
+// One join has the session to itself for as long as this lives.
+class Turn {
+ public:
+  explicit Turn(Session& session) : session_(session), lock_(session.mutex) {}
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+
+  ~Turn() {
+    // After a failure, PMIx may still have a call under way.
+    if (session_.client.has_value() && session_.owner == getpid() &&
+        session_.failure.ok() && session_.client->job().starts_with("slurm.")) {
+      session_.client->Disconnect();
+      session_.client.reset();
+    }
+  }
+
+ private:
+  Session& session_;
+  std::lock_guard<std::mutex> lock_;
+};
 
 absl::Status GatherRound(const pmix::Client& client, const std::string& key,
                          const JoinDeadline& deadline,
@@ -65,7 +92,8 @@ absl::Status GatherRound(const pmix::Client& client, const std::string& key,
   std::string share(mine.size() + 1, '\0');
   std::ranges::copy(mine, std::as_writable_bytes(std::span(share)).begin());
   PCOMM_RETURN_IF_ERROR(client.Publish(key, share));
-  PCOMM_ASSIGN_OR_RETURN(const bool met, client.Fence(deadline.left()));
+  PCOMM_ASSIGN_OR_RETURN(const bool met,
+                         client.Fence(deadline.left(), /*collect=*/true));
   if (!met) {
     const std::vector<int> missing = client.RanksWithout(key, kRollCallTime);
     return deadline.TimedOut(missing.empty()
@@ -84,7 +112,8 @@ absl::Status GatherRound(const pmix::Client& client, const std::string& key,
   // Even after a fence, mpirun may ask a value's host for it, and gets no
   // answer once that host's ranks have exited. So none goes on before all have
   // read.
-  PCOMM_ASSIGN_OR_RETURN(const bool all_read, client.Fence(deadline.left()));
+  PCOMM_ASSIGN_OR_RETURN(const bool all_read,
+                         client.Fence(deadline.left(), /*collect=*/false));
   if (!all_read) return deadline.TimedOut("a rank stopped while it joined");
   return absl::OkStatus();
 }
@@ -94,7 +123,7 @@ absl::Status GatherRound(const pmix::Client& client, const std::string& key,
 absl::StatusOr<Bootstrap> BootstrapFromPmix(const std::string& library,
                                             absl::Duration join_timeout) {
   Session& session = TheSession();
-  auto turn = std::make_shared<std::unique_lock<std::mutex>>(session.mutex);
+  auto turn = std::make_shared<Turn>(session);
   const JoinDeadline deadline(join_timeout);
   PCOMM_RETURN_IF_ERROR(Open(session, library));
   return Bootstrap{
