@@ -62,6 +62,8 @@ class [[nodiscard]] Group {
   }
 
   // Says how this rank reaches `peer`: "shm", "ucx-put" or "ucx-chunked".
+  // Between hosts that is a forecast until the two have exchanged a message,
+  // and a link that runs out of locked memory goes over to chunks.
   absl::StatusOr<std::string_view> CarrierTo(Rank peer) const {
     return internal::NameOfCarrier(state_.get(), peer);
   }

@@ -17,7 +17,7 @@ absl::Status InContext(std::string_view context, const absl::Status& status) {
 
 absl::Status SystemError(std::string_view action) {
   const int error = errno;
-  if (error == EMFILE || error == ETOOMANYREFS) {
+  if (error == EMFILE) {
     rlimit limit{};
     getrlimit(RLIMIT_NOFILE, &limit);
     return absl::ResourceExhaustedError(

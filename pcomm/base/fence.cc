@@ -4,6 +4,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <chrono>
+
 namespace pcomm::internal {
 namespace {
 
@@ -13,19 +15,33 @@ bool Membarrier(int command) {
   return syscall(SYS_membarrier, command, 0, 0) == 0;
 }
 
+// A command that is registered fails only while the kernel is out of memory.
+void Insist(int command) {
+  while (!Membarrier(command)) usleep(1000);
+}
+
 }  // namespace
 
 bool EnableAsymmetricFences() {
-  const bool enabled = Membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED) &&
+  const bool enabled = Membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) &&
+                       Membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED) &&
                        Membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED);
   if (enabled) fences_are_enabled.store(true);
   return enabled;
 }
 
 void HeavyFence() {
+  if (fences_are_enabled.load()) Insist(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+}
+
+void HeavyFenceAcrossProcesses() {
   if (!fences_are_enabled.load()) return;
-  // Having worked once, it fails only while the kernel is out of memory.
-  while (!Membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED)) usleep(1000);
+  // Linux can skip a processor whose record of the registration has gone stale.
+  // A store that it holds back drains by itself, in far less time than this.
+  constexpr auto kTimeToDrain = std::chrono::microseconds(10);
+  const auto drained = std::chrono::steady_clock::now() + kTimeToDrain;
+  Insist(MEMBARRIER_CMD_GLOBAL_EXPEDITED);
+  while (std::chrono::steady_clock::now() < drained) CpuRelax();
 }
 
 }  // namespace pcomm::internal

@@ -77,6 +77,7 @@ void RecordSocket::Queue(std::string_view record,
 }
 
 absl::Status RecordSocket::Write() {
+  awaits_descriptor_quota_ = false;
   while (socket_.valid() && !backlog_.empty()) {
     Batch& batch = backlog_.front();
     Envelope envelope(&batch.bytes[batch.written],
@@ -85,7 +86,8 @@ absl::Status RecordSocket::Write() {
     const ssize_t written =
         sendmsg(socket_.get(), &envelope.header, MSG_NOSIGNAL);
     if (written < 0) {
-      if (errno == EAGAIN) break;
+      awaits_descriptor_quota_ = errno == ETOOMANYREFS;
+      if (errno == EAGAIN || awaits_descriptor_quota_) break;
       if (errno == EPIPE || errno == ECONNRESET) return Closed();
       return SystemError("write to a socket");
     }

@@ -35,6 +35,11 @@ class RecordSocket {
   // Writes as much of the backlog as the socket takes.
   absl::Status Write();
 
+  // Linux bounds the descriptors that a user has sent and nobody has read yet.
+  // This says whether the last Write stopped there. No event tells when that
+  // passes.
+  bool awaits_descriptor_quota() const { return awaits_descriptor_quota_; }
+
   bool has_backlog() const { return !backlog_.empty(); }
   uint64_t bytes_queued() const { return bytes_queued_; }
   uint64_t bytes_written() const { return bytes_written_; }
@@ -60,6 +65,7 @@ class RecordSocket {
   size_t max_record_size_;
   Descriptor socket_;
   std::list<Batch> backlog_;
+  bool awaits_descriptor_quota_ = false;
   uint64_t bytes_queued_ = 0;
   uint64_t bytes_written_ = 0;
   std::string input_;

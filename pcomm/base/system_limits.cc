@@ -7,6 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
 #include "absl/algorithm/container.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -70,6 +73,31 @@ std::vector<ControlGroup> ControlGroups(std::string_view controller,
 }
 
 }  // namespace
+
+std::optional<size_t> LockedMemoryLimit() {
+  rlimit limit = {};
+  if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 ||
+      limit.rlim_cur == RLIM_INFINITY) {
+    return std::nullopt;
+  }
+  // Only a try tells whether the process is exempt. It touches no page.
+  const size_t size = limit.rlim_cur + static_cast<size_t>(getpagesize());
+  void* const pages = mmap(nullptr, size, PROT_NONE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (pages == MAP_FAILED) return limit.rlim_cur;
+  const bool exempt = mlock2(pages, size, MLOCK_ONFAULT) == 0;
+  munmap(pages, size);
+  if (exempt) return std::nullopt;
+  return limit.rlim_cur;
+}
+
+bool MakeRoomForDescriptors(size_t count) {
+  rlimit limit = {};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || count <= limit.rlim_cur / 2)
+    return true;
+  limit.rlim_cur = std::min(limit.rlim_cur + count, limit.rlim_max);
+  return setrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur >= count;
+}
 
 std::string ReadSmallFile(const std::string& path) {
   std::ostringstream contents;

@@ -19,6 +19,15 @@ absl::Status CheckMemoryHeadroom(size_t bytes, const std::string& root = "");
 // it.
 std::optional<double> CpuQuota(const std::string& root = "");
 
+// Returns how many bytes this process may lock or register with an RDMA card,
+// if that is limited.
+std::optional<size_t> LockedMemoryLimit();
+
+// Makes room for `count` more descriptors, if they would take over half of the
+// soft limit, by raising that as far as the hard one allows. Returns false if
+// the result is still below `count`.
+bool MakeRoomForDescriptors(size_t count);
+
 // The contents of a small file, or nothing if it cannot be read.
 std::string ReadSmallFile(const std::string& path);
 

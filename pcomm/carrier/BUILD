@@ -19,6 +19,7 @@ cc_library(
         "//pcomm/shm:__pkg__",
         "//testing/fuzz:__pkg__",
         "//testing/sim:__pkg__",
+        "//tools/cli/doctor:__pkg__",
     ],
     deps = [
         "//pcomm/base:platform",

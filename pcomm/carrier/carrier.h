@@ -27,6 +27,10 @@ namespace pcomm::internal {
 
 inline constexpr size_t kMaxFrameSize = 3 << 10;
 
+// No carrier keeps more for a link: two lifelines and two of UCX's sockets, or
+// two Unix sockets and a pidfd.
+inline constexpr size_t kDescriptorsPerPeer = 4;
+
 enum class Urgency {
   kNow,
   kAfterWrites,  // Also, it must not overtake an earlier RemoteMemory::Write.
@@ -116,6 +120,9 @@ class Carrier {
 
   // Returns the name that users see: "shm", "ucx-put" or "ucx-chunked".
   virtual std::string_view NameOfLink(int peer) = 0;
+
+  // Returns lines for people on how the link carries writes, and why.
+  virtual std::string DescribeLink(int /*peer*/) { return ""; }
 
   // Makes the link, so that the peer's end is noticed. Any other call that
   // names a peer does so too.

@@ -152,7 +152,7 @@ absl::Status SendChannel::Reserve(WaitTimer& timer, uint32_t& slot) {
 absl::Status SendChannel::Grow(size_t capacity, const Deadline& deadline) {
   PCOMM_RETURN_IF_ERROR(CheckOpen(channels_.peers, *ring_));
   if (capacity <= ring_->writer().layout().capacity) return absl::OkStatus();
-  const absl::Status status = SwitchToSpare(capacity, deadline);
+  absl::Status status = SwitchToSpare(capacity, deadline);
   if (status.ok()) return status;
   // After a wait that gave up, the next Grow finds the same spare ring.
   if (spare_ != nullptr && !GaveUp(status)) DropSpare();

@@ -1,30 +1,39 @@
 # Knows UCX: how to load it, and how to move frames and writes between hosts with it.
 
-load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//tools/starlark:fuzz_test.bzl", "fuzz_test")
-load("//tools/starlark:merged_library.bzl", "merged_library")
+load("//tools/starlark:merged_library.bzl", "merged_library", "merged_test")
 
 merged_library(
     name = "net",
     srcs = [
+        "dialer.cc",
         "endpoint.cc",
+        "host_watch.cc",
         "inbox.cc",
         "interfaces.cc",
+        "lifeline_listener.cc",
         "lifelines.cc",
+        "ordering.cc",
         "outbox.cc",
         "ucx_carrier.cc",
         "ucx_context.cc",
         "ucx_library.cc",
         "ucx_link.cc",
         "ucx_log.cc",
+        "ucx_remote_memory.cc",
         "ucx_segment.cc",
+        "ucx_settings.cc",
         "ucx_worker.cc",
     ],
     hdrs = [
+        "dialer.h",
         "endpoint.h",
+        "host_watch.h",
         "inbox.h",
         "interfaces.h",
+        "lifeline_listener.h",
         "lifelines.h",
+        "ordering.h",
         "outbox.h",
         "packet.h",
         "ucx_carrier.h",
@@ -33,7 +42,9 @@ merged_library(
         "ucx_link.h",
         "ucx_log.h",
         "ucx_options.h",
+        "ucx_remote_memory.h",
         "ucx_segment.h",
+        "ucx_settings.h",
         "ucx_worker.h",
     ],
     # dlopen searches the run path of its caller, and only a program gets that of @ucx.
@@ -52,6 +63,7 @@ merged_library(
         "//pcomm/carrier",
         "//pcomm/memory",
         "//pcomm/ring:layout",
+        "@com_google_absl//absl/algorithm:container",
         "@com_google_absl//absl/cleanup",
         "@com_google_absl//absl/container:btree",
         "@com_google_absl//absl/container:flat_hash_map",
@@ -67,10 +79,13 @@ merged_library(
     ],
 )
 
-cc_test(
+merged_test(
     name = "net_test",
     size = "small",
-    srcs = ["inbox_test.cc"],
+    srcs = [
+        "inbox_test.cc",
+        "ordering_test.cc",
+    ],
     deps = [
         ":net",
         "//pcomm/base:wire",

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "pcomm/base/assertion.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/net/packet.h"
@@ -11,7 +12,8 @@
 namespace pcomm::internal {
 namespace {
 
-constexpr size_t kMaxInFlight = 64;
+constexpr size_t kMaxOpenRequests = 64;
+constexpr size_t kLargeWrite = 32 << 10;
 
 }  // namespace
 
@@ -38,14 +40,8 @@ void Endpoint::Open(std::string_view address) {
     endpoint_ = nullptr;
     return Fail(status, "connect; if the peer runs, check UCX_NET_DEVICES");
   }
-  over_tcp_ = RunsOverTcp();
-  for (const auto& [id, weak] : keys_) {
-    const std::shared_ptr<RemoteKey> key = weak.lock();
-    if (key == nullptr) continue;
-    if (const ucs_status_t unpacked = UnpackNow(*key); unpacked != UCS_OK) {
-      return Fail(unpacked, "use the peer's key");
-    }
-  }
+  over_tcp_ = std::ranges::all_of(
+      Lanes(), [](const Lane& lane) { return lane.transport == "tcp"; });
   Pump();
 }
 
@@ -55,26 +51,20 @@ Endpoint::~Endpoint() {
   }
 }
 
-bool Endpoint::RunsOverTcp() const {
-  std::array<ucp_transport_entry_t, 16> entries = {};
+std::vector<Lane> Endpoint::Lanes() const {
+  std::array<ucp_transport_entry_t, 64> entries = {};
   ucp_ep_attr_t attributes = {};
   attributes.field_mask = UCP_EP_ATTR_FIELD_TRANSPORTS;
   attributes.transports = {entries.data(), entries.size(), sizeof entries[0]};
-  return ucx_.ucp_ep_query(endpoint_, &attributes) == UCS_OK &&
-         std::ranges::all_of(
-             std::span(entries).first(attributes.transports.num_entries),
-             [](const ucp_transport_entry_t& entry) {
-               return entry.transport_name == std::string_view("tcp");
-             });
-}
-
-ucs_status_t Endpoint::UnpackNow(RemoteKey& key) {
-  const std::string packed = std::exchange(key.packed, {});
-  ucp_rkey_h handle = nullptr;
-  const ucs_status_t status =
-      ucx_.ucp_ep_rkey_unpack(endpoint_, packed.data(), &handle);
-  if (status == UCS_OK) key.handle.reset(handle);
-  return status;
+  std::vector<Lane> lanes;
+  if (endpoint_ != nullptr &&
+      ucx_.ucp_ep_query(endpoint_, &attributes) == UCS_OK) {
+    for (const ucp_transport_entry_t& entry :
+         std::span(entries).first(attributes.transports.num_entries)) {
+      lanes.push_back({entry.transport_name, entry.device_name});
+    }
+  }
+  return lanes;
 }
 
 absl::StatusOr<std::shared_ptr<RemoteKey>> Endpoint::Unpack(
@@ -85,11 +75,14 @@ absl::StatusOr<std::shared_ptr<RemoteKey>> Endpoint::Unpack(
   if (keys_.size() == keys_.capacity() / 2) {
     absl::erase_if(keys_, [](const auto& key) { return key.second.expired(); });
   }
-  auto key = std::make_shared<RemoteKey>(
-      RemoteKey{std::string(packed), {nullptr, ucx_.ucp_rkey_destroy}});
-  if (was_opened_ && !failed_) {
-    PCOMM_RETURN_IF_ERROR(ucx_.Check(UnpackNow(*key), "use the peer's key"));
+
+  ucp_rkey_h handle = nullptr;
+  if (endpoint_ != nullptr && !failed_) {
+    PCOMM_RETURN_IF_ERROR(
+        ucx_.Check(ucx_.ucp_ep_rkey_unpack(endpoint_, packed.data(), &handle),
+                   "use the peer's key"));
   }
+  auto key = std::make_shared<RemoteKey>(handle, ucx_.ucp_rkey_destroy);
   keys_[id] = key;
   recent_keys_[unpacked_count_++ % recent_keys_.size()] = key;
   return key;
@@ -110,21 +103,52 @@ bool Endpoint::Pump() {
       operations_.pop_front();
       --in_flight_;
       if (!failed_) ++ended_;
-    } else if (was_opened_ && !failed_ && in_flight_ < operations_.size() &&
-               in_flight_ < kMaxInFlight &&
-               (in_flight_ == 0 ||
-                operations_[in_flight_ - 1].kind != Transmission::kBarrier)) {
-      Transmission& next = operations_[in_flight_++];
-      void* const request = Issue(next);
-      if (UCS_PTR_IS_ERR(request)) {
-        Fail(UCS_PTR_STATUS(request), "send");
-      } else {
-        next.request = request;
-      }
+    } else if (MayIssueNext()) {
+      IssueNext();
     } else {
       return moved;
     }
   }
+}
+
+bool Endpoint::MayIssueNext() {
+  if (!was_opened_ || failed_ || in_flight_ == operations_.size() ||
+      open_requests_ >= kMaxOpenRequests) {
+    return false;
+  }
+  if (in_flight_ == 0) return true;
+  Transmission& previous = operations_[in_flight_ - 1];
+  if (previous.kind == Transmission::kBarrier) return false;
+  return operations_[in_flight_].kind != Transmission::kFencedFlag ||
+         (HasEnded(previous) && !failed_);
+}
+
+void Endpoint::IssueNext() {
+  Transmission& next = operations_[in_flight_++];
+  void* const request = Issue(next);
+  if (UCS_PTR_IS_ERR(request)) return Fail(UCS_PTR_STATUS(request), "send");
+  if (request == nullptr) return;
+  next.request = request;
+  ++open_requests_;
+  // Until the first operation has ended, UCX has no protocol to name.
+  if (next.bytes.size() >= kLargeWrite && ended_ > 0 &&
+      large_write_protocol_.empty()) {
+    NoteProtocol(request);
+  }
+}
+
+void Endpoint::NoteProtocol(void* request) {
+  std::array<char, 256> text = {};
+  ucp_request_attr_t attributes = {};
+  attributes.field_mask = UCP_REQUEST_ATTR_FIELD_INFO_STRING |
+                          UCP_REQUEST_ATTR_FIELD_INFO_STRING_SIZE;
+  attributes.debug_string = text.data();
+  attributes.debug_string_size = text.size();
+  ucx_.ucp_request_query(request, &attributes);
+  // The text begins with the request's flags, in braces.
+  const std::string_view words = text.data();
+  large_write_protocol_ =
+      absl::StripAsciiWhitespace(words.substr(words.find('}') + 1));
 }
 
 void* Endpoint::Issue(Transmission& operation) {
@@ -143,14 +167,16 @@ void* Endpoint::Issue(Transmission& operation) {
           endpoint_, kPacketMessageId, operation.header.data(),
           operation.header.size(), operation.bytes.data(),
           operation.bytes.size(), &params);
-    case Transmission::kFlag:
+    case Transmission::kFencedFlag:
       ucx_.ucp_worker_fence(worker_);
+      [[fallthrough]];
+    case Transmission::kFlag:
       operation.bytes = std::as_bytes(std::span(&operation.word, 1));
       [[fallthrough]];
     case Transmission::kPut:
       return ucx_.ucp_put_nbx(endpoint_, operation.bytes.data(),
                               operation.bytes.size(), operation.address,
-                              operation.key->handle.get(), &params);
+                              operation.key->get(), &params);
     case Transmission::kFlushUnlessTcp:
       if (over_tcp_) return nullptr;
       break;
@@ -166,6 +192,7 @@ bool Endpoint::HasEnded(Transmission& operation) {
   const ucs_status_t status = ucx_.ucp_request_check_status(operation.request);
   if (status == UCS_INPROGRESS) return false;
   ucx_.ucp_request_free(std::exchange(operation.request, nullptr));
+  --open_requests_;
   if (status != UCS_OK) Fail(status, "send");
   return true;
 }
@@ -186,9 +213,10 @@ void Endpoint::Close() {
   if (UCS_PTR_IS_PTR(request)) {
     operations_.push_back({.kind = Transmission::kFlush, .request = request});
     ++in_flight_;
+    ++open_requests_;
   }
   for (const auto& [id, weak] : std::exchange(keys_, {})) {
-    if (const std::shared_ptr<RemoteKey> key = weak.lock()) key->handle.reset();
+    if (const std::shared_ptr<RemoteKey> key = weak.lock()) key->reset();
   }
 }
 

@@ -12,26 +12,27 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "pcomm/net/ordering.h"
 #include "pcomm/net/ucx_library.h"
 
 namespace pcomm::internal {
 
-// A key gives the right to put into one of a peer's segments.
-struct RemoteKey {
-  std::string packed;  // It is kept only until the endpoint opens.
-  // It is null unless the endpoint is open.
-  std::unique_ptr<ucp_rkey, void (*)(ucp_rkey_h)> handle;
-};
+// A key gives the right to put into one of a peer's segments. It is null once
+// the endpoint is closed.
+using RemoteKey = std::unique_ptr<ucp_rkey, void (*)(ucp_rkey_h)>;
 
 struct Transmission {
   enum Kind {
     kMessage,         // Sends an active message of `header` and `bytes`.
     kPut,             // Puts `bytes`.
-    kFlag,            // Puts `word`, fenced behind all earlier puts.
+    kFlag,            // Puts `word`.
+    kFencedFlag,      // Puts `word` behind a fence, once the put before it has
+                      // ended.
     kFlush,           // Ends when all before it has arrived.
     kFlushUnlessTcp,  // Flushes, but does nothing over tcp.
     kBarrier,         // Flushes, and nothing else starts before it ends.
@@ -65,11 +66,19 @@ class Endpoint {
   void Open(std::string_view address);
   bool was_opened() const { return was_opened_; }
 
-  // Only an endpoint that was opened knows its transport.
+  // Only an endpoint that is open has lanes. UCX may change them until the
+  // peer's first packet has come.
+  std::vector<Lane> Lanes() const;
   bool over_tcp() const { return over_tcp_; }
 
-  // Keys with the same `id` are unpacked once. Before Open, a bad key is not
-  // this call's error, and fails the endpoint later.
+  // Returns UCX's words for how it sent the first large write that did not end
+  // at once, if there was one.
+  const std::string& large_write_protocol() const {
+    return large_write_protocol_;
+  }
+
+  // The endpoint must be open, or never be opened. Keys with the same `id`
+  // are unpacked once.
   absl::StatusOr<std::shared_ptr<RemoteKey>> Unpack(uint64_t id,
                                                     std::string_view packed);
 
@@ -86,9 +95,10 @@ class Endpoint {
   void Close();
 
  private:
-  bool RunsOverTcp() const;
-  ucs_status_t UnpackNow(RemoteKey& key);
+  bool MayIssueNext();
+  void IssueNext();
   void* Issue(Transmission& operation);
+  void NoteProtocol(void* request);
   bool HasEnded(Transmission& operation);
   void Fail(ucs_status_t status, std::string_view action);
 
@@ -105,6 +115,8 @@ class Endpoint {
   size_t unpacked_count_ = 0;
   std::deque<Transmission> operations_;  // Those in flight come first.
   size_t in_flight_ = 0;
+  size_t open_requests_ = 0;
+  std::string large_write_protocol_;
   uint64_t ended_ = 0;
 };
 

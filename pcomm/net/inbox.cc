@@ -24,6 +24,11 @@ uint64_t Inbox::Register(int peer, std::span<std::byte> bytes, uint64_t token) {
   return last_registration_;
 }
 
+uint64_t Inbox::CountPackets(int peer) const {
+  const auto found = sources_.find(peer);
+  return found == sources_.end() ? 0 : found->second.next_sequence;
+}
+
 void Inbox::Mute(int peer) {
   Source& source = sources_[peer];
   source.ended = source.muted = true;
@@ -67,6 +72,10 @@ void Inbox::Take(std::string_view header, std::span<const std::byte> data) {
 void Inbox::Open(Source& source, const PacketHead& head,
                  std::string_view frames, std::span<const std::byte> data) {
   ++source.next_sequence;
+  if (head.chunk.registration == 0 && frames.empty()) {
+    // Any object may be read as chars.
+    frames = {reinterpret_cast<const char*>(data.data()), data.size()};
+  }
   for (WireReader reader(frames); !reader.rest().empty();) {
     std::string_view frame;
     if (!reader.Read(frame)) {

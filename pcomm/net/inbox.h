@@ -49,6 +49,9 @@ class Inbox {
   // Calls nothing, so UCX may call it from within any of its functions.
   void Take(std::string_view header, std::span<const std::byte> data);
 
+  // Returns how many packets of `peer` have been taken in order.
+  uint64_t CountPackets(int peer) const;
+
   bool has_news() const { return !news_.empty(); }
   void Report(Listener& listener);
 

@@ -77,6 +77,13 @@ TEST_F(InboxTest, EveryOrderOfArrivalGivesTheSendersOrder) {
   } while (std::ranges::next_permutation(order).found);
 }
 
+TEST_F(InboxTest, FramesMayComeAsTheDataOfAPacketWithNoChunk) {
+  Write(1, 0, {},
+        ToWire(std::string_view("a")) + ToWire(std::string_view("b")));
+  Write(1, 1, {}, "x");
+  EXPECT_EQ(News(), "[1 hello][1 a][1 b][1 a malformed packet]");
+}
+
 TEST_F(InboxTest, AFlagWaitsForTheChunksBeforeItButNoOtherPeerDoes) {
   const uint64_t registration = Register(1);
   Write(1, 1, {registration, 9, 0, 42}, "\2");
@@ -136,13 +143,15 @@ TEST_F(InboxTest, ARepeatedOrMalformedPacketEndsItsSender) {
 
 TEST_F(InboxTest, EarlyPacketsAreBoundedOnlyWhileTheyWait) {
   const std::string data(1 << 20, 'x');
+  std::vector<std::byte> target(data.size());
+  const Chunk chunk = {inbox_.Register(1, target, /*token=*/5)};
   uint64_t next = 0;
   for (; next < 600; next += 2) {
-    Write(1, next + 1, {}, data);
+    Write(1, next + 1, chunk, data);
     Write(1, next, {}, "");
   }
   EXPECT_EQ(News(), "[1 hello]");
-  for (int i = 0; i < 256; ++i) Write(1, ++next, {}, data);
+  for (int i = 0; i < 256; ++i) Write(1, ++next, chunk, data);
   EXPECT_EQ(News(), "[1 packets out of sequence]");
 }
 

@@ -7,42 +7,74 @@
 
 #include <array>
 #include <cstring>
+#include <filesystem>
+#include <system_error>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "pcomm/base/descriptor.h"
 #include "pcomm/base/errors.h"
+#include "pcomm/base/system_limits.h"
 
 namespace pcomm::internal {
+namespace {
+
+std::string NumericHost(const sockaddr* address) {
+  std::array<char, NI_MAXHOST> text = {};
+  getnameinfo(address,
+              address->sa_family == AF_INET ? sizeof(sockaddr_in)
+                                            : sizeof(sockaddr_in6),
+              text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+  return text.data();
+}
+
+}  // namespace
 
 absl::StatusOr<std::vector<Interface>> ListInterfaces() {
-  constexpr size_t kMostInterfaces = 8;
   ifaddrs* all = nullptr;
   if (getifaddrs(&all) != 0) return SystemError("list the network interfaces");
   const absl::Cleanup release = [&] { freeifaddrs(all); };
+  std::vector<Interface> found;
   for (const int family : {AF_INET, AF_INET6}) {
-    std::vector<Interface> found;
-    for (const ifaddrs* each = all;
-         each != nullptr && found.size() < kMostInterfaces;
-         each = each->ifa_next) {
-      std::array<char, NI_MAXHOST> text = {};
-      if (each->ifa_addr != nullptr && each->ifa_addr->sa_family == family &&
-          (each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP &&
-          getnameinfo(
-              each->ifa_addr,
-              family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6),
-              text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) == 0 &&
-          // An address with a scope means nothing on another host.
-          !absl::StrContains(text.data(), '%')) {
-        found.push_back({each->ifa_name, text.data()});
+    for (const ifaddrs* each = all; each != nullptr; each = each->ifa_next) {
+      if (each->ifa_addr == nullptr || each->ifa_addr->sa_family != family ||
+          (each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP) {
+        continue;
       }
+      // An address with a scope means nothing on another host.
+      std::string address = NumericHost(each->ifa_addr);
+      if (address.empty() || absl::StrContains(address, '%')) continue;
+      found.push_back({each->ifa_name, std::move(address)});
     }
-    if (!found.empty()) return found;
   }
-  return OnlyLoopback();
+  return found;
 }
 
-std::vector<Interface> OnlyLoopback() { return {{"lo", "127.0.0.1"}}; }
+std::vector<std::string> InterfacesOfDevice(std::string_view device) {
+  const auto [card, port] = std::pair<std::string, std::string>(
+      absl::StrSplit(device, absl::MaxSplits(':', 1)));
+  if (port.empty()) return {card};
+  const std::filesystem::path folder = "/sys/class/infiniband/" + card;
+  std::vector<std::string> names;
+  std::error_code absent;
+  // A RoCE port has a file for each of its addresses, which names an interface.
+  for (const auto& entry : std::filesystem::directory_iterator(
+           folder / "ports" / port / "gid_attrs/ndevs", absent)) {
+    std::string name = ReadSmallFile(entry.path());
+    absl::StripAsciiWhitespace(&name);
+    if (!name.empty()) names.push_back(std::move(name));
+  }
+  // IP over InfiniBand shows as an interface of the same PCI function.
+  for (const auto& entry :
+       std::filesystem::directory_iterator(folder / "device/net", absent)) {
+    names.push_back(entry.path().filename());
+  }
+  return names;
+}
 
 std::optional<SocketAddress> SocketAddress::Parse(std::string_view address,
                                                   uint16_t port) {
@@ -60,14 +92,32 @@ std::optional<SocketAddress> SocketAddress::Parse(std::string_view address,
   return parsed;
 }
 
-absl::StatusOr<uint16_t> SocketAddress::PortOf(int socket) {
+SocketAddress SocketAddress::OfThisEnd(int socket) {
+  SocketAddress address;
+  getsockname(socket, address.buffer(), &address.size_);
+  return address;
+}
+
+SocketAddress SocketAddress::OfOtherEnd(int socket) {
+  SocketAddress address;
+  getpeername(socket, address.buffer(), &address.size_);
+  return address;
+}
+
+std::string SocketAddress::Source() const {
+  const Descriptor socket(::socket(family(), SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  return socket.valid() && connect(socket.get(), get(), size()) == 0
+             ? OfThisEnd(socket.get()).host()
+             : "";
+}
+
+std::string SocketAddress::host() const { return NumericHost(get()); }
+
+uint16_t SocketAddress::port() const {
   // The port has the same place in both families.
-  sockaddr_in6 address = {};
-  socklen_t size = sizeof address;
-  if (getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size) != 0) {
-    return SystemError("find a socket's port");
-  }
-  return ntohs(address.sin6_port);
+  sockaddr_in address = {};
+  std::memcpy(&address, &storage_, sizeof address);
+  return ntohs(address.sin_port);
 }
 
 }  // namespace pcomm::internal

@@ -15,23 +15,35 @@
 
 namespace pcomm::internal {
 
+// An interface with several addresses is listed once for each.
 struct Interface {
   std::string name;
   std::string address;  // It is numeric.
 };
 
-// Returns up to 8 interfaces that are up and lead to other hosts: those with
-// IPv4 addresses, or else those with IPv6 addresses, or else loopback.
+// Returns the interfaces that are up and may lead to other hosts, those with
+// IPv4 addresses first.
 absl::StatusOr<std::vector<Interface>> ListInterfaces();
 
-std::vector<Interface> OnlyLoopback();
+// Returns the names of the interfaces that share a cable with one of UCX's
+// devices, such as "eth0" or "mlx5_0:1". An InfiniBand port may have none.
+std::vector<std::string> InterfacesOfDevice(std::string_view device);
 
 class SocketAddress {
  public:
   // Returns nothing unless `address` is numeric.
   static std::optional<SocketAddress> Parse(std::string_view address,
                                             uint16_t port);
-  static absl::StatusOr<uint16_t> PortOf(int socket);
+  static SocketAddress OfThisEnd(int socket);
+  static SocketAddress OfOtherEnd(int socket);
+
+  // Returns this host's address on the route to this one, or an empty text if
+  // there is no route. It sends nothing.
+  std::string Source() const;
+
+  // Returns the numeric address, or an empty text for a socket that has none.
+  std::string host() const;
+  uint16_t port() const;
 
   int family() const { return storage_.ss_family; }
   // The cast is sound because the socket calls define their addresses so.
@@ -41,6 +53,8 @@ class SocketAddress {
   socklen_t size() const { return size_; }
 
  private:
+  sockaddr* buffer() { return reinterpret_cast<sockaddr*>(&storage_); }
+
   sockaddr_storage storage_ = {};
   socklen_t size_ = sizeof storage_;
 };

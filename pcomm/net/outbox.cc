@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "pcomm/base/assertion.h"
 #include "pcomm/base/wire.h"
+#include "pcomm/net/ucx_settings.h"
 
 namespace pcomm::internal {
 
@@ -39,6 +41,7 @@ uint64_t Outbox::Flush(Safety safe) {
 }
 
 void Outbox::SendChunks(const Payload& payload, Chunk target) {
+  AwaitPuts();
   const uint64_t flag = target.flag;
   std::span<const std::byte> rest = payload.bytes;
   do {
@@ -63,14 +66,28 @@ void Outbox::Put(const Payload& payload, const std::shared_ptr<RemoteKey>& key,
                    .address = address});
 }
 
-void Outbox::PutFlag(uint64_t flag, const std::shared_ptr<RemoteKey>& key,
-                     uint64_t address) {
-  if (!fence_orders_puts_) AwaitPuts();
+void Outbox::PutWithFlag(WriteMethod method, const Payload& payload,
+                         const std::shared_ptr<RemoteKey>& key,
+                         uint64_t address, uint64_t flag,
+                         uint64_t flag_address) {
+  const bool fenced = method == WriteMethod::kFencedPuts;
+  const size_t size = payload.bytes.size();
+  // UCX would end an empty put without posting it.
+  PCOMM_ASSERT(size > 0);
+  if (fenced && size >= kZeroCopyThreshold) {
+    const size_t body = size - sizeof flag;
+    Put(payload.Part(0, body), key, address);
+    Put(payload.Part(body, size - body), key, address + body);
+  } else {
+    Put(payload, key, address);
+  }
+  if (method == WriteMethod::kFlushedPuts) AwaitPuts();
   puts_in_doubt_ = true;
-  endpoint_.Start({.kind = Transmission::kFlag,
-                   .key = key,
-                   .address = address,
-                   .word = flag});
+  endpoint_.Start(
+      {.kind = fenced ? Transmission::kFencedFlag : Transmission::kFlag,
+       .key = key,
+       .address = flag_address,
+       .word = flag});
 }
 
 void Outbox::SendFin(Fin fin) {
@@ -86,6 +103,11 @@ void Outbox::AwaitPuts() {
 }
 
 uint64_t Outbox::SendPacket(const Chunk& chunk, Payload payload) {
+  if (!deferred_.empty() && !DeferredFitInHeader()) {
+    const auto frames =
+        std::make_shared<std::string>(std::exchange(deferred_, {}));
+    SendPacket({}, {std::as_bytes(std::span(*frames)), frames, nullptr});
+  }
   Transmission packet = {.kind = Transmission::kMessage,
                          .bytes = payload.bytes,
                          .registration = payload.registration,

@@ -1,6 +1,7 @@
 // A packet is one active message. Its header is a PacketHead and then any
 // number of frames, each as a wire string; its data, if any, is a chunk of a
-// write.
+// write. Frames that are too long for the transport's header are the data of a
+// packet with no chunk.
 
 #ifndef PCOMM_NET_PACKET_H_
 #define PCOMM_NET_PACKET_H_
@@ -13,8 +14,7 @@ namespace pcomm::internal {
 
 inline constexpr unsigned kPacketMessageId = 0;
 inline constexpr size_t kChunkSize = 128 << 10;
-// This bounds the frames of one packet. Every UCX transport takes such a
-// header.
+// This bounds the frames of one packet.
 inline constexpr size_t kMaxFramesSize = 3500;
 
 // A sender's last packet says how its job ended.
@@ -22,7 +22,7 @@ enum class Fin : uint8_t { kNone, kLeft, kDropped };
 
 // A chunk says where a packet's data goes.
 struct Chunk {
-  uint64_t registration = 0;  // It is 0 in a packet without data.
+  uint64_t registration = 0;  // It is 0 in a packet without a chunk.
   uint64_t offset = 0;
   uint64_t flag_offset = 0;
   uint64_t flag = 0;  // It is stored after the data, unless it is 0.

@@ -16,7 +16,9 @@
 #include "pcomm/net/ucx_context.h"
 #include "pcomm/net/ucx_link.h"
 #include "pcomm/net/ucx_log.h"
+#include "pcomm/net/ucx_remote_memory.h"
 #include "pcomm/net/ucx_segment.h"
+#include "pcomm/net/ucx_settings.h"
 #include "pcomm/net/ucx_worker.h"
 
 namespace pcomm::internal {
@@ -32,9 +34,9 @@ constexpr int kMostRoundsToDrain = 1 << 16;
 constexpr Nanos kLongestClose = milliseconds(20);
 // UCX skips a device, or crashes, if descriptors run out while it starts.
 constexpr int kDescriptorsToStart = 16;
-// A put wakes nobody, and its hint may overtake it. So while puts can come, or
-// operations are queued, a sleep is bounded; the bound doubles while all is
-// quiet.
+// A put wakes nobody, its hint may overtake it, and some lanes have no events
+// at all. So while such data can come, or operations are queued, a sleep is
+// bounded; the bound doubles while all is quiet.
 constexpr Nanos kShortestSleep = microseconds(50);
 constexpr Nanos kLongestSleep = milliseconds(40);
 
@@ -42,34 +44,32 @@ struct WorkerAddress {
   std::string_view settings;
   std::string_view ucx;
   std::string_view lifeline;
-  uint8_t one_sided;  // The rank has a device that puts by itself.
+  uint8_t may_put;
   static auto Fields(auto& s) {
-    return std::tie(s.settings, s.ucx, s.lifeline, s.one_sided);
+    return std::tie(s.settings, s.ucx, s.lifeline, s.may_put);
   }
 };
 
-class ChunkedRegistration final : public Registration {
+class UcxRegistration final : public Registration {
  public:
-  ChunkedRegistration(Inbox& inbox, uint64_t id) : inbox_(inbox), id_(id) {}
-  ~ChunkedRegistration() override { inbox_.Withdraw(id_); }
-  bool mediated() const override { return true; }
+  // `put_count` is null unless the peer may put, and counts those that it may.
+  UcxRegistration(Inbox& inbox, uint64_t id, size_t* put_count)
+      : inbox_(inbox), id_(id), put_count_(put_count) {
+    if (put_count_ != nullptr) ++*put_count_;
+  }
+  ~UcxRegistration() override {
+    inbox_.Withdraw(id_);
+    if (put_count_ != nullptr) --*put_count_;
+  }
+  bool mediated() const override { return put_count_ == nullptr; }
 
  private:
   Inbox& inbox_;
   uint64_t id_;
+  size_t* put_count_;
 };
 
-class PutRegistration final : public Registration {
- public:
-  explicit PutRegistration(size_t& count) : count_(count) { ++count_; }
-  ~PutRegistration() override { --count_; }
-  bool mediated() const override { return false; }
-
- private:
-  size_t& count_;
-};
-
-Pool NewPool(const UcxContext& context) {
+Pool NewPool(UcxContext& context) {
   const bool pinned = UcxSegment::ArePinned(context);
   const Pool::SegmentFactory factory = [&context, pinned](size_t size) {
     return UcxSegment::Allocate(context, size, pinned);
@@ -79,30 +79,31 @@ Pool NewPool(const UcxContext& context) {
 
 class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
  public:
-  UcxCarrierImpl(std::unique_ptr<UcxContext> context, const UcxOptions& options,
-                 int rank, int job_size, uint64_t job_secret)
+  UcxCarrierImpl(std::unique_ptr<UcxContext> context, int rank, int job_size,
+                 uint64_t job_secret)
       : context_(std::move(context)),
-        transport_(options.transport),
         head_{.job_secret = job_secret, .rank = rank},
         pool_(NewPool(*context_)),
         inbox_(job_secret, job_size) {}
 
   ~UcxCarrierImpl() override { Stop(); }
 
-  absl::Status Start(const Lifelines::Options& lifelines) {
+  absl::Status Start(Lifelines::Options lifelines) {
+    for (const Lane& lane : context_->resources()) {
+      lifelines.devices.push_back(lane.device);
+    }
     PCOMM_ASSIGN_OR_RETURN(worker_, UcxWorker::Create(*context_, inbox_));
-    PCOMM_ASSIGN_OR_RETURN(lifelines_, Lifelines::Create(lifelines));
+    PCOMM_ASSIGN_OR_RETURN(lifelines_, Lifelines::Create(std::move(lifelines)));
     return absl::OkStatus();
   }
 
   std::string Address() const override {
-    return ToWire(WorkerAddress{UcxContext::SharedSettings(),
-                                worker_->address(), lifelines_->Address(),
-                                context_->one_sided()});
+    return ToWire(WorkerAddress{SharedUcxSettings(), worker_->address(),
+                                lifelines_->Address(), context_->may_put()});
   }
 
   absl::Status Meet(std::vector<std::string> addresses) override {
-    const std::string settings = UcxContext::SharedSettings();
+    const std::string settings = SharedUcxSettings();
     for (const std::string& bytes : addresses) {
       const std::optional<WorkerAddress> address =
           FromWire<WorkerAddress>(bytes);
@@ -121,6 +122,9 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
   bool shares_memory() const override { return false; }
   std::string_view NameOfLink(int peer) override {
     return LinkTo(peer).uses_puts() ? "ucx-put" : "ucx-chunked";
+  }
+  std::string DescribeLink(int peer) override {
+    return LinkTo(peer).Describe();
   }
   void Connect(int peer) override { LinkTo(peer); }
   void Disconnect(int peer, absl::Status cause) override {
@@ -152,20 +156,18 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
 
   absl::StatusOr<Registered> Register(int peer, const Slice& slice,
                                       uint64_t token) override {
-    if (!LinkTo(peer).uses_puts()) {
-      const uint64_t id = inbox_.Register(peer, slice.bytes(), token);
-      return Registered{std::make_unique<ChunkedRegistration>(inbox_, id),
-                        ChunkedKey(id)};
-    }
-    PCOMM_ASSIGN_OR_RETURN(std::string key, PutKey(slice));
-    return Registered{std::make_unique<PutRegistration>(put_registrations_),
-                      std::move(key)};
+    const std::optional<PutTarget> put_target = OfferPuts(LinkTo(peer), slice);
+    const uint64_t id = inbox_.Register(peer, slice.bytes(), token);
+    return Registered{
+        std::make_unique<UcxRegistration>(
+            inbox_, id, put_target ? &put_registrations_ : nullptr),
+        ToWire(UcxKey{id, put_target.value_or(PutTarget())})};
   }
 
   absl::StatusOr<std::unique_ptr<RemoteMemory>> Attach(int peer,
                                                        std::string_view key,
                                                        size_t size) override {
-    return LinkTo(peer).Attach(key, size);
+    return AttachRemoteMemory(LinkTo(peer), key, size);
   }
 
   bool NeedsPoll() const override { return true; }
@@ -195,7 +197,8 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     if (PumpBusyLinks() || inbox_.has_news() || !work_.failed.empty() ||
         !worker_->Arm()) {
       plan.longest = Nanos::zero();
-    } else if (put_registrations_ > 0 || !work_.busy.empty()) {
+    } else if (put_registrations_ > 0 || has_silent_lanes_ ||
+               !work_.busy.empty()) {
       plan.longest = std::min(
           plan.longest, std::exchange(sleep_bound_, std::min(2 * sleep_bound_,
                                                              kLongestSleep)));
@@ -204,8 +207,9 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
   }
 
   absl::Status health() const override {
-    return health_.ok() && lifelines_ != nullptr ? lifelines_->health()
-                                                 : health_;
+    return health_.ok() && lifelines_ != nullptr
+               ? lifelines_->listener().health()
+               : health_;
   }
 
   void SayGoodbye() override {
@@ -260,8 +264,9 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
   UcxLink& FindOrAddLink(int peer) {
     std::unique_ptr<UcxLink>& link = links_[peer];
     if (link == nullptr) {
-      link = std::make_unique<UcxLink>(peer, UsesPuts(peer), *context_,
-                                       *worker_, head_, work_);
+      link =
+          std::make_unique<UcxLink>(peer, AddressOf(peer).may_put != 0,
+                                    *context_, *worker_, inbox_, head_, work_);
       if (leaving_) link->SayGoodbye();
     }
     return *link;
@@ -273,18 +278,18 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     return FromWire<WorkerAddress>(addresses_[peer]).value_or(WorkerAddress());
   }
 
-  // The answer rests on what the ranks exchanged while joining, so it needs no
-  // connection, never changes, and is the same at both ends.
-  bool UsesPuts(int peer) const {
-    return transport_ == Transport::kUcxPut ||
-           (context_->one_sided() && AddressOf(peer).one_sided != 0);
+  void Open(UcxLink& link) {
+    link.Open(AddressOf(link.peer()).ucx);
+    has_silent_lanes_ |= !link.wakes_sleepers();
   }
 
   void OnLifeline(UcxLink& link, absl::Status status) {
-    if (status.ok()) {
-      link.Open(AddressOf(link.peer()).ucx);
-    } else {
-      link.MarkFailed(std::move(status));
+    if (!status.ok()) return link.MarkFailed(std::move(status));
+    Open(link);
+    if (const std::vector<Lane> lanes = link.endpoint().Lanes();
+        !lanes.empty()) {
+      lifelines_->Follow(link.peer(), lanes.front().device,
+                         lanes.front().transport == "tcp");
     }
   }
 
@@ -311,14 +316,14 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     };
     // A peer greets on its lifeline before it connects over UCX.
     PollLifelines();
-    for (const int peer : lifelines_->AcceptedPeers()) {
+    for (const int peer : lifelines_->listener().Peers()) {
       blame(FindOrAddLink(peer));
     }
     for (const auto& [peer, link] : links_) {
       if (link->was_opened()) blame(*link);
     }
     // Otherwise some of those peers are still unknown.
-    if (lifelines_->health().ok()) shortages_ = now;
+    if (lifelines_->listener().health().ok()) shortages_ = now;
   }
 
   bool Progress(int most_rounds) {
@@ -354,20 +359,23 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
       }
       inbox_.Mute(link->peer());
       link->Close();
-      lifelines_->Close(link->peer());
       absl::Status cause = link->cause();
-      if (link->departure() == Departure::kUnknown &&
-          !absl::IsResourceExhausted(cause)) {
-        cause = {cause.code(),
-                 absl::StrCat(cause.message(),
-                              lifelines_->WarnOfSharedAddresses(
-                                  AddressOf(link->peer()).lifeline))};
+      if (!link->has_been_heard() && !absl::IsResourceExhausted(cause)) {
+        cause = {cause.code(), absl::StrCat(cause.message(),
+                                            lifelines_->Advise(link->peer()))};
       }
+      lifelines_->Close(link->peer());
       events_->OnLost(link->peer(), link->departure(), cause);
     }
   }
 
-  void OnFirstContact(int peer) override { LinkTo(peer).NoteFirstPacket(); }
+  void OnFirstContact(int peer) override {
+    UcxLink& link = LinkTo(peer);
+    link.NoteFirstPacket();
+    lifelines_->Confirm(peer);
+    // The packet shows that the host is there, and the next may bring a key.
+    Open(link);
+  }
   void OnWritten(int peer, uint64_t token) override {
     events_->OnWritten(peer, token);
   }
@@ -380,7 +388,6 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
   }
 
   std::unique_ptr<UcxContext> context_;
-  Transport transport_;
   std::unique_ptr<Lifelines> lifelines_;
   PacketHead head_;
   Pool pool_;
@@ -392,6 +399,7 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
   CarrierEvents* events_ = nullptr;
   size_t put_registrations_ = 0;
   Nanos sleep_bound_ = kShortestSleep;
+  bool has_silent_lanes_ = false;
   bool leaving_ = false;
   UcxShortages shortages_ = CountUcxShortages();  // These have been handled.
   absl::Status health_;
@@ -401,12 +409,11 @@ absl::StatusOr<std::unique_ptr<UcxCarrier>> StartCarrier(
     const UcxOptions& options, int rank, int job_size, uint64_t job_secret) {
   PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<UcxContext> context,
                          UcxContext::Create(options));
-  auto carrier = std::make_unique<UcxCarrierImpl>(std::move(context), options,
-                                                  rank, job_size, job_secret);
-  const auto [first_port, last_port] = UcxContext::TcpPortRange();
+  auto carrier = std::make_unique<UcxCarrierImpl>(std::move(context), rank,
+                                                  job_size, job_secret);
   PCOMM_RETURN_IF_ERROR(
       carrier->Start({rank, job_size, job_secret, options.one_host,
-                      options.host_timeout, first_port, last_port}));
+                      options.host_timeout, UsersTcpPorts()}));
   return carrier;
 }
 

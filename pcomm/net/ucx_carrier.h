@@ -13,8 +13,8 @@
 
 namespace pcomm::internal {
 
-// This is the carrier between hosts. A write is a put where both ranks have
-// one-sided hardware, and active messages in chunks elsewhere.
+// This is the carrier between hosts. A write is a put where ordering.h allows
+// that, and active messages in chunks elsewhere.
 class UcxCarrier : public Carrier {
  public:
   static absl::StatusOr<std::unique_ptr<UcxCarrier>> Create(

@@ -1,24 +1,27 @@
-// A context is UCX, loaded and configured for one job.
+// A context is UCX, loaded and configured for one job and this host's devices.
 
 #ifndef PCOMM_NET_UCX_CONTEXT_H_
 #define PCOMM_NET_UCX_CONTEXT_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>
-#include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "pcomm/net/ordering.h"
 #include "pcomm/net/ucx_library.h"
 #include "pcomm/net/ucx_options.h"
+#include "pcomm/net/ucx_settings.h"
 
 namespace pcomm::internal {
 
 class UcxContext {
  public:
-  // A UCX_ variable in the environment wins over pcomm's choice of that
-  // setting.
+  // It leaves RDMA cards out if `ulimit -l` has no room for UCX's own buffers,
+  // and fails if nothing else is left.
   static absl::StatusOr<std::unique_ptr<UcxContext>> Create(
       const UcxOptions& options);
   UcxContext(const UcxContext&) = delete;
@@ -28,31 +31,40 @@ class UcxContext {
   const UcxLibrary& ucx() const { return ucx_; }
   ucp_context_h get() const { return context_; }
 
-  // Returns whether puts are enabled and a device does them in hardware.
-  bool one_sided() const { return one_sided_; }
+  // Returns the lanes that an endpoint may have.
+  const std::vector<Lane>& resources() const { return resources_; }
 
-  // Returns the ends of UCX_TCP_PORT_RANGE, or zeros if it is not set.
-  static std::pair<uint16_t, uint16_t> TcpPortRange();
+  const OrderingFacts& ordering_facts() const { return ordering_facts_; }
 
-  // Returns the settings on which all ranks must agree, or UCX kills the
-  // receiver.
-  static std::string SharedSettings();
+  // Returns whether one of the resources, as an endpoint's only lane, would
+  // carry puts.
+  bool may_put() const { return may_put_; }
 
-  // Returns whether a fence keeps one put behind another. If not, a flush must.
-  static bool FenceOrdersPuts();
+  // It is empty unless this host has cards that were left out.
+  const std::string& why_no_cards() const { return why_no_cards_; }
 
-  // Returns whether the user has enabled UCX's own shared memory transports.
-  static bool MayShareMemory();
+  // These keep pcomm's registrations within what `ulimit -l` leaves beside
+  // UCX's own buffers, for which UCX would otherwise try again without end.
+  bool ReserveLockedMemory(size_t size);
+  void ReturnLockedMemory(size_t size) { locked_memory_left_ += size; }
 
  private:
   explicit UcxContext(const UcxLibrary& ucx) : ucx_(ucx) {}
 
-  absl::Status Init(const UcxOptions& options, bool puts_over_tcp);
-  bool HasOneSidedDevice() const;
+  absl::Status Start(const UcxOptions& options);
+  absl::Status Init(const UcxOptions& options, const DevicePlan& plan);
+  DevicePlan PlanDevices(const UcxOptions& options);
+  void ListResources();
+  size_t CountCards() const;
+  bool HasTcpToOtherHosts() const;
 
   UcxLibrary ucx_;
-  bool one_sided_ = false;
   ucp_context_h context_ = nullptr;
+  std::vector<Lane> resources_;
+  OrderingFacts ordering_facts_;
+  bool may_put_ = false;
+  std::string why_no_cards_;
+  size_t locked_memory_left_ = SIZE_MAX;
 };
 
 }  // namespace pcomm::internal

@@ -74,6 +74,7 @@ absl::StatusOr<UcxLibrary> UcxLibrary::Load(const std::string& file) {
     ucx.ucp_get_version(&version.first, &version.second, &release);
   }
   if (version >= kOldestVersion && missing == nullptr) {
+    ucx.version = version;
     WatchUcxLog(ucx, loaded_here);
     return ucx;
   }

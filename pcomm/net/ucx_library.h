@@ -10,6 +10,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -38,6 +39,7 @@ inline constexpr unsigned kOldestUcxMinor = 19;
   X(ucp_put_nbx)                    \
   X(ucp_request_check_status)       \
   X(ucp_request_free)               \
+  X(ucp_request_query)              \
   X(ucp_rkey_buffer_release)        \
   X(ucp_rkey_destroy)               \
   X(ucp_rkey_pack)                  \
@@ -60,6 +62,8 @@ struct UcxLibrary {
 
   // Returns OK, or the failure of an attempt to `action`.
   absl::Status Check(ucs_status_t status, std::string_view action) const;
+
+  std::pair<unsigned, unsigned> version;  // These are its major and minor.
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define PCOMM_DECLARE(name) decltype(&::name) name = nullptr;

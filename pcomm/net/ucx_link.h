@@ -5,25 +5,23 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
+
 #include "pcomm/carrier/carrier.h"
 #include "pcomm/net/endpoint.h"
+#include "pcomm/net/inbox.h"
+#include "pcomm/net/ordering.h"
 #include "pcomm/net/outbox.h"
 #include "pcomm/net/ucx_context.h"
 #include "pcomm/net/ucx_worker.h"
 
 namespace pcomm::internal {
-
-// These return keys for a peer's Attach: to a registration in the Inbox, and to
-// a block.
-std::string ChunkedKey(uint64_t registration);
-absl::StatusOr<std::string> PutKey(const Slice& slice);
 
 class UcxLink {
  public:
@@ -34,11 +32,32 @@ class UcxLink {
   };
 
   // A new link is connecting: it queues all that is sent until Open.
-  UcxLink(int peer, bool uses_puts, const UcxContext& context,
-          UcxWorker& worker, const PacketHead& head, WorkLists& work);
+  UcxLink(int peer, bool peer_may_put, const UcxContext& context,
+          UcxWorker& worker, const Inbox& inbox, const PacketHead& head,
+          WorkLists& work);
 
   int peer() const { return peer_; }
-  bool uses_puts() const { return uses_puts_; }
+
+  // Until the link is open, this is a guess from the two ranks' devices. A link
+  // may go over to chunks at any time, but never back.
+  WriteMethod write_method() const { return writes_.method; }
+  bool uses_puts() const { return writes_.method != WriteMethod::kChunks; }
+  void UseChunks(std::string_view reason);
+
+  // Chooses the write method for the lanes that UCX has settled on. It is
+  // called before the first put, and does nothing after that.
+  void SettleWrites();
+
+  // This has the contract of Carrier::DescribeLink.
+  std::string Describe() const;
+
+  // Returns whether every lane turns the worker's descriptor readable on
+  // arrival.
+  bool wakes_sleepers() const { return wakes_sleepers_; }
+
+  // A put wakes nobody, so this sends a packet too, unless many have had no
+  // answer.
+  void SendHint();
 
   // Connects to the peer's worker, unless the link has failed.
   void Open(std::string_view address);
@@ -58,16 +77,13 @@ class UcxLink {
   // This has the contract of RemoteMemory::Hasten.
   void Hasten();
 
-  // The result must not write once the link is destroyed.
-  absl::StatusOr<std::unique_ptr<RemoteMemory>> Attach(std::string_view key,
-                                                       size_t size);
-
   void SayGoodbye();
   bool goodbye_is_flushed() const {
     return !cause_.ok() || endpoint_.ended() >= goodbye_mark_;
   }
 
   void NoteFirstPacket() { departure_ = Departure::kFailed; }
+  bool has_been_heard() const { return departure_ != Departure::kUnknown; }
   void NoteFin(Fin fin);
   void MarkFailed(absl::Status cause);
 
@@ -81,10 +97,18 @@ class UcxLink {
   const absl::Status& cause() const { return cause_; }
 
  private:
+  void ChooseWritesFor(std::span<const Lane> lanes);
+
   int peer_;
-  bool uses_puts_;
+  const UcxContext& context_;
   UcxWorker& worker_;
+  const Inbox& inbox_;
   WorkLists& work_;
+  WriteChoice writes_;
+  bool writes_are_settled_ = false;
+  bool wakes_sleepers_ = true;
+  int unanswered_hints_ = 0;
+  uint64_t packets_at_last_hint_ = 0;
   bool busy_ = false;
   bool has_fin_ = false;
   bool closed_ = false;

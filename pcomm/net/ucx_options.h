@@ -14,6 +14,7 @@ struct UcxOptions {
   // Every peer is on this host, so nothing need listen beyond loopback.
   bool one_host = false;
   absl::Duration host_timeout = absl::InfiniteDuration();
+  int peer_count = 1;  // So many ranks are reached through UCX.
 };
 
 }  // namespace pcomm::internal

@@ -1,20 +1,23 @@
 #include "pcomm/net/ucx_segment.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstring>
 
 #include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
+#include "pcomm/base/assertion.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/base/system_limits.h"
+#include "pcomm/net/ucx_settings.h"
 
 namespace pcomm::internal {
 
-bool UcxSegment::ArePinned(const UcxContext& context) {
-  if (UcxContext::MayShareMemory()) return true;
+bool UcxSegment::ArePinned(UcxContext& context) {
+  if (UcxMayShareMemory() || context.ordering_facts().has_cards) return true;
   // No call of UCX tells, but pinning a fresh page makes it resident.
   const absl::StatusOr<std::unique_ptr<UcxSegment>> sample =
       Allocate(context, /*size=*/1, /*pinned=*/true);
@@ -24,8 +27,8 @@ bool UcxSegment::ArePinned(const UcxContext& context) {
 }
 
 absl::StatusOr<std::unique_ptr<UcxSegment>> UcxSegment::Allocate(
-    const UcxContext& context, size_t size, bool pinned) {
-  if (UcxContext::MayShareMemory()) return AllocateByUcx(context, size);
+    UcxContext& context, size_t size, bool pinned) {
+  if (UcxMayShareMemory()) return AllocateByUcx(context, size);
   void* const address =
       mmap(nullptr, size, PROT_READ | PROT_WRITE,
            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -38,15 +41,13 @@ absl::StatusOr<std::unique_ptr<UcxSegment>> UcxSegment::Allocate(
   segment->advice_ = HugePageAdvice(segment->bytes_);
   // Pinning would commit a large segment in one long call, so it waits for the
   // first transfer, when the pages are there.
-  if (!pinned || size <= Pool::kStep) {
-    PCOMM_RETURN_IF_ERROR(segment->Register().status());
-  }
+  if (!pinned || size <= Pool::kStep) segment->Register();
   return segment;
 }
 
 // UCX's shared memory transports reach only memory that UCX has allocated.
 absl::StatusOr<std::unique_ptr<UcxSegment>> UcxSegment::AllocateByUcx(
-    const UcxContext& context, size_t size) {
+    UcxContext& context, size_t size) {
   PCOMM_RETURN_IF_ERROR(CheckMemoryHeadroom(size));
   auto segment =
       absl::WrapUnique(new UcxSegment(context, {}, nullptr, /*pinned=*/true));
@@ -62,11 +63,14 @@ absl::StatusOr<std::unique_ptr<UcxSegment>> UcxSegment::AllocateByUcx(
 }
 
 absl::StatusOr<std::unique_ptr<UcxSegment>> UcxSegment::Adopt(
-    const UcxContext& context, std::span<std::byte> bytes,
+    UcxContext& context, std::span<std::byte> bytes,
     std::shared_ptr<void> owner) {
   auto segment = absl::WrapUnique(
       new UcxSegment(context, bytes, std::move(owner), /*pinned=*/true));
-  PCOMM_RETURN_IF_ERROR(segment->Register().status());
+  if (segment->Register() == nullptr) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "cannot register ", bytes.size(), " bytes; check `ulimit -l`"));
+  }
   return segment;
 }
 
@@ -92,9 +96,16 @@ void UcxSegment::Release(size_t offset, size_t size) {
   }
 }
 
-absl::StatusOr<ucp_mem_h> UcxSegment::Register() {
-  if (registration_ == nullptr) {
-    PCOMM_RETURN_IF_ERROR(Map(bytes_.data(), bytes_.size()));
+ucp_mem_h UcxSegment::Register() {
+  if (registration_ != nullptr || refused_) return registration_;
+  // Memory from elsewhere may straddle a page at each end.
+  const size_t size = bytes_.size() + 2 * static_cast<size_t>(getpagesize());
+  if (!context_.ReserveLockedMemory(size)) return nullptr;
+  refused_ = !Map(bytes_.data(), bytes_.size()).ok();
+  if (refused_) {
+    context_.ReturnLockedMemory(size);
+  } else {
+    locked_size_ = size;
   }
   return registration_;
 }
@@ -121,10 +132,11 @@ void UcxSegment::Deregister() {
   if (registration_ == nullptr) return;
   context_.ucx().ucp_mem_unmap(context_.get(),
                                std::exchange(registration_, nullptr));
+  context_.ReturnLockedMemory(std::exchange(locked_size_, 0));
 }
 
 absl::StatusOr<std::string> UcxSegment::PackKey() {
-  PCOMM_RETURN_IF_ERROR(Register().status());
+  PCOMM_ASSERT(registration_ != nullptr);
   const UcxLibrary& ucx = context_.ucx();
   void* packed = nullptr;
   size_t size = 0;

@@ -25,13 +25,13 @@ namespace pcomm::internal {
 class UcxSegment final : public Segment {
  public:
   // Finds out whether the segments of `context` must count as pinned.
-  static bool ArePinned(const UcxContext& context);
+  static bool ArePinned(UcxContext& context);
 
   static absl::StatusOr<std::unique_ptr<UcxSegment>> Allocate(
-      const UcxContext& context, size_t size, bool pinned);
-  // Registers memory from elsewhere, which `owner` keeps alive.
+      UcxContext& context, size_t size, bool pinned);
+  // Takes memory from elsewhere, which `owner` keeps alive.
   static absl::StatusOr<std::unique_ptr<UcxSegment>> Adopt(
-      const UcxContext& context, std::span<std::byte> bytes,
+      UcxContext& context, std::span<std::byte> bytes,
       std::shared_ptr<void> owner);
   UcxSegment(const UcxSegment&) = delete;
   UcxSegment& operator=(const UcxSegment&) = delete;
@@ -43,14 +43,15 @@ class UcxSegment final : public Segment {
   void Release(size_t offset, size_t size) override;
   bool pinned() const override { return pinned_; }
 
-  // Registers the segment, unless that has been done.
-  absl::StatusOr<ucp_mem_h> Register();
+  // Registers the segment, unless that has been done. Returns null if there is
+  // no locked memory for it; its bytes can then still travel in chunks.
+  ucp_mem_h Register();
 
-  // Returns what a peer needs to put into the segment.
+  // Returns what a peer needs to put into the segment, which is registered.
   absl::StatusOr<std::string> PackKey();
 
  private:
-  UcxSegment(const UcxContext& context, std::span<std::byte> bytes,
+  UcxSegment(UcxContext& context, std::span<std::byte> bytes,
              std::shared_ptr<void> owner, bool pinned)
       : context_(context),
         owner_(std::move(owner)),
@@ -58,18 +59,20 @@ class UcxSegment final : public Segment {
         pinned_(pinned) {}
 
   static absl::StatusOr<std::unique_ptr<UcxSegment>> AllocateByUcx(
-      const UcxContext& context, size_t size);
+      UcxContext& context, size_t size);
 
   // UCX allocates the memory if `address` is null.
   absl::Status Map(void* address, size_t size);
   void Deregister();
 
-  const UcxContext& context_;
+  UcxContext& context_;
   std::shared_ptr<void> owner_;  // It is null if UCX allocated the memory.
   std::span<std::byte> bytes_;
   bool pinned_;
   HugePageAdvice advice_{std::span<std::byte>()};
   ucp_mem_h registration_ = nullptr;
+  size_t locked_size_ = 0;  // This much is reserved in the context.
+  bool refused_ = false;    // UCX logs an error for each attempt.
 };
 
 }  // namespace pcomm::internal

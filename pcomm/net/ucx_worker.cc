@@ -50,9 +50,11 @@ absl::StatusOr<std::unique_ptr<UcxWorker>> UcxWorker::Create(
                 "give a descriptor to sleep on"));
 
   ucp_worker_attr_t attributes = {};
-  attributes.field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS;
+  attributes.field_mask =
+      UCP_WORKER_ATTR_FIELD_ADDRESS | UCP_WORKER_ATTR_FIELD_MAX_AM_HEADER;
   PCOMM_RETURN_IF_ERROR(ucx.Check(
       ucx.ucp_worker_query(worker->worker_, &attributes), "give an address"));
+  worker->max_header_size_ = attributes.max_am_header;
   // Any object may be read as chars.
   worker->address_.assign(reinterpret_cast<const char*>(attributes.address),
                           attributes.address_length);

@@ -1,6 +1,7 @@
 #ifndef PCOMM_NET_UCX_WORKER_H_
 #define PCOMM_NET_UCX_WORKER_H_
 
+#include <cstddef>
 #include <memory>
 #include <string>
 
@@ -23,6 +24,9 @@ class UcxWorker {
   ucp_worker_h get() const { return worker_; }
   const std::string& address() const { return address_; }
 
+  // It is the least over the transports; datagrams allow under 1,000 bytes.
+  size_t max_header_size() const { return max_header_size_; }
+
   // Returns whether anything happened.
   bool Progress() { return ucx_.ucp_worker_progress(worker_) != 0; }
 
@@ -37,6 +41,7 @@ class UcxWorker {
   const UcxLibrary& ucx_;
   ucp_worker_h worker_ = nullptr;
   std::string address_;
+  size_t max_header_size_ = 0;
   int descriptor_ = -1;
 };
 

@@ -61,6 +61,8 @@ class FakeCarrier final : public Carrier {
     return !due.empty();
   }
 
+  void Stop() override {}
+
   // Neither table moves memory or waits.
   uint64_t Flush(int /*peer*/, Safety /*safe*/) override { std::abort(); }
   bool IsFlushed(int /*peer*/, uint64_t /*mark*/) override { std::abort(); }
@@ -76,7 +78,6 @@ class FakeCarrier final : public Carrier {
   SleepPlan PrepareToSleep() override { std::abort(); }
   void SayGoodbye() override { std::abort(); }
   bool GoodbyesAreFlushed() override { std::abort(); }
-  void Stop() override { std::abort(); }
 };
 
 class FakeRank final : private PeerEvents, private GroupTable::Actions {

@@ -188,6 +188,12 @@ void PeerTable::Shield(int peer, const std::shared_ptr<Storage>& storage,
   if (storage == nullptr || aftermath == Aftermath::kNothing) return;
   const bool is_open = registration != nullptr && !registration->mediated();
   if (is_open && storage->block() != nullptr) storage->block()->SetAside();
+  // A put with a key that is gone would break the link, as if this rank had
+  // died.
+  if (is_open && !IsGone(peer) && !stopped_ &&
+      storage->registered() != nullptr) {
+    kept_registrations_.push_back(storage->registered());
+  }
   // The carrier may also still be reading the storage, for a write of its own.
   if (aftermath == Aftermath::kLinked &&
       (is_open || !CarrierTo(peer).shares_memory())) {
@@ -210,6 +216,7 @@ void PeerTable::Stop() {
   if (std::exchange(stopped_, true)) return;
   for (const auto& carrier : carriers_) carrier->Stop();
   for (auto& [peer, gone] : gone_) gone.quarantine.clear();
+  kept_registrations_.clear();
   dismissed_.clear();
   has_pending_losses_.store(false, std::memory_order_relaxed);
 }

@@ -201,6 +201,8 @@ class PeerTable final : private CarrierEvents {
 
   absl::flat_hash_map<int, GonePeer> gone_;
   std::vector<int> failed_;
+  // Living peers may still put into these, until the carriers stop.
+  std::vector<std::shared_ptr<Block>> kept_registrations_;
   // These peers are dismissed, and the next Advance reports it.
   absl::btree_map<int, absl::Status> dismissed_;
   std::atomic<bool> has_pending_losses_ = false;

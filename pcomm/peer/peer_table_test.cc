@@ -1,7 +1,9 @@
 #include "pcomm/peer/peer_table.h"
 
 #include <array>
+#include <cstddef>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -57,6 +59,26 @@ TEST(PeerTableTest, MemoryThatAnEvictedPeerCanWriteLivesUntilItsLinkEnds) {
   rank.Lose(1);
   EXPECT_EQ(memory.use_count(), 1);
   EXPECT_EQ(rank.lost, std::vector{1});
+}
+
+TEST(PeerTableTest, AKeyThatALivingPeerHoldsIsValidUntilTheCarriersStop) {
+  struct OpenToPuts final : Registration {
+    bool mediated() const override { return false; }
+  };
+  struct EmptySegment final : Segment {
+    std::span<std::byte> bytes() const override { return {}; }
+  };
+  Pool pool(nullptr);
+  FakeRank rank(0, 2);
+  auto storage = std::make_shared<Storage>(std::span<std::byte>(), nullptr);
+  storage->registered() = pool.Wrap(std::make_unique<EmptySegment>());
+  const std::weak_ptr<Block> registered = storage->registered();
+  const OpenToPuts registration;
+  rank.peers.Shield(1, storage, &registration);
+  storage.reset();
+  EXPECT_FALSE(registered.expired());
+  rank.peers.Stop();
+  EXPECT_TRUE(registered.expired());
 }
 
 TEST(PeerTableTest, AMalformedFrameEndsTheLink) {

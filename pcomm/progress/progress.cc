@@ -394,7 +394,7 @@ void Progress::RunInBackground() {
 
 void Progress::FenceAfterArming() {
   if (platform_.has_asymmetric_fences()) {
-    HeavyFence();
+    HeavyFenceAcrossProcesses();
   } else {
     FullFence();
   }

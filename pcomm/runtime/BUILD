@@ -23,6 +23,7 @@ merged_library(
         "//testing/programs:__pkg__",
         "//testing/sim:__pkg__",
         "//testing/suite:__pkg__",
+        "//tools/cli/doctor:__pkg__",
     ],
     deps = [
         "//pcomm/base:assertion",
@@ -33,6 +34,7 @@ merged_library(
         "//pcomm/base:options",
         "//pcomm/base:platform",
         "//pcomm/base:status_macros",
+        "//pcomm/base:system_limits",
         "//pcomm/base:wire",
         "//pcomm/boot",
         "//pcomm/carrier",

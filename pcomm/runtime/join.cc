@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdint>
+#include <cstdio>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,17 +14,20 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "pcomm/base/descriptor.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/local_socket.h"
 #include "pcomm/base/options.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/base/system_limits.h"
 #include "pcomm/base/wire.h"
 #include "pcomm/boot/exchange.h"
 #include "pcomm/boot/linux_platform.h"
 #include "pcomm/boot/rank_info.h"
 #include "pcomm/boot/settings.h"
 #include "pcomm/boot/starter.h"
+#include "pcomm/carrier/carrier.h"
 #include "pcomm/net/ucx_carrier.h"
 #include "pcomm/runtime/engine_setup.h"
 #include "pcomm/shm/shm_carrier.h"
@@ -44,6 +48,17 @@ absl::StatusOr<Bootstrap> ChooseBootstrap(const JobOptions& options) {
         given->rank, " and size ", given->size));
   }
   return *given;
+}
+
+// Most ranks talk to few others, so a limit that is too low for all is no
+// error.
+void MakeRoomForPeers(int rank, int job_size) {
+  const size_t count = kDescriptorsPerPeer * (job_size - 1);
+  if (MakeRoomForDescriptors(count) || rank != 0) return;
+  absl::FPrintF(stderr,
+                "pcomm: a rank that talks to all %d others may need %d "
+                "descriptors for them; raise the hard limit, `ulimit -Hn`\n",
+                job_size - 1, count);
 }
 
 // There are two exchanges: of RankInfos, and then of UCX addresses. Each step's
@@ -86,6 +101,7 @@ class Joining {
   absl::StatusOr<std::string> Prepare(const Settings& settings,
                                       const std::vector<RankInfo>& infos) {
     const int rank = bootstrap_.rank;
+    MakeRoomForPeers(rank, bootstrap_.size);
     PCOMM_ASSIGN_OR_RETURN(std::vector<int> neighbours,
                            FindLocalRanks(infos, rank));
     const bool one_host = neighbours.size() == infos.size();
@@ -114,9 +130,10 @@ class Joining {
     PCOMM_RETURN_IF_ERROR(PrepareHost(infos, neighbours));
     std::string host = ToWire(neighbours.front());
     if (neighbours.size() == infos.size()) return host;
+    const auto peer_count = static_cast<int>(infos.size() - neighbours.size());
     PCOMM_ASSIGN_OR_RETURN(
         ucx_, UcxCarrier::Create({settings.ucx_library, settings.transport,
-                                  one_host, settings.host_timeout},
+                                  one_host, settings.host_timeout, peer_count},
                                  rank, bootstrap_.size, setup_.job_id));
     return host + ucx_->Address();
   }

@@ -123,7 +123,10 @@ void ShmConnections::TryConnect(Connection& connection) {
   absl::StatusOr<std::optional<Descriptor>> socket =
       ConnectTo(host_.socket_names.at(connection.rank));
   if (!socket.ok()) return MarkFailed(connection.rank, socket.status());
-  if (!socket->has_value()) return retries_.push_back(connection.id);
+  if (!socket->has_value()) {
+    retries_.insert(connection.id);
+    return;
+  }
   connection.records.Adopt(**std::move(socket));
   // A rank that leaves says goodbye on every connection that it let in.
   Peer& peer = peers_.at(connection.rank);
@@ -182,8 +185,10 @@ void ShmConnections::Post(int rank, std::string_view record,
 void ShmConnections::Write(Connection& connection) {
   if (!connection.records.socket().valid()) return;
   absl::Status status = connection.records.Write();
-  if (status.ok() &&
-      connection.awaits_room != connection.records.has_backlog()) {
+  const bool must_retry = connection.records.awaits_descriptor_quota();
+  if (must_retry) retries_.insert(connection.id);
+  if (status.ok() && connection.awaits_room !=
+                         (connection.records.has_backlog() && !must_retry)) {
     connection.awaits_room = !connection.awaits_room;
     status = Watch(EPOLL_CTL_MOD, connection.records.socket(),
                    connection.awaits_room ? EPOLLIN | EPOLLOUT : EPOLLIN,
@@ -219,7 +224,13 @@ bool ShmConnections::Advance(Poll poll, Listener& listener) {
   }
   if (!health_.ok()) AcceptAll();
   for (const uint64_t id : std::exchange(retries_, {})) {
-    if (connections_.contains(id)) TryConnect(*connections_.at(id));
+    if (!connections_.contains(id)) continue;
+    Connection& connection = *connections_.at(id);
+    if (connection.records.socket().valid()) {
+      Write(connection);
+    } else {
+      TryConnect(connection);
+    }
   }
   bool busy = !failed_.empty();
   std::array<epoll_event, 64> events;

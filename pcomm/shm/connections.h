@@ -121,7 +121,8 @@ class ShmConnections {
   uint64_t last_connection_id_ = 0;
   absl::btree_map<uint64_t, std::unique_ptr<Connection>> connections_;
   absl::node_hash_map<int, Peer> peers_;
-  std::vector<uint64_t> retries_;     // Their listener's queue was full.
+  // Their listener's queue was full, or they await the quota of descriptors.
+  absl::btree_set<uint64_t> retries_;
   absl::btree_set<uint64_t> unread_;  // ReadSome has left records on these.
   std::vector<int> failed_;
 };

@@ -37,6 +37,7 @@ merged_test(
         "limits_test.cc",
         "machine_test.cc",
         "moments_test.cc",
+        "network_test.cc",
         "recovery_test.cc",
         "revoke_test.cc",
         "timeout_test.cc",
@@ -44,6 +45,7 @@ merged_test(
     deps = [
         ":ranks",
         "//pcomm",
+        "//pcomm/base:record_socket",
         "//pcomm/base:system_limits",
         "//pcomm/runtime",
         "//testing/sim",

@@ -231,7 +231,7 @@ TEST(GuestTest, HandlersAndTimersStayAndInterruptionsChangeNothing) {
   }
 }
 
-PCOMM_SUITE_ON(Stops, SetupsNamed({"Shm", "TwoHosts", "PutsOnPosix"}));
+PCOMM_SUITE_ON(Stops, SetupsNamed({"Shm", "TwoHosts", "PutsOnPosix", "Verbs"}));
 
 TEST_P(Stops, AStoppedPeerIsNotDeadAndLosesNothing) {
   static constexpr size_t kWords = 1 << 17;

@@ -2,9 +2,12 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,11 +17,13 @@
 #include <cstdlib>
 #include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/base/config.h"
 #include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
+#include "pcomm/base/record_socket.h"
 #include "pcomm/base/system_limits.h"
 #include "pcomm/pcomm.h"
 #include "testing/faults/ranks.h"
@@ -204,6 +209,69 @@ TEST(LimitsTest, AJoinWithTooFewDescriptorsForUcxNamesTheLimit) {
       }
     });
   }
+}
+
+// Gives up root's exemption from the bound on descriptors in flight.
+void DropPrivileges() {
+  __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, 2> none = {};
+  ASSERT_EQ(syscall(SYS_capset, &header, none.data()), 0);
+}
+
+void MeetEveryRank(Job job) {
+  std::vector<int> out(job.world().size(), 1);
+  std::vector<int> in(out.size());
+  ASSERT_OK(AllToAll(job.world(), out, in));
+  EXPECT_EQ(in, out);
+  EXPECT_OK(std::move(job).Leave());
+}
+
+TEST(LimitsTest, JoinRaisesASoftLimitThatThePeersWouldExceed) {
+  for (const Transport transport : {Transport::kShm, Transport::kUcx}) {
+    OnRanks({.ranks = 12}, [&](int) {
+      LeaveDescriptors(24);
+      ASSERT_OK_AND_ASSIGN(Job job, Job::Join({.transport = transport}));
+      MeetEveryRank(std::move(job));
+    });
+  }
+}
+
+TEST(LimitsTest, JoinNamesAHardLimitThatThePeersMayExceed) {
+  OnRanks({.ranks = 20}, [](int rank) {
+    const rlimit limit = {64, 64};
+    ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &limit), 0);
+    ::testing::internal::CaptureStderr();
+    const absl::StatusOr<Job> job = Job::Join();
+    const std::string errors = ::testing::internal::GetCapturedStderr();
+    EXPECT_OK(job);
+    EXPECT_EQ(errors.find("`ulimit -Hn`") != std::string::npos, rank == 0)
+        << errors;
+  });
+}
+
+TEST(LimitsTest, AFirstContactWaitsWhileTooManyDescriptorsAreInFlight) {
+  OnRanks({.ranks = 2}, [](int) {
+    ASSERT_OK_AND_ASSIGN(Job job, Job::Join({.timeout = absl::Minutes(1)}));
+    DropPrivileges();
+    LeaveDescriptors(40);
+    std::array<int, 2> ends = {};
+    ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()),
+              0);
+    internal::RecordSocket hoard(1, internal::Descriptor(ends[0]));
+    while (!hoard.has_backlog()) {
+      std::vector<internal::Descriptor> one;
+      one.emplace_back(open("/dev/null", O_RDONLY));
+      hoard.Queue("", std::move(one));
+      ASSERT_OK(hoard.Write());
+    }
+    ASSERT_TRUE(hoard.awaits_descriptor_quota());
+    const Rank peer(1 - job.world().rank().value());
+    EXPECT_FAILS(Receive<int>(job.world(), peer, Tag(),
+                              {.timeout = absl::Milliseconds(50)}),
+                 kDeadlineExceeded);
+    close(ends[1]);
+    MeetEveryRank(std::move(job));
+  });
 }
 
 TEST(LimitsTest, UcxLogsToStandardErrorWhoeverHasLoadedIt) {

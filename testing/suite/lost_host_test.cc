@@ -236,11 +236,12 @@ TEST_F(LifelinesTest, StrangersAreDroppedAndStallNobody) {
   ASSERT_OK(stale->Connect(0, own->Address()));
   ASSERT_OK(peer->Connect(0, own->Address()));
   while (!Breaks(*stale)) EXPECT_FALSE(Breaks(*own));
-  while (own->AcceptedPeers().empty()) {
+  while (own->listener().Peers().empty()) {
     ASSERT_FALSE(Breaks(*peer) || Breaks(*own));
   }
   own->Close(1);
   while (!Breaks(*peer)) EXPECT_FALSE(Breaks(*own));
+  peer->Close(0);
   EXPECT_FAILS(peer->Connect(0, "x"), kDataLoss);
 }
 

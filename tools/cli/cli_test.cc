@@ -170,10 +170,11 @@ TEST(PcommDoctorTest, GivesARemedyOnlyForWhatIsWanting) {
   };
   const auto tight = under("ulimit -n 200 && ulimit -l 32");
   EXPECT_EQ(tight.exit_code, 0) << tight.error;
-  EXPECT_THAT(tight.out,
-              AllOf(ContainsRegex("descriptors +200\n +-> .*ulimit -n 1024"),
-                    ContainsRegex("locked memory +32 KiB\n +-> .*ulimit -l"),
-                    ContainsRegex("limited to one host\n +-> .*/absent")));
+  EXPECT_THAT(
+      tight.out,
+      AllOf(ContainsRegex("descriptors +200, .*\n +-> .*ulimit -n 2[0-9]+"),
+            ContainsRegex("locked memory +32 KiB\n +-> .*ulimit -l"),
+            ContainsRegex("limited to one host\n +-> .*/absent")));
   EXPECT_THAT(under("ulimit -n 1024").out, Not(HasSubstr("ulimit -n")));
 }
 

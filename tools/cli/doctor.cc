@@ -42,6 +42,7 @@ absl::StatusOr<int> ExamineTheJob() {
   // Only rank 0 fails, or a launcher would end it before it has spoken.
   if (report.rank != 0) return 0;
   for (const std::string& host : report.hosts) absl::PrintF("%s\n", host);
+  for (const std::string& link : report.links) absl::PrintF("%s\n", link);
   if (report.failures.empty()) {
     absl::PrintF("%s\n",
                  report.carriers.empty()
@@ -54,7 +55,8 @@ absl::StatusOr<int> ExamineTheJob() {
   }
   absl::PrintF(
       "-> set UCX_NET_DEVICES to a device that reaches all hosts, and let "
-      "their firewalls pass all TCP ports on it\n");
+      "their firewalls pass all TCP ports on it, or those of "
+      "UCX_TCP_PORT_RANGE\n");
   return 1;
 }
 
@@ -75,7 +77,8 @@ Subcommand DoctorSubcommand() {
       .description =
           "Shows UCX and its devices, the limits that matter, and the "
           "carriers of two small jobs, with a remedy for what is wanting. "
-          "Under a launcher it does so for each host, and checks that "
+          "Under a launcher it does so for each host, says which lanes and "
+          "protocol the links use and why, and checks that "
           "every rank hears every other within PCOMM_TIMEOUT, or 20 "
           "seconds. It exits with 1 if a job on one host, or a pair, fails.",
       .flags = {},

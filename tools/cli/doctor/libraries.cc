@@ -3,17 +3,12 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 #include <string>
 #include <string_view>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "pcomm/boot/starter.h"
 #include "pcomm/net/ucx_context.h"
 
@@ -33,42 +28,24 @@ std::string FileOf(void* library) {
              : "an unknown file";
 }
 
-// As "transport/device". UCX lists them only in text, at the ends of lines.
-std::vector<std::string> DevicesOf(void* library, ucp_context_h context) {
-  auto* const print =
-      Find<decltype(ucp_context_print_info)>(library, "ucp_context_print_info");
-  char* text = nullptr;
-  size_t size = 0;
-  FILE* const stream = print ? open_memstream(&text, &size) : nullptr;
-  if (stream == nullptr) return {};
-  print(context, stream);
-  std::fclose(stream);
-  std::vector<std::string> devices;
-  for (const std::string_view line : absl::StrSplit(text, '\n')) {
-    if (absl::StrContains(line, " resource ")) {
-      devices.emplace_back(line.substr(line.rfind(' ') + 1));
-    }
-  }
-  std::free(text);
-  return devices;
-}
-
-Finding ExamineDevices(void* library, const internal::Settings& settings) {
+Finding ExamineDevices(const internal::Settings& settings) {
   const auto context = internal::UcxContext::Create(
       {.library = settings.ucx_library, .transport = settings.transport});
   if (!context.ok()) {
     return {"devices", std::string(context.status().message()),
             "`ucx_info -d` lists what UCX_TLS and UCX_NET_DEVICES can name"};
   }
-  const std::vector<std::string> devices =
-      DevicesOf(library, (*context)->get());
-  const bool has_rdma = std::ranges::any_of(devices, [](const auto& device) {
-    return device.starts_with("rc_") || device.starts_with("dc_");
-  });
-  return {"devices", absl::StrJoin(devices, ", "),
-          has_rdma ? ""
-                   : "none does RDMA; if there is a card, see that "
-                     "`ibv_devinfo` shows it active and that UCX has verbs"};
+  std::vector<std::string> devices;
+  for (const auto& [transport, device] : (*context)->resources()) {
+    devices.push_back(absl::StrCat(transport, "/", device));
+  }
+  std::string remedy = (*context)->why_no_cards();
+  if (remedy.empty() && !(*context)->ordering_facts().has_cards) {
+    remedy =
+        "none does RDMA; if there is a card, see that `ibv_devinfo` shows it "
+        "active and that UCX has verbs";
+  }
+  return {"devices", absl::StrJoin(devices, ", "), remedy};
 }
 
 Finding ExaminePmix(const std::string& file) {
@@ -97,7 +74,7 @@ std::vector<Finding> ExamineLibraries(const internal::Settings& settings) {
     void* const library = dlopen(settings.ucx_library.c_str(), RTLD_NOW);
     findings.push_back({"UCX", absl::StrCat(absl::StrJoin(version, "."), " in ",
                                             FileOf(library))});
-    findings.push_back(ExamineDevices(library, settings));
+    findings.push_back(ExamineDevices(settings));
   } else {
     findings.push_back({"UCX", "not usable, so a job is limited to one host",
                         std::string(ucx.status().message())});

@@ -2,13 +2,13 @@
 
 #include <sys/resource.h>
 
-#include <algorithm>
 #include <string>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "pcomm/base/fence.h"
 #include "pcomm/base/system_limits.h"
+#include "pcomm/carrier/carrier.h"
 
 namespace pcomm::cli {
 namespace {
@@ -30,13 +30,17 @@ Finding ExamineBytes(const char* topic, int resource, size_t budget,
 }
 
 Finding ExamineDescriptors(int ranks) {
-  // Generous: a peer takes a socket or two and a pidfd.
-  const rlim_t wanted = std::max(1024, 4 * ranks + 256);
-  const rlim_t limit = LimitOn(RLIMIT_NOFILE);
-  return {"descriptors", absl::StrCat(limit),
-          limit >= wanted ? ""
-                          : absl::StrCat("each peer takes a few; `ulimit -n ",
-                                         wanted, "`")};
+  constexpr rlim_t kForTheProgram = 256;
+  const rlim_t wanted = internal::kDescriptorsPerPeer * ranks + kForTheProgram;
+  rlimit limit = {};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  // Join raises the soft limit where the job needs it.
+  return {
+      "descriptors",
+      absl::StrCat(limit.rlim_cur, ", and up to ", limit.rlim_max),
+      limit.rlim_max >= wanted
+          ? ""
+          : absl::StrCat("each peer takes a few; `ulimit -n ", wanted, "`")};
 }
 
 Finding ExamineHugePages() {

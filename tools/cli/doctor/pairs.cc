@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <climits>
 #include <map>
+#include <set>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -17,21 +18,25 @@
 #include "pcomm/boot/exchange.h"
 #include "pcomm/boot/starter.h"
 #include "pcomm/pcomm.h"
+#include "pcomm/runtime/runtime.h"
 
 namespace pcomm::cli {
 namespace {
 
 constexpr absl::Duration kDefaultPatience = absl::Seconds(20);
 constexpr int kMostFailuresNamed = 4;  // By each rank.
+// One message of each rank is this long, so that UCX names its protocol for it.
+constexpr size_t kLargeCount = 16 << 10;
 
 // One rank's part of the report.
 struct Testimony {
   std::string host;
   std::string carriers;  // A word for each message that came.
   std::string failures;  // Lines.
+  std::string links;     // Lines.
 
   static auto Fields(auto& s) {
-    return std::tie(s.host, s.carriers, s.failures);
+    return std::tie(s.host, s.carriers, s.failures, s.links);
   }
 };
 
@@ -45,15 +50,17 @@ struct Pair {
 std::vector<Pair> SendToEach(Group& world) {
   std::vector<Pair> pairs;
   const int mine = world.rank().value();
+  const Rank far_peer((mine + world.size() / 2) % world.size());
   for (int other = 0; other < world.size(); ++other) {
     if (other == mine) continue;
     const Rank peer(other);
-    Pair pair = {
-        peer,
-        world.OpenSender<int>(peer, "doctor", {.capacity = 1, .depth = 1}),
-        world.OpenReceiver<int>(peer, "doctor")};
+    const std::vector<int> message(peer == far_peer ? kLargeCount : 1, mine);
+    Pair pair = {peer,
+                 world.OpenSender<int>(
+                     peer, "doctor", {.capacity = message.size(), .depth = 1}),
+                 world.OpenReceiver<int>(peer, "doctor")};
     if (pair.out.ok()) {
-      const absl::Status sent = pair.out->Send({&mine, 1});
+      const absl::Status sent = pair.out->Send(message);
       if (!sent.ok()) pair.out = sent;
     }
     pairs.push_back(std::move(pair));
@@ -68,10 +75,35 @@ absl::StatusOr<std::string_view> HearFrom(Group& world, Pair& pair,
   PCOMM_RETURN_IF_ERROR(pair.in.status());
   PCOMM_ASSIGN_OR_RETURN(const Message<int> message,
                          pair.in->Receive({.timeout = timeout}));
-  if (message.span().size() != 1 || message.span()[0] != pair.peer.value()) {
+  if (message.span().empty() ||
+      std::ranges::count(message.span(), pair.peer.value()) !=
+          std::ssize(message.span())) {
     return absl::DataLossError("its message came changed");
   }
   return world.CarrierTo(pair.peer);
+}
+
+// Returns each line once, however many links it is true of.
+std::string DescribeLinks(Job& job, std::vector<Pair>& pairs,
+                          absl::Duration patience) {
+  const internal::JoinDeadline deadline(patience);
+  std::set<std::string> lines;
+  for (Pair& pair : pairs) {
+    // A failure is the peer's to report, as a message that did not come.
+    if (pair.out.ok()) {
+      pair.out
+          ->Flush({.timeout = std::max(deadline.left(), absl::ZeroDuration())})
+          .IgnoreError();
+    }
+    const internal::Call call(*internal::RuntimeOf(*internal::StateOf(job)));
+    const int peer = pair.peer.value();
+    for (const std::string_view line :
+         absl::StrSplit(call->peers().CarrierTo(peer).DescribeLink(peer), '\n',
+                        absl::SkipEmpty())) {
+      lines.emplace(line);
+    }
+  }
+  return absl::StrJoin(lines, "\n");
 }
 
 Testimony HearFromEach(Group& world, std::vector<Pair>& pairs,
@@ -115,6 +147,7 @@ std::string HostHeading(const Group& world) {
 absl::StatusOr<JobReport> Combine(const std::vector<std::string>& texts) {
   JobReport report;
   std::map<std::string, int> messages;
+  std::map<std::string, int> links;
   for (const std::string& text : texts) {
     const auto testimony = internal::FromWire<Testimony>(text);
     if (!testimony) return absl::DataLossError("a rank's report is malformed");
@@ -127,6 +160,14 @@ absl::StatusOr<JobReport> Combine(const std::vector<std::string>& texts) {
          absl::StrSplit(testimony->failures, '\n', absl::SkipEmpty())) {
       report.failures.emplace_back(line);
     }
+    for (const std::string_view line :
+         absl::StrSplit(testimony->links, '\n', absl::SkipEmpty())) {
+      ++links[std::string(line)];
+    }
+  }
+  for (const auto& [line, count] : links) {
+    report.links.push_back(
+        absl::StrCat(count, count == 1 ? " rank: " : " ranks: ", line));
   }
   for (const auto& [carrier, count] : messages) {
     absl::StrAppend(&report.carriers, report.carriers.empty() ? "" : ", ",
@@ -148,6 +189,7 @@ absl::StatusOr<JobReport> CheckPairs(
                                       : settings.timeout;
   std::vector<Pair> pairs = SendToEach(world);
   Testimony testimony = HearFromEach(world, pairs, patience);
+  testimony.links = DescribeLinks(job, pairs, patience);
   if (describe_host != nullptr) {
     testimony.host = HostHeading(world);
     if (!testimony.host.empty()) {

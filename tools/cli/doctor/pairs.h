@@ -17,6 +17,9 @@ struct JobReport {
   // How many messages came by each carrier, and which did not come.
   std::string carriers;
   std::vector<std::string> failures;
+  // These say how links carry writes, and why. Each begins with the number of
+  // ranks that say so.
+  std::vector<std::string> links;
 };
 
 // Joins a job, in which each rank sends each other a message. All get the same
