@@ -11,6 +11,7 @@
 #include <climits>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <ctime>
 #include <filesystem>
 #include <set>
@@ -146,8 +147,27 @@ absl::Status Survive(const Plot& plot, int rank) {
   return absl::InternalError("leaked: " + absl::StrJoin(leaked, "; "));
 }
 
-absl::Status CheckEnds(const Plot& plot, const launch::Outcome& outcome) {
-  for (int rank = 0; const int status : outcome.wait_statuses) {
+int PlayRank(const Plot& plot, int rank, std::atomic<int>& scene_now) {
+  if (rank == plot.victim) BeKilled(plot, scene_now);
+  const absl::Status status = Survive(plot, rank);
+  if (!status.ok()) absl::FPrintF(stderr, "%v\n", status);
+  return status.ok() ? 0 : 1;
+}
+
+// Has a process of pcomm's launcher join by variables instead.
+void JoinByVariables(uint64_t seed, int rank, int size) {
+  unsetenv("PCOMM_LAUNCHER");
+  for (const auto& [name, value] :
+       {std::pair("PCOMM_JOB_ID", absl::StrCat(seed)),
+        std::pair("RANK", absl::StrCat(rank)),
+        std::pair("WORLD_SIZE", absl::StrCat(size))}) {
+    setenv(name, value.c_str(), /*replace=*/1);
+  }
+}
+
+absl::Status CheckEnds(const Plot& plot, const Share& share,
+                       const launch::Outcome& outcome) {
+  for (int rank = share.host; const int status : outcome.wait_statuses) {
     const bool as_planned =
         rank == plot.victim ? WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL
                             : status == 0;
@@ -155,7 +175,7 @@ absl::Status CheckEnds(const Plot& plot, const launch::Outcome& outcome) {
       return absl::InternalError(
           absl::StrCat("rank ", rank, " ended with wait status ", status));
     }
-    ++rank;
+    rank += share.hosts;
   }
   return Require(waitpid(-1, nullptr, WNOHANG | __WALL) < 0 && errno == ECHILD,
                  "no process is left");
@@ -170,8 +190,13 @@ std::string_view NameOfMoment(const Program& program, int scene) {
 
 }  // namespace
 
-absl::StatusOr<KillReport> RunWithAKill(uint64_t seed) {
-  const Plot plot(seed);
+absl::StatusOr<KillReport> RunWithAKill(uint64_t seed, const Share& share) {
+  Plot plot(seed);
+  if (share.hosts > 1) {
+    plot.setup = {.name = "Cluster", .carrier = {}};
+    // A join by variables would wait for the victim to be started again.
+    plot.first_scene = std::max(plot.first_scene, 0);
+  }
   void* const shared = mmap(nullptr, sizeof(int), PROT_READ | PROT_WRITE,
                             MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (shared == MAP_FAILED) return internal::SystemError("map a page");
@@ -185,24 +210,26 @@ absl::StatusOr<KillReport> RunWithAKill(uint64_t seed) {
   std::fflush(stdout);
   PCOMM_ASSIGN_OR_RETURN(
       const launch::Outcome outcome,
-      launch::Run({.ranks = ranks,
-                   .hosts = std::min(plot.setup.hosts, ranks),
-                   .rails = plot.setup.rails,
-                   .keep_going = true,
-                   .environment = plot.setup.environment,
-                   .label_output = true},
-                  [&](int rank) {
-                    if (rank == plot.victim) BeKilled(plot, scene_now);
-                    const absl::Status status = Survive(plot, rank);
-                    if (!status.ok()) absl::FPrintF(stderr, "%v\n", status);
-                    return status.ok() ? 0 : 1;
-                  }));
+      launch::Run(
+          {.ranks = (ranks - share.host + share.hosts - 1) / share.hosts,
+           .hosts = std::min(plot.setup.hosts, ranks),
+           .rails = plot.setup.rails,
+           .keep_going = true,
+           .environment = plot.setup.environment,
+           .label_output = true},
+          [&](int index) {
+            const int rank = share.host + index * share.hosts;
+            if (share.hosts > 1) JoinByVariables(seed, rank, ranks);
+            return PlayRank(plot, rank, scene_now);
+          }));
   KillReport report = {plot.setup.name,
-                       std::string(NameOfMoment(plot.program, scene_now))};
+                       plot.victim % share.hosts == share.host
+                           ? std::string(NameOfMoment(plot.program, scene_now))
+                           : "another host"};
   PCOMM_RETURN_IF_ERROR(internal::InContext(
       absl::StrCat("seed ", seed, " (", report.setup, ", rank ", plot.victim,
                    " killed in ", report.moment, ")"),
-      CheckEnds(plot, outcome)));
+      CheckEnds(plot, share, outcome)));
   return report;
 }
 

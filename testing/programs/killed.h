@@ -16,6 +16,13 @@ struct KillReport {
   std::string moment;
 };
 
+// Several real hosts may share a run. Each then starts every `hosts`-th rank,
+// from rank `host` on, and they meet at MASTER_ADDR.
+struct Share {
+  int host = 0;
+  int hosts = 1;
+};
+
 // The seed decides the set-up, the program and the victim, and about when a
 // timer sends it SIGKILL. Fails if a survivor hangs, departs from the model, or
 // keeps a descriptor or a mapping of the job; or if a process is left.
@@ -23,7 +30,7 @@ struct KillReport {
 // It makes this process the reaper of its orphans, and must be its only source
 // of children. PermissionDenied if the set-up needs namespaces that are not to
 // be had.
-absl::StatusOr<KillReport> RunWithAKill(uint64_t seed);
+absl::StatusOr<KillReport> RunWithAKill(uint64_t seed, const Share& share = {});
 
 }  // namespace pcomm::programs
 

@@ -29,7 +29,9 @@ using LineRow = Row<8>;
 using LongRow = Row<25>;
 
 template <typename Element>
-constexpr size_t kWordsIn = sizeof(Element) / sizeof(Word);
+constexpr size_t kWordsIn = 1;
+template <size_t Width>
+constexpr size_t kWordsIn<Row<Width>> = Width;
 
 // What all members know of a multicast channel.
 struct MulticastPlan {

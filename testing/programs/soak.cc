@@ -20,6 +20,10 @@
 ABSL_FLAG(uint64_t, first, 0, "The first seed.");
 ABSL_FLAG(uint64_t, count, 1, "How many seeds to run.");
 ABSL_FLAG(bool, real, false, "Kills real processes instead of simulating.");
+ABSL_FLAG(int, hosts, 1,
+          "With --real: so many hosts run this program at once, 1 or 2. They "
+          "meet at MASTER_ADDR.");
+ABSL_FLAG(int, host, 0, "Which of those hosts this is.");
 ABSL_FLAG(bool, trace, false, "Prints each simulated program and its course.");
 
 namespace pcomm::programs {
@@ -45,7 +49,9 @@ class Soak {
       return RunSimulated(ProgramOfSeed(seed), tally_,
                           absl::GetFlag(FLAGS_trace));
     }
-    PCOMM_ASSIGN_OR_RETURN(const KillReport report, RunWithAKill(seed));
+    PCOMM_ASSIGN_OR_RETURN(const KillReport report,
+                           RunWithAKill(seed, {absl::GetFlag(FLAGS_host),
+                                               absl::GetFlag(FLAGS_hosts)}));
     ++setups_[report.setup];
     ++moments_[report.moment];
     return absl::OkStatus();

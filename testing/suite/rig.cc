@@ -10,6 +10,7 @@
 #include <climits>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <memory>
 
 #include "absl/base/config.h"
@@ -85,7 +86,8 @@ void Play(Job& job, const Setup& setup, const Arrivals& arrivals,
 
 void RunSimulated(const Setup& setup, int ranks, const RunOptions& options,
                   const std::function<void(Rig&)>& body) {
-  for (int seed = 0; seed < options.seeds; ++seed) {
+  const int seeds = kSanitized ? (options.seeds + 4) / 5 : options.seeds;
+  for (int seed = 0; seed < seeds; ++seed) {
     SCOPED_TRACE(absl::StrCat("seed ", seed));
     const Arrivals arrivals(ranks);
     EXPECT_OK(testing::Simulate({.ranks = ranks,
@@ -150,34 +152,43 @@ void RunReal(const Setup& setup, int ranks, const RunOptions& options,
 }  // namespace
 
 std::vector<Setup> RealSetups() {
-  return {
+  // tools/soak names a card of software RoCE here, which all ranks then use.
+  if (const char* const card = std::getenv("PCOMM_TEST_CARD")) {
+    return {{.name = "Verbs",
+             .transport = Transport::kUcx,
+             .environment = {{"UCX_NET_DEVICES", card}},
+             .carrier = "ucx-put"}};
+  }
+  std::vector<Setup> setups = {
       {.name = "Shm", .carrier = "shm"},
       // With more than two ranks, some pairs share a host.
       {.name = "TwoHosts", .hosts = 2, .carrier = "ucx-chunked"},
-      {.name = "PutsOnTcp",
-       .transport = Transport::kUcxPut,
-       .carrier = "ucx-put"},
-      // One-sided for real: a put lands with no help from its target.
-      {.name = "PutsOnPosix",
-       .transport = Transport::kUcxPut,
-       .environment = {{"UCX_TLS", "posix"},
-                       {"UCX_NET_DEVICES", "all"},
-                       {"UCX_MM_ERROR_HANDLING", "y"},
-                       {"UCX_PROTO_EMULATION_ENABLE", "n"}},
-       .carrier = "ucx-put"},
       {.name = "PutsThatFramesOvertake",
        .transport = Transport::kUcxPut,
        .environment = {{"UCX_TLS", "posix,cma"},
                        {"UCX_NET_DEVICES", "all"},
                        {"UCX_MM_ERROR_HANDLING", "y"}},
        .carrier = "ucx-put"},
-      {.name = "PutsOnTwoRails",
-       .transport = Transport::kUcxPut,
-       .hosts = 2,
-       .rails = 2,
-       .environment = {{"UCX_MAX_RMA_RAILS", "2"}},
-       .carrier = "ucx-put"},
   };
+  if (kSanitized) return setups;
+  setups.push_back({.name = "PutsOnTcp",
+                    .transport = Transport::kUcxPut,
+                    .carrier = "ucx-put"});
+  // These are one-sided for real: a put lands with no help from its target.
+  setups.push_back({.name = "PutsOnPosix",
+                    .transport = Transport::kUcxPut,
+                    .environment = {{"UCX_TLS", "posix"},
+                                    {"UCX_NET_DEVICES", "all"},
+                                    {"UCX_MM_ERROR_HANDLING", "y"},
+                                    {"UCX_PROTO_EMULATION_ENABLE", "n"}},
+                    .carrier = "ucx-put"});
+  setups.push_back({.name = "PutsOnTwoRails",
+                    .transport = Transport::kUcxPut,
+                    .hosts = 2,
+                    .rails = 2,
+                    .environment = {{"UCX_MAX_RMA_RAILS", "2"}},
+                    .carrier = "ucx-put"});
+  return setups;
 }
 
 std::vector<Setup> AllSetups() {

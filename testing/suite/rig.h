@@ -18,12 +18,22 @@
 #include <utility>
 #include <vector>
 
+#include "absl/base/config.h"
 #include "absl/time/time.h"
 #include "gtest/gtest.h"
 #include "pcomm/pcomm.h"
 #include "testing/suite/matchers.h"
 
 namespace pcomm::suite {
+
+// A sanitizer looks for faults in the lines that run. More seeds, more ranks
+// and more kinds of puts run the same lines in other orders, so tests leave
+// those to the plain build.
+#if defined(ABSL_HAVE_ADDRESS_SANITIZER) || defined(ABSL_HAVE_THREAD_SANITIZER)
+inline constexpr bool kSanitized = true;
+#else
+inline constexpr bool kSanitized = false;
+#endif
 
 struct Setup {
   std::string name;

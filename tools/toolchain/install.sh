@@ -41,19 +41,34 @@ conda_prefix() {
   install_once "$cache_dir/$1-$(sha256sum <"$lock" | cut -c 1-12)" create_conda_prefix "$lock"
 }
 
-unpack_bazel_rules() {
+# private_apt FOLDER COMMAND ARGUMENT...: runs apt-get or apt-cache in FOLDER, with package lists of its
+# own there. The system's may be missing, and only root can update them.
+private_apt() {
+  local folder=$1 command=$2
+  shift 2
+  mkdir -p "$folder/lists/partial" &&
+    env --chdir="$folder" "$command" -o "Dir::State::Lists=$folder/lists" -o "Dir::Cache=$folder" \
+      -o "APT::Sandbox::User=$(id -un)" -o APT::Update::Post-Invoke::= -o Debug::NoLocking=true "$@"
+}
+
+# unpack_packages FOLDER PACKAGE...: unpacks Debian's packages there. `private_apt FOLDER/apt` must
+# have had an update.
+unpack_packages() {
   local folder=$1 package
-  type -P apt-get dpkg-deb >/dev/null ||
-    die "apt-get is needed to fetch Bazel's C++ rules; on other systems use Bazelisk (docs/bazel.md)"
-  # Package lists of our own: the system's may be missing, and only root can update them.
-  local apt=(apt-get -qq -o "Dir::State::Lists=$folder/apt/lists" -o "Dir::Cache=$folder/apt"
-    -o "APT::Sandbox::User=$(id -un)" -o APT::Update::Post-Invoke::= -o Debug::NoLocking=true)
-  mkdir -p "$folder/apt/lists/partial" "$folder/rules_python/python" &&
-    (cd "$folder/apt" && "${apt[@]}" update && "${apt[@]}" download bazel-rules-cc bazel-skylib) || return
+  shift
+  private_apt "$folder/apt" apt-get -qq download "$@" || return
   for package in "$folder"/apt/*.deb; do
     dpkg-deb --extract "$package" "$folder" || return
   done
   rm -rf "$folder/apt"
+}
+
+unpack_bazel_rules() {
+  local folder=$1
+  type -P apt-get dpkg-deb >/dev/null ||
+    die "apt-get is needed to fetch Bazel's C++ rules; on other systems use Bazelisk (docs/bazel.md)"
+  private_apt "$folder/apt" apt-get -qq update && unpack_packages "$folder" bazel-rules-cc bazel-skylib &&
+    mkdir -p "$folder/rules_python/python" || return
   # Bazel's own packages load these two names from rules_python, and use nothing else of it.
   touch "$folder/rules_python/WORKSPACE" "$folder/rules_python/python/BUILD"
   printf '%s = native.%s\n' py_binary py_binary py_test py_test >"$folder/rules_python/python/defs.bzl"
@@ -70,4 +85,15 @@ EOF
 # bazel_rules: the rule sets that Bazel would otherwise download, and a bazelrc that selects them.
 bazel_rules() {
   install_once "$cache_dir/bazel-rules-3" unpack_bazel_rules
+}
+
+copy_pch_clang() {
+  local folder=$1
+  install -D "$toolchain_dir/pch_clang.sh" "$folder/clang" &&
+    echo "build:pch \"--repo_env=CC=$folder/clang\" \"--sandbox_writable_path=$folder\"" >"$folder/bazelrc"
+}
+
+# pch_clang: a copy of pch_clang.sh, and a bazelrc whose --config=pch selects it.
+pch_clang() {
+  install_once "$cache_dir/pch-$(sha256sum <"$toolchain_dir/pch_clang.sh" | cut -c 1-12)" copy_pch_clang
 }
