@@ -14,7 +14,7 @@ FOLDER_FLAGS = ("-iquote", "-isystem", "-I")
 # These name one compilation's own files, and are followed by a value.
 FILE_FLAGS = ("-c", "-o", "-MF")
 # These change no finding, and would keep files from sharing a batch.
-IGNORED_FLAGS = r"-MD|-O.|-U_FORTIFY_SOURCE|-fcolor-diagnostics|-frandom-seed=.*|-fno-sanitize=fuzzer.*|-W.*"
+IGNORED_FLAGS = r"-MD|-O.|-U_FORTIFY_SOURCE|-fcolor-diagnostics|-frandom-seed=.*|-fsanitize=fuzzer.*|-W.*"
 
 
 @dataclass(frozen=True)

@@ -52,12 +52,18 @@ namespace collective_internal {
 
 enum class Extreme { kMin, kMax };
 
+// std::isnan is not constexpr before C++23.
+template <typename T>
+constexpr bool IsNan(T value) {
+  return value != value;  // NOLINT(misc-redundant-expression)
+}
+
 // Returns whether `a` is strictly better than `b`, in the order that Min and
 // Max describe.
 template <Extreme kExtreme, typename T>
 constexpr bool Beats(const T& a, const T& b) {
   if constexpr (std::is_floating_point_v<T>) {
-    if (a != a || b != b) return b == b;
+    if (IsNan(a) || IsNan(b)) return !IsNan(b);
     if (a == 0 && b == 0) {
       // As an integer, -0 is negative.
       return Beats<kExtreme>(std::bit_cast<int32_t>(static_cast<float>(a)),
@@ -73,8 +79,8 @@ constexpr T PickByBits(T a, T b) {
   using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
   constexpr bool kMin = kExtreme == Extreme::kMin;
   // A single NaN takes the place of the other operand.
-  const T x = b != b ? b : a;
-  const T y = a != a ? a : b;
+  const T x = IsNan(b) ? b : a;
+  const T y = IsNan(a) ? a : b;
   // These two differ only for zeros of both signs, and for two NaNs.
   const auto one = std::bit_cast<Bits>((kMin ? x < y : y < x) ? x : y);
   const auto other = std::bit_cast<Bits>((kMin ? y < x : x < y) ? y : x);
@@ -89,7 +95,7 @@ constexpr T Pick(const T& a, const T& b) {
   } else {
     if constexpr (std::is_floating_point_v<T>) {
       // To keep either NaN would let the order of the operands show.
-      if (a != a && b != b) return std::numeric_limits<T>::quiet_NaN();
+      if (IsNan(a) && IsNan(b)) return std::numeric_limits<T>::quiet_NaN();
     }
     return Beats<kExtreme>(b, a) ? b : a;
   }
@@ -177,7 +183,7 @@ Reducer ReducerOf(const Function& function) {
           : std::is_same_v<Function, Min> ? Reduction::kMin
           : std::is_same_v<Function, Max> ? Reduction::kMax
                                           : Reduction::kCustom,
-          CombineElements<T, Function>, &function};
+          CombineElements<T, Function>, static_cast<const void*>(&function)};
 }
 
 }  // namespace collective_internal

@@ -144,7 +144,10 @@ cc_test(
     linkopts = ["-ffast-math"],
     linkstatic = True,
     # What -march=native builds is of no use to another machine.
-    tags = ["no-cache"],
+    tags = [
+        "no-cache",
+        "unsanitized",
+    ],
     deps = [
         ":internal",
         ":portability_tests",

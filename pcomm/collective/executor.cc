@@ -213,9 +213,9 @@ class ChunkMover {
     mover.Move(chunk, operation);
     if (ABSL_PREDICT_TRUE(!mover.stopped())) {
       chunks.Next();
+      moved += chunk.size;
       // Peers that keep up never make this rank wait, and look at its deadline.
-      if (ABSL_PREDICT_FALSE((moved += chunk.size) >
-                             internal::kLongStepBytes) &&
+      if (ABSL_PREDICT_FALSE(moved > internal::kLongStepBytes) &&
           chunks.Current().step != nullptr) {
         moved = 0;
         PCOMM_RETURN_IF_ERROR(CheckTimeLeft(channels.group(), deadline));

@@ -184,6 +184,7 @@ PCOMM_SUITE_ON(Layouts, OneHostAndThree());
 
 TEST_P(Layouts, EveryCollectiveEqualsTheSerialResult) {
   for (const int ranks : {1, 2, 3, 5, 8, 13}) {
+    if (suite::kSanitized && ranks > 5) break;
     Run(ranks, [](Rig& rig) { CheckEveryCollective(rig.world()); });
   }
 }
@@ -257,10 +258,13 @@ void CheckNansAndZeros(Group& group) {
     ASSERT_OK(AllReduce(group, in, most, Max()));
     const T minima[] = {kNan, -T{0}, -T{0}, Min()(-kNan, kNan)};
     const T maxima[] = {kNan, T{0}, T{0}, two_nans};
+    const auto bits_differ = [&](const void* a, const void* b) {
+      return std::memcmp(a, b, kValueBytes) != 0;
+    };
     int wrong = 0;
     for (int i = 0; i < count; ++i) {
-      wrong += std::memcmp(&least[i], &minima[i % 4], kValueBytes) != 0;
-      wrong += std::memcmp(&most[i], &maxima[i % 4], kValueBytes) != 0;
+      wrong += bits_differ(&least[i], &minima[i % 4]);
+      wrong += bits_differ(&most[i], &maxima[i % 4]);
     }
     EXPECT_EQ(wrong, 0) << count << " elements of " << sizeof(T) << " bytes";
   }

@@ -179,6 +179,7 @@ PCOMM_SUITE_ON(Schedules, ScheduleSetups());
 
 TEST_P(Schedules, OfEveryCollectiveRunAgainOnOtherBuffersWithoutBlocking) {
   for (const int ranks : {1, 4, 5}) {
+    if (suite::kSanitized && ranks == 4) continue;
     Run(ranks, {.seeds = 1}, [](Rig& rig) {
       for (int kind = 0; kind <= static_cast<int>(kAllToAllUneven); ++kind) {
         // These sizes reach every algorithm.

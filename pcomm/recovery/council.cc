@@ -119,7 +119,7 @@ absl::Status Council::Await(internal::RequestState* request, Line& line) {
         .timeout = absl::FromChrono(std::min(
             is_overdue ? Nanos::zero() : slice_, TimeLeft(group_, deadline_))),
         .stop = deadline_.stop()};
-    const absl::Status status =
+    absl::Status status =
         Wait(request, Deadline(slice, deadline_.interrupt_hook()));
     if (!absl::IsDeadlineExceeded(status)) return status;
     PCOMM_RETURN_IF_ERROR(CheckTimeLeft(group_, deadline_));

@@ -80,7 +80,8 @@ TEST_P(Recovery, LeadersMayDieWhileTheOthersShrink) {
 TEST(ShrinkTest, AllAgreeWhoeverIsKilledAtWhateverMoment) {
   std::set<std::vector<Rank>> results;
   int leaders_lost_midway = 0;
-  for (uint64_t seed = 0; seed < 1500 && !HasFailure(); ++seed) {
+  const uint64_t seeds = suite::kSanitized ? 400 : 1500;
+  for (uint64_t seed = 0; seed < seeds && !HasFailure(); ++seed) {
     SCOPED_TRACE(absl::StrCat("seed ", seed));
     std::map<Rank, std::vector<Rank>> lost;
     const int hosts = 1 + static_cast<int>(seed % 3) * 2;

@@ -146,6 +146,7 @@ TEST_P(DroppedGroups, EndAWaitThoughTheirLastMessagesAreHeldBack) {
     constexpr size_t kCount = 1000;
     if (rig.rank() == 0) {
       std::vector<Pending<Word>> sends;
+      sends.reserve(kMessages);
       for (int message = 0; message < kMessages; ++message) {
         sends.push_back(
             StartSend(*group, Rank(1), Tag(),
