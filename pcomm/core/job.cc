@@ -11,7 +11,6 @@
 #include "pcomm/core/group.h"
 #include "pcomm/core/handle.h"
 #include "pcomm/core/states.h"
-#include "pcomm/peer/rank_map.h"
 #include "pcomm/progress/deadline.h"
 #include "pcomm/runtime/engine_setup.h"
 #include "pcomm/runtime/join.h"
@@ -46,11 +45,8 @@ const std::shared_ptr<Runtime>& RuntimeOf(const JobState& job) {
 }
 
 Handle<GroupState> MakeWorld(const JobState& job) {
-  Runtime& runtime = *job.runtime;
-  const Call call(runtime);
-  return Handle<GroupState>(
-      new GroupState{job, call->groups().MakeWorld(
-                              RankMap::OfJob(runtime.rank(), runtime.size()))});
+  const Call call(*job.runtime);
+  return Handle<GroupState>(new GroupState{job, call->groups().World()});
 }
 
 absl::Status Flush(JobState* job, const Deadline& deadline) {

@@ -28,7 +28,6 @@
 #include "pcomm/peer/group_kind.h"
 #include "pcomm/peer/group_table.h"
 #include "pcomm/peer/peer_table.h"
-#include "pcomm/peer/rank_map.h"
 #include "pcomm/telemetry/telemetry.h"
 
 namespace pcomm::internal {
@@ -80,13 +79,13 @@ class FakeCarrier final : public Carrier {
   bool GoodbyesAreFlushed() override { std::abort(); }
 };
 
-class FakeRank final : private PeerEvents, private GroupTable::Actions {
+class FakeRank final : private PeerEvents, public GroupTable::Actions {
  public:
   FakeRank(int rank, int size)
       : peers(rank, NewCarriers(), std::vector<uint8_t>(size),
               /*asymmetric_fences=*/false, telemetry_, *this),
         groups(peers, *this),
-        world(groups.MakeWorld(RankMap::OfJob(rank, size))) {}
+        world(groups.World()) {}
 
   FakeCarrier& carrier() {
     return static_cast<FakeCarrier&>(peers.CarrierTo(0));

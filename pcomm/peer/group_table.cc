@@ -29,6 +29,8 @@
 namespace pcomm::internal {
 namespace {
 
+constexpr uint64_t kWorldId = 0;
+
 // A lineage of this length still fits a frame, beside a revocation's cause.
 constexpr size_t kLongestLineage = 48;
 
@@ -54,6 +56,14 @@ uint64_t FamilyOf(const GroupRecord& parent, const RankMap& members,
 absl::Status DroppedGroupError(int peer) {
   return absl::AbortedError(
       absl::StrCat("rank ", peer, " has dropped the group"));
+}
+
+GroupTable::GroupTable(PeerTable& peers, Actions& actions)
+    : peers_(peers), actions_(actions) {
+  GroupRecord& world = Emplace(kWorldId);
+  world.state_ = GroupRecord::State::kOpen;
+  world.members_ = std::make_shared<const RankMap>(
+      RankMap::OfJob(peers.rank(), peers.size()));
 }
 
 GroupRecord* GroupTable::Find(uint64_t id) const {
@@ -88,12 +98,7 @@ void GroupTable::SetParent(GroupRecord& group, GroupRecord* parent) {
   InheritRevocation(group);
 }
 
-GroupRef GroupTable::MakeWorld(RankMap members) {
-  GroupRecord& world = Emplace(0);
-  world.state_ = GroupRecord::State::kOpen;
-  world.members_ = std::make_shared<const RankMap>(std::move(members));
-  return GroupRef(world);
-}
+GroupRef GroupTable::World() { return GroupRef(*records_.at(kWorldId)); }
 
 GroupRef GroupTable::MakeChild(GroupRecord& parent,
                                std::shared_ptr<const RankMap> members,

@@ -137,12 +137,13 @@ class GroupTable {
     ~Actions() = default;
   };
 
-  GroupTable(PeerTable& peers, Actions& actions)
-      : peers_(peers), actions_(actions) {}
+  // The world is open from here on, as a peer may name it in the first poll.
+  GroupTable(PeerTable& peers, Actions& actions);
 
   // A group's life on this rank.
 
-  GroupRef MakeWorld(RankMap members);
+  // Call this only before the world is dropped.
+  GroupRef World();
 
   // The n-th child that one member makes with these arguments is the n-th on
   // all members.

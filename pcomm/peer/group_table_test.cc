@@ -46,6 +46,15 @@ TEST(GroupTableTest, AForgottenGroupIsToldFromOneThatIsYetToBeMade) {
   EXPECT_FAILS(ranks[0].groups.CheckSender(*unmade, 1), kAborted);
 }
 
+// A progress thread polls before Join has returned the world to the program.
+TEST(GroupTableTest, TheWorldIsOpenToPeersBeforeAnyHandleRefersToIt) {
+  FakeRank ranks[] = {{0, 2}, {1, 2}};
+  GroupTable newborn(ranks[1].peers, ranks[1]);
+  newborn.On(0, GroupHelloFrame{ranks[0].groups.LineageOf(*ranks[0].world)});
+  EXPECT_FALSE(newborn.IsDropped(ranks[0].world->id()));
+  EXPECT_EQ(newborn.World()->members().size(), 2);
+}
+
 TEST(GroupTableTest, ALostContactKeepsNoGroupAlive) {
   FakeRank rank(0, 2);
   GroupRef group = rank.NewChild(*rank.world);

@@ -199,11 +199,12 @@ class Simulation {
   void Live(int rank) {
     Process& process = ranks_[rank];
     {
-      Job job = internal::Access::Make<Job>(AdoptRuntime(process.runtime));
+      // As in Join, the progress thread may run before the Job is made.
       absl::Status status;
       if (options_.progress_thread) {
         status = process.runtime->StartProgressThread();
       }
+      Job job = internal::Access::Make<Job>(AdoptRuntime(process.runtime));
       if (status.ok()) status = program_(job);
       if (status.ok()) status = LeaveUnlessGone(*process.runtime);
       if (!process.killed) {
