@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "absl/time/clock.h"
 #include "tools/benchmarks/scale/cases.h"
 #include "tools/benchmarks/scale/usage.h"
 
@@ -41,6 +42,9 @@ absl::Status ManyPeers(Job& job, int /*count*/) {
   std::vector<Sender<int>> outs;
   std::vector<Receiver<int>> ins;
   const auto greet = [&] {
+    // What the hub did for early peers while it was still in the barrier would
+    // not be counted.
+    if (world.rank() != hub) absl::SleepFor(absl::Milliseconds(200));
     for (int peer = 0; peer < world.size(); ++peer) {
       if ((world.rank() == hub) == (Rank(peer) == hub)) continue;
       PCOMM_ASSIGN_OR_RETURN(
