@@ -2,9 +2,11 @@
 #define PCOMM_BASE_DESCRIPTOR_H_
 
 #include <unistd.h>
+#include <sys/epoll.h>
 
 #include <string_view>
 #include <utility>
+#include <cstdint>
 
 #include "absl/status/statusor.h"
 #include "pcomm/base/errors.h"
@@ -37,6 +39,15 @@ class Descriptor {
  private:
   int fd_ = -1;
 };
+
+// Has `epoll` report these events of a descriptor under `key`. `operation` is
+// that of epoll_ctl.
+inline absl::Status WatchDescriptor(const Descriptor& epoll, int operation,
+                                    int descriptor, uint32_t events, uint64_t key) {
+  epoll_event event = {.events = events, .data = {.u64 = key}};
+  if (epoll_ctl(epoll.get(), operation, descriptor, &event) == 0) return absl::OkStatus();
+  return SystemError("watch a descriptor");
+}
 
 }  // namespace pcomm::internal
 

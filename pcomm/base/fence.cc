@@ -24,8 +24,7 @@ void Insist(int command) {
 
 bool EnableAsymmetricFences() {
   const bool enabled = Membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) &&
-                       Membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED) &&
-                       Membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED);
+                       Membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
   if (enabled) fences_are_enabled.store(true);
   return enabled;
 }
@@ -34,13 +33,11 @@ void HeavyFence() {
   if (fences_are_enabled.load()) Insist(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
 }
 
-void HeavyFenceAcrossProcesses() {
+void DrainingFence() {
+  FullFence();
   if (!fences_are_enabled.load()) return;
-  // Linux can skip a processor whose record of the registration has gone stale.
-  // A store that it holds back drains by itself, in far less time than this.
   constexpr auto kTimeToDrain = std::chrono::microseconds(10);
   const auto drained = std::chrono::steady_clock::now() + kTimeToDrain;
-  Insist(MEMBARRIER_CMD_GLOBAL_EXPEDITED);
   while (std::chrono::steady_clock::now() < drained) CpuRelax();
 }
 

@@ -9,7 +9,7 @@
 
 namespace pcomm::internal {
 
-// Makes this process a target of the heavy fences on the machine. Returns false
+// Prepares this process for heavy fences. Returns false
 // where the kernel refuses; the fences must then not be used. Takes
 // milliseconds once the process has a second thread.
 bool EnableAsymmetricFences();
@@ -21,12 +21,16 @@ inline void LightFence() {
 // Both sides use this fence where the kernel offers no asymmetric ones.
 inline void FullFence() { std::atomic_thread_fence(std::memory_order_seq_cst); }
 
-// These act as a full fence in every running thread: of this process, and of
-// every enabled process on the machine. They do nothing in a process that is
-// not enabled. Only the simulator calls them there, and simulated threads need
-// no fence, since they share one real thread.
+// Acts as a full fence in every running thread of this process. It does nothing
+// in a process that is not enabled. Only the simulator calls it there, and
+// simulated threads need no fence, since they share one real thread.
 void HeavyFence();
-void HeavyFenceAcrossProcesses();
+
+// Stands in for HeavyFence against other processes, where that would interrupt
+// every core that runs a rank. It is a full fence, and then waits for far
+// longer than a core takes to drain its stores. No manual promises such a time,
+// so progress/arming_fence.h backs it up.
+void DrainingFence();
 
 // Asks for a cache line that is about to be written.
 inline void PrefetchForWriting(const void* address) {

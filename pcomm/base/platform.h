@@ -21,6 +21,8 @@ inline constexpr Nanos kForever = std::chrono::hours(24 * 365 * 100);
 struct Pacing {
   Nanos spin_until;   // It keeps the processor until then,
   Nanos yield_until;  // offers it to others until then, and sleeps afterwards.
+  // Armed doorbells are looked at again after this long; see ArmingFence.
+  Nanos second_look = kForever;
 };
 
 // The engine sees the clock and the scheduler through this interface. With
@@ -31,6 +33,7 @@ class Platform {
   virtual ~Platform() = default;
 
   virtual Nanos Now() = 0;
+  // The result may change with each Yield.
   virtual Pacing pacing() const = 0;
 
   // Returns whether this rank and all that share memory with it can use

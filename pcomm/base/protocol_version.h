@@ -7,7 +7,7 @@ namespace pcomm::internal {
 
 // This changes with anything that two ranks must agree on: frames, rings and
 // records.
-inline constexpr uint32_t kProtocolVersion = 2;
+inline constexpr uint32_t kProtocolVersion = 3;
 
 }  // namespace pcomm::internal
 

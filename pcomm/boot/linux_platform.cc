@@ -8,6 +8,7 @@
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -15,6 +16,7 @@
 #include <climits>
 #include <csignal>
 #include <utility>
+#include <atomic>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/time/time.h"
@@ -30,6 +32,48 @@ using std::chrono::microseconds;
 // Waking takes some 50 µs, which after this long a wait is a small share.
 constexpr Nanos kSleepAfter = microseconds(2000);
 constexpr Nanos kYieldAfter = microseconds(250);
+
+constexpr Nanos kSecondLook = std::chrono::milliseconds(100);
+
+// Finds out from its yields whether a rank takes turns on its core with a
+// thread that waits too. It is thread-safe, and may lose a count.
+class CoreSharing {
+ public:
+  bool is_shared() const { return trust_.load(std::memory_order_relaxed) > 0; }
+
+  void Yield() {
+    const uint32_t yields = yields_.load(std::memory_order_relaxed) + 1;
+    yields_.store(yields, std::memory_order_relaxed);
+    if (is_shared() && yields % kYieldsPerSample != 0) {
+      sched_yield();
+      return;
+    }
+    const int64_t switches = CountSwitches();
+    const auto start = std::chrono::steady_clock::now();
+    sched_yield();
+    int trust = std::max(trust_.load(std::memory_order_relaxed) - 1, 0);
+    if (CountSwitches() != switches) {
+      trust = std::chrono::steady_clock::now() - start < kLongestTurn ? kFullTrust : 0;
+    }
+    trust_.store(trust, std::memory_order_relaxed);
+  }
+
+ private:
+  static constexpr uint32_t kYieldsPerSample = 16;
+  // So many samples in a row must find the core free before spinning resumes.
+  static constexpr int kFullTrust = 8;
+  // To yield to a thread that keeps the core for longer costs more than a spin.
+  static constexpr Nanos kLongestTurn = microseconds(700);
+
+  static int64_t CountSwitches() {
+    rusage usage = {};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nivcsw;
+  }
+
+  std::atomic<uint32_t> yields_ = 0;
+  std::atomic<int> trust_ = 0;
+};
 
 timespec ToTimespec(Nanos duration) {
   return absl::ToTimespec(absl::FromChrono(std::max(duration, Nanos::zero())));
@@ -52,12 +96,19 @@ class LinuxPlatform final : public Platform {
   }
   Nanos NowAfterCheckpoint() override { return Now(); }
   Pacing pacing() const override {
-    return {surroundings_.crowded ? Nanos::zero() : kYieldAfter, kSleepAfter};
+    const bool shares_core = surroundings_.crowded || core_sharing_.is_shared();
+    return {shares_core ? Nanos::zero() : kYieldAfter, kSleepAfter, kSecondLook};
   }
   bool has_asymmetric_fences() const override {
     return surroundings_.has_asymmetric_fences;
   }
-  void Yield() override { sched_yield(); }
+  void Yield() override {
+    if (surroundings_.crowded) {
+      sched_yield();
+    } else {
+      core_sharing_.Yield();
+    }
+  }
 
   void Park(std::span<const int> descriptors, Nanos timeout) override {
     absl::InlinedVector<pollfd, 4> watched = {{wake_.get(), POLLIN, 0}};
@@ -127,16 +178,14 @@ class LinuxPlatform final : public Platform {
     absl::InlinedVector<int, 4> watched(descriptors.begin(), descriptors.end());
     watched.push_back(timer_.get());
     for (const int descriptor : watched) {
-      epoll_event event = {.events = EPOLLIN, .data = {}};
-      if (epoll_ctl(epoll.get(), EPOLL_CTL_ADD, descriptor, &event) != 0) {
-        return SystemError("watch a descriptor");
-      }
-    }
-    epoll_ = std::move(epoll);
+      PCOMM_RETURN_IF_ERROR(WatchDescriptor(epoll, EPOLL_CTL_ADD, descriptor, EPOLLIN, 0));
+}
+epoll_ = std::move(epoll);
     return absl::OkStatus();
   }
 
   Surroundings surroundings_;
+  CoreSharing core_sharing_;
   Descriptor wake_;
   Descriptor timer_;
   Descriptor epoll_;

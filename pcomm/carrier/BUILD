@@ -6,10 +6,12 @@ cc_library(
     name = "carrier",
     hdrs = [
         "carrier.h",
-        "storage_access.h",
+        "lease.h",
+"storage_access.h",
     ],
     visibility = [
-        "//pcomm/channel:__pkg__",
+        "//pcomm/board:__pkg__",
+"//pcomm/channel:__pkg__",
         "//pcomm/core:__pkg__",
         "//pcomm/net:__pkg__",
         "//pcomm/p2p:__pkg__",
@@ -26,6 +28,7 @@ cc_library(
         "//pcomm/base:status_macros",
         "//pcomm/memory",
         "//pcomm/ring",
+"//pcomm/ring:layout",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
     ],

@@ -22,6 +22,7 @@
 #include "pcomm/base/platform.h"
 #include "pcomm/memory/pool.h"
 #include "pcomm/ring/ring.h"
+#include "pcomm/carrier/lease.h"
 
 namespace pcomm::internal {
 
@@ -88,6 +89,14 @@ class RemoteMemory {
   // Does the same with no flag: a later Write tells the peer.
   virtual void Put(const Slice& /*source*/, size_t /*offset*/) {}
 
+  // Where Carrier::CanGet holds, this starts to fill `target` from the peer's
+  // block. That is done once Carrier::IsFlushed holds for the result.
+  virtual uint64_t Get(const Slice& /*target*/, size_t /*offset*/) { return 0; }
+
+  // Returns once the last Get writes no more. That needs the network, but not
+  // the peer's process. If the network stays silent, the link fails.
+  virtual void StopGetting() {}
+
   // Moves queued writes on, amid long work. Advance must follow that work.
   virtual void Hasten() {}
 };
@@ -148,7 +157,8 @@ class Carrier {
     return pool().Allocate(size);
   }
   // Returns a block over memory from elsewhere, which `owner` keeps alive, or
-  // null on a carrier that shares memory.
+  // null on a carrier that shares memory. Without an owner the block serves only
+  // for gets, and a peer's get does no harm once the memory is gone.
   virtual absl::StatusOr<std::shared_ptr<Block>> Adopt(
       std::span<std::byte> /*bytes*/, const std::shared_ptr<void>& /*owner*/) {
     return nullptr;
@@ -157,6 +167,19 @@ class Carrier {
                                               uint64_t token) = 0;
   virtual absl::StatusOr<std::unique_ptr<RemoteMemory>> Attach(
       int peer, std::string_view key, size_t size) = 0;
+
+  // Returns whether a card moves the bytes of a get, with no help from either
+  // process.
+  virtual bool CanGet(int /*peer*/) { return false; }
+
+  // These three are for a carrier that shares memory; see lease.h. StartLease
+  // may give none. ReadLease fails if the lease has ended or the kernel refuses.
+  virtual Lease StartLease(const std::byte* /*bytes*/) { return {}; }
+  virtual LeaseState EndLease(const Lease& /*lease*/) { return LeaseState::kFree; }
+  virtual bool ReadLease(int /*peer*/, const Lease& /*lease*/, size_t /*offset*/,
+                         std::span<std::byte> /*into*/, bool /*is_last*/) {
+    return false;
+  }
 
   // Returns whether a Poll::kQuick may find something. It is cheap, and needs
   // no lock.

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <utility>
+#include <span>
 
 #include "absl/status/statusor.h"
 #include "pcomm/base/status_macros.h"
@@ -46,6 +47,15 @@ inline std::optional<Slice> SliceOf(const Buffer& buffer, Carrier& carrier) {
   return Slice{std::move(block),
                static_cast<size_t>(buffer.data - storage.bytes().data()),
                buffer.size};
+}
+
+// Returns a contiguous buffer in a form that SliceOf takes, for gets. Borrowed
+// memory stays registered only as long as the result lives. No registration is
+// cached, so none can outlast a munmap.
+inline Buffer Registrable(const Buffer& buffer) {
+  if (!buffer.is_borrowed()) return buffer;
+  return Buffer::In(
+      std::make_shared<Storage>(std::span(buffer.data, buffer.size), nullptr), 0, buffer.size);
 }
 
 // Opens a buffer to a peer. The result is empty if that cannot be done.

@@ -160,6 +160,13 @@ void* AttachmentOf(GroupState& group,
   return group.attachment.get();
 }
 
+size_t BudgetLeft(const GroupState& group) {
+  if (group.runtime->inherited()) return 0;
+  Call call(*group.runtime);
+  call.KeepQuiet();
+  return call->budget().left() + call->shared_blocks().CountShelvedBytes();
+}
+
 Nanos TimeIn(const GroupState& group) {
   return group.runtime->platform().Now();
 }

@@ -8,6 +8,7 @@
 #include <span>
 #include <string_view>
 #include <vector>
+#include <cstddef>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -78,6 +79,9 @@ bool HasLeftAgreement(const GroupState& group);
 // first use.
 void* AttachmentOf(GroupState& group,
                    absl::FunctionRef<std::shared_ptr<void>()> make);
+
+// Returns how much of the memory budget is free, or only kept for reuse.
+size_t BudgetLeft(const GroupState& group);
 
 // These need no lock. They let a higher layer spread one deadline over long
 // work.

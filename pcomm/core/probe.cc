@@ -66,7 +66,7 @@ absl::StatusOr<Handle<ProbeState>> Probe(GroupState* group,
       new ProbeState{{{group->runtime}, GroupRef(*group->record)}});
   ReceiveRequest& receive = probe->receive;
   receive.mode = ReceiveRequest::Mode::kProbe;
-  PCOMM_RETURN_IF_ERROR(AimReceive(receive, *group, pattern));
+  PCOMM_RETURN_IF_ERROR(AimReceive(receive, *group->record, pattern));
   call->p2p().Post(receive);
   if (!deadline.waits() && !call->progress().Check(receive)) {
     call.KeepQuiet();

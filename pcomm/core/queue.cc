@@ -129,7 +129,7 @@ struct QueueState : HandleState {
     sources[last_key] = std::move(source);
   }
 
-  ReadyList ready{[this] { runtime->progress().FenceAfterArming(); }};
+  ReadyList ready{runtime->progress().arming_fence()};
   // These are in order, so that a simulation can replay their closing.
   absl::btree_map<size_t, QueueSource> sources = {};
   size_t last_key = 0;
@@ -169,7 +169,7 @@ absl::Status AddStanding(QueueState* queue, GroupState* group,
       std::make_unique<StandingReceive>(call->p2p(), *group->record, handler);
   ReceiveRequest& receive = standing->receive();
   receive.buffer.type = &type;
-  PCOMM_RETURN_IF_ERROR(AimReceive(receive, *group, pattern));
+  PCOMM_RETURN_IF_ERROR(AimReceive(receive, *group->record, pattern));
   if (!handler.empty()) {
     PCOMM_RETURN_IF_ERROR(call->status());
     receive.key = {MatchKey::HandlersOf(group->record->id()),

@@ -70,7 +70,7 @@ absl::StatusOr<Handle<RemoteState>> OpenRemote(GroupState* group,
   auto remote = absl::WrapUnique(
       new RemoteState{{{group->runtime}, GroupRef(*group->record)}});
   ReceiveRequest& receive = remote->receive;
-  PCOMM_RETURN_IF_ERROR(AimReceive(receive, *group, pattern));
+  PCOMM_RETURN_IF_ERROR(AimReceive(receive, *group->record, pattern));
   receive.mode = ReceiveRequest::Mode::kRemote;
   receive.buffer.type = &type;
   receive.key.context = MatchKey::ExposuresOf(group->record->id());

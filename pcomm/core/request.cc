@@ -68,7 +68,7 @@ void Drop(RequestState* state) {
   call.Outlast(state->runtime);
   if (state->request->ended()) call.KeepQuiet();
   std::destroy_at(state);
-  call->request_pool().Give(state);
+  call->p2p().recycler().Give(state, sizeof(RequestState));
 }
 
 absl::Status Wait(RequestState* request, const Deadline& deadline) {

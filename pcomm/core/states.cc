@@ -40,7 +40,7 @@ Handle<RequestState> FailedRequest(absl::Status status) {
 
 Handle<RequestState> NewRequest(const Call& call, const HandleState& owner,
                                 GroupRecord& group, std::string_view verb) {
-  return Handle<RequestState>(new (call->request_pool().Take(
+  return Handle<RequestState>(new (call->p2p().recycler().Take(
       sizeof(RequestState))) RequestState{owner, GroupRef(group), verb});
 }
 

@@ -111,7 +111,7 @@ struct HeldReceive : HandleState {
   ReceiveRequest receive = {};
 };
 
-// A request's state comes from the engine's pool, unless it has failed before
+// A request's state comes from the engine's recycler, unless it has failed before
 // it had a runtime.
 struct RequestState : HandleState {
   static constexpr std::string_view kName = "Pending";
@@ -144,17 +144,17 @@ Handle<RequestState> NewRequest(const Call& call, const HandleState& owner,
                                 GroupRecord& group, std::string_view verb);
 
 // Points `receive` at the messages of `group` that match.
-inline absl::Status AimReceive(ReceiveRequest& receive, const GroupState& group,
+inline absl::Status AimReceive(ReceiveRequest& receive, GroupRecord& group,
                                const MatchPattern& pattern) {
   static_assert(MatchPattern::kAny == MatchKey::kAnyTag);
-  receive.group = group.record.get();
+  receive.group = &group;
   receive.ends_with_group = true;
-  receive.key = {MatchKey::MessagesOf(group.record->id()), MatchKey::kAnySource,
+  receive.key = {MatchKey::MessagesOf(group.id()), MatchKey::kAnySource,
                  pattern.tag};
   if (pattern.source != MatchPattern::kAny) {
     PCOMM_ASSIGN_OR_RETURN(
         receive.key.peer,
-        group.JobRankOf(Rank(static_cast<int>(pattern.source))));
+        group.members().CheckedJobRankOf(static_cast<int>(pattern.source)));
   }
   return absl::OkStatus();
 }

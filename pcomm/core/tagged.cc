@@ -32,6 +32,7 @@ namespace pcomm::internal {
 namespace {
 
 using SendKind = OutboundMessage::Kind;
+const size_t kXLease = getenv("XLEASE") ? atol(getenv("XLEASE")) : 0;
 
 [[gnu::noinline]] absl::Status SendAndWait(const Call& call, GroupRecord& group,
                                            SendKind kind, const MatchKey& to,
@@ -39,7 +40,7 @@ using SendKind = OutboundMessage::Kind;
                                            const Deadline& deadline) {
   return call->p2p().Send(
       group, to.peer,
-      {.kind = kind, .context = to.context, .tag = to.tag, .buffer = data},
+      {.kind = kind, .context = to.context, .tag = to.tag, .buffer = data, .overlaps = data.size < kXLease},
       deadline);
 }
 
@@ -56,7 +57,7 @@ using SendKind = OutboundMessage::Kind;
 absl::Status PostAndWait(const Call& call, const GroupState& group,
                          const MatchPattern& pattern, ReceiveRequest& receive,
                          const Deadline& deadline) {
-  PCOMM_RETURN_IF_ERROR(AimReceive(receive, group, pattern));
+  PCOMM_RETURN_IF_ERROR(AimReceive(receive, *group.record, pattern));
   call->p2p().Post(receive);
   return InContextOfKey(*group.runtime, "receiving from", receive.key,
                         call->p2p().Finish(receive, deadline));
@@ -74,20 +75,23 @@ Handle<RequestState> StartOutbound(GroupState* group, Rank member, Tag tag,
       exposes ? MatchKey::ExposuresOf(id) : MatchKey::MessagesOf(id);
   const absl::StatusOr<int> peer = group->JobRankOf(member);
 
-  const Call call(*group->runtime);
-  Handle<RequestState> state =
-      NewRequest(call, *group, *group->record,
-                 exposes ? "exposing a region to" : "sending to");
+  Call call(*group->runtime);
+  Handle<RequestState> state = NewRequest(call, *group, *group->record, exposes ? "exposing a region to" : "sending to");
   state->key = {context, peer.value_or(member.value()), tag.value()};
   if (!peer.ok() || !buffer.ok()) {
     state->request->End(peer.ok() ? buffer.status() : peer.status());
+    return state;
+  }
+  if (!exposes && call->p2p().TrySendNow(*group->record, *state->key, *buffer)) {
+    call.KeepQuiet();
+    state->request->End(absl::OkStatus());
     return state;
   }
   call->p2p().StartSend(*group->record, *peer,
                         {.kind = kind,
                          .context = context,
                          .tag = tag.value(),
-                         .buffer = *std::move(buffer)},
+                         .buffer = *std::move(buffer), .overlaps = !exposes},
                         state->Become<SendRequest>());
   return state;
 }
@@ -170,7 +174,7 @@ absl::StatusOr<Envelope> SendAndReceive(GroupState* group, Rank member, Tag tag,
   PCOMM_ASSIGN_OR_RETURN(const int peer, group->JobRankOf(member));
   ReceiveRequest receive;
   receive.buffer = buffer;
-  PCOMM_RETURN_IF_ERROR(AimReceive(receive, *group, pattern));
+  PCOMM_RETURN_IF_ERROR(AimReceive(receive, *group->record, pattern));
 
   // With the receive posted first, a peer's send never waits for this rank's.
   call->p2p().Post(receive);
@@ -222,7 +226,7 @@ Handle<RequestState> StartReceive(GroupState* group,
   Handle<RequestState> state =
       NewRequest(call, *group, *group->record, "receiving from");
   ReceiveRequest& receive = state->Become<ReceiveRequest>();
-  absl::Status status = AimReceive(receive, *group, pattern);
+  absl::Status status = AimReceive(receive, *group->record, pattern);
   status.Update(buffer.status());
   state->key = receive.key;
   if (status.ok()) {

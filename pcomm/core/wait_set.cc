@@ -25,7 +25,7 @@ struct WaitSetState final : HandleState, ReadyList {
 
   WaitSetState(const Call& call, const std::shared_ptr<Runtime>& owner)
       : HandleState{owner},
-        ReadyList([this] { runtime->progress().FenceAfterArming(); }),
+        ReadyList(call->progress().arming_fence()),
         peers(call->peers()) {}
 
   bool Ready() override {
@@ -48,8 +48,9 @@ absl::StatusOr<std::optional<size_t>> SelectLocked(const Call& call,
   if (set.empty()) return EmptySetError();
   if (deadline.waits()) {
     PCOMM_RETURN_IF_ERROR(call->progress().Await(set, deadline));
-  } else {
-    call->progress().Check(set);
+  } else if (!call->progress().Check(set)) {
+    // A plan advances in a callback.
+    call->progress().RunCallback(Priority::kImmediate);
   }
   PCOMM_RETURN_IF_ERROR(call->status());
   const std::optional<size_t> key = set.TakeTurn();

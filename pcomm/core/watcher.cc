@@ -18,6 +18,7 @@ namespace pcomm::internal {
 
 struct WatcherState : HandleState {
   Callback callback;
+  bool is_paused = false;
 };
 
 void Drop(WatcherState* watcher) {
@@ -27,7 +28,7 @@ void Drop(WatcherState* watcher) {
   Call call(*watcher->runtime);
   call.KeepQuiet();
   call.Outlast(watcher->runtime);
-  call->progress().dispatcher().Remove(watcher->callback);
+  if (!watcher->is_paused) call->progress().dispatcher().Remove(watcher->callback);
   delete watcher;
 }
 
@@ -40,11 +41,30 @@ absl::StatusOr<Handle<WatcherState>> Watch(WaitTarget target,
   Progress& progress = call->progress();
   Handle<WatcherState> watcher(new WatcherState{
       {*target.runtime},
-      {ReadyList([&progress] { progress.FenceAfterArming(); }), priority,
+      {ReadyList(progress.arming_fence()), priority,
        std::make_shared<absl::AnyInvocable<void()>>(std::move(on_ready))}});
   watcher->callback.watched.Add(*target.waitable, 0);
   progress.dispatcher().Add(watcher->callback);
   return watcher;
+}
+
+void PauseWatcher(WatcherState& watcher) {
+  if (watcher.runtime->inherited()) return;
+  Call call(*watcher.runtime);
+  call.KeepQuiet();
+  call->progress().dispatcher().Remove(watcher.callback);
+  watcher.callback.watched.Clear();
+  watcher.is_paused = true;
+}
+
+absl::Status ResumeWatcher(WatcherState& watcher, WaitTarget target) {
+  PCOMM_RETURN_IF_ERROR(CheckTarget(target));
+  const Call call(*watcher.runtime);
+  PCOMM_RETURN_IF_ERROR(CheckUnwatched(*target.waitable));
+  watcher.callback.watched.Add(*target.waitable, 0);
+  call->progress().dispatcher().Add(watcher.callback);
+  watcher.is_paused = false;
+  return absl::OkStatus();
 }
 
 }  // namespace pcomm::internal

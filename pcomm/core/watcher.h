@@ -22,6 +22,11 @@ absl::StatusOr<Handle<WatcherState>> Watch(
     WaitTarget target, absl::AnyInvocable<void()> on_ready,
     Priority priority = Priority::kImmediate);
 
+// A watcher that is paused watches nothing. To pause it waits as Drop does, and
+// to resume it, on any target of its job, allocates nothing.
+void PauseWatcher(WatcherState& watcher);
+absl::Status ResumeWatcher(WatcherState& watcher, WaitTarget target);
+
 }  // namespace pcomm::internal
 
 #endif  // PCOMM_CORE_WATCHER_H_

@@ -66,9 +66,9 @@ void Datatype::Repeat(Axis axis) {
 }
 
 void Datatype::Flatten() {
-  std::vector<Axis> axes = std::exchange(axes_, {});
+  auto axes = std::exchange(axes_, {});
   for (; !axes.empty(); axes.pop_back()) {
-    const std::vector<Run> once = std::exchange(runs_, {});
+    const auto once = std::exchange(runs_, {});
     size_ = 0;
     ptrdiff_t shift = 0;
     for (size_t copy = 0; copy < axes.back().count; ++copy) {

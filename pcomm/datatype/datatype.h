@@ -13,9 +13,9 @@
 
 #include <cstddef>
 #include <span>
-#include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/container/inlined_vector.h"
 
 namespace pcomm {
 
@@ -66,8 +66,9 @@ class Datatype {
   // Turns the axes into runs.
   void Flatten();
 
-  std::vector<Run> runs_;
-  std::vector<Axis> axes_;
+  // A strided datatype is copied without an allocation.
+  absl::InlinedVector<Run, 1> runs_;
+  absl::InlinedVector<Axis, 3> axes_;
   size_t size_ = 0;
 };
 

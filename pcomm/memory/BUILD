@@ -13,14 +13,15 @@ merged_library(
     hdrs = [
         "budget.h",
         "buffer.h",
-        "free_list.h",
         "pages.h",
-        "pool.h",
+"pool.h",
+"recycler.h",
         "storage.h",
     ],
     visibility = [
         "//pcomm:__pkg__",
-        "//pcomm/carrier:__pkg__",
+        "//pcomm/board:__pkg__",
+"//pcomm/carrier:__pkg__",
         "//pcomm/channel:__pkg__",
         "//pcomm/core:__pkg__",
         "//pcomm/net:__pkg__",

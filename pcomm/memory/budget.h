@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <utility>
+#include <functional>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -42,11 +43,16 @@ class Budget {
   Budget(const Budget&) = delete;
   Budget& operator=(const Budget&) = delete;
 
+  // `reclaim` frees memory that is only kept for reuse. It is called before
+  // anything is refused.
+  void set_reclaimer(std::function<void()> reclaim) { reclaim_ = std::move(reclaim); }
+
   absl::StatusOr<Charge> ChargeFor(size_t bytes) {
-    if (bytes > limit_ - used_) {
+    if (bytes > left() && reclaim_ != nullptr) reclaim_();
+    if (bytes > left()) {
       return absl::ResourceExhaustedError(absl::StrCat(
           "it needs ", bytes, " bytes, but rank ", rank_, " has only ",
-          limit_ - used_, " left of its budget of ", limit_,
+          left(), " left of its budget of ", limit_,
           "; drop other channels or regions, or raise PCOMM_MEMORY_BUDGET"));
     }
     used_ += bytes;
@@ -54,11 +60,13 @@ class Budget {
   }
 
   size_t used() const { return used_; }
+  size_t left() const { return limit_ - used_; }
 
  private:
   int rank_;
   size_t limit_;
   size_t used_ = 0;
+  std::function<void()> reclaim_;
 };
 
 }  // namespace pcomm::internal

@@ -15,6 +15,7 @@
 #include <functional>
 #include <optional>
 #include <vector>
+#include <algorithm>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -53,8 +54,8 @@ class Dialer {
 
   // A target that has refused is not dialled again.
   bool first_refused() const { return !refused_.empty() && refused_.front(); }
-  bool any_refused() const { return refusal_count_ > 0; }
-  bool all_refused() const { return refusal_count_ == targets_.size(); }
+  bool any_refused() const { return std::ranges::count(refused_, true) > 0; }
+  bool all_refused() const { return std::ranges::count(refused_, false) == 0; }
 
  private:
   struct Call {
@@ -69,7 +70,7 @@ class Dialer {
   Nanos redial_interval_;
   std::function<absl::Status(int socket)> watch_;
   std::vector<bool> refused_;
-  size_t refusal_count_ = 0;
+  
   std::deque<Call> calls_;  // The oldest comes first.
   size_t next_target_ = 0;
   Clock::time_point next_dial_;

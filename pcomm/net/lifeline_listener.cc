@@ -32,15 +32,6 @@ constexpr int kSecondsToHoldBack = 600;
 
 }  // namespace
 
-absl::Status WatchDescriptor(const Descriptor& epoll, int operation,
-                             int descriptor, uint32_t events, uint64_t key) {
-  epoll_event event = {.events = events, .data = {.u64 = key}};
-  if (epoll_ctl(epoll.get(), operation, descriptor, &event) == 0) {
-    return absl::OkStatus();
-  }
-  return SystemError("watch a socket");
-}
-
 absl::StatusOr<std::unique_ptr<LifelineListener>> LifelineListener::Create(
     std::string_view host, PortRange ports, int job_size, uint64_t job_secret) {
   auto listener = absl::WrapUnique(new LifelineListener(job_size, job_secret));

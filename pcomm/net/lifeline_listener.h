@@ -35,10 +35,6 @@ struct PortRange {
   uint16_t last = 0;
 };
 
-// Adds a descriptor to an epoll, or changes its entry.
-absl::Status WatchDescriptor(const Descriptor& epoll, int operation,
-                             int descriptor, uint32_t events, uint64_t key);
-
 class LifelineListener {
  public:
   // Listens on `host`, at the highest free port of `ports`, or else at any.

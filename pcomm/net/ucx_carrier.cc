@@ -170,6 +170,8 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     return AttachRemoteMemory(LinkTo(peer), key, size);
   }
 
+  bool CanGet(int peer) override { return LinkTo(peer).can_get(); }
+
   bool NeedsPoll() const override { return true; }
 
   bool Advance(Poll poll, CarrierEvents& events) override {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <chrono>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -14,6 +15,9 @@ constexpr int kMostRoundsToHasten = 256;
 // A reader that computes takes no packets, and UCX lets only 512 wait for it,
 // with all puts behind them. A reader that is woken answers with credits.
 constexpr int kMostUnansweredHints = 32;
+
+// A get that a caller has given up holds the job's lock for this long at most.
+constexpr auto kLongestGet = std::chrono::seconds(2);
 
 WriteChoice GuessWrites(bool both_may_put) {
   if (both_may_put) return {WriteMethod::kFlushedPuts, "it is not connected"};
@@ -118,6 +122,19 @@ void UcxLink::Hasten() {
        ++round) {
     endpoint_.Pump();
   }
+}
+
+void UcxLink::Outwait(uint64_t mark) {
+  const auto deadline = std::chrono::steady_clock::now() + kLongestGet;
+  while (endpoint_.ended() < mark && cause_.ok()) {
+    worker_.Progress();
+    endpoint_.Pump();
+    if (endpoint_.ended() < mark && std::chrono::steady_clock::now() > deadline) {
+      MarkFailed(absl::UnavailableError("a transfer that was given up did not come to rest"));
+    }
+  }
+  // The card writes no more once its queue pair is closed.
+  if (endpoint_.ended() < mark) Close();
 }
 
 bool UcxLink::Pump(bool& moved) {

@@ -44,6 +44,9 @@ class UcxLink {
   bool uses_puts() const { return writes_.method != WriteMethod::kChunks; }
   void UseChunks(std::string_view reason);
 
+  // Only a card's own puts are fenced.
+  bool can_get() const { return writes_.method == WriteMethod::kFencedPuts; }
+
   // Chooses the write method for the lanes that UCX has settled on. It is
   // called before the first put, and does nothing after that.
   void SettleWrites();
@@ -76,6 +79,9 @@ class UcxLink {
 
   // This has the contract of RemoteMemory::Hasten.
   void Hasten();
+
+  // Returns once the operation with that mark has ended, or the link is closed.
+  void Outwait(uint64_t mark);
 
   void SayGoodbye();
   bool goodbye_is_flushed() const {

@@ -7,6 +7,7 @@
 #include "pcomm/base/wire.h"
 #include "pcomm/net/outbox.h"
 #include "pcomm/net/ucx_segment.h"
+#include "pcomm/base/assertion.h"
 
 namespace pcomm::internal {
 namespace {
@@ -58,6 +59,18 @@ class UcxRemoteMemory final : public RemoteMemory {
     }
   }
 
+  uint64_t Get(const Slice& target, size_t offset) override {
+    PCOMM_ASSERT(key_ != nullptr);
+    return last_get_ = link_.endpoint().Start({.kind = Transmission::kGet,
+                                   .bytes = target.bytes(),
+                                   .registration = SegmentOf(*target.block).Register(),
+                                   .owner = target.block,
+                                   .key = key_,
+                                   .address = address_ + offset});
+  }
+
+  void StopGetting() override { link_.Outwait(last_get_); }
+
   void Hasten() override { link_.Hasten(); }
 
  private:
@@ -72,6 +85,7 @@ class UcxRemoteMemory final : public RemoteMemory {
   uint64_t registration_;
   std::shared_ptr<RemoteKey> key_;  // It is set if the link uses puts.
   uint64_t address_;
+  uint64_t last_get_ = 0;
   std::chrono::steady_clock::time_point last_put_;
 };
 

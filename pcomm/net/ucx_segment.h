@@ -29,7 +29,7 @@ class UcxSegment final : public Segment {
 
   static absl::StatusOr<std::unique_ptr<UcxSegment>> Allocate(
       UcxContext& context, size_t size, bool pinned);
-  // Takes memory from elsewhere, which `owner` keeps alive.
+  // This has the contract of Carrier::Adopt.
   static absl::StatusOr<std::unique_ptr<UcxSegment>> Adopt(
       UcxContext& context, std::span<std::byte> bytes,
       std::shared_ptr<void> owner);
@@ -66,7 +66,8 @@ class UcxSegment final : public Segment {
   void Deregister();
 
   UcxContext& context_;
-  std::shared_ptr<void> owner_;  // It is null if UCX allocated the memory.
+  // It is null if UCX allocated the memory, or a caller has lent it.
+  std::shared_ptr<void> owner_;  
   std::span<std::byte> bytes_;
   bool pinned_;
   HugePageAdvice advice_{std::span<std::byte>()};

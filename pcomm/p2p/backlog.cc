@@ -21,16 +21,28 @@ void Backlog::ReviveOldestAsk(const Pattern& pattern) {
     hopeful_.insert(*ask);
 }
 
-void Backlog::Add(uint64_t message, uint64_t context, int64_t tag) {
-  messages_[message] = {context, tag};
-  for (const Pattern& pattern :
-       {Pattern(context, tag), Pattern(context, MatchKey::kAnyTag)}) {
-    messages_by_pattern_.insert({pattern, message});
-    ReviveOldestAsk(pattern);
+void Backlog::IndexAll() {
+  for (; !unindexed_.empty(); unindexed_.pop_front()) {
+    const auto& [message, exact] = unindexed_.front();
+    messages_[message] = exact;
+    for (const Pattern& pattern : {exact, Pattern(exact.first, MatchKey::kAnyTag)}) {
+      messages_by_pattern_.insert({pattern, message});
+      ReviveOldestAsk(pattern);
+    }
   }
 }
 
+void Backlog::Add(uint64_t message, uint64_t context, int64_t tag) {
+  unindexed_.emplace_back(message, Pattern(context, tag));
+  if (!asks_.empty()) IndexAll();
+}
+
 void Backlog::Remove(uint64_t message) {
+  if (!unindexed_.empty() && message >= unindexed_.front().first) {
+    if (message == unindexed_.front().first) return unindexed_.pop_front();
+    IndexAll();
+  }
+  if (messages_.empty()) return;
   const auto node = messages_.extract(message);
   if (node.empty()) return;
   messages_by_pattern_.erase({node.mapped(), message});
@@ -38,7 +50,8 @@ void Backlog::Remove(uint64_t message) {
       {{node.mapped().first, MatchKey::kAnyTag}, message});
 }
 
-bool Backlog::HasAnyIn(uint64_t group) const {
+bool Backlog::HasAnyIn(uint64_t group) {
+  IndexAll();
   return std::ranges::any_of(
       MatchKey::ContextsOf(group), [&](uint64_t context) {
         return FirstIn(messages_by_pattern_, {context, MatchKey::kAnyTag})
@@ -46,7 +59,8 @@ bool Backlog::HasAnyIn(uint64_t group) const {
       });
 }
 
-std::vector<uint64_t> Backlog::AllIn(uint64_t group) const {
+std::vector<uint64_t> Backlog::AllIn(uint64_t group) {
+  IndexAll();
   std::vector<uint64_t> messages;
   for (const uint64_t context : MatchKey::ContextsOf(group)) {
     const Pattern all = {context, MatchKey::kAnyTag};
@@ -59,6 +73,7 @@ std::vector<uint64_t> Backlog::AllIn(uint64_t group) const {
 }
 
 void Backlog::AddAsk(const Ask& ask) {
+  IndexAll();
   RemoveAsk(ask.ask);
   const Pattern pattern = {ask.context, ask.tag};
   asks_[ask.ask] = pattern;

@@ -5,10 +5,12 @@
 #include <optional>
 #include <utility>
 #include <vector>
+#include <deque>
 
 #include "absl/container/btree_map.h"
 #include "absl/container/btree_set.h"
 #include "pcomm/p2p/protocol.h"
+#include "pcomm/memory/recycler.h"
 
 namespace pcomm::internal {
 
@@ -22,16 +24,18 @@ class Backlog {
     uint64_t message;
   };
 
-  bool empty() const { return messages_.empty(); }
-  uint64_t oldest() const { return messages_.begin()->first; }
+  explicit Backlog(Recycler& recycler) : unindexed_(recycler) {}
+
+  bool empty() const { return unindexed_.empty() && messages_.empty(); }
+  uint64_t oldest() const { return messages_.empty() ? unindexed_.front().first : messages_.begin()->first; }
 
   void Add(uint64_t message, uint64_t context, int64_t tag);
 
   // Does nothing for a message that is not there.
   void Remove(uint64_t message);
 
-  bool HasAnyIn(uint64_t group) const;
-  std::vector<uint64_t> AllIn(uint64_t group) const;
+  bool HasAnyIn(uint64_t group);
+  std::vector<uint64_t> AllIn(uint64_t group);
 
   void AddAsk(const Ask& ask);
   // Returns false for an ask that is not there.
@@ -52,6 +56,11 @@ class Backlog {
   static std::optional<uint64_t> FirstIn(const Index& index,
                                          const Pattern& pattern);
   void ReviveOldestAsk(const Pattern& pattern);
+  void IndexAll();
+
+  // While there is no ask and messages leave in order, the newest need no tree.
+  using Message = std::pair<uint64_t, Pattern>;
+  std::deque<Message, Recycled<Message>> unindexed_;
 
   absl::btree_map<uint64_t, Pattern> messages_;
   Index messages_by_pattern_;

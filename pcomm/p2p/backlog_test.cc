@@ -15,7 +15,8 @@ namespace {
 // The model looks at every ask and every message.
 TEST(BacklogTest, AnswersTheOldestAskThatHasAMatchWithItsOldestMatch) {
   std::mt19937_64 random(1);
-  Backlog backlog;
+  Recycler recycler;
+  Backlog backlog(recycler);
   std::map<uint64_t, MatchKey> messages;
   std::map<uint64_t, MatchKey> asks;
   const auto remove_any = [&](std::map<uint64_t, MatchKey>& items) -> uint64_t {

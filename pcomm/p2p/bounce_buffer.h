@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <memory>
 #include <utility>
+#include <algorithm>
+#include <span>
 
 #include "pcomm/base/envelope.h"
 #include "pcomm/memory/storage.h"
@@ -24,6 +26,11 @@ class BounceBuffer final : public MessageStandIn {
   explicit BounceBuffer(size_t size)
       : heap_(new Line[1 + RoundUp(size, kCacheLine) / kCacheLine]) {
     PointAt(heap_[0].bytes, kPayloadOffset);
+  }
+
+  // Makes a small one that holds these bytes.
+  explicit BounceBuffer(std::span<const std::byte> bytes) : BounceBuffer(bytes.size()) {
+    std::ranges::copy(bytes, payload());
   }
 
   // Makes one in `storage`, whose payload starts at kPayloadOffset.

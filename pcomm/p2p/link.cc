@@ -33,7 +33,11 @@ Served Link::Serve() {
     return Served::kNothing;
   }
   const uint64_t copied = shared_.counts.direct;
-  ReadOne();
+  // A window of receives is filled in one step.
+  constexpr int kMostMessagesPerStep = 64;
+  for (int read = 1; ReadOne() && read < kMostMessagesPerStep && shared_.matcher.has_posted() &&
+                     reader_.HasFragment() && reader_.header().kind == FragmentHeader::kMessage; ++read) {
+  }
   if (!queue_.idle()) queue_.Serve();
   // A control message may have set off a direct copy.
   return shared_.counts.direct - copied > kLongStepBytes / 8
@@ -41,12 +45,13 @@ Served Link::Serve() {
              : Served::kShortStep;
 }
 
-void Link::ReadOne() {
+bool Link::ReadOne() {
+  bool is_received = false;
   const FragmentHeader& header = reader_.header();
   const std::span<const std::byte> data = reader_.data();
   if (header.kind == FragmentHeader::kMessage) {
     CountMessage(traffic_.received(), data.size());
-    shared_.matcher.OnMessage(peer_, account_, header, data);
+    is_received = shared_.matcher.OnMessage(peer_, account_, header, data);
   } else if (header.kind == FragmentHeader::kChunk) {
     shared_.rendezvous.OnChunk(peer_, header.subject, data);
   } else if (header.kind == FragmentHeader::kPut) {
@@ -56,6 +61,7 @@ void Link::ReadOne() {
     OnControl({reinterpret_cast<const char*>(data.data()), data.size()});
   }
   reader_.Pop();
+  return is_received;
 }
 
 void Link::ReadWhatHasCome() {

@@ -38,6 +38,7 @@ class Link final : public Service {
     TagMatcher& matcher;
     RendezvousReceiver& rendezvous;
     CopyCounts& counts;
+    Recycler& recycler;
     // This gets the first loss of a message that no call has reported.
     absl::Status& loss;
     // This is called before the first message to all that a link brings.
@@ -48,8 +49,7 @@ class Link final : public Service {
       : shared_(shared),
         peer_(peer),
         carrier_(shared.peers.CarrierTo(peer)),
-        queue_(shared.peers, shared.channels.outbound, peer, shared.counts,
-               shared.loss, *this),
+        queue_(shared.peers, shared.channels.outbound, peer, shared.counts, shared.recycler, shared.loss, *this),
         reader_(shared.peers, shared.channels.inbound, *this),
         traffic_(shared.peers.telemetry().traffic(), peer,
                  TrafficCounters::kTagged),
@@ -63,8 +63,9 @@ class Link final : public Service {
   Arming Arm() override { return std::max(reader_.Arm(), queue_.Arm()); }
   Served Serve() override;
 
-  // Handles the next fragment, which must have come.
-  void ReadOne();
+  // Handles the next fragment, which must have come. Returns whether it was a
+  // message that went straight into a receive's buffer.
+  bool ReadOne();
 
   // Reads the fragments that are in the rings now.
   void ReadWhatHasCome();

@@ -14,20 +14,23 @@ namespace {
 struct Item {
   MatchKey key;
   uint64_t serial;
+  QueueLinks<Item> links = {};
 };
 
 // The model is a list of each kind, which is searched from its oldest item on.
 TEST(MatchQueuesTest, EachSideFindsTheOldestMatchOfTheOther) {
   std::mt19937_64 random(1);
-  MessageQueue<Item> message_queue;
-  ReceiveQueue<Item> receive_queue;
+  Recycler recycler;
+  MessageQueue<Item> message_queue(recycler);
+  ReceiveQueue<Item> receive_queue(recycler);
   std::list<Item> messages;
   std::list<Item> receives;
   int matches = 0;
   for (uint64_t serial = 1; serial < 5000; ++serial) {
     MatchKey key = {random() % 2, static_cast<int>(random() % 3),
                     static_cast<int64_t>(random() % 3)};
-    const bool is_receive = random() % 2 == 0;
+    // Each side is ahead for a while, so that its queue outgrows a scan.
+    const bool is_receive = (random() % 5 == 0) == (serial / 300 % 2 == 0);
     if (is_receive) key = PatternsOf(key)[random() % 4];
     std::list<Item>& others = is_receive ? messages : receives;
     const auto oldest = std::ranges::find_if(others, [&](const Item& other) {
@@ -44,7 +47,15 @@ TEST(MatchQueuesTest, EachSideFindsTheOldestMatchOfTheOther) {
     } else {
       message_queue.Insert(messages.emplace_back(Item{key, serial}));
     }
-    ASSERT_EQ(receive_queue.All().size(), receives.size());
+    if (serial % 700 == 0) {
+      ASSERT_EQ(receive_queue.All().size(), receives.size());
+      ASSERT_EQ(message_queue.InGroup(0).size(), messages.size());
+    }
+    // An item that is given back takes its old place.
+    if (serial % 450 == 0 && !messages.empty()) {
+      message_queue.Erase(messages.front());
+      message_queue.Insert(messages.front());
+    }
   }
   EXPECT_GT(matches, 1000);
 }

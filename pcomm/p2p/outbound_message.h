@@ -34,6 +34,9 @@ struct OutboundMessage {
   int64_t tag = 0;
   Buffer buffer = {};
 
+  // The sender has other things to do, so the receiver should copy by itself.
+  bool overlaps = false;
+
   // In the answer to a get, this names the exposure that it reads.
   uint64_t exposure = 0;
   size_t offset = 0;

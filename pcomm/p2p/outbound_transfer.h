@@ -55,6 +55,12 @@ class OutboundTransfer {
     stage_ = Stage::kFinished;
   }
 
+  // Records that the receiver has copied all of the data by itself.
+  void NoteTaken() {
+    PCOMM_ASSERT(stage_ == Stage::kAnnounced && !withdrawn_);
+    stage_ = Stage::kFinished;
+  }
+
   // Returns what to tell the receiver. That is nothing if it has not heard of
   // the transfer, has been told before, or has been sent all of the data.
   std::optional<Withdrawal::Stage> Withdraw(bool may_resume) {

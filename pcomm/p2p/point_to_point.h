@@ -34,6 +34,7 @@
 #include "pcomm/peer/peer_table.h"
 #include "pcomm/progress/deadline.h"
 #include "pcomm/progress/progress.h"
+#include "pcomm/memory/recycler.h"
 
 namespace pcomm::internal {
 
@@ -44,6 +45,7 @@ class PointToPoint final : private ControlChannel {
   PointToPoint(Channels& channels, Carrier& home, std::span<const int> hosts,
                size_t unexpected_budget);
 
+  Recycler& recycler() { return recycler_; }
   TagMatcher& matcher() { return matcher_; }
   RendezvousReceiver& rendezvous() { return rendezvous_; }
   CopyCounts& counts() { return counts_; }
@@ -56,9 +58,7 @@ class PointToPoint final : private ControlChannel {
   // did.
   bool TrySendNow(GroupRecord& group, const MatchKey& to, const Buffer& buffer);
 
-  // Starts a send. Any error is how the request ends. Without memory for a ring
-  // the whole
-  // link fails, since the caller may send on before it looks, and would leave a
+  // Starts a send. Any error is how the request ends. Without memory for a ring the whole link fails, since the caller may send on before it looks, and would leave a
   // gap.
   void StartSend(GroupRecord& group, int peer, OutboundMessage message,
                  SendRequest& request);
@@ -90,7 +90,11 @@ class PointToPoint final : private ControlChannel {
   // end.
   absl::Status Finish(ReceiveRequest& receive, const Deadline& deadline);
 
-  int64_t NewReplyTag() { return ++last_reply_tag_; }
+  // Returns a number above 0 that it has not returned before.
+  int64_t NewSerial() { return ++last_serial_; }
+
+  // This has the contract of its namesake in ControlChannel.
+  bool PrepareNext() override;
 
   // Events.
 
@@ -147,7 +151,6 @@ class PointToPoint final : private ControlChannel {
   void Reply(int peer, const ReceiverControl& message) override;
   void Release(int peer, uint64_t exposure, Outcome outcome) override;
   void OnDischarged(int origin) override;
-  bool PrepareNext() override;
 
   PeerTable& peers_;
   GroupTable& groups_;
@@ -156,6 +159,7 @@ class PointToPoint final : private ControlChannel {
   Carrier& home_;
   std::span<const int> hosts_;
 
+  Recycler recycler_;
   CopyCounts counts_;
   absl::Status loss_;
   RendezvousReceiver rendezvous_;
@@ -164,7 +168,7 @@ class PointToPoint final : private ControlChannel {
   absl::btree_map<int, std::unique_ptr<Link>> links_;
   Link* last_link_ = nullptr;
   std::unique_ptr<TreeForwarder> forwarder_;
-  int64_t last_reply_tag_ = 0;
+  int64_t last_serial_ = 0;
   bool shut_ = false;
 };
 

@@ -11,6 +11,10 @@
 //   Finished    ------------------>
 //               <------------------   Closed
 //
+// The receiver copies by itself out of a mapping or a lease. Between hosts it
+// may get the data, and then says so in ClearToSend: only Finished tells it that
+// the sender had not yet given the memory back to its program.
+//
 // Until Finished, the sender may send a Withdrawal, and the receiver may ask
 // for one with Halt. An exposure is a transfer that is announced and then stays
 // open: its receiver puts and gets until it closes it.
@@ -34,16 +38,22 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <tuple>
 #include <variant>
+#include <string_view>
 
 #include "pcomm/datatype/element_type.h"
 #include "pcomm/peer/group_frames.h"
+#include "pcomm/carrier/lease.h"
 
 namespace pcomm::internal {
 
 inline constexpr size_t kEagerLimit = 8 << 10;
+// Below this size, to register memory takes longer than to copy it. Above the
+// other, it would hold the job's lock for too long.
+inline constexpr size_t kSmallestGet = 256 << 10;
+inline constexpr size_t kLargestGet = 1 << 30;
+
 inline constexpr size_t kFirstCredit = 32 << 10;
 
 // Returns what keeping a message costs its receiver, with the matcher's
@@ -84,11 +94,12 @@ struct ReadyToSend {
   uint64_t type = 0;
   uint64_t size = 0;
   // This opens the source, or the exposed region. It may be empty.
-  std::string memory_key = {};
+  std::string_view memory_key = {};
+  uint8_t is_borrowed = 0;  // The sender cannot put from such a source.
+  Lease lease = {};
   uint64_t ask = 0;  // It is 0 unless the transfer answers an ask.
   static auto Fields(auto& s) {
-    return std::tie(s.transfer, s.context, s.tag, s.type, s.size, s.memory_key,
-                    s.ask);
+    return std::tie(s.transfer, s.context, s.tag, s.type, s.size, s.memory_key, s.is_borrowed, s.lease, s.ask);
   }
 };
 
@@ -125,8 +136,9 @@ struct NoMatch {
 
 struct ClearToSend {
   uint64_t transfer = 0;
-  std::string memory_key = {};
-  static auto Fields(auto& s) { return std::tie(s.transfer, s.memory_key); }
+  std::string_view memory_key = {};
+  uint8_t has_data = 0;  // The receiver has got it by itself.
+  static auto Fields(auto& s) { return std::tie(s.transfer, s.memory_key, s.has_data); }
 };
 
 // Turns a withdrawal down, because it would reorder the messages or comes too
@@ -194,8 +206,9 @@ using ControlMessage =
 // Counts the payload bytes that took each way, on this rank's side.
 struct CopyCounts {
   uint64_t staged = 0;  // They were copied into or out of a ring.
-  uint64_t direct = 0;  // They were copied through a mapping of the peer's.
+  uint64_t direct = 0;  // They were copied to or from the peer's memory.
   uint64_t put = 0;     // They were handed to the carrier where they lay.
+  uint64_t got = 0;  // The carrier fetched them from where they lay.
 };
 
 }  // namespace pcomm::internal

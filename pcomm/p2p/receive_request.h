@@ -12,6 +12,7 @@
 #include "pcomm/progress/request.h"
 #include "pcomm/progress/waitable.h"
 #include "pcomm/telemetry/wait_description.h"
+#include "pcomm/p2p/match_queues.h"
 
 namespace pcomm::internal {
 
@@ -62,6 +63,7 @@ struct ReceiveRequest final : Request {
   // The matcher sets the rest.
   TagMatcher* matcher = nullptr;
   uint64_t serial = 0;  // It is 0 unless the receive was ever posted.
+  QueueLinks<ReceiveRequest> links;
   bool posted = false;
   bool cancelled = false;
   // The receive is matched to a transfer that may yet be withdrawn, and no
@@ -72,7 +74,7 @@ struct ReceiveRequest final : Request {
   MatchKey matched;
   size_t size = 0;
   std::unique_ptr<BounceBuffer> bounce_buffer;
-  std::shared_ptr<InboundMessage> held;  // It is set while under way too.
+  MessageRef held;  // It is set while under way too.
 };
 
 // A blocking receive from a named rank tries first to take its message straight

@@ -130,7 +130,7 @@ void RemoteRegion::StartGet(size_t offset, const Buffer& buffer,
   const absl::StatusOr<SendQueue*> queue = p2p_.QueueTo(peer);
   if (!queue.ok()) return request.End(queue.status());
   request.group = opened_.group;
-  request.key = {MatchKey::kReplies, peer, p2p_.NewReplyTag()};
+  request.key = {MatchKey::kReplies, peer, p2p_.NewSerial()};
   request.buffer = buffer;
   request.buffer.type = opened_.buffer.type;
   p2p_.Post(request);

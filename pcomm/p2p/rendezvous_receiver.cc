@@ -33,13 +33,19 @@ using InboundStage = InboundMessage::Stage;
 
 // Returns where this rank can read the message, or null.
 const std::byte* SourceOf(const InboundMessage& message) {
-  if (message.has_come_whole()) return message.bounce_buffer->payload();
+  if (message.has_come_whole()) return message.payload().data();
   return message.source == nullptr ? nullptr : message.source->mapped();
 }
 
+// One get is on its way at a time, and a receive that gives up waits for it.
+constexpr size_t kBytesPerGet = 1 << 20;
+
+bool IsCopying(const InboundMessage& message) {
+  return message.stage == InboundStage::kCommitting || message.stage == InboundStage::kPulling;
+}
+
 bool HasWork(const InboundMessage& message) {
-  return message.stage == InboundStage::kCommitting ||
-         message.stage == InboundStage::kPulling;
+  return IsCopying(message) || message.stage == InboundStage::kGetting;
 }
 
 }  // namespace
@@ -51,19 +57,19 @@ RendezvousReceiver::Key RendezvousReceiver::KeyOf(
                                   : Key(message.key.peer, message.transfer);
 }
 
-bool RendezvousReceiver::Add(const std::shared_ptr<InboundMessage>& transfer) {
+bool RendezvousReceiver::Add(const MessageRef& transfer) {
   return transfers_.try_emplace(KeyOf(*transfer), transfer).second;
 }
 
-std::shared_ptr<InboundMessage> RendezvousReceiver::Find(int peer,
+MessageRef RendezvousReceiver::Find(int peer,
                                                          uint64_t transfer) {
   const auto found = transfers_.find({peer, transfer});
-  return found == transfers_.end() ? nullptr : found->second;
+  return found == transfers_.end() ? MessageRef() : found->second;
 }
 
-std::vector<std::shared_ptr<InboundMessage>> RendezvousReceiver::All(
+std::vector<MessageRef> RendezvousReceiver::All(
     std::optional<int> peer) const {
-  std::vector<std::shared_ptr<InboundMessage>> all;
+  std::vector<MessageRef> all;
   for (auto at = transfers_.lower_bound({peer.value_or(-1), 0});
        at != transfers_.end() &&
        at->first.first == peer.value_or(at->first.first);
@@ -101,22 +107,23 @@ absl::Status RendezvousReceiver::Begin(InboundMessage& message,
     if (!message.has_come_whole()) message.bounce_buffer.reset();
     message.target = receive.buffer;
     message.target.size = message.size;
+    message.moved = 0;
     message.cursor = message.target.cursor();
   } else if (receive.mode != ReceiveRequest::Mode::kRemote &&
              message.bounce_buffer == nullptr) {
     PCOMM_RETURN_IF_ERROR(MakeBounceBuffer(message));
     message.cursor = message.target.cursor();
   }
-  receive.held = message.shared_from_this();
+  receive.held = MessageRef(message);
   const int peer = message.key.peer;
   if (message.has_come_whole()) Add(receive.held);
-  if (!message.memory_key.empty()) {
-    message.source = peers_.CarrierTo(peer)
-                         .Attach(peer, message.memory_key, message.size)
-                         .value_or(nullptr);
+  Carrier& carrier = peers_.CarrierTo(peer);
+  const bool is_exposure = receive.mode == ReceiveRequest::Mode::kRemote;
+  if (!message.memory_key.empty() && (is_exposure || carrier.shares_memory())) {
+    message.source = carrier.Attach(peer, message.memory_key, message.size).value_or(nullptr);
   }
 
-  if (receive.mode == ReceiveRequest::Mode::kRemote) {
+  if (is_exposure) {
     message.stage = InboundStage::kExposed;
     // An answer holds up its sender's queue until it is accepted.
     if (message.answers_ask)
@@ -129,7 +136,7 @@ absl::Status RendezvousReceiver::Begin(InboundMessage& message,
   message.receive = &receive;
   Advance(message);
   if (HasWork(message)) {
-    working_.push_back(message.shared_from_this());
+    working_.emplace_back(message);
     services_.Add(*this);
   }
   if (!receive.ended() && receive.serial != 0 && !message.has_come_whole()) {
@@ -139,11 +146,15 @@ absl::Status RendezvousReceiver::Begin(InboundMessage& message,
   return absl::OkStatus();
 }
 
+bool RendezvousReceiver::Ready() {
+  return !std::ranges::all_of(working_, [&](const MessageRef& message) { return AwaitsGet(*message); });
+}
+
 Served RendezvousReceiver::Serve() {
-  const std::shared_ptr<InboundMessage> message = std::move(working_.front());
+  const MessageRef message = std::move(working_.front());
   working_.pop_front();
   if (!HasWork(*message)) return Served::kShortStep;
-  Advance(*message);
+  if (!AwaitsGet(*message)) Advance(*message);
   if (HasWork(*message)) working_.push_back(message);
   return Served::kLongStep;
 }
@@ -157,24 +168,74 @@ void RendezvousReceiver::Advance(InboundMessage& message) {
       if (!done.ok()) return Close(message, Outcome::kGivenUp, done.status());
       if (!*done) return;
     }
-    if (SourceOf(message) == nullptr) return Accept(message);
-    message.stage = InboundStage::kPulling;
+    if (SourceOf(message) != nullptr || (message.lease.valid() && target.layout == nullptr)) {
+      message.stage = InboundStage::kPulling;
+    } else if (PrepareGets(message)) {
+      message.stage = InboundStage::kGetting;
+    } else {
+      return Accept(message);
+    }
   }
-  const size_t left = message.cursor.left();
-  const size_t size = std::min(left, kLongStepBytes);
-  message.cursor.Unpack({SourceOf(message) + (message.size - left), size});
+  message.stage == InboundStage::kPulling ? Pull(message) : GetMore(message);
+}
+
+void RendezvousReceiver::Pull(InboundMessage& message) {
+  const int peer = message.key.peer;
+  const size_t size = std::min(message.size - message.moved, kLongStepBytes);
+  const bool is_last = message.moved + size == message.size;
+  if (const std::byte* const source = SourceOf(message)) {
+    message.cursor.Unpack({source + message.moved, size});
+  } else if (!peers_.CarrierTo(peer).ReadLease(peer, message.lease, message.moved,
+                                               {message.target.data + message.moved, size}, is_last)) {
+    // The sender either sends all of it, or has withdrawn it.
+    return Accept(message);
+  }
+  message.moved += size;
   if (!message.has_come_whole()) counts_.direct += size;
-  if (size == left) Close(message, Outcome::kReceived, absl::OkStatus());
+  if (is_last) Close(message, Outcome::kReceived, absl::OkStatus());
+}
+
+bool RendezvousReceiver::PrepareGets(InboundMessage& transfer) {
+  const int peer = transfer.key.peer;
+  Carrier& carrier = peers_.CarrierTo(peer);
+  const Buffer& target = transfer.target;
+  if (transfer.memory_key.empty() || target.layout != nullptr ||
+      !(transfer.source_is_borrowed || target.is_borrowed()) || !carrier.CanGet(peer)) {
+    return false;
+  }
+  transfer.source = carrier.Attach(peer, transfer.memory_key, transfer.size).value_or(nullptr);
+  // The key may have shown that the peer takes chunks only.
+  if (transfer.source == nullptr || !carrier.CanGet(peer)) return false;
+  transfer.landing = SliceOf(Registrable(target), carrier);
+  return transfer.landing.has_value();
+}
+
+bool RendezvousReceiver::AwaitsGet(const InboundMessage& message) const {
+  const int peer = message.key.peer;
+  return message.stage == InboundStage::kGetting &&
+         (peers_.stopped() || !peers_.CarrierTo(peer).IsFlushed(peer, message.get_mark));
+}
+
+void RendezvousReceiver::GetMore(InboundMessage& transfer) {
+  if (transfer.moved == transfer.size) {
+    transfer.landing.reset();
+    transfer.stage = InboundStage::kAccepted;
+    counts_.got += transfer.size;
+    return control_.Reply(transfer.key.peer, ClearToSend{.transfer = transfer.transfer, .has_data = 1});
+  }
+  const Slice part = {transfer.landing->block, transfer.landing->offset + transfer.moved,
+                      std::min(transfer.size - transfer.moved, kBytesPerGet)};
+  transfer.get_mark = transfer.source->Get(part, transfer.moved);
+  transfer.moved += part.size;
 }
 
 void RendezvousReceiver::Accept(InboundMessage& transfer) {
   const int peer = transfer.key.peer;
-  Registered registered =
-      RegisterFor(peer, transfer.target, peers_.CarrierTo(peer));
+  Registered registered = RegisterFor(peer, transfer.target, peers_.CarrierTo(peer));
   transfer.registration = std::move(registered.registration);
+  transfer.moved = 0;
   transfer.stage = InboundStage::kAccepted;
-  control_.Reply(peer,
-                 ClearToSend{transfer.transfer, std::move(registered.key)});
+  control_.Reply(peer, ClearToSend{transfer.transfer, registered.key});
 }
 
 void RendezvousReceiver::OnChunk(int peer, uint64_t id,
@@ -182,22 +243,22 @@ void RendezvousReceiver::OnChunk(int peer, uint64_t id,
   const auto found = transfers_.find({peer, id});
   if (found == transfers_.end() ||
       found->second->stage != InboundStage::kAccepted ||
-      data.size() > found->second->size - found->second->chunk_bytes) {
+      data.size() > found->second->size - found->second->moved) {
     return peers_.Reject(peer, "a chunk that belongs nowhere");
   }
   InboundMessage& transfer = *found->second;
-  transfer.chunk_bytes += data.size();
+  transfer.moved += data.size();
   if (transfer.given_up) return;
   transfer.cursor.Unpack(data);
   counts_.staged += data.size();
 }
 
 void RendezvousReceiver::On(int peer, const Finished& finished) {
-  const std::shared_ptr<InboundMessage> transfer =
+  const MessageRef transfer =
       Find(peer, finished.transfer);
   if (transfer == nullptr || transfer->stage != InboundStage::kAccepted ||
-      (transfer->chunk_bytes != transfer->size &&
-       (transfer->chunk_bytes != 0 || transfer->registration == nullptr))) {
+      (transfer->moved != transfer->size &&
+       (transfer->moved != 0 || transfer->registration == nullptr))) {
     return peers_.Reject(peer, "the end of a transfer that is not whole");
   }
   if (transfer->given_up) {
@@ -236,12 +297,12 @@ ReceiveRequest* RendezvousReceiver::OnWithdrawal(InboundMessage& transfer,
 bool RendezvousReceiver::CanSuspend(const ReceiveRequest& receive) {
   // A receive that took its message from a probe was never posted.
   return receive.mode == ReceiveRequest::Mode::kBounceBuffer &&
-         receive.held != nullptr && HasWork(*receive.held) &&
+         receive.held != nullptr && IsCopying(*receive.held) &&
          (receive.may_rematch || receive.serial == 0);
 }
 
 void RendezvousReceiver::Suspend(InboundMessage& message) {
-  PCOMM_ASSERT(HasWork(message));
+  PCOMM_ASSERT(IsCopying(message));
   message.stage = InboundStage::kHeld;
   message.receive = nullptr;
 }
@@ -267,7 +328,7 @@ void RendezvousReceiver::Fail(InboundMessage& message,
 void RendezvousReceiver::Close(InboundMessage& message, Outcome outcome,
                                const absl::Status& status) {
   if (message.stage == InboundStage::kOver) return;
-  const std::shared_ptr<InboundMessage> alive = message.shared_from_this();
+  const MessageRef alive(message);
   const int peer = message.key.peer;
   const bool was_exposed = message.stage == InboundStage::kExposed;
   if (message.is_under_way() && outcome == Outcome::kReceived &&
@@ -276,6 +337,8 @@ void RendezvousReceiver::Close(InboundMessage& message, Outcome outcome,
                                          TrafficCounters::kTagged);
     CountMessage(traffic.received(), message.size);
   }
+  if (message.stage == InboundStage::kGetting && !peers_.stopped()) message.source->StopGetting();
+  message.landing.reset();
   transfers_.erase(KeyOf(message));
   message.stage = InboundStage::kOver;
   message.why_over = status;

@@ -1,14 +1,18 @@
 // This is the receiver's side of the transfers in protocol.h, from the match to
 // Closed:
 //
-//                                 +--> pulling ---+
-//   held --> committing ----------+               +--> over
-//     |                           +--> accepted --+
-//     +----> exposed -----------------------------+
+//                           +--> pulling ------------+
+//                           |       |                |
+//   held --> committing ----+-------+--> accepted ---+--> over
+//     |                     |       |                |
+//     |                     +--> getting             |
+//     +----> exposed --------------------------------+
 //
-// A transfer is pulled if its source is mapped, and is otherwise accepted, so
-// that the sender moves it. Committing and pulling go in long steps, which are
-// the work of a service. From either, a transfer may be suspended, and is then
+// A transfer is pulled if its source is mapped or leased. A large one is got if
+// the carrier can do that and the sender cannot put it. Any other, and one whose
+// lease fails, is accepted, so
+// that the sender moves it. Committing, pulling and getting go in long steps, which are
+// the work of a service. From the first two, a transfer may be suspended, and is then
 // held again. All calls need the job's lock.
 
 #ifndef PCOMM_P2P_RENDEZVOUS_RECEIVER_H_
@@ -22,6 +26,7 @@
 #include <span>
 #include <utility>
 #include <vector>
+#include <functional>
 
 #include "absl/container/btree_map.h"
 #include "absl/status/status.h"
@@ -40,20 +45,20 @@ namespace pcomm::internal {
 class RendezvousReceiver final : private Service {
  public:
   RendezvousReceiver(PeerTable& peers, Budget& budget, Services& services,
-                     ControlChannel& control, CopyCounts& counts)
+                     ControlChannel& control, CopyCounts& counts, Recycler& recycler)
       : peers_(peers),
         budget_(budget),
         services_(services),
         control_(control),
-        counts_(counts) {}
+        counts_(counts), transfers_(recycler), working_(recycler), rematchable_(recycler) {}
 
   // Lists an announced transfer. Returns false if its number is in use.
-  bool Add(const std::shared_ptr<InboundMessage>& transfer);
+  bool Add(const MessageRef& transfer);
 
-  std::shared_ptr<InboundMessage> Find(int peer, uint64_t transfer);
+  MessageRef Find(int peer, uint64_t transfer);
 
   // Returns the transfers of one peer, or of all.
-  std::vector<std::shared_ptr<InboundMessage>> All(
+  std::vector<MessageRef> All(
       std::optional<int> peer) const;
 
   // Starts to move a message that fits `receive`. It may also be one that has
@@ -106,13 +111,21 @@ class RendezvousReceiver final : private Service {
   using Key = std::pair<int, uint64_t>;
   static Key KeyOf(const InboundMessage& message);
 
-  bool Ready() override { return !working_.empty(); }
+  bool Ready() override;
+  Arming Arm() override { return working_.empty() ? Arming::kArmed : Arming::kMustPoll; }
   Served Serve() override;
 
   absl::Status MakeBounceBuffer(InboundMessage& transfer);
 
-  // Does one step of committing and one of pulling, as far as they are due.
+  // Does one step of committing and one of moving, as far as they are due.
   void Advance(InboundMessage& message);
+
+  void Pull(InboundMessage& message);
+
+  // Returns false if the transfer is not one to get.
+  bool PrepareGets(InboundMessage& transfer);
+  bool AwaitsGet(const InboundMessage& message) const;
+  void GetMore(InboundMessage& transfer);
 
   void Accept(InboundMessage& transfer);
 
@@ -121,9 +134,9 @@ class RendezvousReceiver final : private Service {
   Services& services_;
   ControlChannel& control_;
   CopyCounts& counts_;
-  absl::btree_map<Key, std::shared_ptr<InboundMessage>> transfers_;
-  // These are committing or pulling, unless they have been closed since.
-  std::list<std::shared_ptr<InboundMessage>> working_;
+  absl::btree_map<Key, MessageRef, std::less<Key>, Recycled<std::pair<const Key, MessageRef>>> transfers_;
+  // These are committing, pulling or getting, unless they have been closed since.
+  std::list<MessageRef, Recycled<MessageRef>> working_;
   ReceiveQueue<ReceiveRequest> rematchable_;
 };
 

@@ -71,7 +71,9 @@ SendRequest::Fate SendRequest::Detach() {
 
 void SendRequest::Cancel() {
   if (queue_ == nullptr) return;
-  queue_->Cancel(queue_->sends_.at(id_), /*may_resume=*/true);
+  SendQueue::Entry& send = queue_->sends_.at(id_);
+  // Borrowed memory may be gone by the time that the receiver answers.
+  queue_->Cancel(send, /*may_resume=*/!send.buffer.is_borrowed());
 }
 
 WaitDescription SendRequest::DescribeSend(const MatchKey& to) {
@@ -121,7 +123,7 @@ void SendQueue::Start(OutboundMessage message, SendRequest* request) {
     streams_.push_back(id);
   }
   Entry& send =
-      sends_.emplace(id, Entry{std::move(message), id, request}).first->second;
+      sends_.emplace_hint(sends_.end(), id, Entry{std::move(message), id, request})->second;
   send.cursor = send.buffer.cursor();
   if (request != nullptr) {
     request->queue_ = this;
@@ -137,7 +139,9 @@ void SendQueue::SendControl(const ControlMessage& message) {
 
 void SendQueue::Queue(const ControlMessage& message,
                       uint64_t withdrawn_transfer) {
-  control_.push_back({ToWire(message), withdrawn_transfer});
+  encoded_.clear();
+  WireWriter(encoded_).Write(message);
+  control_.push_back({RecycledString(encoded_, control_.get_allocator()), withdrawn_transfer});
 }
 
 void SendQueue::SendBehindMessages(const GroupDroppedFrame& notice) {
@@ -259,25 +263,47 @@ void SendQueue::Admit(Entry& send) {
 }
 
 void SendQueue::Announce(Entry& send, uint64_t ask) {
-  ReadyToSend ready = {.transfer = send.id,
-                       .context = send.context,
-                       .tag = send.tag,
-                       .type = send.buffer.type->id(),
-                       .size = send.buffer.size,
-                       .ask = ask};
-  Carrier& carrier = peers_.CarrierTo(peer_);
-  if (carrier.shares_memory() || send.kind == Kind::kExposure) {
-    Registered registered = RegisterFor(peer_, send.buffer, carrier);
-    send.registration = std::move(registered.registration);
-    ready.memory_key = std::move(registered.key);
+  const Buffer& buffer = send.buffer;
+  const std::string key = Open(send);
+  if (key.empty() && send.overlaps && buffer.layout == nullptr) {
+    send.lease = peers_.CarrierTo(peer_).StartLease(buffer.data);
   }
   send.transfer.Announce();
-  Queue(std::move(ready));
+  Queue(ReadyToSend{.transfer = send.id,
+                    .context = send.context,
+                    .tag = send.tag,
+                    .type = buffer.type->id(),
+                    .size = buffer.size,
+                    .memory_key = key,
+                    .is_borrowed = buffer.is_borrowed(),
+                    .lease = send.lease,
+                    .ask = ask});
+}
+
+std::string SendQueue::Open(Entry& send) {
+  Carrier& carrier = peers_.CarrierTo(peer_);
+  const bool is_for_gets = send.buffer.size >= kSmallestGet && send.buffer.size <= kLargestGet &&
+                           send.buffer.layout == nullptr && carrier.CanGet(peer_);
+  if (!is_for_gets && !carrier.shares_memory() && send.kind != Kind::kExposure) return "";
+  const Buffer source = is_for_gets ? Registrable(send.buffer) : send.buffer;
+  Registered registered = RegisterFor(peer_, source, carrier);
+  send.registration = std::move(registered.registration);
+  send.opened = source.storage;
+  return std::move(registered.key);
+}
+
+void SendQueue::EndLease(Entry& send) {
+  if (!send.lease.valid()) return;
+  const LeaseState state = peers_.CarrierTo(peer_).EndLease(std::exchange(send.lease, {}));
+  if (send.transfer.stage() != TransferStage::kAnnounced) return;
+  if (state == LeaseState::kReading) send.transfer.NoteDataSent();
+  if (state == LeaseState::kRead) send.transfer.NoteTaken();
 }
 
 // The data goes by one put if the carrier can reach it, by a direct copy if the
 // peer's buffer is mapped, and otherwise in chunks through the link.
 void SendQueue::BeginData(Entry& send) {
+  if (send.peer_has_data) return FinishData(send);
   if (send.target != nullptr && send.target->mapped() == nullptr) {
     const std::unique_ptr<RemoteMemory> target = std::move(send.target);
     if (const auto source = SliceOf(send.buffer, peers_.CarrierTo(peer_))) {
@@ -339,6 +365,8 @@ void SendQueue::On(const ClearToSend& clear) {
   if (action == TransferAction::kReject) {
     return peers_.Reject(peer_, "an acceptance of nothing");
   }
+  EndLease(*send);
+  send->peer_has_data = clear.has_data != 0;
   LeaveBacklog(*send);
   if (answer_ == send->id) answer_ = 0;
   Carrier& carrier = peers_.CarrierTo(peer_);
@@ -382,6 +410,7 @@ void SendQueue::On(const Closed& closed) {
   }
   if (answer_ == send->id) answer_ = 0;
   if (action == TransferAction::kRequeue) {
+    EndLease(*send);
     send->registration.reset();
   } else {
     LeaveBacklog(*send);
@@ -431,6 +460,7 @@ void SendQueue::OnPut(uint64_t exposure, uint64_t offset,
 // Ending.
 
 void SendQueue::Cancel(Entry& send, bool may_resume) {
+  EndLease(send);
   if (const auto stage = send.transfer.Withdraw(may_resume)) {
     Queue(Withdrawal{send.id, *stage}, send.id);
   } else if (send.transfer.stage() == TransferStage::kWaiting) {
@@ -441,6 +471,7 @@ void SendQueue::Cancel(Entry& send, bool may_resume) {
 
 SendRequest::Fate SendQueue::Detach(Entry& send) {
   send.request = nullptr;
+  if (send.buffer.is_borrowed()) EndLease(send);
   if (send.transfer.stage() == TransferStage::kFinished ||
       (!send.buffer.is_borrowed() && send.kind != Kind::kExposure)) {
     return SendRequest::Fate::kGoesOn;
@@ -495,7 +526,7 @@ void SendQueue::FailAll(const absl::Status& cause) {
   while (!sends_.empty()) {
     Entry& send = sends_.begin()->second;
     if (send.transfer.stage() != TransferStage::kWaiting) {
-      peers_.Shield(peer_, send.buffer.storage, send.registration.get());
+      peers_.Shield(peer_, send.buffer.is_borrowed() ? send.opened : send.buffer.storage, send.registration.get());
     }
     End(send, cause);
   }
@@ -520,8 +551,9 @@ void SendQueue::EndIfClosed(Entry& send) {
 }
 
 void SendQueue::End(Entry& send, const absl::Status& status) {
+  EndLease(send);
   const uint64_t id = send.id;
-  Entry* const exposure = send.is_message() ? Find(send.exposure) : nullptr;
+  Entry* const exposure = send.is_message() && send.exposure != 0 ? Find(send.exposure) : nullptr;
   if (send.is_message() && send.outcome == Outcome::kReceived) {
     CountMessage(traffic_.sent(), send.buffer.size);
   }

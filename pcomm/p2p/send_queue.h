@@ -8,6 +8,8 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <functional>
+#include <utility>
 
 #include "absl/container/btree_set.h"
 #include "absl/container/flat_hash_map.h"
@@ -32,6 +34,7 @@
 #include "pcomm/progress/waitable.h"
 #include "pcomm/telemetry/traffic_counters.h"
 #include "pcomm/telemetry/wait_description.h"
+#include "pcomm/memory/recycler.h"
 
 namespace pcomm::internal {
 
@@ -76,15 +79,14 @@ class SendQueue {
  public:
   // The first failure of a send that nobody waits for goes into `loss`.
   // `service` is signalled when there may be something to do.
-  SendQueue(PeerTable& peers, Outbound& outbound, int peer, CopyCounts& counts,
-            absl::Status& loss, Waitable& service)
+  SendQueue(PeerTable& peers, Outbound& outbound, int peer, CopyCounts& counts, Recycler& recycler, absl::Status& loss, Waitable& service)
       : peers_(peers),
         peer_(peer),
         counts_(counts),
         traffic_(peers.telemetry().traffic(), peer, TrafficCounters::kTagged),
         loss_(loss),
         service_(service),
-        writer_(peers, outbound, peer, service) {}
+        writer_(peers, outbound, peer, service), control_(recycler), sends_(recycler), backlog_(recycler), streams_(recycler) {}
 
   LinkWriter& writer() { return writer_; }
 
@@ -167,10 +169,15 @@ class SendQueue {
     // peer's.
     std::unique_ptr<Registration> registration = nullptr;
     std::unique_ptr<RemoteMemory> target = nullptr;
+    // This is what the registration opens, which for borrowed memory is a
+    // storage of its own.
+    std::shared_ptr<Storage> opened = nullptr;
+    Lease lease = {};
+    bool peer_has_data = false;
   };
 
   struct QueuedControl {
-    std::string bytes;
+    RecycledString bytes;
     uint64_t withdrawn_transfer;
   };
 
@@ -196,6 +203,10 @@ class SendQueue {
 
   void Admit(Entry& send);
   void Announce(Entry& send, uint64_t ask);
+  // Returns the key by which the peer can reach the buffer, if there is one.
+  std::string Open(Entry& send);
+  // Afterwards the peer's own copy counts only if the transfer is finished.
+  void EndLease(Entry& send);
   void BeginData(Entry& send);
   void SendChunk(Entry& send);
   void CopyToTarget(Entry& send);
@@ -218,13 +229,15 @@ class SendQueue {
   Waitable& service_;
   LinkWriter writer_;
 
-  std::list<QueuedControl> control_;
+  std::list<QueuedControl, Recycled<QueuedControl>> control_;
+  std::string encoded_;
   absl::flat_hash_map<uint64_t, GroupDroppedFrame> notices_by_group_;
   // These asks are in the groups of those notices. Some may have been answered.
   absl::btree_set<uint64_t> last_asks_;
-  std::map<uint64_t, Entry> sends_;
+  std::map<uint64_t, Entry, std::less<>, Recycled<std::pair<const uint64_t, Entry>>> sends_;
   Backlog backlog_;
-  std::list<uint64_t> streams_;  // Some may have ended or been withdrawn.
+  // Some of these may have ended or been withdrawn.
+  std::list<uint64_t, Recycled<uint64_t>> streams_;
   uint64_t last_id_ = 0;
 
   uint64_t spent_ = 0;

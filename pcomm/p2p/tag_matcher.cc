@@ -92,7 +92,7 @@ void TagMatcher::Post(ReceiveRequest& receive) {
 
 void TagMatcher::Seek(ReceiveRequest& receive) {
   if (InboundMessage* const oldest = unexpected_.Find(receive.key)) {
-    const std::shared_ptr<InboundMessage> message = Dequeue(*oldest);
+    const MessageRef message = Dequeue(*oldest);
     if (!Give(receive, message)) Dispatch(message);
   } else if (absl::Status hope = CheckHope(receive); !hope.ok()) {
     receive.End(std::move(hope));
@@ -138,7 +138,7 @@ void TagMatcher::Detach(ReceiveRequest& receive) {
     Charge(*receive.held, CostOf(0));
   }
   rendezvous_.Settle(receive);
-  const std::shared_ptr<InboundMessage> message = std::move(receive.held);
+  const MessageRef message = std::move(receive.held);
   if (message == nullptr) return;
   if (message->is_under_way()) {
     message->receive = nullptr;
@@ -222,7 +222,7 @@ std::string TagMatcher::SuggestFor(const MatchKey& pattern) const {
 
 // Matches.
 
-void TagMatcher::Dispatch(const std::shared_ptr<InboundMessage>& message) {
+void TagMatcher::Dispatch(const MessageRef& message) {
   // One whose sender is gone keeps its place; see OnLost.
   const bool is_over = message->stage == InboundMessage::Stage::kOver;
   if (is_over && !peers_.IsGone(message->key.peer)) return Discharge(*message);
@@ -241,7 +241,8 @@ void TagMatcher::Dispatch(const std::shared_ptr<InboundMessage>& message) {
   }
   if (!is_over) message->stage = InboundMessage::Stage::kQueued;
   unexpected_.Insert(*message);
-  queued_[message->serial] = message;
+  message->is_queued = true;
+  ++message->references;
 }
 
 absl::Status TagMatcher::CheckFit(const ReceiveRequest& receive,
@@ -267,7 +268,7 @@ absl::Status TagMatcher::CheckFit(const ReceiveRequest& receive,
 }
 
 bool TagMatcher::Give(ReceiveRequest& receive,
-                      const std::shared_ptr<InboundMessage>& message) {
+                      const MessageRef& message) {
   receive.matched = message->key;
   receive.size = message->size;
   if (absl::Status fits = CheckFit(receive, *message); !fits.ok()) {
@@ -285,11 +286,10 @@ bool TagMatcher::Give(ReceiveRequest& receive,
   if (message->stage == InboundMessage::Stage::kOver) {
     receive.End(message->why_over);
   } else if (whole && receive.mode != Mode::kBuffer) {
-    receive.bounce_buffer = std::move(message->bounce_buffer);
+    receive.bounce_buffer = message->bounce_buffer != nullptr ? std::move(message->bounce_buffer) : std::make_unique<BounceBuffer>(message->payload());
     receive.End(absl::OkStatus());
   } else if (whole && message->size <= kLongStepBytes) {
-    receive.buffer.cursor().Unpack(
-        {message->bounce_buffer->payload(), message->size});
+    receive.buffer.cursor().Unpack(message->payload());
     receive.End(absl::OkStatus());
   } else if (absl::Status begun = rendezvous_.Begin(*message, receive);
              !begun.ok()) {
@@ -320,21 +320,20 @@ bool TagMatcher::TryToBypass(Bypass& receive, EagerCredits::Account& account,
 
 // Messages.
 
-std::shared_ptr<InboundMessage> TagMatcher::NewMessage(const MatchKey& key,
+MessageRef TagMatcher::NewMessage(const MatchKey& key,
                                                        uint64_t type,
                                                        size_t size) {
-  auto message = std::make_shared<InboundMessage>();
-  message->key = key;
+  MessageRef message = MessageRef::New(recycler_, key);
   message->serial = ++last_serial_;
   message->type = type;
   message->size = size;
   return message;
 }
 
-void TagMatcher::OnMessage(int peer, EagerCredits::Account& account,
+bool TagMatcher::OnMessage(int peer, EagerCredits::Account& account,
                            const FragmentHeader& header,
                            std::span<const std::byte> data) {
-  if (!Spend(peer, account, CostOf(data.size()))) return;
+  if (!Spend(peer, account, CostOf(data.size()))) return false;
   counts_.staged += data.size();
   const MatchKey key = {header.subject, peer, header.tag};
 
@@ -350,14 +349,16 @@ void TagMatcher::OnMessage(int peer, EagerCredits::Account& account,
     receive->buffer.cursor().Unpack(data);
     receive->matched = key;
     receive->size = data.size();
-    return receive->End(absl::OkStatus());
+    receive->End(absl::OkStatus());
+    return true;
   }
 
   const auto message = NewMessage(key, header.type, data.size());
-  message->bounce_buffer = std::make_unique<BounceBuffer>(data.size());
-  std::copy_n(data.data(), data.size(), message->bounce_buffer->payload());
+  // Any object may be read as chars.
+  message->eager_bytes.append(reinterpret_cast<const char*>(data.data()), data.size());
   Charge(*message, CostOf(data.size()));
   Dispatch(message);
+  return false;
 }
 
 void TagMatcher::OnForwarded(const MatchKey& key, uint64_t type,
@@ -386,6 +387,8 @@ void TagMatcher::On(int peer, const ReadyToSend& ready,
       NewMessage({ready.context, peer, ready.tag}, ready.type, ready.size);
   message->transfer = ready.transfer;
   message->answers_ask = ready.ask != 0;
+  message->source_is_borrowed = ready.is_borrowed != 0;
+  message->lease = ready.lease;
   message->memory_key = ready.memory_key;
   if (ready.transfer == 0 || ready.size > kMaxMessageSize ||
       !rendezvous_.Add(message)) {
@@ -398,7 +401,7 @@ void TagMatcher::On(int peer, const ReadyToSend& ready,
 }
 
 void TagMatcher::AnswerAsk(uint64_t ask,
-                           const std::shared_ptr<InboundMessage>& message) {
+                           const MessageRef& message) {
   ReceiveRequest* const asker = posted_.WithSerial(ask);
   if (asker != nullptr && asker == posted_.Find(message->key)) {
     Unpost(*asker);
@@ -411,7 +414,7 @@ void TagMatcher::AnswerAsk(uint64_t ask,
 }
 
 void TagMatcher::On(int peer, const Withdrawal& withdrawal) {
-  const std::shared_ptr<InboundMessage> message =
+  const MessageRef message =
       rendezvous_.Find(peer, withdrawal.transfer);
   if (message == nullptr) return;
   if (message->stage == InboundMessage::Stage::kQueued) Dequeue(*message);
@@ -439,12 +442,15 @@ bool TagMatcher::IsUnwanted(const MatchKey& key) const {
          });
 }
 
-std::shared_ptr<InboundMessage> TagMatcher::Dequeue(InboundMessage& message) {
+MessageRef TagMatcher::Dequeue(InboundMessage& message) {
   if (message.stage == InboundMessage::Stage::kQueued) {
     message.stage = InboundMessage::Stage::kHeld;
   }
   unexpected_.Erase(message);
-  return std::move(queued_.extract(message.serial).mapped());
+  MessageRef result(message);
+  message.is_queued = false;
+  --message.references;
+  return result;
 }
 
 void TagMatcher::TurnAway(InboundMessage& message, Outcome outcome) {
@@ -519,21 +525,19 @@ void TagMatcher::OnLost(int peer) {
   asked_up_to_.erase(peer);
   // A transfer that is queued stays, and fails its receive. Otherwise what was
   // sent after it would pass for the next in order.
-  for (const std::shared_ptr<InboundMessage>& message : rendezvous_.All(peer)) {
-    if (message->cost > 0 && !queued_.contains(message->serial)) {
+  for (const MessageRef& message : rendezvous_.All(peer)) {
+    if (message->cost > 0 && !message->is_queued) {
       Discharge(*message);
     }
     rendezvous_.Fail(*message, peers_.StatusOf(peer));
   }
   // The hello of an unknown group will never come, so nothing could free these.
-  std::vector<InboundMessage*> orphans;
-  for (const auto& [serial, message] : queued_) {
+  for (InboundMessage* const message : unexpected_.All()) {
     if (message->key.peer == peer && MatchKey::IsUsers(message->key.context) &&
         groups_.Find(MatchKey::GroupOf(message->key.context)) == nullptr) {
-      orphans.push_back(message.get());
+      Discharge(*Dequeue(*message));
     }
   }
-  for (InboundMessage* const orphan : orphans) Discharge(*Dequeue(*orphan));
   for (ReceiveRequest* const receive : posted_.All()) {
     if (CouldComeFrom(*receive, peer)) EndIfHopeless(*receive);
   }
@@ -550,13 +554,8 @@ void TagMatcher::EndHopelessIn(uint64_t group) {
 }
 
 void TagMatcher::DiscardUnwanted(uint64_t group) {
-  for (const uint64_t context : MatchKey::ContextsOf(group)) {
-    for (InboundMessage* const message : unexpected_.FindAll(
-             {context, MatchKey::kAnySource, MatchKey::kAnyTag})) {
-      if (IsUnwanted(message->key)) {
-        TurnAway(*Dequeue(*message), Outcome::kGroupDropped);
-      }
-    }
+  for (InboundMessage* const message : unexpected_.InGroup(group)) {
+    if (IsUnwanted(message->key)) TurnAway(*Dequeue(*message), Outcome::kGroupDropped);
   }
 }
 
@@ -567,12 +566,9 @@ void TagMatcher::Close(const absl::Status& cause) {
     Unpost(*receive);
     receive->End(cause);
   }
-  std::vector<std::shared_ptr<InboundMessage>> refused;
-  for (const auto& [serial, message] : queued_) {
-    if (IsClosedTo(message->key.context)) refused.push_back(message);
+  for (InboundMessage* const message : unexpected_.All()) {
+    if (IsClosedTo(message->key.context)) TurnAway(*Dequeue(*message), Outcome::kRefused);
   }
-  for (const auto& message : refused)
-    TurnAway(*Dequeue(*message), Outcome::kRefused);
   for (const auto& message : rendezvous_.All(std::nullopt)) {
     if (!IsClosedTo(message->key.context)) continue;
 
@@ -586,7 +582,7 @@ void TagMatcher::Close(const absl::Status& cause) {
 }
 
 void TagMatcher::FailTransfers() {
-  while (!queued_.empty()) Discharge(*Dequeue(*queued_.begin()->second));
+  for (InboundMessage* const message : unexpected_.All()) Discharge(*Dequeue(*message));
   for (const auto& message : rendezvous_.All(std::nullopt)) {
     rendezvous_.Fail(*message, closed_);
     Discharge(*message);

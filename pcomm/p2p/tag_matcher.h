@@ -36,13 +36,13 @@ class TagMatcher {
  public:
   TagMatcher(PeerTable& peers, GroupTable& groups,
              RendezvousReceiver& rendezvous, ControlChannel& control,
-             CopyCounts& counts, size_t unexpected_budget)
+             CopyCounts& counts, Recycler& recycler, size_t unexpected_budget)
       : peers_(peers),
         groups_(groups),
         rendezvous_(rendezvous),
         control_(control),
         counts_(counts),
-        credits_(unexpected_budget, peers.size()) {}
+        recycler_(recycler), credits_(unexpected_budget, peers.size()), posted_(recycler), unexpected_(recycler) {}
 
   // Receives.
 
@@ -72,10 +72,12 @@ class TagMatcher {
   }
 
   bool HasReceivesIn(uint64_t group) const;
+  bool has_posted() const { return !posted_.empty(); }
 
   // Messages.
 
-  void OnMessage(int peer, EagerCredits::Account& account,
+  // Returns whether the message went straight into a receive's buffer.
+  bool OnMessage(int peer, EagerCredits::Account& account,
                  const FragmentHeader& header, std::span<const std::byte> data);
   void On(int peer, const TypeAnnouncement& type);
   // A message whose withdrawal has come already is offered to no receive.
@@ -150,19 +152,19 @@ class TagMatcher {
   }
 
   // Gives a message to a receive, or has it wait or be turned away.
-  void Dispatch(const std::shared_ptr<InboundMessage>& message);
+  void Dispatch(const MessageRef& message);
 
   // Returns false, and fails the receive, if the message does not fit.
   bool Give(ReceiveRequest& receive,
-            const std::shared_ptr<InboundMessage>& message);
+            const MessageRef& message);
   absl::Status CheckFit(const ReceiveRequest& receive,
                         const InboundMessage& message) const;
 
-  std::shared_ptr<InboundMessage> NewMessage(const MatchKey& key, uint64_t type,
+  MessageRef NewMessage(const MatchKey& key, uint64_t type,
                                              size_t size);
-  void AnswerAsk(uint64_t ask, const std::shared_ptr<InboundMessage>& message);
+  void AnswerAsk(uint64_t ask, const MessageRef& message);
   bool IsUnwanted(const MatchKey& key) const;
-  std::shared_ptr<InboundMessage> Dequeue(InboundMessage& message);
+  MessageRef Dequeue(InboundMessage& message);
   void TurnAway(InboundMessage& message, Outcome outcome);
   std::string SuggestFor(const MatchKey& pattern) const;
 
@@ -181,13 +183,13 @@ class TagMatcher {
   RendezvousReceiver& rendezvous_;
   ControlChannel& control_;
   CopyCounts& counts_;
+  Recycler& recycler_;
   EagerCredits credits_;
 
   ReceiveQueue<ReceiveRequest> posted_;
   absl::btree_multiset<MatchKey> standing_;
   MessageQueue<InboundMessage> unexpected_;
-  // This owns the unexpected messages, by their serials.
-  absl::btree_map<uint64_t, std::shared_ptr<InboundMessage>> queued_;
+  
   uint64_t last_serial_ = 0;
 
   // A peer knows of each posted receive that it could match, up to this serial.

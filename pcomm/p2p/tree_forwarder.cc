@@ -123,9 +123,7 @@ std::unique_ptr<BounceBuffer> PayloadOf(const Buffer& message, size_t size) {
   if (message.size > kEagerLimit) {
     return std::make_unique<BounceBuffer>(message.storage);
   }
-  auto payload = std::make_unique<BounceBuffer>(size);
-  std::copy_n(message.data, size, payload->payload());
-  return payload;
+  return std::make_unique<BounceBuffer>(std::span(message.data, size));
 }
 
 }  // namespace

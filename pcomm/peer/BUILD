@@ -20,7 +20,8 @@ merged_library(
         "spanning_tree.h",
     ],
     visibility = [
-        "//pcomm/channel:__pkg__",
+        "//pcomm/board:__pkg__",
+"//pcomm/channel:__pkg__",
         "//pcomm/core:__pkg__",
         "//pcomm/multicast:__pkg__",
         "//pcomm/p2p:__pkg__",

@@ -39,7 +39,7 @@
 namespace pcomm::internal {
 
 // This is the first byte of every frame.
-enum class Protocol : uint8_t { kPeer, kGroup, kChannel };
+enum class Protocol : uint8_t { kPeer, kGroup, kChannel, kBoard };
 
 // Says that the sender has dismissed `rank`.
 struct DismissalFrame {

@@ -10,7 +10,8 @@ merged_library(
         "ready_list.cc",
     ],
     hdrs = [
-        "deadline.h",
+        "arming_fence.h",
+"deadline.h",
         "dispatcher.h",
         "priority.h",
         "progress.h",

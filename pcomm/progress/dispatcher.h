@@ -5,7 +5,6 @@
 
 #include <array>
 #include <atomic>
-#include <functional>
 #include <memory>
 #include <span>
 
@@ -29,7 +28,7 @@ struct Callback {
 class Dispatcher {
  public:
   Dispatcher(Mutex& mutex, Platform& platform,
-             const std::function<void()>& fence)
+             ArmingFence& fence)
       : mutex_(mutex),
         platform_(platform),
         queues_{Queue{ReadyList(fence)}, Queue{ReadyList(fence)}} {}

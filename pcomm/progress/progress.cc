@@ -50,7 +50,10 @@ constexpr Nanos kIdlePollInterval = microseconds(250);
 // by takes few, since a message that is left in its ring costs less than one
 // that has to be queued.
 constexpr int kTurnsInPassing = 2;
+constexpr int kTurnsInSpin = 64;
 constexpr int kTurnsPerPoll = 256;
+// A spin takes its turns only once it has lasted this long.
+constexpr Nanos kDrainAfter = microseconds(2);
 
 // The progress thread lingers awake after its last work, and stands by while
 // the program's threads are doing the work.
@@ -88,17 +91,18 @@ Progress::Progress(Mutex& mutex, Platform& platform, PeerTable& peers,
       platform_(platform),
       peers_(peers),
 
-      pacing_(platform.pacing()),
+      spin_until_(platform.pacing().spin_until), yield_until_(platform.pacing().yield_until),
       default_timeout_(Deadline::ToNanos(default_timeout)),
       explain_after_(Deadline::ToNanos(explain_after)),
       last_full_poll_(platform.Now() - kBusyPollInterval),
-      services_([this] { FenceAfterArming(); }),
-      dispatcher_(mutex, platform, [this] { FenceAfterArming(); }) {}
+      arming_fence_(platform), services_(arming_fence_), dispatcher_(mutex, platform, arming_fence_) {}
 
 void Progress::PollCarriers(Poll poll) {
   if (peers_.stopped()) return;
   if (poll == Poll::kFull) {
-    last_full_poll_.store(platform_.Now(), std::memory_order_relaxed);
+    const Nanos now = platform_.Now();
+    last_full_poll_.store(now, std::memory_order_relaxed);
+    if (arming_fence_.Advance(now)) WakeSleepers();
   }
   WaitClock& wait_clock = peers_.telemetry().wait_clock();
   wait_clock.Arrive();
@@ -204,7 +208,7 @@ Poll Progress::PollDueAt(Nanos now, Nanos waited) const {
 }
 
 bool Progress::OnlyRingsHaveNews() const {
-  return pacing_.spin_until > Nanos::zero() && !mutex_.contended() &&
+  return spin_until() > Nanos::zero() && !mutex_.contended() &&
          !peers_.NeedsPoll();
 }
 
@@ -215,6 +219,11 @@ bool Progress::Tick(Nanos now, Nanos waited, bool blocking) {
   if (!worthwhile || !mutex_.try_lock()) return true;
   ++visits_;
   Advance(poll);
+  // A sender that has filled its ring may be what this wait is for.
+  if (waited >= kDrainAfter) {
+    for (int turn = 0; turn < kTurnsInSpin && Serve(); ++turn) {
+    }
+  }
   if (blocking) Dispatch(Priority::kQueued);
   const bool may_wait = !dispatcher_.InCallback();
   mutex_.unlock();
@@ -254,12 +263,12 @@ bool Progress::TickInSpin(WaitTimer& timer, bool& yielding) {
   const Nanos waited = timer.Waited(now);
   const Deadline& deadline = timer.deadline();
   if (deadline.Left(now, default_timeout_) <= Nanos::zero() ||
-      waited >= pacing_.yield_until || deadline.stop().stop_requested() ||
+      waited >= yield_until_ || deadline.stop().stop_requested() ||
       !Tick(now, waited, /*blocking=*/true)) {
     return false;
   }
-  yielding = waited >= pacing_.spin_until;
-  if (yielding) platform_.Yield();
+  yielding = waited >= spin_until();
+  if (yielding) Yield();
   return true;
 }
 
@@ -321,10 +330,10 @@ absl::Status Progress::AwaitNews(Waitable& awaited, WaitTimer& timer) {
     if (std::exchange(turns, turns_) != turns_) last_work = waited;
     const Nanos idle = waited - last_work;
     if (dispatched) continue;
-    if (took_long_step_ || (idle >= pacing_.yield_until && ScrubSome())) {
+    if (took_long_step_ || (idle >= yield_until_ && ScrubSome())) {
       OfferLock();
-    } else if (idle < pacing_.yield_until) {
-      if (StepAside(awaited, idle >= pacing_.spin_until)) {
+    } else if (idle < yield_until_) {
+      if (StepAside(awaited, idle >= spin_until())) {
         return absl::OkStatus();
       }
     } else {
@@ -353,7 +362,7 @@ bool Progress::StepAside(Waitable& awaited, bool yielding) {
   peers_.telemetry().wait_clock().Arrive();
   const Unlocked unlocked(mutex_);
   if (yielding) {
-    platform_.Yield();
+    Yield();
   } else if (mutex_.contended()) {
     std::this_thread::yield();
   } else {
@@ -384,7 +393,7 @@ void Progress::RunInBackground() {
     if (took_long_step_) {
       OfferLock();
     } else if (turns != turns_ ||
-               now - last_work < std::min(kLinger, pacing_.yield_until)) {
+               now - last_work < std::min(kLinger, yield_until_)) {
       StepAside(stopped, /*yielding=*/true);
     } else if (!stopped.Ready()) {
       Sleep(stopped, {}, kForever, Priority::kImmediate);
@@ -392,24 +401,22 @@ void Progress::RunInBackground() {
   }
 }
 
-void Progress::FenceAfterArming() {
-  if (platform_.has_asymmetric_fences()) {
-    HeavyFenceAcrossProcesses();
-  } else {
-    FullFence();
-  }
+void Progress::Yield() {
+  platform_.Yield();
+  spin_until_.store(platform_.pacing().spin_until, std::memory_order_relaxed);
 }
 
 Progress::Descriptors Progress::Arm(Waitable& awaited, Priority lowest,
                                     Nanos& longest) {
   peers_.telemetry().wait_clock().Arrive();
-  if (awaited.Arm() == Arming::kNeedsFence) FenceAfterArming();
+  if (awaited.Arm() == Arming::kNeedsFence) arming_fence_.Pass();
   if (!services_.Arm() || !dispatcher_.Arm(lowest) || awaited.Ready() ||
       peers_.has_pending_losses()) {
     longest = Nanos::zero();
   }
   Descriptors descriptors;
   if (peers_.stopped()) return descriptors;
+  longest = std::min(longest, arming_fence_.TimeUntilRound());
   for (const auto& carrier : peers_.carriers()) {
     const SleepPlan plan = carrier->PrepareToSleep();
     descriptors.push_back(plan.descriptor);

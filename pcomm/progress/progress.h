@@ -37,6 +37,7 @@
 #include "pcomm/progress/waitable.h"
 #include "pcomm/ring/port.h"
 #include "pcomm/telemetry/wait_description.h"
+#include "pcomm/progress/arming_fence.h"
 
 namespace pcomm::internal {
 
@@ -81,6 +82,7 @@ class Progress {
 
   Services& services() { return services_; }
   Dispatcher& dispatcher() { return dispatcher_; }
+  
 
   // Handles the frames that have arrived, and gives the services a little time.
   void Advance(Poll poll);
@@ -148,7 +150,7 @@ class Progress {
   }
 
   // Returns whether there was a callback to run.
-  bool RunCallback() { return Dispatch(Priority::kQueued); }
+  bool RunCallback(Priority lowest = Priority::kQueued) { return Dispatch(lowest); }
 
   // Does the work that there is, up to a bound.
   void Drain();
@@ -170,6 +172,9 @@ class Progress {
 
   // These calls need no lock.
 
+  // What is called on the result needs the lock.
+  ArmingFence& arming_fence() { return arming_fence_; }
+
   // Returns how long a call may still take.
   Nanos TimeLeft(const Deadline& deadline) const {
     return deadline.Left(platform_.Now(), default_timeout_);
@@ -178,8 +183,7 @@ class Progress {
   // Returns DeadlineExceeded if that is no time at all.
   absl::Status CheckTimeLeft(const Deadline& deadline) const;
 
-  // Is the fence that Arming::kNeedsFence asks for.
-  void FenceAfterArming();
+  
 
   // These two must be called without the lock.
 
@@ -194,7 +198,7 @@ class Progress {
   template <typename Function>
   bool Spin(WaitTimer& timer, Function attempt) {
     constexpr uint32_t kBeatsPerTick = 32;
-    bool yielding = pacing_.spin_until == Nanos::zero();
+    bool yielding = spin_until() == Nanos::zero();
     for (uint32_t beat = 0;; ++beat) {
       if (const Attempt result = attempt(yielding ? kThoroughBeat : beat);
           result != Attempt::kAgain) {
@@ -214,6 +218,9 @@ class Progress {
   static void Idle() {
     if (!WriterPort::PrepareRecentlyUsed()) CpuRelax();
   }
+
+  Nanos spin_until() const { return spin_until_.load(std::memory_order_relaxed); }
+  void Yield();
 
   absl::Status AwaitNews(Waitable& awaited, WaitTimer& timer);
   absl::Status CheckMayWait(const Deadline& deadline, Nanos left) const;
@@ -253,7 +260,8 @@ class Progress {
   Mutex& mutex_;
   Platform& platform_;
   PeerTable& peers_;
-  const Pacing pacing_;
+  std::atomic<Nanos> spin_until_;
+  const Nanos yield_until_;
   const Nanos default_timeout_;
   const Nanos explain_after_;
   std::atomic<Nanos> last_full_poll_;
@@ -261,6 +269,7 @@ class Progress {
   std::atomic<uint32_t> wake_count_ = 0;
 
   // The lock guards the rest.
+  ArmingFence arming_fence_;
   Services services_;
   Dispatcher dispatcher_;
   std::vector<Waitable*> awaited_;

@@ -21,15 +21,22 @@ constexpr size_t kMissesPerSweep = 1 << 16;
 
 }  // namespace
 
-ReadyList::~ReadyList() {
+ReadyList::~ReadyList() { Clear(); }
+
+void ReadyList::Clear() {
   for (Members* members : {&polled_, &armed_}) {
-    for (Member& member : *members) member.waitable.set_observer(nullptr);
+    while (!members->empty()) Remove(*members->front().waitable);
   }
 }
 
 void ReadyList::Add(Waitable& waitable, size_t key) {
-  Member& member = polled_.emplace_back(*this, waitable, key);
+  if (spare_.empty()) spare_.emplace_back(*this, waitable, key);
+  polled_.splice(polled_.end(), spare_);
+  Member& member = polled_.back();
+  member.waitable = &waitable;
+  member.key = key;
   member.place = std::prev(polled_.end());
+  member.was_ready = true;
   waitable.set_observer(&member);
   Signal();
 }
@@ -52,16 +59,27 @@ void ReadyList::Member::OnSignal() {
 }
 
 void ReadyList::Member::OnDestroyed() {
-  (armed ? list.armed_ : list.polled_).erase(place);
+  list.spare_.clear();
+  list.spare_.splice(list.spare_.end(),
+                     std::exchange(armed, false) ? list.armed_ : list.polled_, place);
+}
+
+void ReadyList::LookAgain() {
+  if (std::exchange(round_looked_, fence_.round()) >= last_round_to_look_) return;
+  for (auto next = armed_.begin(); next != armed_.end();) {
+    Member& member = *next++;
+    if (member.waitable->Ready()) member.OnSignal();
+  }
 }
 
 bool ReadyList::FindReady() {
+  if (round_looked_ != fence_.round()) LookAgain();
   if (misses_ >= kMissesPerSweep + polled_.size() &&
       polled_.size() > kCheapToPoll) {
     Sweep(/*all=*/false);
   }
   for (size_t left = polled_.size(); left > 0; --left) {
-    if (polled_.front().waitable.Ready()) return true;
+    if (polled_.front().waitable->Ready()) return true;
     polled_.splice(polled_.end(), polled_, polled_.begin());
     ++misses_;
   }
@@ -76,7 +94,7 @@ std::optional<size_t> ReadyList::TakeTurn() {
 }
 
 bool ReadyList::Stuck() {
-  const auto stuck = [](Member& member) { return member.waitable.Stuck(); };
+  const auto stuck = [](Member& member) { return member.waitable->Stuck(); };
   return std::ranges::all_of(polled_, stuck) &&
          std::ranges::all_of(armed_, stuck);
 }
@@ -87,7 +105,7 @@ WaitDescription ReadyList::Describe() {
   size_t count = 0;
   for (Members* members : {&armed_, &polled_}) {
     for (Member& member : *members) {
-      const WaitDescription wait = member.waitable.Describe();
+      const WaitDescription wait = member.waitable->Describe();
       all.peers.insert(all.peers.end(), wait.peers.begin(), wait.peers.end());
       if (all.hint.empty()) all.hint = wait.hint;
       if (++count > kMostToName) continue;
@@ -111,13 +129,14 @@ void ReadyList::Sweep(bool all) {
   bool needs_fence = false;
   for (Member& member : polled_) {
     if (std::exchange(member.was_ready, false) && !all) continue;
-    const Arming arming = member.waitable.Arm();
+    const Arming arming = member.waitable->Arm();
     needs_fence |= arming == Arming::kNeedsFence;
     if (arming != Arming::kMustPoll) idle.push_back(&member);
   }
-  if (needs_fence) fence_();
+  if (needs_fence) fence_.Pass();
+  if (!idle.empty()) last_round_to_look_ = fence_.round() + ArmingFence::kRoundsPerFence;
   for (Member* member : idle) {
-    if (member->waitable.Ready()) continue;
+    if (member->waitable->Ready()) continue;
     member->armed = true;
     armed_.splice(armed_.end(), polled_, member->place);
   }

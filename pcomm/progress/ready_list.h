@@ -2,13 +2,13 @@
 #define PCOMM_PROGRESS_READY_LIST_H_
 
 #include <cstddef>
-#include <functional>
 #include <list>
 #include <optional>
-#include <utility>
+#include <cstdint>
 
 #include "pcomm/progress/waitable.h"
 #include "pcomm/telemetry/wait_description.h"
+#include "pcomm/progress/arming_fence.h"
 
 namespace pcomm::internal {
 
@@ -17,14 +17,15 @@ namespace pcomm::internal {
 // they signal.
 class ReadyList : public Waitable {
  public:
-  // `fence` is what Arming::kNeedsFence asks for.
-  explicit ReadyList(std::function<void()> fence) : fence_(std::move(fence)) {}
+  explicit ReadyList(ArmingFence& fence) : fence_(fence) {}
   ~ReadyList() override;
 
   // `waitable` must have no observer. It leaves the list when it is destroyed.
   void Add(Waitable& waitable, size_t key);
   // Returns false if it is not in this list.
   bool Remove(Waitable& waitable);
+  void Clear();
+
   bool empty() const { return polled_.empty() && armed_.empty(); }
 
   // Returns the key of a ready member, which then goes to the end of the line.
@@ -42,12 +43,12 @@ class ReadyList : public Waitable {
   class Member final : public Observer {
    public:
     Member(ReadyList& owner, Waitable& member, size_t member_key)
-        : list(owner), waitable(member), key(member_key) {}
+        : list(owner), waitable(&member), key(member_key) {}
     void OnSignal() override;
     void OnDestroyed() override;
 
     ReadyList& list;
-    Waitable& waitable;
+    Waitable* waitable;
     size_t key;
     Members::iterator place;
     bool armed = false;
@@ -59,9 +60,15 @@ class ReadyList : public Waitable {
   // Arms the members that are idle, or all.
   void Sweep(bool all);
 
-  std::function<void()> fence_;
+  // Polls the armed members once, if the fence's round concerns them.
+  void LookAgain();
+
+  ArmingFence& fence_;
   Members polled_;
   Members armed_;
+  Members spare_;  // It keeps the node of the member that has left last.
+  uint64_t round_looked_ = 0;
+  uint64_t last_round_to_look_ = 0;
   size_t misses_ = 0;  // This counts from the last sweep.
 };
 

@@ -2,6 +2,7 @@
 #define PCOMM_PROGRESS_REQUEST_H_
 
 #include <utility>
+#include <cstddef>
 
 #include "absl/status/status.h"
 #include "pcomm/base/assertion.h"
@@ -9,6 +10,12 @@
 #include "pcomm/progress/waitable.h"
 
 namespace pcomm::internal {
+
+// Counts for an owner of many requests, so that it need not look at each.
+struct RequestTally {
+  size_t pending = 0;
+  size_t failed = 0;  // A cancellation is no failure.
+};
 
 // A request is an operation that has been started and ends once, with a status:
 // a send, a receive, an access to a peer's region, or a message to all. A
@@ -32,10 +39,16 @@ class Request : public Waitable {
   bool ended() const { return ended_; }
   const absl::Status& status() const { return status_; }
 
+  bool has_failed() const { return !status_.ok() && !absl::IsCancelled(status_); }
+
   void End(absl::Status status) {
     PCOMM_ASSERT(!ended_);
     status_ = std::move(status);
     ended_ = true;
+    if (tally != nullptr) {
+      --tally->pending;
+      if (has_failed()) ++tally->failed;
+    }
     Signal();
   }
 
@@ -44,6 +57,9 @@ class Request : public Waitable {
 
   // The owner keeps this alive. It is null for the engine's own requests.
   GroupRecord* group = nullptr;
+
+  // An owner that sets this has counted the request as pending.
+  RequestTally* tally = nullptr;
 
  private:
   absl::Status status_;

@@ -7,7 +7,6 @@
 #include <atomic>
 #include <bit>
 #include <cstddef>
-#include <functional>
 #include <optional>
 #include <utility>
 
@@ -35,7 +34,7 @@ class Service : public Waitable {
 // All calls need the job's lock, but for `in_use`.
 class Services {
  public:
-  explicit Services(std::function<void()> fence) : list_(std::move(fence)) {}
+  explicit Services(ArmingFence& fence) : list_(fence) {}
 
   // Lists the service until it is destroyed, and has it looked at. It may be
   // listed already.

@@ -9,7 +9,7 @@ namespace pcomm::internal {
 enum class Arming {
   // It takes nothing more, for the waitable will be signalled.
   kArmed,
-  // A doorbell was armed, so it takes a heavy fence and then one more look.
+  // A doorbell was armed, so it takes an ArmingFence and then one more look.
   kNeedsFence,
   // No signal is promised. A thread may sleep, but has to look when it wakes.
   kMustPoll,

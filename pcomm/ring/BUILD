@@ -7,6 +7,15 @@ load("//tools/starlark:merged_library.bzl", "merged_test")
 package(default_visibility = ["//pcomm:__subpackages__"])
 
 cc_library(
+    name = "board",
+    hdrs = ["board.h"],
+    deps = [
+        ":layout",
+        "//pcomm/base:fence",
+    ],
+)
+
+cc_library(
     name = "gate",
     srcs = ["gate.cc"],
     hdrs = ["gate.h"],
@@ -56,12 +65,14 @@ merged_test(
     name = "ring_test",
     size = "small",
     srcs = [
-        "gate_test.cc",
+        "board_test.cc",
+"gate_test.cc",
         "ring_test.cc",
     ],
     tags = ["tsan"],
-    deps = [
-        ":gate",
+deps = [
+":board",
+":gate",
         ":layout",
         ":ring",
         "//pcomm/base:fence",

@@ -113,6 +113,7 @@ void Engine::EndUse(const absl::Status& cause, Ending ending) {
   progress_.dispatcher().Stop();
   channels_.inbound.StopAll(ending);
   channels_.outbound.EndAll(ending);
+  shared_blocks_.ChangeEpoch();
   p2p_.Close(cause);
 }
 

@@ -50,13 +50,13 @@ Engine::Engine(EngineSetup& setup, Mutex& mutex, Platform& platform,
       progress_(mutex, platform, peers_, setup.default_timeout,
                 setup.explain_after),
       channels_(peers_, groups_, progress_, budget_),
-      p2p_(channels_, home_, hosts, setup.unexpected_budget) {}
+      shared_blocks_(peers_, groups_, budget_), p2p_(channels_, home_, hosts, setup.unexpected_budget) {}
 
 Traffic Engine::CountTraffic() {
   std::vector<Flow> open;
   channels_.outbound.AppendFlows(open);
   channels_.inbound.AppendFlows(open);
-  return telemetry_.traffic().Read(open, [this](int peer) {
+  return telemetry_.traffic().Read(std::move(open), [this](int peer) {
     return peers_.CarrierTo(peer).NameOfLink(peer);
   });
 }
@@ -70,6 +70,10 @@ void Engine::OnFrame(int peer, Protocol protocol, std::string_view bytes) {
     if (const auto frame = FromWire<GroupFrame>(bytes)) {
       return groups_.On(peer, *frame);
     }
+  } else if (protocol == Protocol::kBoard) {
+    if (const auto frame = FromWire<BoardFrame>(bytes)) {
+      return shared_blocks_.On(peer, *frame);
+    }
   }
   peers_.Reject(peer, "a malformed frame");
 }
@@ -82,6 +86,7 @@ void Engine::OnLost(int peer) {
   const absl::Status status = peers_.StatusOf(peer);
   channels_.outbound.OnLost(peer, status);
   channels_.inbound.OnLost(peer, status);
+  shared_blocks_.OnLost(peer);
   p2p_.OnLost(peer);
   groups_.OnLost(peer);
 }
@@ -92,21 +97,25 @@ void Engine::SendDropped(int peer, uint64_t group) {
 
 void Engine::OnDropped(const GroupRecord& group) {
   channels_.inbound.DropOffers(group.id());
+  shared_blocks_.OnDropped(group.id());
   p2p_.OnDropped(group);
 }
 
 void Engine::OnForgotten(uint64_t group) {
   channels_.inbound.directory().Forget(group);
+  shared_blocks_.OnDropped(group);
 }
 
 void Engine::OnMemberDropped(const GroupRecord& group, int peer) {
   channels_.inbound.directory().SignalUnmatchedIn(group.id());
+  shared_blocks_.ChangeEpoch();
   p2p_.OnMemberDropped(group, peer);
 }
 
 void Engine::OnRevoked(const GroupRecord& group) {
   channels_.outbound.OnRevoked(group.id());
   channels_.inbound.SignalAll();
+  shared_blocks_.ChangeEpoch();
   p2p_.OnRevoked(group);
 }
 

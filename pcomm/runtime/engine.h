@@ -18,7 +18,6 @@
 #include "pcomm/channel/channels.h"
 #include "pcomm/channel/frames.h"
 #include "pcomm/memory/budget.h"
-#include "pcomm/memory/free_list.h"
 #include "pcomm/p2p/point_to_point.h"
 #include "pcomm/peer/group_table.h"
 #include "pcomm/peer/peer_table.h"
@@ -26,6 +25,7 @@
 #include "pcomm/progress/progress.h"
 #include "pcomm/runtime/engine_setup.h"
 #include "pcomm/telemetry/telemetry.h"
+#include "pcomm/board/shared_blocks.h"
 
 namespace pcomm::internal {
 
@@ -40,12 +40,13 @@ class Engine final : private PeerEvents, private GroupTable::Actions {
   GroupTable& groups() { return groups_; }
   Progress& progress() { return progress_; }
   Channels& channels() { return channels_; }
+  SharedBlocks& shared_blocks() { return shared_blocks_; }
   PointToPoint& p2p() { return p2p_; }
 
   // Returns the carrier in whose pool regions lie.
   Carrier& home() { return home_; }
 
-  FreeList& request_pool() { return request_pool_; }
+  
 
   // Returns OK until this rank starts to leave, is dropped or is evicted.
   const absl::Status& status() const { return peers_.own_status(); }
@@ -89,8 +90,9 @@ class Engine final : private PeerEvents, private GroupTable::Actions {
   GroupTable groups_;
   Progress progress_;
   Channels channels_;
+  SharedBlocks shared_blocks_;
   PointToPoint p2p_;
-  FreeList request_pool_;
+  
 };
 
 }  // namespace pcomm::internal

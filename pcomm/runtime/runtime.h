@@ -103,6 +103,7 @@ class ABSL_SCOPED_LOCKABLE Call {
   }
 
   Engine* operator->() const { return &engine_; }
+  Engine& operator*() const { return engine_; }
 
   // Skips the wake-up. That is for calls that a program repeats in a tight
   // loop, and that end no other thread's wait but through Progress, which wakes

@@ -19,7 +19,7 @@
 namespace pcomm::internal {
 namespace {
 
-// Every connection begins with a Hello, which brings the doorbell and a pidfd.
+// Every connection begins with a Hello, which brings the status page and a pidfd.
 struct Hello {
   uint64_t job_secret;
   int32_t rank;
@@ -50,12 +50,6 @@ constexpr int kMostRoundsPerPoll = 16;
 constexpr uint64_t kListenerToken = 0;
 constexpr uint64_t kProcessToken = uint64_t{1} << 63;  // The rank is added.
 
-void RingDoorbell(const Mapping& doorbell) {
-  if (doorbell.bytes().empty()) return;
-  // A plain store could be ordered before the write to the socket.
-  SharedWord(doorbell.bytes().data()).exchange(1);
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ShmConnections>> ShmConnections::Create(
@@ -63,10 +57,9 @@ absl::StatusOr<std::unique_ptr<ShmConnections>> ShmConnections::Create(
   PCOMM_ASSIGN_OR_RETURN(
       Descriptor epoll,
       Descriptor::FromCall(epoll_create1(EPOLL_CLOEXEC), "create an epoll"));
-  PCOMM_ASSIGN_OR_RETURN(SharedFile doorbell, SharedFile::Create(kCacheLine));
-  PCOMM_RETURN_IF_ERROR(doorbell.Commit(0, kCacheLine));
+  PCOMM_ASSIGN_OR_RETURN(StatusPage page, StatusPage::Create());
   auto connections = absl::WrapUnique(new ShmConnections(
-      std::move(host), std::move(epoll), std::move(doorbell)));
+      std::move(host), std::move(epoll), std::move(page)));
   // The watch is edge-triggered, or a connection that cannot be accepted would
   // forbid sleep.
   PCOMM_RETURN_IF_ERROR(connections->Watch(EPOLL_CTL_ADD,
@@ -76,18 +69,14 @@ absl::StatusOr<std::unique_ptr<ShmConnections>> ShmConnections::Create(
 }
 
 ShmConnections::ShmConnections(HostInfo host, Descriptor epoll,
-                               SharedFile doorbell)
+                               StatusPage page)
     : host_(std::move(host)),
       epoll_(std::move(epoll)),
-      doorbell_(std::move(doorbell)) {}
+      page_(std::move(page)) {}
 
 absl::Status ShmConnections::Watch(int operation, const Descriptor& descriptor,
                                    uint32_t events, uint64_t token) {
-  epoll_event event = {.events = events, .data = {.u64 = token}};
-  if (epoll_ctl(epoll_.get(), operation, descriptor.get(), &event) != 0) {
-    return SystemError("watch a descriptor");
-  }
-  return absl::OkStatus();
+  return WatchDescriptor(epoll_, operation, descriptor.get(), events, token);
 }
 
 ShmConnections::Peer* ShmConnections::FindOrConnect(int rank) {
@@ -159,7 +148,7 @@ void ShmConnections::AcceptAll() {
 absl::Status ShmConnections::QueueHello(Connection& connection) {
   std::vector<Descriptor> descriptors;
   PCOMM_ASSIGN_OR_RETURN(descriptors.emplace_back(),
-                         Descriptor::FromCall(fcntl(doorbell_.descriptor.get(),
+                         Descriptor::FromCall(fcntl(page_.descriptor().get(),
                                                     F_DUPFD_CLOEXEC, 0),
                                               "greet a peer"));
   // Kernels before 5.3 have none; the socket's end is then the only sign.
@@ -196,7 +185,7 @@ void ShmConnections::Write(Connection& connection) {
   }
   if (connection.rank == kUnidentified) return;
   if (!status.ok()) return MarkFailed(connection.rank, std::move(status));
-  RingDoorbell(peers_.at(connection.rank).doorbell);
+  peers_.at(connection.rank).page.Ring();
 }
 
 uint64_t ShmConnections::Flush(int rank) {
@@ -212,13 +201,12 @@ bool ShmConnections::IsFlushed(int rank, uint64_t mark) {
 }
 
 bool ShmConnections::NeedsPoll() const {
-  return SharedWord(doorbell_.mapping.bytes().data())
-             .load(std::memory_order_relaxed) != 0;
+  return page_.IsRinging();
 }
 
 bool ShmConnections::Advance(Poll poll, Listener& listener) {
   if (NeedsPoll()) {
-    SharedWord(doorbell_.mapping.bytes().data()).exchange(0);
+    page_.Silence();
   } else if (poll == Poll::kQuick) {
     return false;
   }
@@ -260,7 +248,7 @@ bool ShmConnections::Advance(Poll poll, Listener& listener) {
     }
     ReapFailed(listener);
   }
-  if (more) RingDoorbell(doorbell_.mapping);
+  if (more) page_.Ring();
   return busy;
 }
 
@@ -271,7 +259,7 @@ void ShmConnections::ReadSome(Connection& connection, Listener& listener) {
           peers_.at(connection.rank).cause.ok()) {
         // The rest may have left the socket already, so epoll would miss it.
         unread_.insert(connection.id);
-        return RingDoorbell(doorbell_.mapping);
+        return page_.Ring();
       }
       // A failed link is read to its end, and this ensures that it has one.
       shutdown(connection.records.socket().get(), SHUT_RD);
@@ -361,11 +349,11 @@ absl::Status ShmConnections::HandleHello(Connection& connection,
     peer.connections.push_back(&connection);
     PCOMM_RETURN_IF_ERROR(QueueHello(connection));
   }
-  const Descriptor doorbell = connection.records.TakeDescriptor();
+  const Descriptor page = connection.records.TakeDescriptor();
   Descriptor process;
   if (with_process) process = connection.records.TakeDescriptor();
-  if (peer.doorbell.bytes().empty()) {
-    PCOMM_ASSIGN_OR_RETURN(peer.doorbell, Mapping::Of(doorbell));
+  if (peer.page.empty()) {
+    PCOMM_ASSIGN_OR_RETURN(peer.page, PeerStatusPage::Map(page, connection.records.socket()));
     peer.process = std::move(process);
     if (peer.process.valid()) {
       PCOMM_RETURN_IF_ERROR(Watch(EPOLL_CTL_ADD, peer.process,
@@ -387,7 +375,7 @@ void ShmConnections::MarkFailed(int rank, absl::Status cause) {
   if (!peer.cause.ok()) return;
   peer.cause = std::move(cause);
   failed_.push_back(rank);
-  RingDoorbell(doorbell_.mapping);
+  page_.Ring();
 }
 
 void ShmConnections::ReapFailed(Listener& listener) {
@@ -410,7 +398,7 @@ void ShmConnections::ReapFailed(Listener& listener) {
       }
       peer.muted = true;
       peer.process = {};
-      peer.doorbell = {};
+      peer.page = {};
       listener.OnLost(rank, peer.departure, peer.cause);
     }
   }

@@ -3,8 +3,7 @@
 //
 // A rank connects on first use. It writes to the first socket that it has for a
 // peer, and reads from all, so two ranks may connect to each other at once.
-// After writing, it rings the peer's doorbell, a word of shared memory, so that
-// a rank which polls needs no system call to learn that nothing has come.
+// After writing, it rings the doorbell in the peer's status page.
 
 #ifndef PCOMM_SHM_CONNECTIONS_H_
 #define PCOMM_SHM_CONNECTIONS_H_
@@ -23,7 +22,7 @@
 #include "pcomm/base/descriptor.h"
 #include "pcomm/base/record_socket.h"
 #include "pcomm/carrier/carrier.h"
-#include "pcomm/shm/shared_file.h"
+#include "pcomm/shm/status_page.h"
 
 namespace pcomm::internal {
 
@@ -66,6 +65,11 @@ class ShmConnections {
   bool GoodbyesAreFlushed() const;
   void Stop();
 
+  StatusPage& page() { return page_; }
+
+  // The result is empty unless the link is up.
+  PeerStatusPage& PageOf(int rank) { return peers_[rank].page; }
+
  private:
   static constexpr int kUnidentified = -1;
 
@@ -83,13 +87,13 @@ class ShmConnections {
     std::vector<Connection*> connections;  // Records are written to the first.
     // This pidfd reports the end of a peer whose child holds its sockets open.
     Descriptor process;
-    Mapping doorbell;
+    PeerStatusPage page;
     Departure departure = Departure::kUnknown;
     absl::Status cause;  // It is OK until the link fails.
     bool muted = false;
   };
 
-  ShmConnections(HostInfo host, Descriptor epoll, SharedFile doorbell);
+  ShmConnections(HostInfo host, Descriptor epoll, StatusPage page);
 
   // Connects on first use. Returns null if the link has failed.
   Peer* FindOrConnect(int rank);
@@ -115,7 +119,7 @@ class ShmConnections {
 
   HostInfo host_;
   Descriptor epoll_;
-  SharedFile doorbell_;
+  StatusPage page_;
   absl::Status health_;
   Descriptor unwatched_;  // It is accepted, but epoll had no room for it.
   uint64_t last_connection_id_ = 0;

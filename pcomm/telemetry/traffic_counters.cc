@@ -52,9 +52,16 @@ void TrafficCounters::AddClosed(const Flow& flow) {
   Add(entry.received(), flow.received);
 }
 
-Traffic TrafficCounters::Read(
-    std::span<const Flow> open,
+void TrafficCounters::Unlist(const Source& source) {
+  sources_.erase(&source);
+  std::vector<Flow> flows;
+  source.AppendFlows(flows);
+  for (const Flow& flow : flows) AddClosed(flow);
+}
+
+Traffic TrafficCounters::Read(std::vector<Flow> open,
     absl::FunctionRef<std::string_view(int peer)> carrier_to) const {
+  for (const Source* const source : sources_) source->AppendFlows(open);
   Rows rows = rows_;
   for (const Flow& flow : open) {
     Row& row = rows[{flow.peer.value(), flow.channel}];

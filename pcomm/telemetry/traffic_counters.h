@@ -4,9 +4,10 @@
 #include <compare>
 #include <cstddef>
 #include <map>
-#include <span>
 #include <string>
 #include <string_view>
+#include <set>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "pcomm/base/traffic.h"
@@ -53,15 +54,30 @@ class TrafficCounters {
     Rows::iterator row_;
   };
 
+  // Keeps counters of its own, for as long as it is listed.
+  class Source {
+   public:
+    virtual void AppendFlows(std::vector<Flow>& flows) const = 0;
+
+   protected:
+    ~Source() = default;
+  };
+
+  void List(const Source& source) { sources_.insert(&source); }
+
+  // Takes over the source's counters.
+  void Unlist(const Source& source);
+
   // A ring keeps its own counters, and hands them in at its end.
   void AddClosed(const Flow& flow);
 
   // With those of the rings that are `open`.
-  Traffic Read(std::span<const Flow> open,
+  Traffic Read(std::vector<Flow> open,
                absl::FunctionRef<std::string_view(int peer)> carrier_to) const;
 
  private:
   Rows rows_;
+  std::set<const Source*> sources_;
 };
 
 // Counts one message that went as it was.

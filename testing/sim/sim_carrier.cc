@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <bit>
 
 #include "absl/container/btree_map.h"
 #include "pcomm/base/status_macros.h"
@@ -91,6 +92,7 @@ class SimCarrier final : public Carrier {
                                       uint64_t token) override {
     PCOMM_RETURN_IF_ERROR(fabric_->faults->CheckMemory(rank_, "expose"));
     auto target = std::make_shared<SimTarget>(SimTarget::Of(slice, token));
+    target->PinIfBorrowed();
     const uint64_t id = ++last_exposure_;
     if (SimCarrier* const other = fabric_->carriers[peer]) {
       // A descriptor that was passed keeps its memory alive.
@@ -112,6 +114,21 @@ class SimCarrier final : public Carrier {
       return absl::DataLossError("its key names no such memory");
     }
     return std::make_unique<SimRemoteMemory>(*this, peer, found->second);
+  }
+
+  bool CanGet(int /*peer*/) override { return fabric_->medium == Medium::kPuts; }
+
+  Lease StartLease(const std::byte* bytes) override {
+    if ( !leases().Open(++last_ticket_)) return {};
+    return {std::bit_cast<uintptr_t>(bytes), last_ticket_};
+  }
+  LeaseState EndLease(const Lease& lease) override { return leases().End(lease.ticket); }
+  bool ReadLease(int peer, const Lease& lease, size_t offset, std::span<std::byte> into, bool is_last) override {
+    SimCarrier* const owner = fabric_->carriers[peer];
+    return owner != nullptr && owner->leases().Read(lease.ticket, is_last, [&] {
+      std::copy_n(std::bit_cast<const std::byte*>(lease.address) + offset, into.size(), into.data());
+      return true;
+    });
   }
 
   bool NeedsPoll() const override { return stirred_; }
@@ -181,7 +198,10 @@ class SimCarrier final : public Carrier {
    public:
     SimRegistration(std::shared_ptr<SimTarget> target, bool mediated)
         : target_(std::move(target)), mediated_(mediated) {}
-    ~SimRegistration() override { target_->withdrawn = mediated_; }
+    ~SimRegistration() override {
+ target_->withdrawn = mediated_;
+ target_->pinned.reset();
+}
     bool mediated() const override { return mediated_; }
 
    private:
@@ -214,6 +234,20 @@ class SimCarrier final : public Carrier {
       puts = std::max(puts, Copy(source, offset));
     }
 
+   uint64_t Get(const Slice& target, size_t offset) override {
+      Nanos& writes = carrier_.LinkTo(peer_).writes;
+      const Nanos due = carrier_.fabric_->scheduler->now() + carrier_.Delay() + carrier_.Delay();
+      carrier_.fabric_->scheduler->At(due, [wanted = std::weak_ptr(wanted_), from = known_.target,
+                                            into = target.bytes(), offset] {
+        if (wanted.expired() || from->owner.expired()) return;
+        std::ranges::copy(from->bytes.subspan(offset, into.size()), into.begin());
+      });
+      writes = std::max(writes, due + Nanos(1));
+      return carrier_.Flush(peer_, Safety::kDelivered);
+    }
+
+    void StopGetting() override { wanted_.reset(); }
+
    private:
     // Returns when the bytes land. They are read only then, which shows a
     // source that is reused early.
@@ -231,7 +265,14 @@ class SimCarrier final : public Carrier {
     SimCarrier& carrier_;
     int peer_;
     KnownTarget known_;
+    std::shared_ptr<char> wanted_ = std::make_shared<char>();  // Gets land while it lives.
   };
+
+  // Its memory is made on first use, as most ranks of a large job need none.
+  LeaseTable leases() {
+    lease_words_.resize(LeaseTable::kWords);
+    return LeaseTable(std::as_writable_bytes(std::span(lease_words_)).data());
+  }
 
   static Nanos Latest(const Link& link) {
     return std::max(link.frames, link.writes);
@@ -368,6 +409,8 @@ class SimCarrier final : public Carrier {
   std::map<int, Link> links_;
   std::deque<News> news_;
   uint64_t last_exposure_ = 0;
+  std::vector<uint64_t> lease_words_;
+  uint64_t last_ticket_ = 0;
   uint64_t goodbye_mark_ = 0;
   Departure departure_ = Departure::kFailed;
   bool stirred_ = false;

@@ -22,4 +22,11 @@ SimTarget SimTarget::Of(const Slice& slice, uint64_t token) {
   return {slice.bytes(), segment.owner(), token};
 }
 
+void SimTarget::PinIfBorrowed() {
+  if (!owner.expired()) return;
+  pinned = std::make_shared<std::vector<std::byte>>(bytes.begin(), bytes.end());
+  bytes = *pinned;
+  owner = pinned;
+}
+
 }  // namespace pcomm::internal

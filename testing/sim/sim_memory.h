@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "pcomm/memory/pool.h"
@@ -36,10 +37,16 @@ class SimSegment final : public Segment {
 struct SimTarget {
   static SimTarget Of(const Slice& slice, uint64_t token);
 
+  // A card can read registered pages after their process has freed them. A copy
+  // stands in for those.
+  void PinIfBorrowed();
+
+
   std::span<std::byte> bytes;
   std::weak_ptr<void> owner;
   uint64_t token = 0;
   bool withdrawn = false;
+  std::shared_ptr<std::vector<std::byte>> pinned = nullptr;
 };
 
 }  // namespace pcomm::internal
