@@ -2,6 +2,22 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
+# These need no engine.
+cc_library(
+    name = "reductions",
+    hdrs = [
+        "float16.h",
+        "plain_data.h",
+        "reductions.h",
+    ],
+    visibility = ["//pcomm:__subpackages__"],
+    deps = [
+        "//pcomm/base:rank",
+        "//pcomm/reduction",
+        "//pcomm/reduction:half",
+    ],
+)
+
 cc_library(
     name = "handles",
     srcs = ["job.cc"],
@@ -17,9 +33,7 @@ cc_library(
         "multicast.h",
         "node_queue.h",
         "pending.h",
-        "plain_data.h",
         "receiver.h",
-        "reductions.h",
         "region.h",
         "remote.h",
         "sender.h",
@@ -31,6 +45,7 @@ cc_library(
     ],
     visibility = ["//pcomm:__subpackages__"],
     deps = [
+        ":reductions",
         "//pcomm/base:envelope",
         "//pcomm/base:errors",
         "//pcomm/base:options",
@@ -61,6 +76,7 @@ cc_library(
     visibility = ["//visibility:public"],
     deps = [
         ":handles",
+        ":reductions",
         "//pcomm/base:envelope",
         "//pcomm/base:options",
         "//pcomm/base:rank",

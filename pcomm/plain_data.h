@@ -19,6 +19,7 @@
 #include <utility>
 
 #include "pcomm/base/rank.h"
+#include "pcomm/float16.h"
 
 namespace pcomm {
 namespace internal {
@@ -105,7 +106,7 @@ constexpr bool LooksPointerFree() {
     using Fields = std::make_index_sequence<CountFields<T, 0, 1025>()>;
     return Takes<T, PointerFreeField>(Fields()) && !HasFieldAfter<T>(Fields());
   } else {
-    return std::is_arithmetic_v<T> || std::is_enum_v<T>;
+    return std::is_arithmetic_v<T> || std::is_enum_v<T> || Half<T>;
   }
 }
 

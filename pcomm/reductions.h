@@ -2,27 +2,33 @@
 //
 //   pcomm::AllReduce(world, residual, pcomm::Sum());
 //   pcomm::AllReduce(world, pcomm::Located<double>{speed, cell}, pcomm::Max());
-//   pcomm::AllReduce(world, flags, [](int a, int b) { return a | b; });
+//   pcomm::AllReduce(world, period, [](int a, int b) { return Lcm(a, b); });
+//   pcomm::AllReduce(world, rotation, pcomm::InRankOrder(Compose));
 //
 // A function of your own takes two elements and returns one. It must be
 // associative and commutative, rounding aside, and must not call pcomm.
+// InRankOrder and OnWholeArrays take functions that do not commute.
+//
+// In a collective, Sum, Product and Mean of the 16-bit numbers of float16.h
+// compute with floats, and round to 16 bits once.
 
 #ifndef PCOMM_REDUCTIONS_H_
 #define PCOMM_REDUCTIONS_H_
 
-#include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
-#include <limits>
+#include <span>
 #include <type_traits>
-#include "pcomm/collective/erased.h"
+#include <utility>
+
+#include "pcomm/float16.h"  // IWYU pragma: export
+#include "pcomm/reduction/combine.h"
+#include "pcomm/reduction/kernels.h"
+#include "pcomm/reduction/reducer.h"
+#include "pcomm/reduction/scalar.h"
 
 namespace pcomm {
-
-template <typename Function, typename T>
-concept ReductionOf =
-    std::is_invocable_r_v<T, const Function&, const T&, const T&>;
 
 // Pairs a value with where it is: a rank, an index, or any number. Of equal
 // values, Min and Max both keep the one with the lowest location.
@@ -36,69 +42,27 @@ struct Located {
 
 // Integers wrap around.
 struct Sum {
-  template <typename T>
+  template <collective_internal::Addable T>
   constexpr T operator()(const T& a, const T& b) const {
-    if constexpr (std::is_integral_v<T> && std::is_signed_v<T>) {
-      using Unsigned = std::make_unsigned_t<T>;
-      return static_cast<T>(static_cast<Unsigned>(a) +
-                            static_cast<Unsigned>(b));
-    } else {
-      return static_cast<T>(a + b);
-    }
+    return collective_internal::Add(a, b);
+  }
+};
+
+// Integers wrap around.
+struct Product {
+  template <collective_internal::Multipliable T>
+  constexpr T operator()(const T& a, const T& b) const {
+    return collective_internal::Multiply(a, b);
   }
 };
 
 namespace collective_internal {
 
-enum class Extreme { kMin, kMax };
-
-// std::isnan is not constexpr before C++23.
 template <typename T>
-constexpr bool IsNan(T value) {
-  return value != value;  // NOLINT(misc-redundant-expression)
-}
-
-// Returns whether `a` is strictly better than `b`, in the order that Min and
-// Max describe.
-template <Extreme kExtreme, typename T>
-constexpr bool Beats(const T& a, const T& b) {
-  if constexpr (std::is_floating_point_v<T>) {
-    if (IsNan(a) || IsNan(b)) return !IsNan(b);
-    if (a == 0 && b == 0) {
-      // As an integer, -0 is negative.
-      return Beats<kExtreme>(std::bit_cast<int32_t>(static_cast<float>(a)),
-                             std::bit_cast<int32_t>(static_cast<float>(b)));
-    }
-  }
-  return static_cast<bool>(kExtreme == Extreme::kMin ? a < b : b < a);
-}
-
-// Picks among floats or doubles without a branch, so that loops are vectorised.
-template <Extreme kExtreme, typename T>
-constexpr T PickByBits(T a, T b) {
-  using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
-  constexpr bool kMin = kExtreme == Extreme::kMin;
-  // A single NaN takes the place of the other operand.
-  const T x = IsNan(b) ? b : a;
-  const T y = IsNan(a) ? a : b;
-  // These two differ only for zeros of both signs, and for two NaNs.
-  const auto one = std::bit_cast<Bits>((kMin ? x < y : y < x) ? x : y);
-  const auto other = std::bit_cast<Bits>((kMin ? y < x : x < y) ? y : x);
-  const Bits sign_to_clear = kMin ? 0 : std::bit_cast<Bits>(-T{0});
-  return std::bit_cast<T>((one | other) ^ ((one ^ other) & sign_to_clear));
-}
-
-template <Extreme kExtreme, typename T>
-constexpr T Pick(const T& a, const T& b) {
-  if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
-    return PickByBits<kExtreme>(a, b);
-  } else {
-    if constexpr (std::is_floating_point_v<T>) {
-      // To keep either NaN would let the order of the operands show.
-      if (IsNan(a) && IsNan(b)) return std::numeric_limits<T>::quiet_NaN();
-    }
-    return Beats<kExtreme>(b, a) ? b : a;
-  }
+constexpr void RequireFractional() {
+  static_assert(Fractional<T>,
+                "pcomm::Mean takes only floating-point and complex numbers, "
+                "since a mean of integers is no integer; use Sum and divide");
 }
 
 template <Extreme kExtreme, typename T>
@@ -109,15 +73,25 @@ constexpr Located<T> PickLocated(const Located<T>& a, const Located<T>& b) {
 
 }  // namespace collective_internal
 
+// Mean takes floating-point and complex numbers. It adds, and the collective
+// divides the sum by the number of ranks.
+struct Mean {
+  template <typename T>
+  constexpr T operator()(const T& a, const T& b) const {
+    collective_internal::RequireFractional<T>();
+    return collective_internal::Add(a, b);
+  }
+};
+
 // Min and Max take any type that has <. Among floating-point numbers a NaN wins
 // in both, and -0 is less than +0, so the order of the operands does not change
 // the result. For Located, all NaNs count as equal.
 struct Min {
-  template <typename T>
+  template <collective_internal::Ordered T>
   constexpr T operator()(const T& a, const T& b) const {
     return collective_internal::Pick<collective_internal::Extreme::kMin>(a, b);
   }
-  template <typename T>
+  template <collective_internal::Ordered T>
   constexpr Located<T> operator()(const Located<T>& a,
                                   const Located<T>& b) const {
     return collective_internal::PickLocated<collective_internal::Extreme::kMin>(
@@ -126,11 +100,11 @@ struct Min {
 };
 
 struct Max {
-  template <typename T>
+  template <collective_internal::Ordered T>
   constexpr T operator()(const T& a, const T& b) const {
     return collective_internal::Pick<collective_internal::Extreme::kMax>(a, b);
   }
-  template <typename T>
+  template <collective_internal::Ordered T>
   constexpr Located<T> operator()(const Located<T>& a,
                                   const Located<T>& b) const {
     return collective_internal::PickLocated<collective_internal::Extreme::kMax>(
@@ -138,55 +112,190 @@ struct Max {
   }
 };
 
+// The logical reductions take integers and bool. Any number but 0 is true, and
+// the result is 0 or 1.
+struct LogicalAnd {
+  template <std::integral T>
+  constexpr T operator()(const T& a, const T& b) const {
+    return static_cast<T>(a != T{} && b != T{});
+  }
+};
+
+struct LogicalOr {
+  template <std::integral T>
+  constexpr T operator()(const T& a, const T& b) const {
+    return static_cast<T>(a != T{} || b != T{});
+  }
+};
+
+struct LogicalXor {
+  template <std::integral T>
+  constexpr T operator()(const T& a, const T& b) const {
+    return static_cast<T>((a != T{}) != (b != T{}));
+  }
+};
+
+// The bitwise reductions take integers, bool and std::byte.
+struct BitwiseAnd {
+  template <collective_internal::BitField T>
+  constexpr T operator()(const T& a, const T& b) const {
+    return static_cast<T>(a & b);
+  }
+};
+
+struct BitwiseOr {
+  template <collective_internal::BitField T>
+  constexpr T operator()(const T& a, const T& b) const {
+    return static_cast<T>(a | b);
+  }
+};
+
+struct BitwiseXor {
+  template <collective_internal::BitField T>
+  constexpr T operator()(const T& a, const T& b) const {
+    return static_cast<T>(a ^ b);
+  }
+};
+
+// Wraps a function of two elements that is associative but need not commute,
+// such as a product of matrices. Its left operand stands for lower ranks than
+// its right one.
+template <typename Function>
+class InRankOrder {
+ public:
+  constexpr explicit InRankOrder(Function function)
+      : function_(std::move(function)) {}
+
+  // Mean is left out, because nothing would divide its sum.
+  template <typename T>
+    requires(std::is_invocable_r_v<T, const Function&, const T&, const T&> &&
+             !std::is_same_v<Function, Mean>)
+  constexpr T operator()(const T& left, const T& right) const {
+    return function_(left, right);
+  }
+
+ private:
+  Function function_;
+};
+
+template <typename Function>
+InRankOrder(Function) -> InRankOrder<Function>;
+
+// Wraps an associative function that needs all of an array at once, such as a
+// merge that keeps the smallest values:
+//
+//   void(std::span<const T> left, std::span<const T> right, std::span<T> out)
+//
+// It must set all of `out`, which overlaps neither input. `left` stands for
+// lower ranks than `right`, so the function need not commute.
+template <typename Function>
+class OnWholeArrays {
+ public:
+  constexpr explicit OnWholeArrays(Function function)
+      : function_(std::move(function)) {}
+
+  template <typename T>
+    requires std::is_invocable_v<const Function&, std::span<const T>,
+                                 std::span<const T>, std::span<T>>
+  constexpr void operator()(std::span<const T> left, std::span<const T> right,
+                            std::span<T> out) const {
+    function_(left, right, out);
+  }
+
+ private:
+  Function function_;
+};
+
+template <typename Function>
+OnWholeArrays(Function) -> OnWholeArrays<Function>;
+
 namespace collective_internal {
 
-// Sets each element of `out` to function(left, right). `out` may be one of the
-// inputs, but does not overlap them otherwise. The casts are sound because all
-// three are arrays of T or, aligned alike, copies of them.
-template <typename T, typename Function>
-void CombineElements(const void* erased, const std::byte* left,
-                     const std::byte* right, ByteSpan out) {
-  const auto& function = *static_cast<const Function*>(erased);
-  const auto combine = [&](size_t at, std::byte* to) {
-    T result = function(*reinterpret_cast<const T*>(left + at),
-                        *reinterpret_cast<const T*>(right + at));
-#if __has_builtin(__builtin_clear_padding)
-    // Ranks that each compute a result would differ in its padding.
-    if constexpr (!std::is_arithmetic_v<T> || sizeof(T) > sizeof(double)) {
-      __builtin_clear_padding(&result);
-    }
-#endif
-    std::memcpy(to, &result, sizeof(T));
-  };
-  size_t at = 0;
-  if constexpr (std::is_arithmetic_v<T>) {
-    // A block of fixed size that is read before it is written needs no proof
-    // about aliases, so compilers vectorise it at -O2.
-    constexpr size_t kBlock = 32;
-    for (; at + kBlock <= out.size(); at += kBlock) {
-      std::byte block[kBlock];
-      for (size_t i = 0; i < kBlock / sizeof(T); ++i) {
-        combine(at + i * sizeof(T), block + i * sizeof(T));
-      }
-      std::memcpy(&out[at], block, kBlock);
-    }
-  }
-  for (; at < out.size(); at += sizeof(T)) combine(at, &out[at]);
-}
+template <>
+inline constexpr Reduction kReductionOf<Sum> = Reduction::kSum;
+template <>
+inline constexpr Reduction kReductionOf<Product> = Reduction::kProduct;
+template <>
+inline constexpr Reduction kReductionOf<Mean> = Reduction::kMean;
+template <>
+inline constexpr Reduction kReductionOf<Min> = Reduction::kMin;
+template <>
+inline constexpr Reduction kReductionOf<Max> = Reduction::kMax;
+template <>
+inline constexpr Reduction kReductionOf<LogicalAnd> = Reduction::kLogicalAnd;
+template <>
+inline constexpr Reduction kReductionOf<LogicalOr> = Reduction::kLogicalOr;
+template <>
+inline constexpr Reduction kReductionOf<LogicalXor> = Reduction::kLogicalXor;
+template <>
+inline constexpr Reduction kReductionOf<BitwiseAnd> = Reduction::kBitwiseAnd;
+template <>
+inline constexpr Reduction kReductionOf<BitwiseOr> = Reduction::kBitwiseOr;
+template <>
+inline constexpr Reduction kReductionOf<BitwiseXor> = Reduction::kBitwiseXor;
+template <typename Function>
+inline constexpr Reduction kReductionOf<InRankOrder<Function>> =
+    Reduction::kInRankOrder;
+template <typename Function>
+inline constexpr Reduction kReductionOf<OnWholeArrays<Function>> =
+    Reduction::kOnWholeArrays;
 
-// `function` must outlive the result.
-template <typename T, typename Function>
+// A compiler quotes this name when it rejects a mean of integers.
+template <typename Function, typename T>
+concept MeanIsOfFloatingPointNumbers =
+    !std::is_same_v<Function, Mean> || Fractional<T>;
+
+template <typename Function, typename T>
+concept CombinesElements =
+    std::is_invocable_r_v<T, const Function&, const T&, const T&>;
+
+template <typename Function, typename T>
+concept CombinesArrays =
+    kReductionOf<Function> == Reduction::kOnWholeArrays &&
+    std::is_invocable_v<const Function&, std::span<const T>, std::span<const T>,
+                        std::span<T>>;
+
+// Built-in reductions treat the compiler's 16-bit types as pcomm's. clang moves
+// a __bf16 by way of float, which changes some values and needs a function that
+// libgcc 12 lacks.
+template <typename T>
+using Portable = std::conditional_t<
+    !Half<T>, T,
+    std::conditional_t<NumberOf<T>() == Number::kFloat16, Float16, BFloat16>>;
+
+// `function` must outlive the result, unless it is built in.
+template <typename Element, typename Function>
 Reducer ReducerOf(const Function& function) {
+  using T = std::remove_cv_t<Element>;
   static_assert(sizeof(T) <= kLargestReducedElement,
                 "pcomm reduces elements of up to 32 KiB");
-  return {std::is_same_v<Function, Sum>   ? Reduction::kSum
-          : std::is_same_v<Function, Min> ? Reduction::kMin
-          : std::is_same_v<Function, Max> ? Reduction::kMax
-                                          : Reduction::kCustom,
-          CombineElements<T, Function>, static_cast<const void*>(&function)};
+  constexpr Reduction kName = kReductionOf<Function>;
+  if constexpr (kName == Reduction::kOnWholeArrays) {
+    return {kName, CombineWholeArrays<T, Function>, &function};
+  } else if constexpr (kName >= Reduction::kCustom) {
+    return {kName, CombineElements<T, Function>,
+            static_cast<const void*>(&function)};
+  } else if constexpr (kName != Reduction::kMean) {
+    return BuiltInReducer<Portable<T>, Function, kName>();
+  } else if constexpr (Fractional<T>) {
+    return BuiltInReducer<Portable<T>, Sum, kName>();
+  } else {
+    RequireFractional<T>();
+    return {};
+  }
 }
 
 }  // namespace collective_internal
+
+// Holds if Function can reduce elements of type T.
+template <typename Function, typename T>
+concept ReductionOf =
+    collective_internal::MeanIsOfFloatingPointNumbers<
+        std::remove_cvref_t<Function>, std::remove_cv_t<T>> &&
+    (collective_internal::CombinesElements<Function, T> ||
+     collective_internal::CombinesArrays<std::remove_cvref_t<Function>,
+                                         std::remove_cv_t<T>>);
+
 }  // namespace pcomm
 
 #endif  // PCOMM_REDUCTIONS_H_

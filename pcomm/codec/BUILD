@@ -44,6 +44,23 @@ cc_library(
 )
 
 cc_library(
+    name = "simd_targets",
+    hdrs = ["internal/simd_targets.h"],
+    visibility = ["//pcomm/reduction:__pkg__"],
+)
+
+cc_library(
+    name = "simd_target_testing",
+    testonly = True,
+    hdrs = ["testing/simd_target.h"],
+    visibility = ["//pcomm/reduction:__pkg__"],
+    deps = [
+        ":simd_targets",
+        "@highway//:hwy",
+    ],
+)
+
+cc_library(
     name = "internal",
     srcs = [
         "decoder.cc",

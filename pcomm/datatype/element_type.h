@@ -11,6 +11,7 @@
 #include <type_traits>
 
 #include "pcomm/datatype/type_name.h"
+#include "pcomm/reduction/half.h"
 
 namespace pcomm::internal {
 
@@ -32,7 +33,9 @@ TypeShape ShapeOf() {
   const std::string bits = std::to_string(8 * sizeof(T));
   TypeShape shape = {.name = "", .size = sizeof(T), .alignment = alignof(T)};
   // Numbers go by their representation: `long` and `long long` are one type.
-  if constexpr (std::is_floating_point_v<T>) {
+  if constexpr (kHalfFormatOf<T> == HalfFormat::kBFloat16) {
+    shape.name = "bfloat16";
+  } else if constexpr (std::is_floating_point_v<T> || Half<T>) {
     shape.name = "float" + bits;
   } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool> &&
                        !std::is_same_v<T, char>) {

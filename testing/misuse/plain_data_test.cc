@@ -82,6 +82,18 @@ TEST(PlainDataTest, ValuesAndStructsOfThemQualify) {
   EXPECT_TRUE(PlainData<Derived<int>>);
 }
 
+TEST(PlainDataTest, HalfPrecisionNumbersQualify) {
+  EXPECT_TRUE(PlainData<Float16>);
+  EXPECT_TRUE(PlainData<Buried<BFloat16>>);
+  EXPECT_TRUE(PlainData<Located<Float16>>);
+#ifdef PCOMM_INTERNAL_HAS_FLOAT16
+  EXPECT_TRUE(PlainData<Buried<_Float16>>);
+#endif
+#ifdef PCOMM_INTERNAL_HAS_BFLOAT16
+  EXPECT_TRUE(PlainData<Buried<__bf16>>);
+#endif
+}
+
 TEST(PlainDataTest, AnAddressIsFoundWhereverItHides) {
   EXPECT_FALSE(PlainData<int*>);
   EXPECT_FALSE(PlainData<Buried<const char*>>);
