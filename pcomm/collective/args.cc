@@ -35,7 +35,8 @@ ArgsWording WordingOf(Collective collective) {
       {"AllReduce", true, true},
       {"InclusiveScan", true, true},
       {"ExclusiveScan", true, true},
-      {"Gather", true, true, true},
+      {"ReduceScatter", true, true},
+{"Gather", true, true, true},
       {"AllGather", true, true},
       {"Scatter", true, true, true},
       {"AllToAll", true, true},
@@ -43,7 +44,8 @@ ArgsWording WordingOf(Collective collective) {
       {"AllGatherUneven", true},
       {"ScatterUneven", true, false, true},
       {"AllToAllUneven", true},
-      {"Split"},
+      {"ReduceScatterUneven", true},
+{"Split"},
       {"PlanHalo", true},
       {"Reindex", true},
   });
@@ -52,21 +54,6 @@ ArgsWording WordingOf(Collective collective) {
   const auto index = static_cast<size_t>(collective);
   return index < kWordings.size() ? kWordings[index]
                                   : ArgsWording{"an unknown collective"};
-}
-
-std::string_view WordingOf(Reduction reduction) {
-  switch (reduction) {
-    case Reduction::kSum:
-      return " with Sum";
-    case Reduction::kMin:
-      return " with Min";
-    case Reduction::kMax:
-      return " with Max";
-    case Reduction::kCustom:
-      return " with a function of its own";
-    default:
-      return "";
-  }
 }
 
 std::string Describe(const WireArgs& call, std::string_view type,
@@ -79,7 +66,9 @@ std::string Describe(const WireArgs& call, std::string_view type,
                     wording.counted ? absl::StrCat(count, " ") : "", type);
     if (with_size) absl::StrAppend(&text, " (", call.element_size, " bytes)");
   }
-  absl::StrAppend(&text, WordingOf(call.reduction));
+  if (const std::string_view name = NameOf(call.reduction); !name.empty()) {
+ absl::StrAppend(&text, " with ", name);
+}
   if (wording.rooted) absl::StrAppend(&text, " at root ", call.root);
   return text;
 }

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <array>
 
 #include "absl/status/status.h"
 #include "pcomm/base/wire.h"
@@ -23,7 +24,8 @@ enum class Collective : uint8_t {
   kAllReduce,
   kInclusiveScan,
   kExclusiveScan,
-  kGather,
+kReduceScatter,
+kGather,
   kAllGather,
   kScatter,
   kAllToAll,
@@ -31,7 +33,8 @@ enum class Collective : uint8_t {
   kAllGatherUneven,
   kScatterUneven,
   kAllToAllUneven,
-  kSplit,
+kReduceScatterUneven,
+kSplit,
   kPlanHalo,
   kReindex,
 };
@@ -43,14 +46,18 @@ std::string_view NameOf(Collective collective);
 struct WireArgs {
   uint64_t size = 0;
   uint64_t type = 0;  // This is the type's packed name, or else its id.
-  uint64_t element_size = 0;
+  uint32_t element_size = 0;
   int32_t root = 0;
   Collective collective = Collective::kBarrier;
   Reduction reduction = Reduction::kNone;
   // So many bytes at the message's end name the type, if its id does not.
   uint8_t name_size = 0;
-  // So many PlanChoices come before that name. Ranks need not agree on this.
+  // Ranks need not agree on the next two. So many PlanChoices come before that
+  // name; and the sender knows of this ChunkLimit.
   uint8_t plan_choices = 0;
+  uint8_t chunk_limit = 0;
+  // With no padding, two of these can be compared as words.
+  std::array<uint8_t, 3> unused = {};
 
   auto operator<=>(const WireArgs&) const = default;
 };
@@ -69,8 +76,7 @@ struct CollectiveArgs {
     return {
         size,
         is_packed ? type->packed_name() : type->id(),
-        type->size(),
-        root,
+        static_cast<uint32_t>(type->size()), root,
         collective,
         reducer.name,
         static_cast<uint8_t>(
@@ -80,6 +86,7 @@ struct CollectiveArgs {
   // Returns the unit in which data may be cut. Only reductions need their
   // messages to hold whole elements.
   size_t grain() const {
+    if (reducer.accumulator != nullptr) return reducer.accumulator->size;
     return reducer.name == Reduction::kNone ? 1 : type->size();
   }
 

@@ -10,7 +10,7 @@
 // its sender's arguments, so no rank gets past the check unless all agree. Data
 // of up to kSmallTransfer bytes rides on the same messages.
 //
-// A `Mover` has Send, Receive, Combine and Copy. The planner is one, which
+// A `Mover` has Send, Receive, Ignore, Combine and Copy. The planner is one, which
 // takes slices and writes steps; the executor has one that takes memory and
 // moves it at once.
 
@@ -18,11 +18,24 @@
 #define PCOMM_COLLECTIVE_ARGUMENT_CHECK_H_
 
 #include <cstddef>
+#include <span>
 
 #include "pcomm/collective/schedule.h"
 #include "pcomm/collective/topology.h"
 
 namespace pcomm::collective_internal {
+
+// The children on this host read one post. `data_for(child)` gives what any
+// other child is sent.
+template <typename Data, typename DataFor, typename Mover>
+void SendToChildren(const Topology& topology, Data data, DataFor data_for, Mover& mover) {
+  const std::span<const int> children = topology.check_node().children;
+  const int local = topology.local_children();
+  if (local > 0) mover.Send(children.front(), data, /*readers=*/local);
+  for (const int child : children.subspan(local)) {
+    mover.Send(child, topology.IsRemote(child) ? data_for(child) : data);
+  }
+}
 
 // `in` is `out`, or does not overlap it. With no data, this is a barrier.
 template <typename In, typename Out, typename Mover>
@@ -46,11 +59,11 @@ void CheckAndReduce(const Topology& topology, In in, Out out, Mover& mover) {
     }
     mover.Copy(in, out);
   }
-  for (const int child : node.children) mover.Send(child, out);
+  SendToChildren(topology, out, [&](int /*child*/) { return out; }, mover);
 }
 
 // A message is empty unless it goes from a rank that has the data to one that
-// lacks it.
+// lacks it, or down the tree within a host.
 template <typename Data, typename Mover>
 void CheckAndBroadcast(const Topology& topology, Data data, int root,
                        Mover& mover) {
@@ -68,7 +81,11 @@ void CheckAndBroadcast(const Topology& topology, Data data, int root,
   }
   if (node.parent != kNobody) {
     mover.Send(node.parent, data_if(origin != kNobody));
-    mover.Receive(node.parent, data_if(origin == kNobody));
+    if (origin == kNobody) {
+      mover.Receive(node.parent, data);
+    } else {
+      mover.Ignore(node.parent, data_if(!topology.IsRemote(node.parent)));
+    }
   } else {
     const size_t distance = topology.TopOf(rank) ^ topology.TopOf(root);
     size_t bit = 1;
@@ -78,9 +95,7 @@ void CheckAndBroadcast(const Topology& topology, Data data, int root,
       bit *= 2;
     }
   }
-  for (const int child : node.children) {
-    mover.Send(child, data_if(child != origin));
-  }
+  SendToChildren(topology, data, [&](int child) { return data_if(child != origin); }, mover);
 }
 
 }  // namespace pcomm::collective_internal

@@ -5,7 +5,7 @@
 #define PCOMM_COLLECTIVE_CALL_H_
 
 #include <cstddef>
-#include <span>
+#include <cstdint>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -15,6 +15,7 @@
 #include "pcomm/core/handle.h"
 #include "pcomm/datatype/element_type.h"
 #include "pcomm/progress/deadline.h"
+#include "pcomm/collective/buffers.h"
 
 namespace pcomm::collective_internal {
 
@@ -22,13 +23,11 @@ namespace pcomm::collective_internal {
 struct CollectiveCall {
   Collective collective;
   const ElementType& type;
-  ConstByteSpan in = {};
-  ByteSpan out = {};
+  CollectiveBuffers buffers = {};
   int root = 0;
   Reducer reducer = {};
-  std::span<const size_t> in_counts = {};
-  std::span<const size_t> out_counts = {};
-  const void* initial = nullptr;  // An exclusive scan reads one element here.
+  BlockLayout in_blocks = {};
+  BlockLayout out_blocks = {};
 };
 
 // Validates the call and runs it, with the argument check. Any error fails the
@@ -36,9 +35,9 @@ struct CollectiveCall {
 absl::Status Perform(GroupState* group, const CollectiveCall& call,
                      const Deadline& deadline);
 
-// Returns the group of the members that pass the same color.
+// Returns the group of the members that pass the same color, in the order of their keys.
 absl::StatusOr<internal::Handle<GroupState>> SplitGroup(
-    GroupState* group, int color, const Deadline& deadline);
+    GroupState* group, int color, int64_t key, const Deadline& deadline);
 
 }  // namespace pcomm::collective_internal
 

@@ -3,6 +3,9 @@
 #include <cstddef>
 #include <span>
 #include <string_view>
+#include <algorithm>
+#include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -38,8 +41,9 @@ class ShapeValidator {
 
   absl::Status CheckBlocks(std::string_view name, size_t all,
                            size_t block) const;
-  absl::Status CheckCounts(std::string_view name, size_t all,
-                           std::span<const size_t> counts) const;
+  absl::Status CheckCounts(std::string_view name, size_t all, const BlockLayout& layout) const;
+  absl::Status CheckDisplacements(std::string_view name, size_t all, const BlockLayout& layout) const;
+  absl::Status CheckOutputBlocks() const;
 
   const CallShape& shape_;
   const int rank_;
@@ -55,11 +59,13 @@ absl::Status ShapeValidator::CheckBlocks(std::string_view name, size_t all,
 }
 
 absl::Status ShapeValidator::CheckCounts(std::string_view name, size_t all,
-                                         std::span<const size_t> counts) const {
+                                         const BlockLayout& layout) const {
+  const std::span<const size_t> counts = layout.counts;
   if (counts.size() != ranks_) {
     return Error(absl::StrCat(name, " has ", counts.size(), " counts for ",
                               ranks_, " ranks"));
   }
+  if (!layout.displacements.empty()) return CheckDisplacements(name, all, layout);
   size_t total = 0;
   for (const size_t count : counts) {
     if (__builtin_add_overflow(total, count, &total)) {
@@ -69,6 +75,42 @@ absl::Status ShapeValidator::CheckCounts(std::string_view name, size_t all,
   if (total == CountOf(all)) return absl::OkStatus();
   return Error(absl::StrCat(name, " has ", CountOf(all),
                             " elements, but its counts add up to ", total));
+}
+
+absl::Status ShapeValidator::CheckDisplacements(std::string_view name, size_t all, const BlockLayout& layout) const {
+  if (layout.displacements.size() != ranks_) {
+    return Error(absl::StrCat(name, " has ", layout.displacements.size(), " displacements for ", ranks_, " ranks"));
+  }
+  for (size_t peer = 0; peer < ranks_; ++peer) {
+    const size_t count = layout.counts[peer];
+    const size_t start = layout.displacements[peer];
+    if (count == 0 || (start <= CountOf(all) && count <= CountOf(all) - start)) continue;
+    return Error(absl::StrCat(name, " has ", CountOf(all), " elements, but the block of rank ", peer, " has ",
+                              count, " at ", start));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ShapeValidator::CheckOutputBlocks() const {
+  PCOMM_RETURN_IF_ERROR(CheckCounts("out", shape_.out_size, shape_.out_blocks));
+  const auto [counts, starts] = shape_.out_blocks;
+  // Blocks are usually in rank order, which needs no sorting.
+  bool are_in_order = true;
+  for (size_t peer = 1; peer < starts.size(); ++peer) {
+    are_in_order &= starts[peer - 1] + counts[peer - 1] <= starts[peer];
+  }
+  if (are_in_order) return absl::OkStatus();
+  std::vector<std::pair<size_t, size_t>> ranks_by_start;
+  for (size_t peer = 0; peer < ranks_; ++peer) {
+    if (counts[peer] > 0) ranks_by_start.emplace_back(starts[peer], peer);
+  }
+  std::ranges::sort(ranks_by_start);
+  for (size_t index = 1; index < ranks_by_start.size(); ++index) {
+    const auto [start, peer] = ranks_by_start[index - 1];
+    if (start + counts[peer] <= ranks_by_start[index].first) continue;
+    return Error(absl::StrCat("the blocks of ranks ", peer, " and ", ranks_by_start[index].second, " overlap in out"));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status ShapeValidator::CheckSizes() const {
@@ -83,17 +125,21 @@ absl::Status ShapeValidator::CheckSizes() const {
       return CheckBlocks("out", out, in);
     case kScatter:
       return is_root ? CheckBlocks("in", in, out) : absl::OkStatus();
+    case kReduceScatter:
+      return CheckBlocks("in", in, out);
+    case kReduceScatterUneven:
+      return CheckCounts("in", in, shape_.in_blocks);
     case kGatherUneven:
       if (!is_root) return absl::OkStatus();
-      return CheckCounts("out", out, shape_.out_counts);
+      return CheckOutputBlocks();
     case kAllGatherUneven:
-      return CheckCounts("out", out, shape_.out_counts);
+      return CheckOutputBlocks();
     case kScatterUneven:
       if (!is_root) return absl::OkStatus();
-      return CheckCounts("in", in, shape_.in_counts);
+      return CheckCounts("in", in, shape_.in_blocks);
     case kAllToAllUneven:
-      PCOMM_RETURN_IF_ERROR(CheckCounts("in", in, shape_.in_counts));
-      return CheckCounts("out", out, shape_.out_counts);
+      PCOMM_RETURN_IF_ERROR(CheckCounts("in", in, shape_.in_blocks));
+      return CheckOutputBlocks();
     case kAllToAll:
       if (CountOf(in) % ranks_ == 0) break;
       return Error(absl::StrCat("in has ", CountOf(in),
@@ -127,7 +173,7 @@ absl::Status ValidateShape(const Topology& topology, const CallShape& shape) {
 
 CollectiveArgs ArgsOf(const CallShape& shape) {
   const size_t size =
-      shape.collective == kScatter ? shape.out_size : shape.in_size;
+      shape.collective == kScatter || shape.collective == kReduceScatter ? shape.out_size : shape.in_size;
   return {shape.collective, &shape.type, shape.uneven() ? 0 : size, shape.root,
           shape.reducer.combine != nullptr ? shape.reducer : XorReducer()};
 }
@@ -139,28 +185,29 @@ PeerCounts CountsOf(const CallShape& shape, int rank, int peer) {
   switch (shape.collective) {
     case kGatherUneven:
       return {peer, peer_is_root ? shape.in_size / element : 0,
-              is_root ? shape.out_counts[peer] : 0};
+              is_root ? shape.out_blocks.counts[peer] : 0};
     case kScatterUneven:
-      return {peer, is_root ? shape.in_counts[peer] : 0,
+      return {peer, is_root ? shape.in_blocks.counts[peer] : 0,
               peer_is_root ? shape.out_size / element : 0};
     case kAllGatherUneven:
-      return {peer, shape.in_size / element, shape.out_counts[peer]};
+      return {peer, shape.in_size / element, shape.out_blocks.counts[peer]};
+    case kReduceScatterUneven:
+      return {peer, shape.in_blocks.counts[peer], shape.out_size / element};
     default:
-      return {peer, shape.in_counts[peer], shape.out_counts[peer]};
+      return {peer, shape.in_blocks.counts[peer], shape.out_blocks.counts[peer]};
   }
 }
 
-void PlanSteps(const Topology& topology, const CallShape& shape,
-               Planner& planner) {
+void PlanSteps(const CallShape& shape, ArgumentCheck check, Planner& planner) {
+  const Topology& topology = planner.topology();
+  if (shape.uneven() && check == ArgumentCheck::kRun) {
+    const auto counts_of = [&](size_t peer) { return CountsOf(shape, topology.rank(), static_cast<int>(peer)); };
+    planner.CheckCounts(CountChecksum(topology.rank(), {static_cast<size_t>(topology.size()), counts_of}));
+  }
   const Slice in = {BufferId::kInput, 0, shape.in_size};
   const Slice out = {BufferId::kOutput, 0, shape.out_size};
-  const auto in_blocks = [&] {
-    return planner.UnevenBlocks(in.buffer, shape.in_counts, shape.type.size());
-  };
-  const auto out_blocks = [&] {
-    return planner.UnevenBlocks(out.buffer, shape.out_counts,
-                                shape.type.size());
-  };
+  const auto in_blocks = [&] { return planner.UnevenBlocks(in.buffer, shape.in_blocks); };
+  const auto out_blocks = [&] { return planner.UnevenBlocks(out.buffer, shape.out_blocks); };
   switch (shape.collective) {
     case kBroadcast:
       return planner.Broadcast(out, shape.root);
@@ -172,6 +219,10 @@ void PlanSteps(const Topology& topology, const CallShape& shape,
       return planner.InclusiveScan(in, out);
     case kExclusiveScan:
       return planner.ExclusiveScan(in, out);
+    case kReduceScatter:
+      return planner.ReduceScatter(in, Blocks(out.size), out);
+    case kReduceScatterUneven:
+      return planner.ReduceScatter(in, in_blocks(), out);
     case kGather:
       return planner.Gather(in, out, Blocks(in.size), shape.root);
     case kGatherUneven:
@@ -196,22 +247,14 @@ void PlanSteps(const Topology& topology, const CallShape& shape,
   }
 }
 
-absl::StatusOr<PlannedCollective> PlanCollective(const Topology& topology,
-                                                 const CallShape& shape,
-                                                 ArgumentCheck check) {
-  PCOMM_RETURN_IF_ERROR(ValidateShape(topology, shape));
-  PlannedCollective planned = {ArgsOf(shape), shape.in_size, shape.out_size};
-  Planner planner(topology);
-  planner.Begin(planned.schedule, planned.args.grain(), check);
-  if (shape.uneven() && check == ArgumentCheck::kRun) {
-    const auto counts_of = [&](size_t peer) {
-      return CountsOf(shape, topology.rank(), static_cast<int>(peer));
-    };
-    planner.CheckCounts(CountChecksum(
-        topology.rank(), {static_cast<size_t>(topology.size()), counts_of}));
-  }
-  PlanSteps(topology, shape, planner);
-  return planned;
+absl::Status PlanInto(PlannedCollective& planned, Planner& planner, const CallShape& shape, ArgumentCheck check) {
+  PCOMM_RETURN_IF_ERROR(ValidateShape(planner.topology(), shape));
+  planned.args = ArgsOf(shape);
+  planned.in_size = shape.in_size;
+  planned.out_size = shape.out_size;
+  planner.Begin(planned.schedule, planned.args, check);
+  PlanSteps(shape, check, planner);
+  return absl::OkStatus();
 }
 
 }  // namespace pcomm::collective_internal

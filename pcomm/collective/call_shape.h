@@ -16,6 +16,7 @@
 #include "pcomm/collective/schedule.h"
 #include "pcomm/collective/topology.h"
 #include "pcomm/datatype/element_type.h"
+#include "pcomm/collective/call.h"
 
 namespace pcomm::collective_internal {
 
@@ -28,14 +29,19 @@ struct CallShape {
   size_t out_size = 0;
   int root = 0;
   Reducer reducer = {};
-  std::span<const size_t> in_counts = {};
-  std::span<const size_t> out_counts = {};
+  BlockLayout in_blocks = {};
+  BlockLayout out_blocks = {};
 
   bool uneven() const {
     return collective >= Collective::kGatherUneven &&
-           collective <= Collective::kAllToAllUneven;
+           collective <= Collective::kReduceScatterUneven;
   }
 };
+
+inline CallShape ShapeOf(const CollectiveCall& call) {
+  return {call.collective, call.type, call.buffers.in.size(), call.buffers.out.size(),
+          call.root, call.reducer, call.in_blocks, call.out_blocks};
+}
 
 // Returns InvalidArgument for what this rank can see to be wrong by itself. The
 // next three functions take only shapes that pass.
@@ -47,9 +53,8 @@ CollectiveArgs ArgsOf(const CallShape& shape);
 // Returns what `rank` trades with `peer` in an uneven collective.
 PeerCounts CountsOf(const CallShape& shape, int rank, int peer);
 
-// Adds the collective's steps, but no check of uneven counts.
-void PlanSteps(const Topology& topology, const CallShape& shape,
-               Planner& planner);
+// Adds the collective's steps to a schedule that has just begun.
+void PlanSteps(const CallShape& shape, ArgumentCheck check, Planner& planner);
 
 // Holds a collective that can be started any number of times, on any buffers of
 // these sizes. It refers to the shape's type and to its reducer's function.
@@ -60,10 +65,9 @@ struct PlannedCollective {
   Schedule schedule = {};
 };
 
-// Validates and plans a collective. It involves no other rank.
-absl::StatusOr<PlannedCollective> PlanCollective(const Topology& topology,
-                                                 const CallShape& shape,
-                                                 ArgumentCheck check);
+// Validates a collective, and plans it into `planned`, whose memory is used
+// again. It involves no other rank.
+absl::Status PlanInto(PlannedCollective& planned, Planner& planner, const CallShape& shape, ArgumentCheck check);
 
 }  // namespace pcomm::collective_internal
 

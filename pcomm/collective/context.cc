@@ -56,7 +56,7 @@ CollectiveContext::CollectiveContext(internal::Handle<GroupState> group,
                                      std::span<const int> host_of)
     : group_(std::move(group)),
       topology_(RankIn(group_.get()), host_of),
-      channels_(*group_, topology_),
+      routes_(*group_, topology_),
       planner_(topology_) {}
 
 CollectiveContext::~CollectiveContext() { OutwaitBackground(); }
@@ -83,6 +83,11 @@ absl::Status CollectiveContext::EarlierFailure() {
                              internal::Revoke(*group_, absl::AbortedError("")));
 }
 
+inline void CollectiveContext::StopWatching() {
+  if (ABSL_PREDICT_FALSE(is_watching_)) PauseWatcher(*watcher_);
+  is_watching_ = false;
+}
+
 inline absl::Status CollectiveContext::Enter(Collective collective) {
   User user = User::kNone;
   if (ABSL_PREDICT_FALSE(!user_.compare_exchange_strong(
@@ -93,7 +98,7 @@ inline absl::Status CollectiveContext::Enter(Collective collective) {
                     "another thread is in a collective of this group; give "
                     "each thread a Subgroup of its own"));
   }
-  watcher_.reset();
+  StopWatching();
   return absl::OkStatus();
 }
 
@@ -119,13 +124,13 @@ void CollectiveContext::HandToBackground() {
       Fail(NameOf(started_.front()->args().collective), status).IgnoreError();
     }
   }
-  if (watcher_ == nullptr) started_.clear();
+  if (!is_watching_) started_.clear();
 }
 
 void CollectiveContext::RunInBackground() {
   if (User user = User::kNone; user_.compare_exchange_strong(
           user, User::kBackground, std::memory_order_acquire)) {
-    watcher_.reset();
+    StopWatching();
     Leave();
   }
 }
@@ -133,9 +138,12 @@ void CollectiveContext::RunInBackground() {
 absl::Status CollectiveContext::DrainAndWatch() {
   PCOMM_ASSIGN_OR_RETURN(const bool drained, Drain(nullptr, kDoNotWait));
   if (drained) return absl::OkStatus();
-  PCOMM_ASSIGN_OR_RETURN(
-      watcher_,
-      internal::Watch(channels_.blocked_on(), [this] { RunInBackground(); }));
+  if (watcher_ == nullptr) {
+    PCOMM_ASSIGN_OR_RETURN(watcher_, internal::Watch(routes_.blocked_on(), [this] { RunInBackground(); }));
+  } else {
+    PCOMM_RETURN_IF_ERROR(ResumeWatcher(*watcher_, routes_.blocked_on()));
+  }
+  is_watching_ = true;
   return absl::OkStatus();
 }
 
@@ -143,7 +151,7 @@ absl::StatusOr<bool> CollectiveContext::Drain(const CollectiveOperation* last,
                                               const Deadline& deadline) {
   while (!started_.empty() && (last == nullptr || !last->ended())) {
     PCOMM_ASSIGN_OR_RETURN(const bool ended,
-                           Advance(channels_, *started_.front(), deadline));
+                           Advance(routes_, *started_.front(), deadline));
     if (!ended) return false;
     started_.front().reset();
     spare_nodes_.splice(spare_nodes_.begin(), started_, started_.begin());
@@ -161,7 +169,7 @@ absl::Status CollectiveContext::RunInTurn(Collective collective,
       PCOMM_RETURN_IF_ERROR(Drain(nullptr, deadline).status());
     }
     PCOMM_RETURN_IF_ERROR(body());
-    return channels_.Flush(deadline);
+    return routes_.Flush(deadline);
   }();
   if (ABSL_PREDICT_FALSE(!result.ok())) {
     result = Fail(NameOf(collective), result);
@@ -174,12 +182,18 @@ absl::Status CollectiveContext::Run(const CollectiveArgs& args,
                                     ArgumentCheck check,
                                     absl::FunctionRef<void(Planner&)> plan,
                                     const CollectiveBuffers& buffers,
-                                    const Deadline& deadline) {
+                                    const Deadline& deadline, bool* counts_differ) {
   return RunInTurn(args.collective, deadline, [&] {
-    planner_.Begin(schedule_, args.grain(), check);
+    planner_.Begin(schedule_, args, check);
     plan(planner_);
     PCOMM_RETURN_IF_ERROR(blocking_.Bind(args, schedule_, buffers));
-    PCOMM_RETURN_IF_ERROR(Advance(channels_, blocking_, deadline).status());
+    const absl::StatusOr<bool> ended = Advance(routes_, blocking_, deadline);
+    if (counts_differ != nullptr && blocking_.counts_differ()) {
+      *counts_differ = true;
+      return routes_.board() != nullptr && routes_.board()->has_buffer()
+                 ? routes_.board()->ReturnBuffer(deadline).status() : absl::OkStatus();
+    }
+    PCOMM_RETURN_IF_ERROR(ended.status());
     if (schedule_.checked()) {
       ++last_run_;
       check_is_open_.store(true, std::memory_order_relaxed);
@@ -196,12 +210,13 @@ absl::Status CollectiveContext::RunInCheck(const CollectiveArgs& args,
   }
   return RunInTurn(args.collective, deadline, [&] {
     // A started operation may have opened a channel that a peer waits for.
-    if (!channels_.all_accepted()) {
-      PCOMM_RETURN_IF_ERROR(channels_.AwaitAcceptance(deadline));
+    if (!routes_.channels().all_accepted()) {
+      PCOMM_RETURN_IF_ERROR(routes_.channels().AwaitAcceptance(deadline));
     }
     ++last_run_;
-    blocking_.choices().Reset();
-    return RunCheckDirectly(channels_, args, blocking_.choices(), in, out,
+    blocking_.news().choices.Reset();
+    blocking_.news().limit = {};
+    return RunCheckDirectly(routes_, args, blocking_.news(), in, out,
                             deadline);
   });
 }
@@ -249,7 +264,7 @@ absl::Status CollectiveContext::Enqueue(
   if (planned.schedule.checked()) {
     ++last_run_;
     if (plan != nullptr)
-      operation->choices().Reset(plan->Choose(topology_.rank(), last_run_));
+      operation->news().choices.Reset(plan->Choose(topology_.rank(), last_run_));
   }
   if (spare_nodes_.empty()) spare_nodes_.emplace_back();
   started_.splice(started_.end(), spare_nodes_, spare_nodes_.begin());
@@ -269,11 +284,41 @@ absl::StatusOr<bool> CollectiveContext::AwaitInTurn(
     const CollectiveOperation& operation, const Deadline& deadline) {
   if (!operation.ended()) PCOMM_RETURN_IF_ERROR(status());
   absl::Status result = Drain(&operation, deadline).status();
-  if (result.ok() && deadline.waits()) result = channels_.Flush(deadline);
+  if (result.ok() && deadline.waits()) result = routes_.Flush(deadline);
   if (result.ok()) return operation.ended();
   const std::string_view name = NameOf(operation.args().collective);
   return internal::GaveUp(result) ? internal::InContext(name, result)
                                   : Fail(name, result);
+}
+
+void CollectiveContext::Abandon(const CollectiveOperation& operation) {
+  if (operation.ended()) return;
+  Fail(NameOf(operation.args().collective),
+       absl::AbortedError(absl::StrCat("rank ", topology_.rank(), " has given it up before its end")))
+      .IgnoreError();
+  // Another thread's collective may be advancing the operation, and now fails.
+  while (!OutwaitBackground()) YieldIn(*group_);
+  StopWatching();
+  Leave();
+}
+
+internal::Handle<internal::ConditionState> CollectiveContext::NewEndOf(const CollectiveOperation& operation, const bool& is_started) {
+  return internal::NewCondition(*group_, [this, &operation, &is_started](auto /*is_ready*/) {
+    return is_started && (operation.ended() || failed_.load(std::memory_order_acquire));
+  });
+}
+
+std::shared_ptr<PreparedCall> CollectiveContext::TakeSpareCall() {
+  const std::lock_guard lock(spare_calls_mutex_);
+  if (spare_calls_.empty()) return nullptr;
+  std::shared_ptr<PreparedCall> call = std::move(spare_calls_.back());
+  spare_calls_.pop_back();
+  return call;
+}
+
+void CollectiveContext::KeepSpareCall(std::shared_ptr<PreparedCall> call) {
+  const std::lock_guard lock(spare_calls_mutex_);
+  spare_calls_.push_back(std::move(call));
 }
 
 }  // namespace pcomm::collective_internal

@@ -1,7 +1,7 @@
 // A context is what a group keeps for its collectives. It runs them one after
 // the other, in the order in which they were started.
 //
-// One party at a time has the turn, and with it the channels and the queue:
+// One party at a time has the turn, and with it the routes and the queue:
 //
 //              Run, Start, Await         blocked_on is ready
 //   kCaller <-------------------- kNone --------------------> kBackground
@@ -9,7 +9,7 @@
 //                   Leave                       Leave
 //
 // Whoever leaves first advances the started operations as far as they go
-// without waiting, and has the engine watch the channel that blocks them.
+// without waiting, and has the engine watch the route that blocks them.
 
 #ifndef PCOMM_COLLECTIVE_CONTEXT_H_
 #define PCOMM_COLLECTIVE_CONTEXT_H_
@@ -20,6 +20,8 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <mutex>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -28,7 +30,6 @@
 #include "pcomm/collective/call_shape.h"
 #include "pcomm/collective/erased.h"
 #include "pcomm/collective/operation.h"
-#include "pcomm/collective/peer_channels.h"
 #include "pcomm/collective/plan_identity.h"
 #include "pcomm/collective/planner.h"
 #include "pcomm/collective/schedule.h"
@@ -37,11 +38,15 @@
 #include "pcomm/core/handle.h"
 #include "pcomm/core/watcher.h"
 #include "pcomm/progress/deadline.h"
+#include "pcomm/collective/routes.h"
+#include "pcomm/core/condition.h"
 
 namespace pcomm::collective_internal {
 
+struct PreparedCall;
+
 class CollectiveContext
-    : public std::enable_shared_from_this<CollectiveContext> {
+ : public std::enable_shared_from_this<CollectiveContext> {
  public:
   // Returns the group's context, which is made on first use. It lives as long
   // as the group, or as a plan that shares it.
@@ -61,10 +66,11 @@ class CollectiveContext
   uint64_t NextSerial() { return ++last_serial_; }
 
   // Waits for all started operations, and then runs the schedule that `plan`
-  // writes. Any error fails the context.
+  // writes. Any error fails the context, with one exception: if the ranks' counts
+  // differ and `counts_differ` is given, that is set, and the result is OK.
   absl::Status Run(const CollectiveArgs& args, ArgumentCheck check,
                    absl::FunctionRef<void(Planner&)> plan,
-                   const CollectiveBuffers& buffers, const Deadline& deadline);
+                   const CollectiveBuffers& buffers, const Deadline& deadline, bool* counts_differ = nullptr);
 
   // Does the same for a broadcast, or else a reduction, of up to kSmallTransfer
   // bytes, which ride on the argument check. `in` is `out`, or does not overlap
@@ -86,6 +92,19 @@ class CollectiveContext
   // kDoNotWait. A wait that gives up does not fail the context.
   absl::StatusOr<bool> Await(const CollectiveOperation& operation,
                              const Deadline& deadline);
+
+  // Stops a started operation that has not ended, which fails the context. No
+  // thread touches its buffers afterwards.
+  void Abandon(const CollectiveOperation& operation);
+
+  // Returns a condition that holds while `is_started` does and Await would not wait.
+  // The context and both arguments must outlive it.
+  internal::Handle<internal::ConditionState> NewEndOf(const CollectiveOperation& operation, const bool& is_started);
+
+  // These keep the calls of scopes for use again, and are thread-safe. Take
+  // returns null if there is none.
+  std::shared_ptr<PreparedCall> TakeSpareCall();
+  void KeepSpareCall(std::shared_ptr<PreparedCall> call);
 
   // Ends the waits of all members, for good. Returns the error to report, which
   // is that of an earlier failure if there was any. It is thread-safe.
@@ -109,6 +128,7 @@ class CollectiveContext
   void Leave();
 
   void HandToBackground();
+  void StopWatching();
   // Takes the turn once the background has left. Returns false if another
   // caller has it.
   bool OutwaitBackground();
@@ -139,13 +159,14 @@ class CollectiveContext
   const Topology topology_;
   std::atomic<uint64_t> last_serial_ = 0;
   std::atomic<bool> failed_ = false;
-  // A blocking call has been through the argument check, and opened its
-  // channels.
+  // A blocking call has been through the argument check, and opened its routes.
   std::atomic<bool> check_is_open_ = false;
   PlanRegistry plans_;
+  std::mutex spare_calls_mutex_;
+  std::vector<std::shared_ptr<PreparedCall>> spare_calls_;
 
   std::atomic<User> user_ = User::kNone;
-  PeerChannels channels_;
+  Routes routes_;
   // All members number their checked collectives alike; see plan_identity.h.
   uint64_t last_run_ = 0;
   // Blocking calls reuse these three, and so allocate nothing.
@@ -155,9 +176,10 @@ class CollectiveContext
   std::list<std::shared_ptr<CollectiveOperation>> started_;
   // The queue's empty nodes wait here to be used again.
   std::list<std::shared_ptr<CollectiveOperation>> spare_nodes_;
-  // This watches channels_.blocked_on() while operations are started and nobody
+  // This watches routes_.blocked_on() while operations are started and nobody
   // has the turn.
   internal::Handle<internal::WatcherState> watcher_;
+  bool is_watching_ = false;
 };
 
 }  // namespace pcomm::collective_internal

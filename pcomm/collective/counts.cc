@@ -21,11 +21,13 @@ uint64_t Fingerprint(uint64_t from, uint64_t to, size_t count) {
   return count == 0 ? 0 : Scramble(Scramble((from << 32 | to) + 1) ^ count);
 }
 
+}  // namespace
+
 // Tells each rank what it would get. A rank that expects otherwise fails the
 // context, which ends the barrier that the others go on to.
 absl::Status FindDisagreement(CollectiveContext& context,
-                              const CollectiveArgs& args, PeerCountsList peers,
-                              const Deadline& deadline) {
+                              CollectiveArgs args, PeerCountsList peers, const Deadline& deadline) {
+  args.reducer = XorReducer();
   const Topology& topology = context.topology();
   std::vector<size_t> counts(topology.size());
   std::vector<size_t> expected(topology.size());
@@ -51,8 +53,6 @@ absl::Status FindDisagreement(CollectiveContext& context,
       args, ArgumentCheck::kRun, [](Planner& planner) { planner.Barrier(); },
       {}, deadline);
 }
-
-}  // namespace
 
 absl::Status CountsDifferError(int from, size_t sent, int to, size_t expected) {
   return absl::InvalidArgumentError(

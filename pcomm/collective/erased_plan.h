@@ -1,49 +1,37 @@
 // This is the untyped half of pcomm/collective_plan.h, which has the contracts.
+// Each function takes a null plan for one that was moved from.
 
 #ifndef PCOMM_COLLECTIVE_ERASED_PLAN_H_
 #define PCOMM_COLLECTIVE_ERASED_PLAN_H_
 
 #include <cstddef>
-#include <memory>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "pcomm/collective/args.h"
 #include "pcomm/collective/erased.h"
-#include "pcomm/collective/plan_identity.h"
-#include "pcomm/core/group.h"
-#include "pcomm/progress/deadline.h"
+#include "pcomm/collective/scoped.h"
+#include "pcomm/core/handle.h"
 
 namespace pcomm::collective_internal {
 
-class CollectiveContext;
+struct ErasedPlan;
 
-class ErasedPlan {
- public:
-  // `count` stands in for the size in `args`. `function` owns what the reducer
-  // in `args` points at.
-  static absl::StatusOr<ErasedPlan> Create(
-      GroupState* group, const CollectiveArgs& args, size_t count,
-      std::shared_ptr<const void> function);
+void Drop(ErasedPlan* plan);
 
-  ByteSpan data() {
-    return resources_ == nullptr || running_ ? ByteSpan() : data_;
-  }
+// Makes a plan on the call's arrays.
+absl::StatusOr<internal::Handle<ErasedPlan>> NewPlan(GroupState* group, DeferredCall&& deferred);
 
-  absl::Status Start();
+// Makes a plan that works in place, on an array of its own.
+absl::StatusOr<internal::Handle<ErasedPlan>> NewPlan(GroupState* group, DeferredCall&& deferred, size_t count);
 
-  // Returns whether the run has ended.
-  absl::StatusOr<bool> Await(const Deadline& deadline);
+ByteSpan OutputOf(const ErasedPlan* plan);
 
- private:
-  struct Resources;
+absl::Status StartPlan(ErasedPlan* plan);
 
-  std::shared_ptr<CollectiveContext> context_;
-  std::shared_ptr<Resources> resources_;
-  std::unique_ptr<PlanRegistry::Entry> entry_;
-  ByteSpan data_;
-  bool running_ = false;
-};
+// Returns whether the run has ended.
+absl::StatusOr<bool> AwaitPlan(ErasedPlan* plan, const Deadline& deadline);
+
+internal::WaitTarget WaitTargetOf(ErasedPlan* plan);
 
 }  // namespace pcomm::collective_internal
 

@@ -3,12 +3,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 
 #include "absl/status/status.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/collective/args.h"
 #include "pcomm/collective/erased.h"
 #include "pcomm/collective/schedule.h"
+#include "pcomm/datatype/cursor.h"
 
 namespace pcomm::collective_internal {
 
@@ -17,31 +19,72 @@ absl::Status CollectiveOperation::Bind(const CollectiveArgs& args,
                                        const CollectiveBuffers& buffers) {
   args_ = &args;
   schedule_ = &schedule;
-  overlapping_ = Overlap(buffers.in, buffers.out);
-  ended_ = false;
+  callers_ = buffers;
+  has_begun_ = counts_differ_ = false;
   chunks_ = ChunkIterator(schedule);
-  choices_.Reset();
-  if (const size_t size = schedule.ScratchSize(overlapping_); size > 0) {
-    PCOMM_RETURN_IF_ERROR(scratch_.Provide(size).status());
-  }
-  output_ = buffers.out.data();
-  sources_ = {buffers.in.data(), output_, scratch_.data(),
+  news_.choices.Reset();
+  news_.limit = {};
+
+  const size_t in_size = buffers.in_layout == nullptr ? 0 : buffers.in.size();
+  const size_t out_size = buffers.out_layout == nullptr ? 0 : buffers.out.size();
+  const std::optional<size_t> in_place = schedule.in_place_offset();
+  overlapping_ = in_size + out_size == 0 && Overlap(buffers.in, buffers.out) &&
+                 !(in_place && buffers.out.data() == buffers.in.data() + *in_place);
+  // The scratch is followed by the input, packed or set aside, and by the packed output.
+  const size_t in_at = schedule.scratch_size();
+  const size_t out_at = in_at + AlignedStorage::Padded(overlapping_ ? schedule.aside_size() : in_size);
+  PCOMM_ASSIGN_OR_RETURN(const ByteSpan scratch, scratch_.Provide(out_at + out_size));
+  packed_in_ = scratch.subspan(in_at, in_size);
+  packed_out_ = scratch.subspan(out_at, out_size);
+  buffers_ = {in_size > 0 ? packed_in_.data() : buffers.in.data(),
+              out_size > 0 ? packed_out_.data() : buffers.out.data(), scratch.data(), packed_in_.data(),
               static_cast<const std::byte*>(buffers.initial)};
+  ended_.store(false, std::memory_order_relaxed);
   return absl::OkStatus();
 }
 
-absl::Status CollectiveOperation::RunLocalStep(const Step& step) {
-  if (step.kind == StepKind::kRelocateInput && !overlapping_) {
-    return absl::OkStatus();
+void CollectiveOperation::Begin(uint64_t posted) {
+  has_begun_ = true;
+  posted_before_ = posted;
+  if (!packed_in_.empty()) {
+    // A cursor that only packs does not write.
+    internal::Cursor(const_cast<std::byte*>(callers_.in.data()), packed_in_.size(), callers_.in_layout)
+        .Pack(packed_in_);
   }
-  const std::byte* const source = SourceOf(step);
-  std::byte* const target = TargetOf(step);
+  // Not every collective writes all of its output.
+  if (!packed_out_.empty()) {
+    internal::Cursor(callers_.out.data(), packed_out_.size(), callers_.out_layout).Pack(packed_out_);
+  }
+}
+
+void CollectiveOperation::End() {
+  if (!packed_out_.empty()) {
+    internal::Cursor(callers_.out.data(), packed_out_.size(), callers_.out_layout).Unpack(packed_out_);
+  }
+  ended_.store(true, std::memory_order_release);
+}
+
+absl::Status CollectiveOperation::RunLocal(const Chunk& chunk) {
+  const Step& step = *chunk.step;
+  if (step.kind == StepKind::kRelocateInput && !overlapping_) return absl::OkStatus();
+  const std::byte* const source = SourceOf(step) + chunk.offset;
+  std::byte* const target = TargetOf(step) + chunk.offset;
+  const Reducer& reducer = args_->reducer;
   switch (step.kind) {
     case StepKind::kRelocateInput:
-      sources_[static_cast<size_t>(BufferId::kInput)] = target;
+      BufferAt(BufferId::kInput) = target;
       [[fallthrough]];
     case StepKind::kCopy:
-      if (target != source) std::memmove(target, source, step.size);
+      if (target != source && chunk.size > 0) std::memmove(target, source, chunk.size);
+      break;
+    case StepKind::kCombine:
+      reducer(source, AddressOf(step.other.buffer, step.other.offset), {target, step.size});
+      break;
+    case StepKind::kWiden:
+      reducer.accumulator->widen(source, target, step.size / args_->type->size());
+      break;
+    case StepKind::kFinish:
+      reducer.accumulator->finish(source, target, step.size / args_->type->size(), step.ranks);
       break;
     case StepKind::kZero:
       std::memset(target, 0, step.size);
@@ -60,6 +103,7 @@ absl::Status CollectiveOperation::RunLocalStep(const Step& step) {
       uint64_t checksum = 0;
       std::memcpy(&checksum, source, sizeof checksum);
       if (checksum == 0) break;
+      counts_differ_ = true;
       return absl::InvalidArgumentError(
           "the group's ranks disagree on how many elements they send to each "
           "other");
@@ -67,6 +111,8 @@ absl::Status CollectiveOperation::RunLocalStep(const Step& step) {
     case StepKind::kSend:
     case StepKind::kReceive:
     case StepKind::kRelay:
+    case StepKind::kDeal:
+    case StepKind::kFold:
       return absl::InternalError("a transfer was taken for a local step");
   }
   return absl::OkStatus();

@@ -5,6 +5,11 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+#include <algorithm>
+#include <array>
+#include <set>
+#include <string>
+#include <tuple>
 
 #include "absl/status/status.h"
 #include "pcomm/base/options.h"
@@ -18,18 +23,28 @@
 #include "pcomm/core/receiver.h"
 #include "pcomm/core/sender.h"
 #include "pcomm/progress/deadline.h"
+#include "absl/strings/str_cat.h"
 
 namespace pcomm::collective_internal {
 namespace {
 
-constexpr int kSmallDepth = 4;
+struct LaneSlots {
+  size_t capacity;
+  int depth;
+};
+
+// Only the largest chunks come in streams, which have to cover the round trip.
+constexpr std::array<LaneSlots, kLanes> kSlotsOfLanes = {{
+    {kSmallTransfer + PlanChoices::kMostBytes + kLongestTypeName, 4},
+    {512, 2}, {2 << 10, 2}, {8 << 10, 2}, {32 << 10, 2}, {128 << 10, 4}}};
 
 internal::MessageType ChunkType() {
   return internal::MessageType::Of<std::byte, ChunkHeader>();
 }
 
-std::string_view ChannelName(bool bulk) {
-  return bulk ? "collectives, bulk" : "collectives";
+std::string ChannelName(Lane lane) {
+  if (lane == kCheckLane) return std::string(kTrafficName);
+  return absl::StrCat(kTrafficName, ", up to ", kSlotsOfLanes[lane].capacity, " bytes");
 }
 
 absl::Status FlushEach(std::vector<PeerChannels::SendChannel*>& channels,
@@ -37,40 +52,63 @@ absl::Status FlushEach(std::vector<PeerChannels::SendChannel*>& channels,
   for (; !channels.empty(); channels.pop_back()) {
     PeerChannels::SendChannel& channel = *channels.back();
     PCOMM_RETURN_IF_ERROR(internal::Flush(channel.sender.get(), deadline));
-    // Within a host, a message on an accepted channel has arrived once sent.
-    channel.flush_after_send = channel.remote;
+    channel.flush_after_send = true;
   }
   return absl::OkStatus();
 }
 
 }  // namespace
 
+Lane LaneOf(const Schedule& schedule, const Step& step, ChunkLimit limit) {
+  if (step.in_check) return kCheckLane;
+  const size_t chunk = std::min(step.size, schedule.ChunkSizeOf(step, limit));
+  Lane lane = kCheckLane + 1;
+  while (kSlotsOfLanes[lane].capacity < chunk) ++lane;
+  return lane;
+}
+
+size_t PeerChannels::CostOfOpening(const Schedule& schedule, ChunkLimit limit) {
+  // A ring has a few cache lines of its own for each slot.
+  constexpr size_t kOverheadOfSlot = 256;
+  std::set<std::tuple<int, Lane, bool>> missing;
+  size_t cost = 0;
+  for (const Step& step : schedule.steps()) {
+    for (const bool sends : {true, false}) {
+      const int rank = sends ? step.to : step.from;
+      if (rank == kNobody || !topology_.IsRemote(rank)) continue;
+      const Lane lane = LaneOf(schedule, step, limit);
+      const Peer& peer = PeerOf(rank);
+      if ((sends ? peer.to[lane] == nullptr : peer.from[lane] == nullptr) &&
+          missing.emplace(rank, lane, sends).second) {
+        cost += (kSlotsOfLanes[lane].capacity + kOverheadOfSlot) * kSlotsOfLanes[lane].depth;
+      }
+    }
+  }
+  return cost;
+}
+
 void PeerChannels::LookUp(int rank) {
   last_peer_ = &peers_[rank];
   last_rank_ = rank;
 }
 
-absl::Status PeerChannels::OpenTo(int rank, bool bulk) {
-  const BulkSlots slots = BulkSlots::For(topology_);
-  const ChannelOptions options = {
-      (bulk ? slots.size : kSmallTransfer + PlanChoices::kMostBytes) +
-          kLongestTypeName,
-      bulk ? slots.depth : kSmallDepth};
-  PCOMM_ASSIGN_OR_RETURN(
+absl::Status PeerChannels::OpenTo(int rank, Lane lane) {
+  const ChannelOptions options = {kSlotsOfLanes[lane].capacity, kSlotsOfLanes[lane].depth};
+PCOMM_ASSIGN_OR_RETURN(
       auto sender,
-      OpenSender(&group_, Rank(rank), ChannelName(bulk), ChunkType(), options));
-  auto& channel = peers_[rank].to[bulk ? 1 : 0];
+      OpenSender(&group_, Rank(rank), ChannelName(lane), ChunkType(), options));
+  auto& channel = peers_[rank].to[lane];
   channel = std::make_unique<SendChannel>(SendChannel{
-      internal::RawSender(std::move(sender)), topology_.IsRemote(rank)});
+      internal::RawSender(std::move(sender))});
   unaccepted_.push_back(channel.get());
   return absl::OkStatus();
 }
 
-absl::Status PeerChannels::OpenFrom(int rank, bool bulk) {
+absl::Status PeerChannels::OpenFrom(int rank, Lane lane) {
   PCOMM_ASSIGN_OR_RETURN(
       auto channel,
-      OpenReceiver(&group_, Rank(rank), ChannelName(bulk), ChunkType()));
-  peers_[rank].from[bulk ? 1 : 0] =
+      OpenReceiver(&group_, Rank(rank), ChannelName(lane), ChunkType()));
+  peers_[rank].from[lane] =
       std::make_unique<ReceiveChannel>(std::move(channel));
   return absl::OkStatus();
 }
@@ -97,14 +135,6 @@ void PeerChannels::ListAsUnflushed(SendChannel& channel) {
 absl::Status PeerChannels::FlushBoth(const Deadline& deadline) {
   PCOMM_RETURN_IF_ERROR(FlushEach(unaccepted_, deadline));
   return FlushEach(unflushed_, deadline);
-}
-
-void PeerChannels::SetBlockedOn(SendChannel& channel) {
-  blocked_on_ = WaitTargetOf(channel.sender.get());
-}
-
-void PeerChannels::SetBlockedOn(ReceiveChannel& channel) {
-  blocked_on_ = WaitTargetOf(channel.get());
 }
 
 }  // namespace pcomm::collective_internal

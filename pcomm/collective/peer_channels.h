@@ -1,5 +1,6 @@
-// A group's collectives have two channels to each peer and two from it: one for
-// small transfers, and one for bulk. Each is opened on first use, and is kept.
+// A group's collectives reach other hosts through channels. A peer has one each
+// way for the argument check, and one for each size of chunk that it is sent, so
+// that memory follows the data. Each is opened on first use, and is kept.
 
 #ifndef PCOMM_COLLECTIVE_PEER_CHANNELS_H_
 #define PCOMM_COLLECTIVE_PEER_CHANNELS_H_
@@ -9,6 +10,7 @@
 #include <map>
 #include <memory>
 #include <vector>
+#include <string_view>
 
 #include "absl/base/attributes.h"
 #include "absl/base/optimization.h"
@@ -20,6 +22,7 @@
 #include "pcomm/core/receiver.h"
 #include "pcomm/core/sender.h"
 #include "pcomm/progress/deadline.h"
+#include "pcomm/collective/schedule.h"
 
 namespace pcomm::collective_internal {
 
@@ -30,11 +33,21 @@ struct ChunkHeader {
   alignas(16) std::array<std::byte, 16> tiny;
 };
 
+// Counters and errors have this name for the collectives' traffic.
+inline constexpr std::string_view kTrafficName = "collectives";
+
+// Numbers the channels to a peer.
+using Lane = size_t;
+inline constexpr Lane kCheckLane = 0;
+inline constexpr Lane kLanes = 6;
+
+// Returns the lane of a step's chunks.
+Lane LaneOf(const Schedule& schedule, const Step& step, ChunkLimit limit);
+
 class PeerChannels {
  public:
   struct SendChannel {
     internal::RawSender sender;
-    bool remote;
     // The channel's next message puts it on the list of those to flush.
     bool flush_after_send = false;
   };
@@ -44,18 +57,19 @@ class PeerChannels {
   PeerChannels(GroupState& group, const Topology& topology)
       : group_(group), topology_(topology) {}
 
-  const GroupState& group() const { return group_; }
-  const Topology& topology() const { return topology_; }
+  // Returns how much of the budget the channels would take that a schedule needs,
+  // and that are not open.
+  size_t CostOfOpening(const Schedule& schedule, ChunkLimit limit);
 
   // These return null, and set `error`, if the channel cannot be opened.
-  SendChannel* To(int rank, bool bulk, absl::Status& error) {
-    const auto& channel = PeerOf(rank).to[bulk ? 1 : 0];
-    if (ABSL_PREDICT_FALSE(channel == nullptr)) error = OpenTo(rank, bulk);
+  SendChannel* To(int rank, Lane lane, absl::Status& error) {
+    const auto& channel = PeerOf(rank).to[lane];
+    if (ABSL_PREDICT_FALSE(channel == nullptr)) error = OpenTo(rank, lane);
     return channel.get();
   }
-  ReceiveChannel* From(int rank, bool bulk, absl::Status& error) {
-    const auto& channel = PeerOf(rank).from[bulk ? 1 : 0];
-    if (ABSL_PREDICT_FALSE(channel == nullptr)) error = OpenFrom(rank, bulk);
+  ReceiveChannel* From(int rank, Lane lane, absl::Status& error) {
+    const auto& channel = PeerOf(rank).from[lane];
+    if (ABSL_PREDICT_FALSE(channel == nullptr)) error = OpenFrom(rank, lane);
     return channel.get();
   }
 
@@ -74,16 +88,13 @@ class PeerChannels {
     return FlushBoth(deadline);
   }
 
-  // blocked_on() is the channel that was last found not to be ready.
-  void SetBlockedOn(SendChannel& channel);
-  void SetBlockedOn(ReceiveChannel& channel);
-  internal::WaitTarget blocked_on() const { return blocked_on_; }
+  
 
  private:
-  // Each array holds the small channel, and then the one for bulk.
+  
   struct Peer {
-    std::array<std::unique_ptr<SendChannel>, 2> to;
-    std::array<std::unique_ptr<ReceiveChannel>, 2> from;
+    std::array<std::unique_ptr<SendChannel>, kLanes> to;
+    std::array<std::unique_ptr<ReceiveChannel>, kLanes> from;
   };
 
   // A send and a receive with one peer tend to follow each other.
@@ -93,8 +104,8 @@ class PeerChannels {
   }
   ABSL_ATTRIBUTE_NOINLINE void LookUp(int rank);
 
-  absl::Status OpenTo(int rank, bool bulk);
-  absl::Status OpenFrom(int rank, bool bulk);
+  absl::Status OpenTo(int rank, Lane lane);
+  absl::Status OpenFrom(int rank, Lane lane);
   void ListAsUnflushed(SendChannel& channel);
   absl::Status FlushBoth(const Deadline& deadline);
 
@@ -106,7 +117,7 @@ class PeerChannels {
   Peer* last_peer_ = nullptr;
   std::vector<SendChannel*> unaccepted_;
   std::vector<SendChannel*> unflushed_;
-  internal::WaitTarget blocked_on_;
+  
 };
 
 }  // namespace pcomm::collective_internal

@@ -35,6 +35,8 @@ class Placement {
   int SizeOf(int host) const { return StartOf(host + 1) - StartOf(host); }
   int HostAt(int position) const;
 
+  bool has_even_hosts() const { return starts_.empty() && size_ % block_ == 0; }
+
  private:
   int size_;
   int hosts_ = 0;

@@ -6,9 +6,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "pcomm/collective/args.h"
 #include "pcomm/collective/erased.h"
 #include "pcomm/collective/schedule.h"
 #include "pcomm/collective/topology.h"
@@ -17,33 +19,28 @@ namespace pcomm::collective_internal {
 
 // Says whether a schedule begins with the argument check; see argument_check.h.
 // All ranks must choose alike. Without the check a collective need not be a
-// barrier, and ranks that disagree may wait for each other until a timeout.
+// barrier, and ranks that disagree may wait for each other until a timeout. Nor
+// can they agree on smaller chunks, so one that lacks memory fails.
 enum class ArgumentCheck : bool { kSkip, kRun };
 
 // Says how an array is cut into a block for each rank.
 class Blocks {
  public:
   explicit Blocks(size_t size_of_each) : each_(size_of_each) {}
-  // `offsets` has each block's start and then the array's end, and must outlive
-  // the object.
-  explicit Blocks(std::span<const size_t> offsets) : offsets_(offsets) {}
 
-  bool even() const { return offsets_.empty(); }
+  // `blocks` lie in an array at offset 0, and must outlive the object.
+  explicit Blocks(std::span<const Slice> blocks) : blocks_(blocks) {}
+
+  bool even() const { return each_.has_value(); }
 
   Slice Of(Slice all, int rank) const {
-    return even()
-               ? all.Part(rank * each_, each_)
-               : all.Part(offsets_[rank], offsets_[rank + 1] - offsets_[rank]);
+    return each_ ? all.Part(rank * *each_, *each_) : all.Part(blocks_[rank].offset, blocks_[rank].size);
   }
 
  private:
-  size_t each_ = 0;
-  std::span<const size_t> offsets_;
+  std::optional<size_t> each_;
+  std::span<const Slice> blocks_;
 };
-
-// Returns the reducer of the collectives that have none of the caller's. It
-// merges arrays that are zero outside one block each, and count checksums.
-Reducer XorReducer();
 
 // A planner takes arguments that are valid, as collectives.h describes them.
 // Its schedules are right however the input overlaps the output. It keeps its
@@ -52,14 +49,12 @@ class Planner {
  public:
   // `topology` must outlive the planner.
   explicit Planner(const Topology& topology)
-      : topology_(topology),
-        rank_(topology.rank()),
-        size_(topology.size()),
-        slot_size_(BulkSlots::For(topology).size) {}
+      : topology_(topology), rank_(topology.rank()), size_(topology.size()) {}
 
-  // Empties `schedule`, to which all further calls add. Chunks will be
-  // multiples of `grain` bytes.
-  void Begin(Schedule& schedule, size_t grain, ArgumentCheck check);
+  const Topology& topology() const { return topology_; }
+
+  // Empties `schedule`, to which all further calls add.
+  void Begin(Schedule& schedule, const CollectiveArgs& args, ArgumentCheck check);
 
   // Makes the argument check compare the counts of an uneven collective too.
   // `checksum` comes from CountChecksum. It must directly follow Begin.
@@ -71,6 +66,9 @@ class Planner {
   // plan_reductions.cc defines these.
   void AllReduce(Slice in, Slice out);
   void Reduce(Slice in, Slice out, int root);
+  void ReduceScatter(Slice in, const Blocks& blocks, Slice out);
+
+  // plan_scans.cc defines these.
   void InclusiveScan(Slice in, Slice out);
   void ExclusiveScan(Slice in, Slice out);
 
@@ -78,85 +76,132 @@ class Planner {
   void Gather(Slice in, Slice out, const Blocks& blocks, int root);
   void AllGather(Slice in, Slice out, const Blocks& blocks);
   void Scatter(Slice in, const Blocks& blocks, Slice out, int root);
-  void AllToAll(Slice in, const Blocks& in_blocks, Slice out,
-                const Blocks& out_blocks);
 
-  // Cuts the input or the output by `counts`. The result is valid until the
+  // plan_all_to_all.cc defines this.
+  void AllToAll(Slice in, const Blocks& in_blocks, Slice out, const Blocks& out_blocks);
+
+  // Cuts the input or the output by `layout`. The result is valid until the
   // next call for the same buffer.
-  Blocks UnevenBlocks(BufferId buffer, std::span<const size_t> counts,
-                      size_t element_size);
+  Blocks UnevenBlocks(BufferId buffer, const BlockLayout& layout);
 
   // These add single steps, and make the planner a Mover for argument_check.h.
   // An empty transfer is one empty message.
-  void Send(int to, Slice data) {
-    Add(StepKind::kSend, data, {}, data.size).to = to;
+  void Send(int to, Slice data, int readers = 1) {
+    Step& step = AddTransfer(StepKind::kSend, data, {}, data.size);
+    step.to = to;
+    step.readers = readers;
   }
-  void Receive(int from, Slice into, bool lags = false) {
-    Combine(from, Operand::kNone, into, into, lags);
-  }
-  void Combine(int from, Operand message, Slice own, Slice into,
-               bool lags = false) {
-    Step& step = Add(StepKind::kReceive, own, into, into.size);
-    step.from = from;
-    step.message = message;
-    step.lags = lags;
-  }
+  void Receive(int from, Slice into, bool lags = false) { AddReceive(from, Operand::kNone, into, into, lags); }
+  void Ignore(int from, Slice like) { AddReceive(from, Operand::kIgnored, like, like, /*lags=*/false); }
+  void Combine(int from, Operand message, Slice own, Slice into, bool lags = false);
   void Copy(Slice from, Slice to) {
     if (from != to) AddLocal(StepKind::kCopy, from, to);
   }
 
  private:
-  Step& Add(StepKind kind, Slice source, Slice target, size_t size) {
-    Step& step =
-        schedule_->steps_.emplace_back(Step{.kind = kind,
-                                            .source = source.buffer,
-                                            .target = target.buffer,
-                                            .source_offset = source.offset,
-                                            .target_offset = target.offset,
-                                            .size = size,
-                                            .chunk_size = kSmallTransfer});
-    if (size > kSmallTransfer) {
-      step.chunk_size = step.is_local() ? size : ChunkSizeOf(size);
-    }
-    return step;
+  Step& AddStep(StepKind kind, Slice source, Slice target, size_t size, size_t chunk_size) {
+    return schedule_->steps_.emplace_back(Step{.kind = kind,
+                                               .source = source.buffer,
+                                               .target = target.buffer,
+                                               .in_check = in_check_,
+                                               .merges = merges_,
+                                               .source_offset = source.offset,
+                                               .target_offset = target.offset,
+                                               .size = size,
+                                               .chunk_size = chunk_size});
+  }
+  Step& AddTransfer(StepKind kind, Slice source, Slice target, size_t size) {
+    schedule_->has_bulk_ |= size > kSmallTransfer;
+    return AddStep(kind, source, target, size, ChunkSizeOf(size));
+  }
+  void AddReceive(int from, Operand message, Slice own, Slice into, bool lags) {
+    Step& step = AddTransfer(StepKind::kReceive, own, into, into.size);
+    step.from = from;
+    step.message = message;
+    step.lags = lags;
   }
   void AddLocal(StepKind kind, Slice source, Slice target) {
-    if (!target.empty()) Add(kind, source, target, target.size);
+    if (!target.empty()) AddStep(kind, source, target, target.size, target.size);
   }
-  void EndRound();
 
+  // Sends to all other ranks on this host, if there are any.
+  void SendToHost(Slice data);
+
+  // Deals out the schedule's parts, which the caller has listed.
+  void Deal();
+
+  // Adds a step that takes this rank's part in such deals, and lags.
+  Step& AddDealt(StepKind kind, Slice target);
+
+  void EndRound();
   size_t ChunkSizeOf(size_t size) const;
   size_t CountChunks(size_t size) const;
 
   // Reserves a part of the operation's scratch that is aligned for any element.
   Slice Scratch(size_t size);
+
   // Lets later steps assume that `in` is `out` or does not overlap it. The two
   // have the same size.
   void AlignInput(Slice in, Slice out);
-  // Lets later steps assume that `in` does not overlap the output. No scratch
-  // may be reserved afterwards.
+
+  // Lets later steps assume that `in` does not overlap the output.
   void SetInputAside(Slice in);
 
   // Adds the argument check, unless it is skipped or has been added.
   void CheckArguments();
+
   // Reduces along the check's messages, which then also serve as the check.
   void ReduceInCheck(Slice in, Slice out);
   void EndCheck();
 
-  void ReduceInTorus(std::span<const TorusRing> torus, Slice in, Slice out);
+  // Reductions work on partial results, which may be wider than the elements.
+  bool widens() const { return reducer_.accumulator != nullptr && reducer_.accumulator->widen != nullptr; }
+  size_t SizeOfPartials(size_t size) const;
+  Slice PartialsOf(Slice in);
+  Slice SpaceForPartials(Slice out) { return widens() ? Scratch(SizeOfPartials(out.size)) : out; }
+  void Finish(Slice partials, Slice out, int ranks);
+
+  // Returns whether the ranks of each host can fold an array in shares, and
+  // whether that pays for one of this size.
+  bool CanFold() const;
+  bool FoldsOnHosts(size_t size) const;
+  Slice ShareOf(Slice all, int local_rank) const;
+  void FoldShares(Slice in, Slice into, int ranks);
+  void Fold(Slice into, int ranks);
+  void AllReduceByShares(Slice in, Slice out);
+  void ReduceByShares(Slice in, Slice out, int root);
+  void ReduceInTorus(std::span<const TorusRing> torus, Slice in, Slice partials, Slice out);
+  void ReduceScatterInRing(Slice in, const Blocks& blocks, Slice out);
+
+  // Returns where rank 0 has the reduction of all inputs, in rank order.
+  Slice ReduceInOrder(Slice in);
   bool FillsAChain(size_t size) const;
-  bool IsTiny(size_t size_of_all) const;
-  void MergeBlocks(Slice in, Slice out, const Blocks& blocks);
+
+  // Has every rank's `all` hold each rank's `in`, at that rank's `offset`.
+  void Merge(Slice in, Slice all, size_t offset);
+  void AllGatherByMerging(Slice in, Slice out, const Blocks& blocks, size_t total);
+  void AllGatherInRings(Slice in, Slice out, const Blocks& blocks);
+  bool TakesATree(const Blocks& blocks, size_t block_size) const;
+  void GatherInTree(Slice in, Slice out, int root);
+  void ScatterInTree(Slice in, Slice out, int root);
+
+  void AllToAllInLogarithmicRounds(Slice in, Slice out);
+  void AllToAllDirectly(Slice in, const Blocks& in_blocks, Slice out, const Blocks& out_blocks);
 
   const Topology& topology_;
   const int rank_;
   const int size_;
-  const size_t slot_size_;
+
   Schedule* schedule_ = nullptr;
-  size_t grain_ = 1;
+  Reducer reducer_;
+  size_t element_size_ = 1;
   bool check_due_ = false;
-  std::vector<size_t> input_offsets_;
-  std::vector<size_t> output_offsets_;
+  bool in_check_ = false;
+  bool merges_ = false;
+  // A reduction of whole arrays receives into one half, and combines into the other.
+  Slice whole_arrays_;
+  std::vector<Slice> input_blocks_;
+  std::vector<Slice> output_blocks_;
 };
 
 }  // namespace pcomm::collective_internal

@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 
 namespace pcomm::collective_internal {
 namespace {
@@ -25,26 +24,13 @@ void AppendPrimeFactors(int number, std::vector<int>& factors) {
   }
 }
 
-// Adds to `node` the parent and the children of member `own`, in a tree of
-// `size` members whose root is member `root`.
-void JoinTree(int size, absl::FunctionRef<int(int index)> rank_of, int root,
-              int own, size_t chunks, TreeNode& node) {
-  const int arity = std::cmp_greater_equal(chunks, 2 * size) ? 1 : 2;
-  const int index = (own + size - root) % size;
-  if (index > 0) node.parent = rank_of((root + (index - 1) / arity) % size);
-  for (int child = index * arity + 1;
-       child <= (index + 1) * arity && child < size; ++child) {
-    node.children.push_back(rank_of((root + child) % size));
-  }
-}
-
 }  // namespace
 
 Topology::Topology(int rank, std::span<const int> host_of)
     : rank_(rank),
       placement_(host_of),
       position_(placement_.PositionOf(rank)),
-      tops_(static_cast<int>(std::bit_floor<unsigned>(CountTrees()))) {
+      local_start_(placement_.StartOf(HostOf(rank))), local_size_(placement_.SizeOf(HostOf(rank))), tops_(static_cast<int>(std::bit_floor<unsigned>(CountTrees()))) {
   PlanCheck();
   PlanTorus();
 }
@@ -88,6 +74,7 @@ void Topology::PlanCheck() {
   for (int child = first_child; child < end; ++child) {
     check_node_.children.push_back(placement_.RankAt(child));
   }
+  local_children_ = static_cast<int>(check_node_.children.size());
   check_node_.parent = ParentOf(rank_);
   if (check_node_.parent != kNobody) return;
   if (tree + tops_ < CountTrees()) {
@@ -106,6 +93,7 @@ void Topology::PlanTorus() {
   }
   std::vector<int> sizes;
   AppendPrimeFactors(common, sizes);
+  local_rings_ = sizes.size();
   if (const int rest = size() / common; rest == placement_.hosts()) {
     AppendPrimeFactors(rest, sizes);
   } else {
@@ -129,23 +117,16 @@ int Topology::InRing(int steps) const {
   return placement_.RankAt((position_ + size() + steps % size()) % size());
 }
 
-TreeNode Topology::TreeFrom(int root, size_t chunks) const {
-  const int root_host = HostOf(root);
-  const auto leader_of = [&](int host) {
-    return host == root_host ? root
-                             : placement_.RankAt(placement_.StartOf(host));
-  };
-  const int host = HostOf(rank_);
-  const int start = placement_.StartOf(host);
+TreeNode Topology::TreeOfLeaders(int root, size_t chunks) const {
+  const int hosts = placement_.hosts();
+  const int arity = std::cmp_greater_equal(chunks, 2 * hosts) ? 1 : 2;
+  const auto leader_at = [&](int index) { return LeaderOf((HostOf(root) + index) % hosts, root); };
+  const int own = (HostOf(rank_) + hosts - HostOf(root)) % hosts;
   TreeNode node;
-  if (leader_of(host) == rank_) {
-    JoinTree(placement_.hosts(), leader_of, root_host, host, chunks, node);
+  if (own > 0) node.parent = leader_at((own - 1) / arity);
+  for (int child = own * arity + 1; child <= (own + 1) * arity && child < hosts; ++child) {
+    node.children.push_back(leader_at(child));
   }
-  JoinTree(
-      placement_.SizeOf(host),
-      [&](int index) { return placement_.RankAt(start + index); },
-      placement_.PositionOf(leader_of(host)) - start, position_ - start, chunks,
-      node);
   return node;
 }
 

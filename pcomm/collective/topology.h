@@ -38,11 +38,25 @@ class Topology {
   int rank() const { return rank_; }
   int size() const { return placement_.size(); }
   bool spans_hosts() const { return placement_.hosts() > 1; }
-  bool IsRemote(int peer) const { return HostOf(peer) != HostOf(rank_); }
+  bool IsRemote(int peer) const { return LocalRankOf(peer) == kNobody; }
+
+  // Local ranks count the members on this host, in their order.
+  int local_size() const { return local_size_; }
+  int local_rank() const { return position_ - local_start_; }
+  int LocalRankOf(int peer) const {
+    const int local = placement_.PositionOf(peer) - local_start_;
+    return local >= 0 && local < local_size_ ? local : kNobody;
+  }
+  int RankOfLocal(int local) const { return placement_.RankAt(local_start_ + local); }
+
+  // Returns whether all hosts have equally many ranks.
+  bool has_even_hosts() const { return placement_.has_even_hosts(); }
 
   // The argument check runs on a forest whose tops, a power of two in number,
   // form a butterfly. Only one rank of each host talks to other hosts.
   const TreeNode& check_node() const { return check_node_; }
+  // The first so many children have consecutive local ranks.
+  int local_children() const { return local_children_; }
   int ParentOf(int rank) const;
   // Returns the top that `rank` is or lies under. Tops are numbered in rank
   // order, and a top's n-th partner differs from it in bit n.
@@ -52,18 +66,28 @@ class Topology {
   // Returns the ranks as a torus, whose first rings stay within a host.
   std::span<const TorusRing> torus() const { return torus_; }
 
+  // With even hosts, this is the rest of the torus, after those first rings.
+  std::span<const TorusRing> torus_between_hosts() const { return torus().subspan(local_rings_); }
+
   // Returns the rank that lies so many `steps` after this one, or before it, in
   // a ring that enters each host once.
   int InRing(int steps) const;
 
-  // Returns this rank's place in a tree that enters each host once. The tree
-  // has chains where so many `chunks` fill them, and is binary elsewhere.
-  TreeNode TreeFrom(int root, size_t chunks) const;
+  // A tree from `root` enters this host at its leader.
+  int LeaderFrom(int root) const { return LeaderOf(HostOf(rank_), root); }
+
+  // Returns a leader's place in the tree of all leaders. That is a chain if so
+  // many `chunks` fill it, and is binary otherwise.
+  TreeNode TreeOfLeaders(int root, size_t chunks) const;
 
  private:
   int HostOf(int rank) const {
     return placement_.HostAt(placement_.PositionOf(rank));
   }
+  int LeaderOf(int host, int root) const {
+    return host == HostOf(root) ? root : placement_.RankAt(placement_.StartOf(host));
+  }
+
   // The trees of the check divide the positions into runs.
   int CountTrees() const;
   int StartOfTree(int tree) const;
@@ -75,7 +99,11 @@ class Topology {
   int rank_;
   Placement placement_;
   int position_;
+  int local_start_;
+  int local_size_;
   int tops_;
+  int local_children_ = 0;
+  size_t local_rings_ = 0;
   std::vector<int> partners_;
   TreeNode check_node_;
   std::vector<TorusRing> torus_;

@@ -42,7 +42,7 @@ struct BoardPost {
 class Board {
  public:
   // A longer post needs a buffer.
-  static constexpr size_t kLargestSmallPost = 9 << 9;
+  static constexpr size_t kLargestSmallPost = 4608;
 
   // `members` lists the group ranks on this host. `name` must outlive the board,
   // and stands for it in counters, traces and errors.

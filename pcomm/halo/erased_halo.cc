@@ -153,4 +153,8 @@ absl::Status FinishHalo(HaloExchange* exchange, ErasedFields fields,
   return exchange->Finish(fields, reducer, deadline);
 }
 
+internal::WaitTarget WaitTargetOf(HaloExchange* exchange) {
+  return exchange == nullptr ? internal::WaitTarget() : exchange->wait_target();
+}
+
 }  // namespace pcomm::collective_internal

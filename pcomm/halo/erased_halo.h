@@ -48,6 +48,8 @@ absl::Status StartHalo(HaloExchange* exchange, Direction direction,
 absl::Status FinishHalo(HaloExchange* exchange, ErasedFields fields,
                         const Reducer* reducer, const Deadline& deadline);
 
+internal::WaitTarget WaitTargetOf(HaloExchange* exchange);
+
 }  // namespace pcomm::collective_internal
 
 #endif  // PCOMM_HALO_ERASED_HALO_H_

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+#include <algorithm>
 
 #include "absl/base/optimization.h"
 #include "absl/status/status.h"
@@ -156,6 +157,17 @@ absl::Status HaloExchange::MakeRoom(Peer& peer, size_t size,
       auto out, OpenSender(group, peer.rank, name_, type, {.capacity = size}));
   channels.out.emplace(std::move(out));
   return absl::OkStatus();
+}
+
+internal::WaitTarget HaloExchange::wait_target() {
+  if (arrival_ == nullptr) {
+    arrival_ = internal::NewCondition(*context_->group(), [this](auto is_ready) {
+      return started_ && std::ranges::all_of(peers_, [&](const Peer& peer) {
+               return is_ready(WaitTargetOf(peer.channels->in->get()));
+             });
+    });
+  }
+  return WaitTargetOf(arrival_.get());
 }
 
 absl::Status HaloExchange::SendAll(ErasedFields fields,

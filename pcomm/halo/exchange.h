@@ -32,6 +32,7 @@
 #include "pcomm/halo/pattern.h"
 #include "pcomm/halo/shared_nodes.h"
 #include "pcomm/progress/deadline.h"
+#include "pcomm/core/condition.h"
 
 namespace pcomm::collective_internal {
 
@@ -67,6 +68,9 @@ class HaloExchange {
                      const Deadline& deadline);
   absl::Status Finish(ErasedFields fields, const Reducer* reducer,
                       const Deadline& deadline);
+
+ // The target is ready when an exchange has started, and every message has come.
+  internal::WaitTarget wait_target();
 
  private:
   // The first Start that needs a peer's channels opens them, as it knows the
@@ -114,6 +118,7 @@ class HaloExchange {
   internal::Datatype shared_nodes_;
   AlignedStorage own_shares_;
   std::optional<HaloHeader> started_;
+  internal::Handle<internal::ConditionState> arrival_;
 };
 
 }  // namespace pcomm::collective_internal

@@ -1,0 +1,23 @@
+#ifndef PCOMM_COLLECTIVE_BUFFERS_H_
+#define PCOMM_COLLECTIVE_BUFFERS_H_
+
+#include "pcomm/collective/erased.h"
+#include "pcomm/datatype/datatype.h"
+
+namespace pcomm::collective_internal {
+
+// Holds the caller's memory for one run. The input and the output may overlap
+// in any way. A broadcast passes its data as both.
+struct CollectiveBuffers {
+  ConstByteSpan in = {};
+  ByteSpan out = {};
+  const void* initial = nullptr;  // An exclusive scan reads one element here.
+
+  // With a layout, a span gives only the base of a view, and its size.
+  const internal::Datatype* in_layout = nullptr;
+  const internal::Datatype* out_layout = nullptr;
+};
+
+}  // namespace pcomm::collective_internal
+
+#endif  // PCOMM_COLLECTIVE_BUFFERS_H_
