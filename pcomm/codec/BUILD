@@ -80,6 +80,7 @@ cc_library(
     ] + glob(["internal/*-inl.h"]),
     deps = [
         "@com_google_absl//absl/crc:crc32c",
+        "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
@@ -129,6 +130,7 @@ merged_test(
     name = "codec_test",
     size = "small",
     srcs = [
+        "chooser_test.cc",
         "decoder_test.cc",
         "encoder_test.cc",
         "options_test.cc",

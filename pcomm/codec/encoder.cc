@@ -28,6 +28,7 @@ namespace {
 using internal::Bytes;
 using internal::Method;
 using internal::MutableBytes;
+using internal::Payload;
 
 absl::Status MovedFrom() {
   return absl::FailedPreconditionError("this Encoder has been moved from");
@@ -42,7 +43,7 @@ class Encoder::Impl {
         history_(std::move(history)),
         library_(ElementBytes(options.type)),
         predictor_(options.type),
-        chooser_(ElementBytes(options.type)) {}
+        chooser_(options.type, history_.depth()) {}
 
   absl::StatusOr<size_t> Encode(Bytes message, MutableBytes frame, bool raw) {
     if (absl::Status s = Check(message, frame); !s.ok()) return s;
@@ -82,11 +83,6 @@ class Encoder::Impl {
   void RequestKeyFrame() { key_requested_ = true; }
 
  private:
-  struct Payload {
-    Method method;
-    size_t bytes;
-  };
-
   absl::Status Check(Bytes message, Bytes frame) const {
     if (message.size() > options_.max_message_bytes) {
       return absl::InvalidArgumentError(absl::StrCat(
@@ -142,30 +138,20 @@ class Encoder::Impl {
   std::optional<Payload> CompressAutomatically(Bytes message,
                                                internal::Past past,
                                                MutableBytes out) {
-    out =
-        out.first(std::min(out.size(), internal::WorthSending(message.size())));
-    std::optional<Payload> predicted;
-    const bool predict_first = HasPredictor() && chooser_.WantsPredictor();
-    if (predict_first) {
-      predicted = Run(Method::kPredict, message, past, out);
-      chooser_.RecordPredictor(predicted ? predicted->bytes : message.size(),
-                               message.size(),
-                               /*warming_up=*/past.size() < history_.depth());
-    }
-    const std::optional<Method> rival = chooser_.Pick(message, past, library_);
-    if (!rival) {
-      if (predict_first || !HasPredictor()) return predicted;
-      return Run(Method::kPredict, message, past, out);
-    }
-
-    const std::optional<Payload> packed = Run(*rival, message, past, out);
-    const size_t packed_bytes = packed ? packed->bytes : message.size();
-    chooser_.RecordLibrary(*rival, packed_bytes, message.size());
-    if (predicted && predicted->bytes < packed_bytes) {
-      // The sample misled. That is too rare to keep a second buffer for.
-      return Run(Method::kPredict, message, past, out);
-    }
-    return packed;
+    bool predicted = false;
+    const auto code = [&](Method method, size_t offset, size_t bytes) {
+      const MutableBytes room =
+          out.first(std::min(out.size(), internal::WorthSending(bytes)));
+      if (method == Method::kPredict) {
+        return std::exchange(predicted, true)
+                   ? predictor_.Rewrite(message, past, history_.scratch(), room)
+                   : predictor_.Encode(message, past, history_.scratch(), room);
+      }
+      const uint8_t* const previous = past.empty() ? nullptr : past[0] + offset;
+      return library_.Compress(method, message.subspan(offset, bytes),
+                               {&previous, 1}, history_.scratch(), room);
+    };
+    return chooser_.Choose(message.size(), past.size(), code);
   }
 
   std::optional<Payload> Run(Method method, Bytes message, internal::Past past,

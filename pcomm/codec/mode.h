@@ -8,7 +8,7 @@ namespace pcomm::codec {
 // How an encoder compresses. Every mode is lossless, and sends a message raw
 // if it would not shrink.
 enum class Mode : uint8_t {
-  // Picks for each message among the predictor, zstd and raw.
+  // Picks for each message among the predictor, zstd, lz4 and raw.
   kAuto = 0,
   // Adds the frame's integrity checks and nothing else.
   kRaw = 1,

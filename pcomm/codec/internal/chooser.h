@@ -1,9 +1,16 @@
-// Decides for the automatic mode when zstd would beat the predictor.
+// Finds the shortest payload for the automatic mode without running every
+// method on every message.
 //
-// The predictor is fast enough to just run. The zstd methods are not, so they
-// are tried on a small sample: at the start, when the data changes character,
-// and now and then. It counts bytes and never reads a clock, so the same
-// messages always give the same frames.
+// The chooser remembers what each method made of recent messages. It runs the
+// most promising one, and then any other that promises to beat the result. So a
+// method that it overrates is found out at once. One that it underrates is
+// found out by a trial, in which all methods run: at the start, when the
+// payloads change length, and now and then. A trial takes whole messages,
+// because a small sample has none of the repeats that lie far apart. Between
+// trials, the methods that lost narrowly get a rematch if the data drifts.
+//
+// It counts bytes and never reads a clock, so the same messages always give the
+// same frames.
 
 #ifndef PCOMM_CODEC_INTERNAL_CHOOSER_H_
 #define PCOMM_CODEC_INTERNAL_CHOOSER_H_
@@ -13,9 +20,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "pcomm/codec/internal/bytes.h"
+#include "absl/functional/function_ref.h"
+#include "pcomm/codec/element_type.h"
 #include "pcomm/codec/internal/frame_header.h"
-#include "pcomm/codec/internal/library_coder.h"
 
 namespace pcomm::codec::internal {
 
@@ -24,54 +31,107 @@ constexpr size_t WorthSending(size_t message_bytes) {
   return message_bytes - message_bytes / 64;
 }
 
-// For each message, call the methods in the order below. No message is empty.
+struct Payload {
+  Method method;
+  size_t bytes;
+};
+
 class Chooser {
  public:
-  explicit Chooser(size_t element_bytes) : element_bytes_(element_bytes) {}
+  // Codes `bytes` of the message from `offset` on, overwriting the last result.
+  // Returns the payload's length, or nothing if it is not worth sending. The
+  // predictor is only ever asked for the whole message.
+  using Coder = absl::FunctionRef<std::optional<size_t>(
+      Method method, size_t offset, size_t bytes)>;
 
-  // False for most messages while the predictor keeps losing.
-  bool WantsPredictor() const;
-  void RecordPredictor(size_t payload_bytes, size_t message_bytes,
-                       bool warming_up);
+  // The stream keeps up to `history_depth` messages.
+  Chooser(ElementType type, size_t history_depth);
 
-  // The method that promises to beat both the predictor and raw, if any.
-  std::optional<Method> Pick(Bytes message, Past past, LibraryCoder& library);
-  void RecordLibrary(Method method, size_t payload_bytes, size_t message_bytes);
+  // Returns the payload that the last call of `coder` wrote, or nothing if the
+  // message should go raw. The message is not empty, and the history holds
+  // `past_messages`.
+  std::optional<Payload> Choose(size_t message_bytes, size_t past_messages,
+                                Coder coder);
 
  private:
   // A payload's length in units of its message's length divided by kWhole.
   using Share = uint64_t;
-  static constexpr Share kWhole = 1 << 16;
+  static constexpr Share kWhole = 1 << 24;
 
   struct Candidate {
+    void Record(Share share);
+
     Method method;
-    // What it made of the sample, or zero if it has yet to see one.
-    Share sampled = 0;
+    // The share that it promises, or zero if it has yet to run.
+    Share expected = 0;
+    // Whether it may still run on the current message.
+    bool open = false;
+  };
+
+  // The work on one message.
+  struct Round {
+    Method method() const {
+      return winner != nullptr ? winner->method : Method::kRaw;
+    }
+
+    size_t message_bytes;
+    Coder coder;
+    // Whether the predictor gains from history that is still filling.
+    bool learning;
+    // The best result so far, which is raw if there is no winner.
+    Candidate* winner = nullptr;
+    size_t payload_bytes = 0;
+    Share share = kWhole;
+    // Whether the coder's last result is the winner's.
+    bool written = false;
   };
 
   static Share ShareOf(size_t payload_bytes, size_t message_bytes);
-  static bool IsMuchWorse(Share share, Share before);
-  bool TakeTrial(size_t message_bytes);
-  void Sample(Bytes message, Past past, LibraryCoder& library);
+  static bool Differ(Share a, Share b, Share parts);
+  static Share ShareToBeat(const Round& round);
 
-  size_t element_bytes_;
-  std::array<Candidate, 3> candidates_ = {
-      {{Method::kZstd}, {Method::kShuffleZstd}, {Method::kDeltaZstd}}};
-  // The last whole message's share over its sample's, which is taken to hold
-  // for every candidate.
-  Share correction_ = kWhole;
-  Share predictor_share_ = kWhole;
-  bool warming_up_ = false;
+  static void Run(Candidate& candidate, Round& round);
+  static void Try(Candidate& candidate, Round& round);
+  void RunPromising(Round& round);
+  void RunTrial(Round& round);
+  void RunRematch(Round& round);
+  void WatchForRepeats(Round& round);
+  void WatchForChange(const Round& round);
+  void PayForTrials(const Round& round);
+
+  bool Applies(Method method, size_t past_messages) const;
+  bool WantsPredictor() const;
+  Candidate& Find(Method method);
+
+  ElementType type_;
+  size_t history_depth_;
+  // A trial goes in this order. The likeliest winners are last, because a
+  // winner must run again if another method has overwritten its payload.
+  std::array<Candidate, 7> candidates_ = {{{Method::kPredict},
+                                           {Method::kLz4},
+                                           {Method::kShuffleLz4},
+                                           {Method::kDeltaLz4},
+                                           {Method::kZstd},
+                                           {Method::kShuffleZstd},
+                                           {Method::kDeltaZstd}}};
+  // How many messages the chooser has seen since the last key frame.
+  size_t age_ = 0;
   // How many messages in a row have gone to a library.
   size_t library_streak_ = 0;
 
-  // Whether the candidates' shares are out of date.
-  bool stale_ = true;
-  // Trials are paid for by messages, so restless data cannot cause many.
-  size_t trials_owed_ = 0;
-  size_t quiet_periods_ = 0;
-  size_t messages_unspent_ = 0;
-  size_t bytes_unspent_ = 0;
+  // The winner's share at the last trial, by which a change is noticed.
+  Share usual_share_ = kWhole;
+  // Whether any message since has differed from that even a little.
+  bool drifting_ = false;
+  // How many messages in a row have differed from it much.
+  size_t unusual_streak_ = 0;
+  bool trial_due_ = false;
+  // Trials are paid for in bytes of messages, so restless data cannot cause
+  // many. The price is that of the last trial, or zero before the first.
+  uint64_t trial_price_ = 0;
+  uint64_t debt_ = 0;
+  uint64_t paid_since_trial_ = 0;
+  size_t messages_since_trial_ = 0;
 };
 
 }  // namespace pcomm::codec::internal

@@ -70,6 +70,13 @@ std::optional<size_t> PredictEncoder::Encode(Bytes message, Past past,
   return bytes;
 }
 
+std::optional<size_t> PredictEncoder::Rewrite(Bytes message, Past past,
+                                              MutableBytes scratch,
+                                              MutableBytes out) const {
+  const DefaultFloatEnvironment environment;
+  return WritePayload(message, past, scratch, out);
+}
+
 std::optional<size_t> PredictEncoder::WritePayload(Bytes message, Past past,
                                                    MutableBytes scratch,
                                                    MutableBytes out) const {

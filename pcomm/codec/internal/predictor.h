@@ -24,6 +24,11 @@ class PredictEncoder {
   std::optional<size_t> Encode(Bytes message, Past past, MutableBytes scratch,
                                MutableBytes out);
 
+  // Writes the last payload again, given the same arguments. Unlike a second
+  // Encode, this does not use up a fit that is meant for a later message.
+  std::optional<size_t> Rewrite(Bytes message, Past past, MutableBytes scratch,
+                                MutableBytes out) const;
+
   // Says that the last payload went into a frame.
   void MarkSent() { sent_ = model_; }
 
