@@ -61,6 +61,16 @@ cc_library(
 )
 
 cc_library(
+    name = "crc",
+    hdrs = [
+        "internal/bytes.h",
+        "internal/crc.h",
+    ],
+    visibility = ["//pcomm/channel/compression:__pkg__"],
+    deps = [":internal"],
+)
+
+cc_library(
     name = "internal",
     srcs = [
         "decoder.cc",

@@ -77,6 +77,15 @@ TEST(PackTest, EveryDamagedByteIsAnError) {
   }
 }
 
+TEST(PackTest, TheChecksumIsTheCrc32cOfTheHeadAndThePlainBytes) {
+  std::vector<uint32_t> numbers(1000);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const std::span<std::byte> bytes = std::as_writable_bytes(std::span(numbers));
+  const PackParts parts = {.plain = {bytes.first(1001), bytes.subspan(1001)},
+                           .coded = {}};
+  EXPECT_EQ(parts.ChecksumWith({.sequence = 1, .count = 2}), 0x74C3215AU);
+}
+
 TEST(PackTest, ALostOrRepeatedPackIsAnError) {
   Ends ends(100, CodingWith(codec::Mode::kRaw, 0, 0));
   ends.Send(1);

@@ -5,9 +5,10 @@
 #include <cstdint>
 #include <span>
 
-#include "absl/crc/crc32c.h"
 #include "pcomm/channel/compression/coding.h"
 #include "pcomm/codec/frame.h"
+#include "pcomm/codec/internal/bytes.h"
+#include "pcomm/codec/internal/crc.h"
 #include "pcomm/ring/layout.h"
 
 namespace pcomm::internal {
@@ -24,14 +25,12 @@ constexpr size_t kHeaderStart = RingLayout::HeaderOffset(1);
 uint32_t PackParts::ChecksumWith(const PackHead& head) const {
   const auto fields =
       std::as_bytes(std::span(&head, 1)).first(offsetof(PackHead, checksum));
-  absl::crc32c_t crc{0};
+  uint32_t crc = 0;
   for (const std::span<const std::byte> bytes :
        {fields, std::as_bytes(plain[0]), std::as_bytes(plain[1])}) {
-    // Any object may be read as chars.
-    crc = absl::ExtendCrc32c(
-        crc, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    crc = codec::internal::ExtendCrc(crc, codec::internal::AsBytes(bytes));
   }
-  return static_cast<uint32_t>(crc);
+  return crc;
 }
 
 PackLayout::PackLayout(const RingLayout& ring, const Coding& coding)
