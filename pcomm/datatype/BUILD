@@ -44,7 +44,10 @@ merged_library(
 cc_test(
     name = "datatype_test",
     size = "small",
-    srcs = ["type_name_test.cc"],
+    srcs = [
+        "cursor_test.cc",
+        "type_name_test.cc",
+    ],
     deps = [
         ":datatype",
         "@com_google_googletest//:gtest",
