@@ -53,6 +53,7 @@ TEST(PcommTest, BadUsageNamesTheCause) {
       {{"run", "-n", "-1", "--", "true"}, "must be 1 to 4096, not -1", 2},
       {{"run", "-n", "two", "--", "true"}, "'two'", 1},
       {{"run", "-n=2", "--hosts=3", "--", "true"}, "3 hosts need", 2},
+      {{"run", "-n=2", "--bind=numa", "--", "true"}, "core, socket or none", 2},
       {{"run", "-n", "2", "--", "./absent"}, "cannot run './absent'", 127},
       {{"run", "-n=2", "--trace=/", "--", "true"}, "cannot create '/'", 1},
       {{"run", "-n", "2", "--", "/"}, "cannot run '/'", 126},
@@ -71,6 +72,11 @@ TEST(PcommRunTest, PassesTheProgramsArgumentsUntouched) {
   EXPECT_EQ(result.exit_code, 0);
   EXPECT_THAT(Lines(result.out),
               UnorderedElementsAre("0/2|--help|a  *|--", "1/2|--help|a  *|--"));
+}
+
+TEST(PcommRunTest, TakesABindingInAnyCase) {
+  const auto result = Pcomm({"run", "-n=2", "--bind", " Core ", "--", "true"});
+  EXPECT_EQ(result.exit_code, 0) << result.error;
 }
 
 class PcommTraceTest : public ::testing::Test {

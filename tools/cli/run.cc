@@ -10,11 +10,15 @@
 #include "tools/cli/subcommand.h"
 #include "tools/cli/trace_file.h"
 #include "tools/launch/launch.h"
+#include "tools/launch/placement.h"
 
 ABSL_FLAG(int, n, 0, "The number of ranks.");
 ABSL_FLAG(int, hosts, 0,
           "Spreads the ranks over this many network namespaces, so that "
           "traffic between them crosses UCX. Needs no root.");
+ABSL_FLAG(
+    std::string, bind, "none",
+    "Confines each rank to one core or to one socket: core, socket or none.");
 ABSL_FLAG(bool, keep_going, false,
           "Lets the other ranks go on after one has failed.");
 
@@ -40,6 +44,8 @@ absl::StatusOr<int> Run(const Arguments& arguments) {
   if (options.ranks == 0) {
     return absl::InvalidArgumentError("give the number of ranks, as in `-n 4`");
   }
+  PCOMM_ASSIGN_OR_RETURN(options.binding,
+                         launch::ParseBinding(absl::GetFlag(FLAGS_bind)));
   std::optional<TraceFile> trace;
   if (const std::string path = absl::GetFlag(FLAGS_trace); !path.empty()) {
     PCOMM_ASSIGN_OR_RETURN(trace, TraceFile::Create(path));
@@ -63,14 +69,14 @@ Subcommand RunSubcommand() {
       .name = "run",
       .summary = "Start the ranks of a job on this machine",
       .synopsis =
-          "-n RANKS [--hosts HOSTS] [--keep-going] [--trace FILE] -- PROGRAM "
-          "[ARGS]",
+          "-n RANKS [--hosts HOSTS] [--bind core|socket|none] [--keep-going] "
+          "[--trace FILE] -- PROGRAM [ARGS]",
       .description =
           "Starts PROGRAM once for each rank. Output is forwarded by whole "
           "lines, Ctrl-C goes to all ranks, and rank 0 gets the standard "
           "input. When a rank fails, the others are ended. The exit code is "
           "that of the first failure, or 128 plus its signal.",
-      .flags = {"n", "hosts", "keep_going", "trace"},
+      .flags = {"n", "hosts", "bind", "keep_going", "trace"},
       .run = Run};
 }
 

@@ -6,21 +6,25 @@ load("//tools/starlark:merged_library.bzl", "merged_library", "merged_test")
 merged_library(
     name = "launch",
     srcs = [
+        "affinity.cc",
         "children.cc",
         "hosts.cc",
         "launch.cc",
         "netlink.cc",
         "output.cc",
+        "placement.cc",
         "rank_process.cc",
         "report.cc",
         "supervisor.cc",
     ],
     hdrs = [
+        "affinity.h",
         "children.h",
         "hosts.h",
         "launch.h",
         "netlink.h",
         "output.h",
+        "placement.h",
         "rank_process.h",
         "report.h",
         "supervisor.h",
@@ -70,6 +74,7 @@ merged_test(
         "join_test.cc",
         "launch_test.cc",
         "output_test.cc",
+        "placement_test.cc",
         "test_support.h",
     ],
     deps = [

@@ -12,6 +12,9 @@
 
 namespace pcomm::launch {
 
+// What each rank is confined to, among the processors that the caller may use.
+enum class Binding { kNone, kCore, kSocket };
+
 struct Options {
   // 1 to 4,096.
   int ranks = 0;
@@ -21,6 +24,8 @@ struct Options {
   // Each host's interfaces besides lo. Rail r is eth<r>, where host h has the
   // address 10.<r>.0.<h+1>/16.
   int rails = 1;
+  // Ranks are placed without regard to their hosts.
+  Binding binding = Binding::kNone;
   // Whether the other ranks go on after one has failed.
   bool keep_going = false;
   // Set in every rank, on top of this process's environment.

@@ -23,9 +23,11 @@
 #include "pcomm/base/local_socket.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/boot/launcher/server.h"
+#include "tools/launch/affinity.h"
 #include "tools/launch/children.h"
 #include "tools/launch/hosts.h"
 #include "tools/launch/output.h"
+#include "tools/launch/placement.h"
 #include "tools/launch/report.h"
 
 namespace pcomm::launch {
@@ -75,6 +77,7 @@ class Supervisor {
   Descriptor signals_;
   Descriptor start_errors_;  // Ranks report here why they could not start.
   std::vector<Descriptor> hosts_;
+  std::vector<std::vector<int>> places_;  // Empty unless ranks are bound.
   std::optional<internal::launcher::Server> server_;
   std::optional<Output> output_;
 
@@ -99,6 +102,12 @@ absl::Status Supervisor::Prepare(sigset_t signals) {
       Descriptor::FromCall(memfd_create("pcomm-start-errors", MFD_CLOEXEC),
                            "create a memory file"));
   fcntl(start_errors_.get(), F_SETFL, O_APPEND);
+
+  if (options_.binding != Binding::kNone) {
+    PCOMM_ASSIGN_OR_RETURN(const std::vector<int> allowed, AllowedProcessors());
+    places_ =
+        PlaceRanks(options_.binding, options_.ranks, ReadTopology(allowed));
+  }
 
   std::vector<Descriptor> listeners;
   if (options_.hosts == 0) {
@@ -146,6 +155,7 @@ absl::Status Supervisor::Start(int rank, const Program& program,
     ready = EnterHost(hosts_[HostOf(rank, options_)], options_.rails);
     hosts_.clear();
   }
+  if (ready.ok() && !places_.empty()) ready = BindTo(places_[rank]);
   if (ready.ok()) ready = BecomeRank(options_, inheritance, std::move(setup));
   const absl::StatusOr<int> code = ready.ok() ? program(rank) : ready;
   if (!code.ok()) WriteReport(code.status(), start_errors_);
