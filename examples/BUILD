@@ -67,6 +67,21 @@ pcomm_binary(
     ],
 )
 
+pcomm_binary(
+    name = "train",
+    srcs = [
+        "network.cc",
+        "network.h",
+        "train.cc",
+    ],
+    ranks = 4,
+    deps = [
+        "@com_google_absl//absl/flags:flag",
+        "@com_google_absl//absl/flags:parse",
+        "@com_google_absl//absl/strings:str_format",
+    ],
+)
+
 # Not a pcomm_binary, whose launcher would end the survivors.
 cc_binary(
     name = "resilient",
@@ -89,6 +104,7 @@ cc_test(
         ":resilient",
         ":sort",
         ":task_farm",
+        ":train",
         ":weight_sync",
         "//tools:pcomm",
     ],

@@ -77,6 +77,16 @@ TEST(TaskFarm, CountsThePrimes) {
   }
 }
 
+TEST(Train, AgreesWithTheSerialRun) {
+  for (const std::string hosts : {"1", "3"}) {
+    ExpectOutput({"tools/pcomm", "run", "-n", "3", "--hosts", hosts, "--",
+                  "examples/train", "--width=50", "--steps=5"},
+                 0, "3 ranks agree");
+  }
+  ExpectOutput({"examples/train", "--width=5"}, 0, "4 ranks agree");
+  ExpectOutput({"examples/train", "--width=0"}, 1, "--width must be");
+}
+
 TEST(WeightSync, ReachesEveryRank) {
   for (const std::string transport : {"shm", "ucx"}) {
     ExpectOutput({"examples/weight_sync", "--weights=5000", "--steps=20"}, 0,

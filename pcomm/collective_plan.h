@@ -45,77 +45,93 @@
 #include "pcomm/collective/args.h"
 #include "pcomm/collective/erased.h"
 #include "pcomm/collective/erased_plan.h"
+#include "pcomm/collective_descriptions.h"
 #include "pcomm/group.h"
 #include "pcomm/reductions.h"
 
 namespace pcomm {
-// PlanAllReduce and PlanBroadcast make a plan, which may outlive its group. If
-// it is dropped while it runs, it finishes in the background while the group
-// lives.
+// A plan may outlive its group. If one with an array of its own is dropped
+// while it runs, it finishes in the background while the group lives. One on
+// the caller's arrays stops at once, so that they are free, and thereby fails
+// the group's collectives.
 template <typename T>
 class [[nodiscard]] CollectivePlan {
  public:
   CollectivePlan(CollectivePlan&&) noexcept = default;
   CollectivePlan& operator=(CollectivePlan&&) noexcept = default;
 
-  // Returns the plan's array, which holds zeros at first, the input before
-  // Start, and the result after Wait. While the plan runs, the array must not
-  // be touched and the span is empty, as it is for a plan that was moved from.
+  // Returns the plan's own array, which holds zeros at first, the input before
+  // Start, and the result after Wait; or else the caller's output, unless that
+  // is a strided View. While the plan runs, the array must not be touched and
+  // the span is empty, as it is for a plan that was moved from.
   std::span<T> span() & ABSL_ATTRIBUTE_LIFETIME_BOUND {
-    const collective_internal::ByteSpan bytes = state_.data();
+    const collective_internal::ByteSpan bytes =
+        collective_internal::OutputOf(state_.get());
     return {internal::ObjectsAt<T>(bytes.data()), bytes.size() / sizeof(T)};
   }
   std::span<T> span() && = delete;
 
   // Begins a run, and does not wait. Fails with FailedPrecondition while the
   // plan runs.
-  absl::Status Start() { return state_.Start(); }
+  absl::Status Start() { return collective_internal::StartPlan(state_.get()); }
 
   // Ends a run. After a timeout or a cancellation the run goes on, and Wait can
   // be repeated. Fails with FailedPrecondition if the plan does not run.
   absl::Status Wait(const WaitOptions& wait = {}) {
-    return state_.Await(wait).status();
+    return collective_internal::AwaitPlan(state_.get(), wait).status();
   }
 
   // Ends a run as Wait does, or returns false at once if the run goes on.
   // Unlike Wait, it may leave work for this rank's next call; see
   // Sender::Flush.
-  absl::StatusOr<bool> TryWait() { return state_.Await(internal::kDoNotWait); }
+  absl::StatusOr<bool> TryWait() {
+    return collective_internal::AwaitPlan(state_.get(), internal::kDoNotWait);
+  }
 
  private:
   friend struct internal::Access;
-  explicit CollectivePlan(collective_internal::ErasedPlan state)
+  explicit CollectivePlan(
+      internal::Handle<collective_internal::ErasedPlan> state)
       : state_(std::move(state)) {}
 
-  collective_internal::ErasedPlan state_;
+  internal::Handle<collective_internal::ErasedPlan> state_;
 };
 
-// Both functions return a plan with `count` elements in its span. The plan
-// keeps `function`.
-template <typename T, ReductionOf<T> Function>
+// Plans any collective on the caller's arrays; see collective_descriptions.h.
+// Like a span, the plan refers to them, so they must outlive it. They are
+// the caller's between a Wait and the next Start.
+template <typename T>
+absl::StatusOr<CollectivePlan<T>> PlanCollective(
+    Group& group, collective::Description<T> description) {
+  return internal::Wrap<CollectivePlan<T>>(collective_internal::NewPlan(
+      internal::StateOf(group),
+      std::move(internal::Access::HandleOf(description))));
+}
+
+// The next two functions return a plan with an array of its own, of `count`
+// elements. The plan keeps `function`.
+template <typename T, typename Function>
 absl::StatusOr<CollectivePlan<T>> PlanAllReduce(Group& group, size_t count,
                                                 Function function) {
-  const auto kept = std::make_shared<const Function>(std::move(function));
-  PCOMM_ASSIGN_OR_RETURN(collective_internal::ErasedPlan plan,
-                         collective_internal::ErasedPlan::Create(
-                             internal::StateOf(group),
-                             {collective_internal::Collective::kAllReduce,
-                              &internal::ElementTypeOf<T>(), 0, 0,
-                              collective_internal::ReducerOf<T>(*kept)},
-                             count, kept));
-  return internal::Access::Make<CollectivePlan<T>>(std::move(plan));
+  collective_internal::DeferredCall deferred = {
+      {collective_internal::Collective::kAllReduce,
+       internal::ElementTypeOf<T>()}};
+  deferred.call.reducer = collective_internal::LastingReducerFor<std::span<T>>(
+      std::move(function), deferred.function);
+  return internal::Wrap<CollectivePlan<T>>(collective_internal::NewPlan(
+      internal::StateOf(group), std::move(deferred), count));
 }
 
 template <typename T>
 absl::StatusOr<CollectivePlan<T>> PlanBroadcast(Group& group, size_t count,
                                                 Rank root) {
-  PCOMM_ASSIGN_OR_RETURN(collective_internal::ErasedPlan plan,
-                         collective_internal::ErasedPlan::Create(
-                             internal::StateOf(group),
-                             {collective_internal::Collective::kBroadcast,
-                              &internal::ElementTypeOf<T>(), 0, root.value()},
-                             count, nullptr));
-  return internal::Access::Make<CollectivePlan<T>>(std::move(plan));
+  return internal::Wrap<CollectivePlan<T>>(collective_internal::NewPlan(
+      internal::StateOf(group),
+      {{collective_internal::Collective::kBroadcast,
+        internal::ElementTypeOf<T>(),
+        {},
+        root.value()}},
+      count));
 }
 
 }  // namespace pcomm

@@ -77,9 +77,15 @@ class [[nodiscard]] HaloPlan {
   // place, and those of one rank in the order of their indices there. So all
   // copies get the same bits if each lists all the others, and none changes
   // between StartReverse and this call.
-  template <ReductionOf<T> Function>
+  template <typename Function>
   absl::Status FinishReverse(Fields fields, Function function,
                              const WaitOptions& wait = {}) {
+    using collective_internal::Reduction;
+    constexpr Reduction kName = collective_internal::kReductionOf<Function>;
+    static_assert(
+        kName != Reduction::kMean && kName != Reduction::kOnWholeArrays,
+        "FinishReverse combines one cell with one ghost at a time; pass "
+        "pcomm::Sum() or another function of two elements");
     const auto reducer = collective_internal::ReducerOf<T>(function);
     return collective_internal::FinishHalo(
         state_.get(), {fields.size(), Eraser{fields}}, &reducer, wait);

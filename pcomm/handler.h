@@ -34,11 +34,11 @@
 #include "pcomm/core/receiver.h"
 #include "pcomm/core/tagged.h"
 #include "pcomm/core/watcher.h"
+#include "pcomm/elements.h"
 #include "pcomm/group.h"
 #include "pcomm/message.h"
 #include "pcomm/progress/priority.h"
 #include "pcomm/receiver.h"
-#include "pcomm/view.h"
 
 namespace pcomm {
 
@@ -105,11 +105,11 @@ absl::StatusOr<Handler> RegisterHandler(Group& group, std::string_view name,
 }
 
 // Sends as Send in tagged.h does.
-template <internal::Readable Data>
+template <typename Data>
 absl::Status SendToHandler(Group& group, Rank peer, std::string_view name,
                            const Data& data, const WaitOptions& wait = {}) {
   return internal::SendToHandler(internal::StateOf(group), peer, name,
-                                 internal::BufferIn(data), wait);
+                                 internal::InputIn(data), wait);
 }
 
 // Has a channel deliver to `function`, whose last call gets the channel's end.

@@ -32,12 +32,12 @@
 #include "pcomm/base/rank.h"
 #include "pcomm/core/handle.h"
 #include "pcomm/core/to_all.h"
+#include "pcomm/elements.h"
 #include "pcomm/group.h"
 #include "pcomm/message.h"
 #include "pcomm/multicast/multicast.h"
 #include "pcomm/plain_data.h"
 #include "pcomm/sender.h"
-#include "pcomm/view.h"
 
 namespace pcomm {
 
@@ -123,18 +123,18 @@ absl::StatusOr<MulticastReceiver<T, Header>> OpenMulticastReceiver(
 // get it. If the wait gives up, the message still goes on. Only if the time
 // runs out while a message of over 8 MiB is being copied is nothing sent, and
 // the error is then Aborted.
-template <internal::Readable Data>
+template <typename Data>
 absl::Status SendToAll(Group& group, Tag tag, const Data& data,
                        const WaitOptions& wait = {}) {
   return internal::SendToAll(internal::StateOf(group), std::nullopt, tag,
-                             internal::BufferIn(data), wait);
+                             internal::InputIn(data), wait);
 }
 
-template <internal::Readable Data>
+template <typename Data>
 absl::Status SendToAllHandlers(Group& group, std::string_view name,
                                const Data& data, const WaitOptions& wait = {}) {
   return internal::SendToAll(internal::StateOf(group), name, Tag(),
-                             internal::BufferIn(data), wait);
+                             internal::InputIn(data), wait);
 }
 
 }  // namespace pcomm

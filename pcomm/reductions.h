@@ -270,7 +270,16 @@ Reducer ReducerOf(const Function& function) {
   static_assert(sizeof(T) <= kLargestReducedElement,
                 "pcomm reduces elements of up to 32 KiB");
   constexpr Reduction kName = kReductionOf<Function>;
-  if constexpr (kName == Reduction::kOnWholeArrays) {
+  constexpr bool kFits = kName == Reduction::kMean ||
+                         CombinesElements<Function, T> ||
+                         CombinesArrays<Function, T>;
+  static_assert(kFits,
+                "this reduction cannot combine these elements; pass one of "
+                "pcomm/reductions.h that takes their type, or a function that "
+                "makes one element of two");
+  if constexpr (!kFits) {
+    return {};
+  } else if constexpr (kName == Reduction::kOnWholeArrays) {
     return {kName, CombineWholeArrays<T, Function>, &function};
   } else if constexpr (kName >= Reduction::kCustom) {
     return {kName, CombineElements<T, Function>,

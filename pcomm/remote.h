@@ -16,7 +16,6 @@
 #ifndef PCOMM_REMOTE_H_
 #define PCOMM_REMOTE_H_
 
-#include <concepts>
 #include <cstddef>
 #include <optional>
 #include <type_traits>
@@ -31,10 +30,10 @@
 #include "pcomm/core/handle.h"
 #include "pcomm/core/remote.h"
 #include "pcomm/core/tagged.h"
+#include "pcomm/elements.h"
 #include "pcomm/group.h"
 #include "pcomm/pending.h"
 #include "pcomm/region.h"
-#include "pcomm/view.h"
 
 namespace pcomm {
 
@@ -54,18 +53,20 @@ class [[nodiscard]] Remote {
 
   // Each returns once its borrowed memory is free, or filled. A Get sees what
   // earlier Puts wrote.
-  template <internal::Readable Data>
-    requires std::same_as<const internal::ElementOf<Data>, const T>
+  template <typename Data>
+
   absl::Status Put(size_t offset, const Data& data,
                    const WaitOptions& wait = {}) {
-    return internal::Put(state_.get(), offset, internal::BufferIn(data), wait);
+    RequireElementsOfRegion<const Data>();
+    return internal::Put(state_.get(), offset, internal::InputIn(data), wait);
   }
-  template <internal::Writable Elements>
-    requires std::same_as<internal::ElementOf<Elements>, T>
+  template <typename Elements>
+
   absl::Status Get(size_t offset, Elements&& buffer,
                    const WaitOptions& wait = {}) {
-    return internal::Get(state_.get(), offset, internal::BufferIn(buffer),
-                         wait);
+    RequireElementsOfRegion<Elements>();
+    return internal::Get(state_.get(), offset,
+                         internal::OutputIn<Elements>(buffer), wait);
   }
 
   // These move all of `region`, with no staging. Accesses that overlap while
@@ -85,6 +86,13 @@ class [[nodiscard]] Remote {
   friend struct internal::Access;
   explicit Remote(internal::Handle<internal::RemoteState> state)
       : state_(std::move(state)) {}
+
+  template <typename Data>
+  static void RequireElementsOfRegion() {
+    static_assert(internal::ElementsMatch<internal::ElementOf<Data>, T>,
+                  "the remote region has elements of another type; pass "
+                  "elements of the Remote's type");
+  }
 
   Pending<T> Start(decltype(internal::StartPut) start, size_t offset,
                    Region<T>& region) {

@@ -19,6 +19,7 @@
 #ifndef PCOMM_TAGGED_H_
 #define PCOMM_TAGGED_H_
 
+#include <cstddef>
 #include <optional>
 #include <utility>
 
@@ -31,42 +32,42 @@
 #include "pcomm/core/handle.h"
 #include "pcomm/core/probe.h"
 #include "pcomm/core/tagged.h"
+#include "pcomm/elements.h"
 #include "pcomm/group.h"
 #include "pcomm/message.h"
 #include "pcomm/pending.h"
 #include "pcomm/region.h"
-#include "pcomm/view.h"
 
 namespace pcomm {
 
 // Up to 8 KiB go at once, while the peer has room. More wait for their receive,
 // except to oneself or from a handler: those are copied.
-template <internal::Readable Data>
+template <typename Data>
 absl::Status Send(Group& group, Rank peer, Tag tag, const Data& data,
                   const WaitOptions& wait = {}) {
   return internal::Send(internal::StateOf(group), peer, tag,
-                        internal::BufferIn(data), internal::SendMode::kStandard,
+                        internal::InputIn(data), internal::SendMode::kStandard,
                         wait);
 }
 
 // Returns only once a receive has taken the message.
-template <internal::Readable Data>
+template <typename Data>
 absl::Status SendSynchronously(Group& group, Rank peer, Tag tag,
                                const Data& data, const WaitOptions& wait = {}) {
   return internal::Send(internal::StateOf(group), peer, tag,
-                        internal::BufferIn(data),
+                        internal::InputIn(data),
                         internal::SendMode::kSynchronous, wait);
 }
 
 // Receives into the front of `buffer`.
-template <internal::Writable Elements>
+template <typename Elements>
 absl::StatusOr<Envelope> ReceiveInto(Group& group,
                                      const std::optional<Rank>& source,
                                      const std::optional<Tag>& tag,
                                      Elements&& buffer,
                                      const WaitOptions& wait = {}) {
   return internal::ReceiveInto(internal::StateOf(group), {source, tag},
-                               internal::BufferIn(buffer), wait);
+                               internal::OutputIn<Elements>(buffer), wait);
 }
 
 // Receives into pcomm's own memory, whatever the length.
@@ -83,7 +84,7 @@ absl::StatusOr<Message<T, Envelope>> Receive(Group& group,
 // Does both at once, so that ranks in a ring cannot deadlock at any size.
 // `data` and `buffer` must not overlap. After a failure one half may have
 // happened; the error says which.
-template <internal::Readable Data, internal::Writable Elements>
+template <typename Data, typename Elements>
 absl::StatusOr<Envelope> SendAndReceive(Group& group, Rank peer, Tag send_tag,
                                         const Data& data,
                                         std::optional<Rank> source,
@@ -91,8 +92,8 @@ absl::StatusOr<Envelope> SendAndReceive(Group& group, Rank peer, Tag send_tag,
                                         Elements&& buffer,
                                         const WaitOptions& wait = {}) {
   return internal::SendAndReceive(
-      internal::StateOf(group), peer, send_tag, internal::BufferIn(data),
-      {source, receive_tag}, internal::BufferIn(buffer), wait);
+      internal::StateOf(group), peer, send_tag, internal::InputIn(data),
+      {source, receive_tag}, internal::OutputIn<Elements>(buffer), wait);
 }
 
 // Sends all of `region`.
@@ -100,6 +101,17 @@ template <typename T>
 Pending<T> StartSend(Group& group, Rank peer, Tag tag, Region<T> region) {
   auto request = internal::StartSend(internal::StateOf(group), peer, tag,
                                      internal::BufferFor(group, region));
+  return internal::Access::Make<Pending<T>>(std::move(request),
+                                            std::move(region));
+}
+
+// Sends `count` elements of `region`, from `offset` on. All of it comes back.
+template <typename T>
+Pending<T> StartSend(Group& group, Rank peer, Tag tag, Region<T> region,
+                     size_t offset, size_t count) {
+  auto request = internal::StartSend(
+      internal::StateOf(group), peer, tag,
+      internal::PartOf(internal::BufferFor(group, region), offset, count));
   return internal::Access::Make<Pending<T>>(std::move(request),
                                             std::move(region));
 }
@@ -127,10 +139,11 @@ class [[nodiscard]] Probed {
   }
 
   // If the message does not fit, both leave this handle as it was.
-  template <internal::Writable Elements>
+  template <typename Elements>
   absl::StatusOr<Envelope> ReceiveInto(Elements&& buffer,
                                        const WaitOptions& wait = {}) && {
-    return internal::ReceiveProbed(state_, internal::BufferIn(buffer), wait);
+    return internal::ReceiveProbed(state_, internal::OutputIn<Elements>(buffer),
+                                   wait);
   }
   template <typename T>
   absl::StatusOr<Message<T, Envelope>> Receive(

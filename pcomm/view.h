@@ -1,6 +1,6 @@
 // A View names elements that do not lie in one piece. Wherever a call borrows
-// elements, it takes a View or any contiguous range; the two ends of a message
-// may differ in shape.
+// elements, it takes a View, a contiguous range or a single value; the two ends
+// of a message may differ in shape.
 //
 //   // The third column of a matrix, and one face of a block of nx * ny * nz.
 //   View<double>::Strided(std::span(matrix).subspan(2), {{rows, columns}});
@@ -12,14 +12,11 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <ranges>
 #include <span>
 #include <type_traits>
-#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "pcomm/access.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/datatype/datatype.h"
 #include "pcomm/memory/buffer.h"
@@ -71,47 +68,22 @@ class View {
  private:
   View() = default;
 
-  friend internal::Buffer UntypedBufferIn(const View& view) {
-    return {nullptr, internal::BytesAt(view.first_), view.state_.size(),
-            &view.state_};
+  // A view that lies in one piece after all needs no layout, and so takes the
+  // paths that need no packing.
+  friend internal::Buffer BufferOfView(const View& view,
+                                       const internal::ElementType& type) {
+    const internal::Datatype& layout = view.state_;
+    std::byte* const base = internal::BytesAt(view.first_);
+    if (layout.axes().empty() && layout.runs().size() == 1) {
+      return {&type, base + layout.runs().front().offset, layout.size()};
+    }
+    return {&type, base, layout.size(), &layout};
   }
 
   T* first_ = nullptr;
   internal::Datatype state_;
 };
 
-namespace internal {
-
-template <typename T>
-T* ElementPointer(const View<T>&);
-template <std::ranges::contiguous_range Range>
-auto ElementPointer(Range&& range) -> decltype(std::ranges::data(range));
-
-// It may be const.
-template <typename Data>
-using ElementOf =
-    std::remove_pointer_t<decltype(ElementPointer(std::declval<Data&>()))>;
-
-template <std::ranges::contiguous_range Range>
-Buffer UntypedBufferIn(const Range& range) {
-  return {nullptr, BytesAt(std::ranges::data(range)),
-          std::ranges::size(range) * sizeof(*std::ranges::data(range))};
-}
-
-template <typename Data>
-Buffer BufferIn(const Data& data) {
-  Buffer buffer = UntypedBufferIn(data);
-  buffer.type = &ElementTypeOf<std::remove_const_t<ElementOf<const Data>>>();
-  return buffer;
-}
-
-// Both concepts take a contiguous range or a View.
-template <typename Data>
-concept Readable = requires { typename ElementOf<Data>; };
-template <typename Data>
-concept Writable = Readable<Data> && !std::is_const_v<ElementOf<Data>>;
-
-}  // namespace internal
 }  // namespace pcomm
 
 #endif  // PCOMM_VIEW_H_

@@ -20,11 +20,13 @@
 #include "pcomm/base/status_macros.h"
 #include "pcomm/core/handle.h"
 #include "pcomm/core/wait_set.h"
+#include "pcomm/scope.h"
 
 namespace pcomm {
 
 // A member is ready when its next call would not wait, also if that call would
-// fail: a Receiver's Receive, a Sender's Reserve, or a Pending's Wait. Ready
+// fail: a Receiver's Receive, a Sender's Reserve, the Wait of a Pending, a task
+// or a started CollectivePlan, or the Finish of a started HaloPlan. Ready
 // members take turns, and idle ones cost nothing.
 //
 // Members belong to one Job, and to one set at a time. They may be moved, and
@@ -37,6 +39,14 @@ class [[nodiscard]] WaitSet {
   absl::Status Add(Handle& member, size_t key) {
     return internal::AddMember(state_, WaitTargetOf(internal::StateOf(member)),
                                key);
+  }
+
+  // A task leaves the set when its scope forgets it.
+  absl::Status Add(Scope& scope, Scope::Task& task, size_t key) {
+    PCOMM_ASSIGN_OR_RETURN(const internal::WaitTarget target,
+                           WaitTargetOf(internal::Access::HandleOf(scope),
+                                        internal::Access::HandleOf(task)));
+    return internal::AddMember(state_, target, key);
   }
 
   template <typename Handle>

@@ -106,8 +106,18 @@ def tenfold(runs: int) -> Iterator[Figure]:
         yield Figure(f"ten times the {things}: memory", more["bytes"] / less["bytes"], 12, "times")
 
 
+def collective_memory() -> Iterator[Figure]:
+    for ranks, kibibytes in ((16, 64), (64, 5)):
+        kept = medians(command_for("all-to-all", kibibytes << 10, ranks), 1)
+        case = f"all-to-all of {kibibytes} KiB, {ranks} ranks: memory"
+        yield Figure(case, kept["bytes"] / kept["arrays"], 8, "times its arrays")
+    one, ten = (medians(command_for("groups", count, 16), 1)["bytes"] for count in (1, 10))
+    yield Figure("ten groups: memory", ten / one, 1.5, "times one's")
+
+
 def measure(mpi: Path, runs: int) -> list[Figure]:
-    return [*idle_channels(runs), *idle_peers(), start(mpi, runs), *idle_rank(), *death(runs), *tenfold(runs)]
+    idle = [*idle_channels(runs), *idle_peers(), start(mpi, runs), *idle_rank()]
+    return [*idle, *death(runs), *tenfold(runs), *collective_memory()]
 
 
 def print_table(figures: list[Figure]) -> None:

@@ -1,12 +1,12 @@
 #ifndef PCOMM_BASE_DESCRIPTOR_H_
 #define PCOMM_BASE_DESCRIPTOR_H_
 
-#include <unistd.h>
 #include <sys/epoll.h>
+#include <unistd.h>
 
+#include <cstdint>
 #include <string_view>
 #include <utility>
-#include <cstdint>
 
 #include "absl/status/statusor.h"
 #include "pcomm/base/errors.h"
@@ -43,9 +43,11 @@ class Descriptor {
 // Has `epoll` report these events of a descriptor under `key`. `operation` is
 // that of epoll_ctl.
 inline absl::Status WatchDescriptor(const Descriptor& epoll, int operation,
-                                    int descriptor, uint32_t events, uint64_t key) {
+                                    int descriptor, uint32_t events,
+                                    uint64_t key) {
   epoll_event event = {.events = events, .data = {.u64 = key}};
-  if (epoll_ctl(epoll.get(), operation, descriptor, &event) == 0) return absl::OkStatus();
+  if (epoll_ctl(epoll.get(), operation, descriptor, &event) == 0)
+    return absl::OkStatus();
   return SystemError("watch a descriptor");
 }
 

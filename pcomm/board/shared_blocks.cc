@@ -20,8 +20,9 @@ SharedBlocks::~SharedBlocks() {
 }
 
 absl::StatusOr<OwnBlock*> SharedBlocks::NewBuffer(size_t size) {
-  PCOMM_ASSIGN_OR_RETURN(std::shared_ptr<Storage> storage,
-                         AllocateStorage(peers_.CarrierTo(peers_.rank()), budget_, size));
+  PCOMM_ASSIGN_OR_RETURN(
+      std::shared_ptr<Storage> storage,
+      AllocateStorage(peers_.CarrierTo(peers_.rank()), budget_, size));
   PCOMM_RETURN_IF_ERROR(storage->block()->CommitAll());
   const uint64_t id = ++last_id_;
   return &(own_[id] = {id, std::move(storage)});
@@ -84,12 +85,15 @@ void SharedBlocks::FreeIfReleased(uint64_t board) {
 absl::StatusOr<bool> SharedBlocks::Show(OwnBlock& block, int peer) {
   if (block.viewers.contains(peer)) return false;
   PCOMM_RETURN_IF_ERROR(peers_.StatusOf(peer));
-  PCOMM_ASSIGN_OR_RETURN(Registered registered,
-      peers_.CarrierTo(peer).Register(peer, Slice::Of(block.storage->block()), /*token=*/0));
+  PCOMM_ASSIGN_OR_RETURN(
+      Registered registered,
+      peers_.CarrierTo(peer).Register(peer, Slice::Of(block.storage->block()),
+                                      /*token=*/0));
   block.viewers.insert(peer);
   peers_.Send(peer, Protocol::kBoard,
-              BoardFrame(BlockShown{block.id, block.group.has_value(), block.group.value_or(0),
-                                    block.bytes().size(), std::move(registered.key)}));
+              BoardFrame(BlockShown{
+                  block.id, block.group.has_value(), block.group.value_or(0),
+                  block.bytes().size(), std::move(registered.key)}));
   return true;
 }
 
@@ -109,12 +113,16 @@ void SharedBlocks::On(int peer, const BoardFrame& frame) {
 
 void SharedBlocks::On(int peer, const BlockShown& shown) {
   Carrier& carrier = peers_.CarrierTo(peer);
-  if (!carrier.shares_memory()) return peers_.Reject(peer, "a board on another host");
-  if (shown.is_board != 0 && (groups_.Find(shown.group) == nullptr || groups_.IsDropped(shown.group))) {
-    return peers_.Send(peer, Protocol::kBoard, BoardFrame(BoardReleased{shown.block}));
+  if (!carrier.shares_memory())
+    return peers_.Reject(peer, "a board on another host");
+  if (shown.is_board != 0 && (groups_.Find(shown.group) == nullptr ||
+                              groups_.IsDropped(shown.group))) {
+    return peers_.Send(peer, Protocol::kBoard,
+                       BoardFrame(BoardReleased{shown.block}));
   }
   PeerBlock block = {shown.block};
-  absl::StatusOr<std::unique_ptr<RemoteMemory>> memory = carrier.Attach(peer, shown.key, shown.size);
+  absl::StatusOr<std::unique_ptr<RemoteMemory>> memory =
+      carrier.Attach(peer, shown.key, shown.size);
   if (!memory.ok()) {
     block.status = memory.status();
   } else if (std::bit_cast<uintptr_t>((*memory)->mapped()) % kCacheLine != 0) {
@@ -125,7 +133,9 @@ void SharedBlocks::On(int peer, const BlockShown& shown) {
   }
   if (shown.is_board == 0) {
     buffers_by_peer_[{peer, shown.block}] = std::move(block);
-  } else if (boards_by_group_.emplace(std::pair(shown.group, peer), std::move(block)).second) {
+  } else if (boards_by_group_
+                 .emplace(std::pair(shown.group, peer), std::move(block))
+                 .second) {
     ++board_counts_[peer];
   }
 }
@@ -136,7 +146,8 @@ void SharedBlocks::On(int peer, const BlockWithdrawn& withdrawn) {
 
 void SharedBlocks::On(int peer, const BoardReleased& released) {
   const auto board = own_.find(released.block);
-  if (board == own_.end() || !board->second.group) return peers_.Reject(peer, "the release of no board");
+  if (board == own_.end() || !board->second.group)
+    return peers_.Reject(peer, "the release of no board");
   board->second.viewers.erase(peer);
   FreeIfReleased(released.block);
 }
@@ -158,17 +169,20 @@ void SharedBlocks::OnDropped(uint64_t group) {
   for (auto next = boards_by_group_.lower_bound({group, 0});
        next != boards_by_group_.end() && next->first.first == group;) {
     const int peer = next->first.second;
-    peers_.Send(peer, Protocol::kBoard, BoardFrame(BoardReleased{next->second.id}));
+    peers_.Send(peer, Protocol::kBoard,
+                BoardFrame(BoardReleased{next->second.id}));
     next = boards_by_group_.erase(next);
     if (--board_counts_[peer] == 0) board_counts_.erase(peer);
     ForgetIfGone(peer);
   }
 }
 
-// The last posts of a peer that is gone can be read as long as their group lives.
+// The last posts of a peer that is gone can be read as long as their group
+// lives.
 void SharedBlocks::ForgetIfGone(int peer) {
   if (!peers_.IsGone(peer) || board_counts_.contains(peer)) return;
-  buffers_by_peer_.erase(buffers_by_peer_.lower_bound({peer, 0}), buffers_by_peer_.lower_bound({peer + 1, 0}));
+  buffers_by_peer_.erase(buffers_by_peer_.lower_bound({peer, 0}),
+                         buffers_by_peer_.lower_bound({peer + 1, 0}));
 }
 
 }  // namespace pcomm::internal

@@ -7,8 +7,8 @@
 //                   <----------   BoardReleased, once it has dropped the group
 //
 // A board may hold unread posts after its owner has dropped the group. So it
-// stays, with the buffers that it had, until every peer has released it. Between
-// two collectives a buffer belongs to no group, and lies on the shelf.
+// stays, with the buffers that it had, until every peer has released it.
+// Between two collectives a buffer belongs to no group, and lies on the shelf.
 
 #ifndef PCOMM_BOARD_SHARED_BLOCKS_H_
 #define PCOMM_BOARD_SHARED_BLOCKS_H_
@@ -44,7 +44,9 @@ struct BlockShown {
   uint64_t group = 0;  // Only a board has one.
   uint64_t size = 0;
   std::string key = {};
-  static auto Fields(auto& s) { return std::tie(s.block, s.is_board, s.group, s.size, s.key); }
+  static auto Fields(auto& s) {
+    return std::tie(s.block, s.is_board, s.group, s.size, s.key);
+  }
 };
 
 struct BlockWithdrawn {
@@ -62,7 +64,8 @@ struct BoardBell {
   static auto Fields(auto& /*s*/) { return std::tie(); }
 };
 
-using BoardFrame = std::variant<BlockShown, BlockWithdrawn, BoardReleased, BoardBell>;
+using BoardFrame =
+    std::variant<BlockShown, BlockWithdrawn, BoardReleased, BoardBell>;
 
 struct OwnBlock {
   std::span<std::byte> bytes() const { return storage->bytes(); }

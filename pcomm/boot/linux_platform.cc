@@ -6,17 +6,17 @@
 #include <sched.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
-#include <sys/resource.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <chrono>
 #include <climits>
 #include <csignal>
 #include <utility>
-#include <atomic>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/time/time.h"
@@ -53,7 +53,9 @@ class CoreSharing {
     sched_yield();
     int trust = std::max(trust_.load(std::memory_order_relaxed) - 1, 0);
     if (CountSwitches() != switches) {
-      trust = std::chrono::steady_clock::now() - start < kLongestTurn ? kFullTrust : 0;
+      trust = std::chrono::steady_clock::now() - start < kLongestTurn
+                  ? kFullTrust
+                  : 0;
     }
     trust_.store(trust, std::memory_order_relaxed);
   }
@@ -97,7 +99,8 @@ class LinuxPlatform final : public Platform {
   Nanos NowAfterCheckpoint() override { return Now(); }
   Pacing pacing() const override {
     const bool shares_core = surroundings_.crowded || core_sharing_.is_shared();
-    return {shares_core ? Nanos::zero() : kYieldAfter, kSleepAfter, kSecondLook};
+    return {shares_core ? Nanos::zero() : kYieldAfter, kSleepAfter,
+            kSecondLook};
   }
   bool has_asymmetric_fences() const override {
     return surroundings_.has_asymmetric_fences;
@@ -178,9 +181,10 @@ class LinuxPlatform final : public Platform {
     absl::InlinedVector<int, 4> watched(descriptors.begin(), descriptors.end());
     watched.push_back(timer_.get());
     for (const int descriptor : watched) {
-      PCOMM_RETURN_IF_ERROR(WatchDescriptor(epoll, EPOLL_CTL_ADD, descriptor, EPOLLIN, 0));
-}
-epoll_ = std::move(epoll);
+      PCOMM_RETURN_IF_ERROR(
+          WatchDescriptor(epoll, EPOLL_CTL_ADD, descriptor, EPOLLIN, 0));
+    }
+    epoll_ = std::move(epoll);
     return absl::OkStatus();
   }
 

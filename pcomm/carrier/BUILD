@@ -7,11 +7,11 @@ cc_library(
     hdrs = [
         "carrier.h",
         "lease.h",
-"storage_access.h",
+        "storage_access.h",
     ],
     visibility = [
         "//pcomm/board:__pkg__",
-"//pcomm/channel:__pkg__",
+        "//pcomm/channel:__pkg__",
         "//pcomm/core:__pkg__",
         "//pcomm/net:__pkg__",
         "//pcomm/p2p:__pkg__",
@@ -28,7 +28,7 @@ cc_library(
         "//pcomm/base:status_macros",
         "//pcomm/memory",
         "//pcomm/ring",
-"//pcomm/ring:layout",
+        "//pcomm/ring:layout",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
     ],

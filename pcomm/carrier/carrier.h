@@ -20,9 +20,9 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "pcomm/base/platform.h"
+#include "pcomm/carrier/lease.h"
 #include "pcomm/memory/pool.h"
 #include "pcomm/ring/ring.h"
-#include "pcomm/carrier/lease.h"
 
 namespace pcomm::internal {
 
@@ -157,8 +157,8 @@ class Carrier {
     return pool().Allocate(size);
   }
   // Returns a block over memory from elsewhere, which `owner` keeps alive, or
-  // null on a carrier that shares memory. Without an owner the block serves only
-  // for gets, and a peer's get does no harm once the memory is gone.
+  // null on a carrier that shares memory. Without an owner the block serves
+  // only for gets, and a peer's get does no harm once the memory is gone.
   virtual absl::StatusOr<std::shared_ptr<Block>> Adopt(
       std::span<std::byte> /*bytes*/, const std::shared_ptr<void>& /*owner*/) {
     return nullptr;
@@ -173,11 +173,15 @@ class Carrier {
   virtual bool CanGet(int /*peer*/) { return false; }
 
   // These three are for a carrier that shares memory; see lease.h. StartLease
-  // may give none. ReadLease fails if the lease has ended or the kernel refuses.
+  // may give none. ReadLease fails if the lease has ended or the kernel
+  // refuses.
   virtual Lease StartLease(const std::byte* /*bytes*/) { return {}; }
-  virtual LeaseState EndLease(const Lease& /*lease*/) { return LeaseState::kFree; }
-  virtual bool ReadLease(int /*peer*/, const Lease& /*lease*/, size_t /*offset*/,
-                         std::span<std::byte> /*into*/, bool /*is_last*/) {
+  virtual LeaseState EndLease(const Lease& /*lease*/) {
+    return LeaseState::kFree;
+  }
+  virtual bool ReadLease(int /*peer*/, const Lease& /*lease*/,
+                         size_t /*offset*/, std::span<std::byte> /*into*/,
+                         bool /*is_last*/) {
     return false;
   }
 

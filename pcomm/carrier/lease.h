@@ -74,7 +74,8 @@ class LeaseTable {
   }
   bool Move(uint64_t ticket, LeaseState from, LeaseState to) const {
     uint64_t expected = ValueOf(ticket, from);
-    return WordOf(ticket).compare_exchange_strong(expected, ValueOf(ticket, to));
+    return WordOf(ticket).compare_exchange_strong(expected,
+                                                  ValueOf(ticket, to));
   }
 
   std::byte* memory_;

@@ -7,8 +7,8 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
-#include <utility>
 #include <span>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "pcomm/base/status_macros.h"
@@ -55,7 +55,8 @@ inline std::optional<Slice> SliceOf(const Buffer& buffer, Carrier& carrier) {
 inline Buffer Registrable(const Buffer& buffer) {
   if (!buffer.is_borrowed()) return buffer;
   return Buffer::In(
-      std::make_shared<Storage>(std::span(buffer.data, buffer.size), nullptr), 0, buffer.size);
+      std::make_shared<Storage>(std::span(buffer.data, buffer.size), nullptr),
+      0, buffer.size);
 }
 
 // Opens a buffer to a peer. The result is empty if that cannot be done.

@@ -18,7 +18,9 @@ class AlignedStorage {
   static constexpr size_t kAlignment = 64;
 
   // Returns the size after which the next array is aligned too.
-  static size_t Padded(size_t size) { return (size + kAlignment - 1) / kAlignment * kAlignment; }
+  static size_t Padded(size_t size) {
+    return (size + kAlignment - 1) / kAlignment * kAlignment;
+  }
 
   // Returns `size` bytes with unspecified contents. Earlier results become
   // invalid.

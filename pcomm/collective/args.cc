@@ -36,7 +36,7 @@ ArgsWording WordingOf(Collective collective) {
       {"InclusiveScan", true, true},
       {"ExclusiveScan", true, true},
       {"ReduceScatter", true, true},
-{"Gather", true, true, true},
+      {"Gather", true, true, true},
       {"AllGather", true, true},
       {"Scatter", true, true, true},
       {"AllToAll", true, true},
@@ -45,7 +45,7 @@ ArgsWording WordingOf(Collective collective) {
       {"ScatterUneven", true, false, true},
       {"AllToAllUneven", true},
       {"ReduceScatterUneven", true},
-{"Split"},
+      {"Split"},
       {"PlanHalo", true},
       {"Reindex", true},
   });
@@ -67,8 +67,8 @@ std::string Describe(const WireArgs& call, std::string_view type,
     if (with_size) absl::StrAppend(&text, " (", call.element_size, " bytes)");
   }
   if (const std::string_view name = NameOf(call.reduction); !name.empty()) {
- absl::StrAppend(&text, " with ", name);
-}
+    absl::StrAppend(&text, " with ", name);
+  }
   if (wording.rooted) absl::StrAppend(&text, " at root ", call.root);
   return text;
 }

@@ -4,11 +4,11 @@
 #define PCOMM_COLLECTIVE_ARGS_H_
 
 #include <algorithm>
+#include <array>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
-#include <array>
 
 #include "absl/status/status.h"
 #include "pcomm/base/wire.h"
@@ -24,8 +24,8 @@ enum class Collective : uint8_t {
   kAllReduce,
   kInclusiveScan,
   kExclusiveScan,
-kReduceScatter,
-kGather,
+  kReduceScatter,
+  kGather,
   kAllGather,
   kScatter,
   kAllToAll,
@@ -33,8 +33,8 @@ kGather,
   kAllGatherUneven,
   kScatterUneven,
   kAllToAllUneven,
-kReduceScatterUneven,
-kSplit,
+  kReduceScatterUneven,
+  kSplit,
   kPlanHalo,
   kReindex,
 };
@@ -76,7 +76,8 @@ struct CollectiveArgs {
     return {
         size,
         is_packed ? type->packed_name() : type->id(),
-        static_cast<uint32_t>(type->size()), root,
+        static_cast<uint32_t>(type->size()),
+        root,
         collective,
         reducer.name,
         static_cast<uint8_t>(

@@ -10,9 +10,9 @@
 // its sender's arguments, so no rank gets past the check unless all agree. Data
 // of up to kSmallTransfer bytes rides on the same messages.
 //
-// A `Mover` has Send, Receive, Ignore, Combine and Copy. The planner is one, which
-// takes slices and writes steps; the executor has one that takes memory and
-// moves it at once.
+// A `Mover` has Send, Receive, Ignore, Combine and Copy. The planner is one,
+// which takes slices and writes steps; the executor has one that takes memory
+// and moves it at once.
 
 #ifndef PCOMM_COLLECTIVE_ARGUMENT_CHECK_H_
 #define PCOMM_COLLECTIVE_ARGUMENT_CHECK_H_
@@ -28,7 +28,8 @@ namespace pcomm::collective_internal {
 // The children on this host read one post. `data_for(child)` gives what any
 // other child is sent.
 template <typename Data, typename DataFor, typename Mover>
-void SendToChildren(const Topology& topology, Data data, DataFor data_for, Mover& mover) {
+void SendToChildren(const Topology& topology, Data data, DataFor data_for,
+                    Mover& mover) {
   const std::span<const int> children = topology.check_node().children;
   const int local = topology.local_children();
   if (local > 0) mover.Send(children.front(), data, /*readers=*/local);
@@ -95,7 +96,9 @@ void CheckAndBroadcast(const Topology& topology, Data data, int root,
       bit *= 2;
     }
   }
-  SendToChildren(topology, data, [&](int child) { return data_if(child != origin); }, mover);
+  SendToChildren(
+      topology, data, [&](int child) { return data_if(child != origin); },
+      mover);
 }
 
 }  // namespace pcomm::collective_internal

@@ -10,12 +10,12 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "pcomm/collective/args.h"
+#include "pcomm/collective/buffers.h"
 #include "pcomm/collective/erased.h"
 #include "pcomm/core/group.h"
 #include "pcomm/core/handle.h"
 #include "pcomm/datatype/element_type.h"
 #include "pcomm/progress/deadline.h"
-#include "pcomm/collective/buffers.h"
 
 namespace pcomm::collective_internal {
 
@@ -35,7 +35,8 @@ struct CollectiveCall {
 absl::Status Perform(GroupState* group, const CollectiveCall& call,
                      const Deadline& deadline);
 
-// Returns the group of the members that pass the same color, in the order of their keys.
+// Returns the group of the members that pass the same color, in the order of
+// their keys.
 absl::StatusOr<internal::Handle<GroupState>> SplitGroup(
     GroupState* group, int color, int64_t key, const Deadline& deadline);
 

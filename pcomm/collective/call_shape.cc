@@ -1,9 +1,9 @@
 #include "pcomm/collective/call_shape.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <string_view>
-#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -41,8 +41,10 @@ class ShapeValidator {
 
   absl::Status CheckBlocks(std::string_view name, size_t all,
                            size_t block) const;
-  absl::Status CheckCounts(std::string_view name, size_t all, const BlockLayout& layout) const;
-  absl::Status CheckDisplacements(std::string_view name, size_t all, const BlockLayout& layout) const;
+  absl::Status CheckCounts(std::string_view name, size_t all,
+                           const BlockLayout& layout) const;
+  absl::Status CheckDisplacements(std::string_view name, size_t all,
+                                  const BlockLayout& layout) const;
   absl::Status CheckOutputBlocks() const;
 
   const CallShape& shape_;
@@ -65,7 +67,8 @@ absl::Status ShapeValidator::CheckCounts(std::string_view name, size_t all,
     return Error(absl::StrCat(name, " has ", counts.size(), " counts for ",
                               ranks_, " ranks"));
   }
-  if (!layout.displacements.empty()) return CheckDisplacements(name, all, layout);
+  if (!layout.displacements.empty())
+    return CheckDisplacements(name, all, layout);
   size_t total = 0;
   for (const size_t count : counts) {
     if (__builtin_add_overflow(total, count, &total)) {
@@ -77,16 +80,20 @@ absl::Status ShapeValidator::CheckCounts(std::string_view name, size_t all,
                             " elements, but its counts add up to ", total));
 }
 
-absl::Status ShapeValidator::CheckDisplacements(std::string_view name, size_t all, const BlockLayout& layout) const {
+absl::Status ShapeValidator::CheckDisplacements(
+    std::string_view name, size_t all, const BlockLayout& layout) const {
   if (layout.displacements.size() != ranks_) {
-    return Error(absl::StrCat(name, " has ", layout.displacements.size(), " displacements for ", ranks_, " ranks"));
+    return Error(absl::StrCat(name, " has ", layout.displacements.size(),
+                              " displacements for ", ranks_, " ranks"));
   }
   for (size_t peer = 0; peer < ranks_; ++peer) {
     const size_t count = layout.counts[peer];
     const size_t start = layout.displacements[peer];
-    if (count == 0 || (start <= CountOf(all) && count <= CountOf(all) - start)) continue;
-    return Error(absl::StrCat(name, " has ", CountOf(all), " elements, but the block of rank ", peer, " has ",
-                              count, " at ", start));
+    if (count == 0 || (start <= CountOf(all) && count <= CountOf(all) - start))
+      continue;
+    return Error(absl::StrCat(name, " has ", CountOf(all),
+                              " elements, but the block of rank ", peer,
+                              " has ", count, " at ", start));
   }
   return absl::OkStatus();
 }
@@ -108,7 +115,8 @@ absl::Status ShapeValidator::CheckOutputBlocks() const {
   for (size_t index = 1; index < ranks_by_start.size(); ++index) {
     const auto [start, peer] = ranks_by_start[index - 1];
     if (start + counts[peer] <= ranks_by_start[index].first) continue;
-    return Error(absl::StrCat("the blocks of ranks ", peer, " and ", ranks_by_start[index].second, " overlap in out"));
+    return Error(absl::StrCat("the blocks of ranks ", peer, " and ",
+                              ranks_by_start[index].second, " overlap in out"));
   }
   return absl::OkStatus();
 }
@@ -173,7 +181,9 @@ absl::Status ValidateShape(const Topology& topology, const CallShape& shape) {
 
 CollectiveArgs ArgsOf(const CallShape& shape) {
   const size_t size =
-      shape.collective == kScatter || shape.collective == kReduceScatter ? shape.out_size : shape.in_size;
+      shape.collective == kScatter || shape.collective == kReduceScatter
+          ? shape.out_size
+          : shape.in_size;
   return {shape.collective, &shape.type, shape.uneven() ? 0 : size, shape.root,
           shape.reducer.combine != nullptr ? shape.reducer : XorReducer()};
 }
@@ -194,20 +204,28 @@ PeerCounts CountsOf(const CallShape& shape, int rank, int peer) {
     case kReduceScatterUneven:
       return {peer, shape.in_blocks.counts[peer], shape.out_size / element};
     default:
-      return {peer, shape.in_blocks.counts[peer], shape.out_blocks.counts[peer]};
+      return {peer, shape.in_blocks.counts[peer],
+              shape.out_blocks.counts[peer]};
   }
 }
 
 void PlanSteps(const CallShape& shape, ArgumentCheck check, Planner& planner) {
   const Topology& topology = planner.topology();
   if (shape.uneven() && check == ArgumentCheck::kRun) {
-    const auto counts_of = [&](size_t peer) { return CountsOf(shape, topology.rank(), static_cast<int>(peer)); };
-    planner.CheckCounts(CountChecksum(topology.rank(), {static_cast<size_t>(topology.size()), counts_of}));
+    const auto counts_of = [&](size_t peer) {
+      return CountsOf(shape, topology.rank(), static_cast<int>(peer));
+    };
+    planner.CheckCounts(CountChecksum(
+        topology.rank(), {static_cast<size_t>(topology.size()), counts_of}));
   }
   const Slice in = {BufferId::kInput, 0, shape.in_size};
   const Slice out = {BufferId::kOutput, 0, shape.out_size};
-  const auto in_blocks = [&] { return planner.UnevenBlocks(in.buffer, shape.in_blocks); };
-  const auto out_blocks = [&] { return planner.UnevenBlocks(out.buffer, shape.out_blocks); };
+  const auto in_blocks = [&] {
+    return planner.UnevenBlocks(in.buffer, shape.in_blocks);
+  };
+  const auto out_blocks = [&] {
+    return planner.UnevenBlocks(out.buffer, shape.out_blocks);
+  };
   switch (shape.collective) {
     case kBroadcast:
       return planner.Broadcast(out, shape.root);
@@ -247,7 +265,8 @@ void PlanSteps(const CallShape& shape, ArgumentCheck check, Planner& planner) {
   }
 }
 
-absl::Status PlanInto(PlannedCollective& planned, Planner& planner, const CallShape& shape, ArgumentCheck check) {
+absl::Status PlanInto(PlannedCollective& planned, Planner& planner,
+                      const CallShape& shape, ArgumentCheck check) {
   PCOMM_RETURN_IF_ERROR(ValidateShape(planner.topology(), shape));
   planned.args = ArgsOf(shape);
   planned.in_size = shape.in_size;

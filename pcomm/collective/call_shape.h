@@ -10,13 +10,13 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "pcomm/collective/args.h"
+#include "pcomm/collective/call.h"
 #include "pcomm/collective/counts.h"
 #include "pcomm/collective/erased.h"
 #include "pcomm/collective/planner.h"
 #include "pcomm/collective/schedule.h"
 #include "pcomm/collective/topology.h"
 #include "pcomm/datatype/element_type.h"
-#include "pcomm/collective/call.h"
 
 namespace pcomm::collective_internal {
 
@@ -39,8 +39,9 @@ struct CallShape {
 };
 
 inline CallShape ShapeOf(const CollectiveCall& call) {
-  return {call.collective, call.type, call.buffers.in.size(), call.buffers.out.size(),
-          call.root, call.reducer, call.in_blocks, call.out_blocks};
+  return {call.collective,         call.type,      call.buffers.in.size(),
+          call.buffers.out.size(), call.root,      call.reducer,
+          call.in_blocks,          call.out_blocks};
 }
 
 // Returns InvalidArgument for what this rank can see to be wrong by itself. The
@@ -67,7 +68,8 @@ struct PlannedCollective {
 
 // Validates a collective, and plans it into `planned`, whose memory is used
 // again. It involves no other rank.
-absl::Status PlanInto(PlannedCollective& planned, Planner& planner, const CallShape& shape, ArgumentCheck check);
+absl::Status PlanInto(PlannedCollective& planned, Planner& planner,
+                      const CallShape& shape, ArgumentCheck check);
 
 }  // namespace pcomm::collective_internal
 

@@ -139,7 +139,9 @@ absl::Status CollectiveContext::DrainAndWatch() {
   PCOMM_ASSIGN_OR_RETURN(const bool drained, Drain(nullptr, kDoNotWait));
   if (drained) return absl::OkStatus();
   if (watcher_ == nullptr) {
-    PCOMM_ASSIGN_OR_RETURN(watcher_, internal::Watch(routes_.blocked_on(), [this] { RunInBackground(); }));
+    PCOMM_ASSIGN_OR_RETURN(
+        watcher_,
+        internal::Watch(routes_.blocked_on(), [this] { RunInBackground(); }));
   } else {
     PCOMM_RETURN_IF_ERROR(ResumeWatcher(*watcher_, routes_.blocked_on()));
   }
@@ -182,7 +184,8 @@ absl::Status CollectiveContext::Run(const CollectiveArgs& args,
                                     ArgumentCheck check,
                                     absl::FunctionRef<void(Planner&)> plan,
                                     const CollectiveBuffers& buffers,
-                                    const Deadline& deadline, bool* counts_differ) {
+                                    const Deadline& deadline,
+                                    bool* counts_differ) {
   return RunInTurn(args.collective, deadline, [&] {
     planner_.Begin(schedule_, args, check);
     plan(planner_);
@@ -191,7 +194,8 @@ absl::Status CollectiveContext::Run(const CollectiveArgs& args,
     if (counts_differ != nullptr && blocking_.counts_differ()) {
       *counts_differ = true;
       return routes_.board() != nullptr && routes_.board()->has_buffer()
-                 ? routes_.board()->ReturnBuffer(deadline).status() : absl::OkStatus();
+                 ? routes_.board()->ReturnBuffer(deadline).status()
+                 : absl::OkStatus();
     }
     PCOMM_RETURN_IF_ERROR(ended.status());
     if (schedule_.checked()) {
@@ -216,8 +220,7 @@ absl::Status CollectiveContext::RunInCheck(const CollectiveArgs& args,
     ++last_run_;
     blocking_.news().choices.Reset();
     blocking_.news().limit = {};
-    return RunCheckDirectly(routes_, args, blocking_.news(), in, out,
-                            deadline);
+    return RunCheckDirectly(routes_, args, blocking_.news(), in, out, deadline);
   });
 }
 
@@ -264,7 +267,8 @@ absl::Status CollectiveContext::Enqueue(
   if (planned.schedule.checked()) {
     ++last_run_;
     if (plan != nullptr)
-      operation->news().choices.Reset(plan->Choose(topology_.rank(), last_run_));
+      operation->news().choices.Reset(
+          plan->Choose(topology_.rank(), last_run_));
   }
   if (spare_nodes_.empty()) spare_nodes_.emplace_back();
   started_.splice(started_.end(), spare_nodes_, spare_nodes_.begin());
@@ -294,7 +298,8 @@ absl::StatusOr<bool> CollectiveContext::AwaitInTurn(
 void CollectiveContext::Abandon(const CollectiveOperation& operation) {
   if (operation.ended()) return;
   Fail(NameOf(operation.args().collective),
-       absl::AbortedError(absl::StrCat("rank ", topology_.rank(), " has given it up before its end")))
+       absl::AbortedError(absl::StrCat("rank ", topology_.rank(),
+                                       " has given it up before its end")))
       .IgnoreError();
   // Another thread's collective may be advancing the operation, and now fails.
   while (!OutwaitBackground()) YieldIn(*group_);
@@ -302,10 +307,13 @@ void CollectiveContext::Abandon(const CollectiveOperation& operation) {
   Leave();
 }
 
-internal::Handle<internal::ConditionState> CollectiveContext::NewEndOf(const CollectiveOperation& operation, const bool& is_started) {
-  return internal::NewCondition(*group_, [this, &operation, &is_started](auto /*is_ready*/) {
-    return is_started && (operation.ended() || failed_.load(std::memory_order_acquire));
-  });
+internal::Handle<internal::ConditionState> CollectiveContext::NewEndOf(
+    const CollectiveOperation& operation, const bool& is_started) {
+  return internal::NewCondition(
+      *group_, [this, &operation, &is_started](auto /*is_ready*/) {
+        return is_started &&
+               (operation.ended() || failed_.load(std::memory_order_acquire));
+      });
 }
 
 std::shared_ptr<PreparedCall> CollectiveContext::TakeSpareCall() {

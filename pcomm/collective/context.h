@@ -18,9 +18,9 @@
 #include <cstdint>
 #include <list>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string_view>
-#include <mutex>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -32,21 +32,21 @@
 #include "pcomm/collective/operation.h"
 #include "pcomm/collective/plan_identity.h"
 #include "pcomm/collective/planner.h"
+#include "pcomm/collective/routes.h"
 #include "pcomm/collective/schedule.h"
 #include "pcomm/collective/topology.h"
+#include "pcomm/core/condition.h"
 #include "pcomm/core/group.h"
 #include "pcomm/core/handle.h"
 #include "pcomm/core/watcher.h"
 #include "pcomm/progress/deadline.h"
-#include "pcomm/collective/routes.h"
-#include "pcomm/core/condition.h"
 
 namespace pcomm::collective_internal {
 
 struct PreparedCall;
 
 class CollectiveContext
- : public std::enable_shared_from_this<CollectiveContext> {
+    : public std::enable_shared_from_this<CollectiveContext> {
  public:
   // Returns the group's context, which is made on first use. It lives as long
   // as the group, or as a plan that shares it.
@@ -66,11 +66,13 @@ class CollectiveContext
   uint64_t NextSerial() { return ++last_serial_; }
 
   // Waits for all started operations, and then runs the schedule that `plan`
-  // writes. Any error fails the context, with one exception: if the ranks' counts
-  // differ and `counts_differ` is given, that is set, and the result is OK.
+  // writes. Any error fails the context, with one exception: if the ranks'
+  // counts differ and `counts_differ` is given, that is set, and the result is
+  // OK.
   absl::Status Run(const CollectiveArgs& args, ArgumentCheck check,
                    absl::FunctionRef<void(Planner&)> plan,
-                   const CollectiveBuffers& buffers, const Deadline& deadline, bool* counts_differ = nullptr);
+                   const CollectiveBuffers& buffers, const Deadline& deadline,
+                   bool* counts_differ = nullptr);
 
   // Does the same for a broadcast, or else a reduction, of up to kSmallTransfer
   // bytes, which ride on the argument check. `in` is `out`, or does not overlap
@@ -97,9 +99,10 @@ class CollectiveContext
   // thread touches its buffers afterwards.
   void Abandon(const CollectiveOperation& operation);
 
-  // Returns a condition that holds while `is_started` does and Await would not wait.
-  // The context and both arguments must outlive it.
-  internal::Handle<internal::ConditionState> NewEndOf(const CollectiveOperation& operation, const bool& is_started);
+  // Returns a condition that holds while `is_started` does and Await would not
+  // wait. The context and both arguments must outlive it.
+  internal::Handle<internal::ConditionState> NewEndOf(
+      const CollectiveOperation& operation, const bool& is_started);
 
   // These keep the calls of scopes for use again, and are thread-safe. Take
   // returns null if there is none.

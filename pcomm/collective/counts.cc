@@ -25,8 +25,8 @@ uint64_t Fingerprint(uint64_t from, uint64_t to, size_t count) {
 
 // Tells each rank what it would get. A rank that expects otherwise fails the
 // context, which ends the barrier that the others go on to.
-absl::Status FindDisagreement(CollectiveContext& context,
-                              CollectiveArgs args, PeerCountsList peers, const Deadline& deadline) {
+absl::Status FindDisagreement(CollectiveContext& context, CollectiveArgs args,
+                              PeerCountsList peers, const Deadline& deadline) {
   args.reducer = XorReducer();
   const Topology& topology = context.topology();
   std::vector<size_t> counts(topology.size());

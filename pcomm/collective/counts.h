@@ -37,10 +37,11 @@ uint64_t CountChecksum(int rank, PeerCountsList peers);
 // Returns an InvalidArgument that shows both counts.
 absl::Status CountsDifferError(int from, size_t sent, int to, size_t expected);
 
-// All ranks call this blocking collective once they know that their checksums do
-// not cancel out. It finds two that differ, and fails the context with an error
-// that shows both counts.
-absl::Status FindDisagreement(CollectiveContext& context, CollectiveArgs args, PeerCountsList peers, const Deadline& deadline);
+// All ranks call this blocking collective once they know that their checksums
+// do not cancel out. It finds two that differ, and fails the context with an
+// error that shows both counts.
+absl::Status FindDisagreement(CollectiveContext& context, CollectiveArgs args,
+                              PeerCountsList peers, const Deadline& deadline);
 
 // This is a blocking collective, which costs one argument check if the ranks
 // agree. Otherwise it ends as FindDisagreement does.

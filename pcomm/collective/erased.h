@@ -21,7 +21,8 @@ using internal::kDoNotWait;
 
 inline bool Overlap(ConstByteSpan a, ConstByteSpan b) {
   const std::less<> before;
-  return before(a.data(), b.data() + b.size()) && before(b.data(), a.data() + a.size());
+  return before(a.data(), b.data() + b.size()) &&
+         before(b.data(), a.data() + a.size());
 }
 
 template <typename Range>

@@ -19,10 +19,13 @@ struct ErasedPlan;
 void Drop(ErasedPlan* plan);
 
 // Makes a plan on the call's arrays.
-absl::StatusOr<internal::Handle<ErasedPlan>> NewPlan(GroupState* group, DeferredCall&& deferred);
+absl::StatusOr<internal::Handle<ErasedPlan>> NewPlan(GroupState* group,
+                                                     DeferredCall&& deferred);
 
 // Makes a plan that works in place, on an array of its own.
-absl::StatusOr<internal::Handle<ErasedPlan>> NewPlan(GroupState* group, DeferredCall&& deferred, size_t count);
+absl::StatusOr<internal::Handle<ErasedPlan>> NewPlan(GroupState* group,
+                                                     DeferredCall&& deferred,
+                                                     size_t count);
 
 ByteSpan OutputOf(const ErasedPlan* plan);
 

@@ -32,7 +32,8 @@ void CopyTo(ByteSpan to, const std::byte* from) {
 // Names the other end of a message.
 struct Way {
   int peer;
-  Lane lane = kCheckLane;  // Within a host, only whether it is that one matters.
+  Lane lane =
+      kCheckLane;  // Within a host, only whether it is that one matters.
   int readers = 1;
   int parts = 1;
 };
@@ -41,8 +42,13 @@ struct Way {
 // have to wait, it does nothing more.
 class ChunkMover {
  public:
-  ChunkMover(Routes& routes, const CollectiveArgs& args, CheckNews& news, const Deadline& deadline)
-      : routes_(routes), topology_(routes.topology()), args_(args), news_(news), deadline_(deadline) {}
+  ChunkMover(Routes& routes, const CollectiveArgs& args, CheckNews& news,
+             const Deadline& deadline)
+      : routes_(routes),
+        topology_(routes.topology()),
+        args_(args),
+        news_(news),
+        deadline_(deadline) {}
 
   bool stopped() const { return stopped_; }
   absl::Status& status() { return status_; }
@@ -52,32 +58,40 @@ class ChunkMover {
     if (step.is_local()) return Check(operation.RunLocal(chunk));
     if (step.kind == StepKind::kFold) return Fold(chunk, operation);
     const Lane lane = step.in_check ? kCheckLane
-                      : topology_.spans_hosts() ? LaneOf(operation.schedule(), step, news_.limit)
-                                                : kCheckLane + 1;
+                      : topology_.spans_hosts()
+                          ? LaneOf(operation.schedule(), step, news_.limit)
+                          : kCheckLane + 1;
     const std::byte* const own = operation.SourceOf(step) + chunk.offset;
     const auto fill = [&](ByteSpan into) {
       if (step.kind == StepKind::kSend) return CopyTo(into, own);
       if (step.kind == StepKind::kDeal) return Deal(chunk, operation, into);
       Take({step.from, lane, 1, step.parts}, into.size(),
-           [&](const std::byte* data) { Apply(data, step.message, step.merges, own, into); });
+           [&](const std::byte* data) {
+             Apply(data, step.message, step.merges, own, into);
+           });
     };
-    if (step.kind == StepKind::kReceive) return fill({operation.TargetOf(step) + chunk.offset, chunk.size});
-    Put({step.to, lane, step.readers, step.parts}, chunk.size * step.parts, fill);
+    if (step.kind == StepKind::kReceive)
+      return fill({operation.TargetOf(step) + chunk.offset, chunk.size});
+    Put({step.to, lane, step.readers, step.parts}, chunk.size * step.parts,
+        fill);
   }
 
   // These five make it a Mover for argument_check.h.
   void Send(int to, ConstByteSpan data, int readers = 1) {
-    Put({to, kCheckLane, readers}, data.size(), [&](ByteSpan into) { CopyTo(into, data.data()); });
+    Put({to, kCheckLane, readers}, data.size(),
+        [&](ByteSpan into) { CopyTo(into, data.data()); });
   }
   void Receive(int from, ByteSpan into) {
-    Take({from}, into.size(), [&](const std::byte* data) { CopyTo(into, data); });
+    Take({from}, into.size(),
+         [&](const std::byte* data) { CopyTo(into, data); });
   }
   void Ignore(int from, ConstByteSpan like) {
     Take({from}, like.size(), [](const std::byte* /*data*/) {});
   }
   void Combine(int from, Operand message, ConstByteSpan own, ByteSpan into) {
-    Take({from}, into.size(),
-         [&](const std::byte* data) { Apply(data, message, /*merges=*/false, own.data(), into); });
+    Take({from}, into.size(), [&](const std::byte* data) {
+      Apply(data, message, /*merges=*/false, own.data(), into);
+    });
   }
   static void Copy(ConstByteSpan from, ByteSpan to) {
     if (from.data() != to.data()) CopyTo(to, from.data());
@@ -103,7 +117,8 @@ class ChunkMover {
     const size_t data_size = FitsHeader(size) ? 0 : size;
     const size_t length = data_size + choices.size() + wire.name_size;
     const auto compose = [&](ChunkHeader& header, std::byte* payload) {
-      if (ABSL_PREDICT_FALSE(length > data_size)) AppendTrailer(payload + data_size, choices, wire.name_size);
+      if (ABSL_PREDICT_FALSE(length > data_size))
+        AppendTrailer(payload + data_size, choices, wire.name_size);
       // The reader polls the header's cache line, so that is written last.
       fill({data_size > 0 ? payload : header.tiny.data(), size});
       header.args = wire;
@@ -115,16 +130,20 @@ class ChunkMover {
     const internal::Audience audience = {local, way.readers};
     BoardPost<std::byte> post;
     Check(board.Reserve(audience, length, deadline_, post));
-    if (ABSL_PREDICT_FALSE(post.header == nullptr)) return StopAt(board.blocked_on());
+    if (ABSL_PREDICT_FALSE(post.header == nullptr))
+      return StopAt(board.blocked_on());
     // A board's header is aligned for this, and holds nothing else.
-    if (compose(*reinterpret_cast<ChunkHeader*>(post.header), post.payload.data())) {
+    if (compose(*reinterpret_cast<ChunkHeader*>(post.header),
+                post.payload.data())) {
       board.Publish(audience, length, way.parts == 1 ? size : size / way.parts);
     }
   }
 
   template <typename Compose>
-  [[gnu::noinline]] void PutOnChannel(const Way& way, size_t length, Compose compose) {
-    PeerChannels::SendChannel* const channel = routes_.channels().To(way.peer, way.lane, status_);
+  [[gnu::noinline]] void PutOnChannel(const Way& way, size_t length,
+                                      Compose compose) {
+    PeerChannels::SendChannel* const channel =
+        routes_.channels().To(way.peer, way.lane, status_);
     if (ABSL_PREDICT_FALSE(channel == nullptr)) return StopAt({});
     internal::RawLoan loan;
     Check(channel->sender.Reserve(deadline_, loan));
@@ -134,8 +153,10 @@ class ChunkMover {
     routes_.channels().NoteSent(*channel);
   }
 
-  [[gnu::noinline]] void AppendTrailer(std::byte* at, ConstByteSpan choices, size_t name_size) const {
-    std::memcpy(std::ranges::copy(choices, at).out, args_.type->name().data(), name_size);
+  [[gnu::noinline]] void AppendTrailer(std::byte* at, ConstByteSpan choices,
+                                       size_t name_size) const {
+    std::memcpy(std::ranges::copy(choices, at).out, args_.type->name().data(),
+                name_size);
   }
 
   // Calls `use` with the `size` bytes that the next message has for this rank.
@@ -158,23 +179,29 @@ class ChunkMover {
       return nullptr;
     }
     const std::byte* const data =
-        Open(way, *reinterpret_cast<const ChunkHeader*>(post.header), post.payload, size * way.parts);
-    return way.parts == 1 || stopped_ ? data : data + topology_.local_rank() * size;
+        Open(way, *reinterpret_cast<const ChunkHeader*>(post.header),
+             post.payload, size * way.parts);
+    return way.parts == 1 || stopped_ ? data
+                                      : data + topology_.local_rank() * size;
   }
 
   template <typename Use>
   [[gnu::noinline]] void TakeFromChannel(const Way& way, size_t size, Use use) {
-    PeerChannels::ReceiveChannel* const channel = routes_.channels().From(way.peer, way.lane, status_);
+    PeerChannels::ReceiveChannel* const channel =
+        routes_.channels().From(way.peer, way.lane, status_);
     if (ABSL_PREDICT_FALSE(channel == nullptr)) return StopAt({});
     internal::RawMessage message;
     Check(channel->Receive(deadline_, message));
     if (message.empty()) return StopAt(WaitTargetOf(channel->get()));
-    const std::byte* const data = Open(way, message.header<ChunkHeader>(), {message.payload(), message.count()}, size);
+    const std::byte* const data =
+        Open(way, message.header<ChunkHeader>(),
+             {message.payload(), message.count()}, size);
     if (!stopped_) use(data);
   }
 
   // Checks a message that should have `size` bytes of data, and returns those.
-  const std::byte* Open(const Way& way, const ChunkHeader& header, ConstByteSpan payload, size_t size) {
+  const std::byte* Open(const Way& way, const ChunkHeader& header,
+                        ConstByteSpan payload, size_t size) {
     const WireArgs wire = WireFor(way.lane);
     const size_t data_size = FitsHeader(size) ? 0 : size;
     if (ABSL_PREDICT_FALSE(std::memcmp(&header.args, &wire, sizeof wire) != 0 ||
@@ -185,59 +212,75 @@ class ChunkMover {
   }
 
   // Handles a message that brings news, or else is wrong.
-  [[gnu::noinline]] void Examine(const Way& way, WireArgs theirs, ConstByteSpan payload, size_t data_size) {
-    const size_t choices_size = std::exchange(theirs.plan_choices, 0) * sizeof(PlanChoice);
+  [[gnu::noinline]] void Examine(const Way& way, WireArgs theirs,
+                                 ConstByteSpan payload, size_t data_size) {
+    const size_t choices_size =
+        std::exchange(theirs.plan_choices, 0) * sizeof(PlanChoice);
     const uint8_t limit = std::exchange(theirs.chunk_limit, 0);
     if (theirs != WireFor(way.lane)) {
-      return Check(DisagreementError(topology_.rank(), args_, way.peer, theirs, payload));
+      return Check(DisagreementError(topology_.rank(), args_, way.peer, theirs,
+                                     payload));
     }
     if (payload.size() != data_size + choices_size + theirs.name_size ||
         limit >= std::numeric_limits<size_t>::digits) {
-      return Check(absl::DataLossError(absl::StrCat("rank ", way.peer, " sent ", payload.size(),
-                                                    " bytes that rank ", topology_.rank(), " did not expect")));
+      return Check(absl::DataLossError(absl::StrCat(
+          "rank ", way.peer, " sent ", payload.size(), " bytes that rank ",
+          topology_.rank(), " did not expect")));
     }
     news_.limit.Lower(limit);
     Check(news_.choices.Merge(payload.subspan(data_size, choices_size)));
   }
 
-  void Apply(const std::byte* message, Operand operand, bool merges, const std::byte* own, ByteSpan into) const {
+  void Apply(const std::byte* message, Operand operand, bool merges,
+             const std::byte* own, ByteSpan into) const {
     if (operand == Operand::kIgnored || into.empty()) return;
     if (operand == Operand::kNone) return CopyTo(into, message);
     const Reducer& reducer = args_.reducer;
-    const CombineFunction combine = merges                           ? XorReducer().combine
-                                    : reducer.accumulator != nullptr ? reducer.accumulator->combine
-                                                                     : reducer.combine;
+    const CombineFunction combine = merges ? XorReducer().combine
+                                    : reducer.accumulator != nullptr
+                                        ? reducer.accumulator->combine
+                                        : reducer.combine;
     const bool is_left = operand == Operand::kLeft;
-    combine(reducer.function, is_left ? message : own, is_left ? own : message, into);
+    combine(reducer.function, is_left ? message : own, is_left ? own : message,
+            into);
   }
 
-  [[gnu::noinline]] void Deal(const Chunk& chunk, const CollectiveOperation& operation, ByteSpan post) const {
+  [[gnu::noinline]] void Deal(const Chunk& chunk,
+                              const CollectiveOperation& operation,
+                              ByteSpan post) const {
     const std::span<const Slice> parts = operation.schedule().parts();
     for (size_t local = 0; local < parts.size(); ++local) {
       const size_t size = chunk.SizeWithin(parts[local].size);
       if (size == 0 || std::cmp_equal(local, topology_.local_rank())) continue;
       CopyTo(post.subspan(local * chunk.size, size),
-             operation.AddressOf(parts[local].buffer, parts[local].offset + chunk.offset));
+             operation.AddressOf(parts[local].buffer,
+                                 parts[local].offset + chunk.offset));
     }
   }
 
   // All posts are held at once, so that a fold that has to wait keeps no state.
-  [[gnu::noinline]] void Fold(const Chunk& chunk, const CollectiveOperation& operation) {
+  [[gnu::noinline]] void Fold(const Chunk& chunk,
+                              const CollectiveOperation& operation) {
     const Step& step = *chunk.step;
     const int own = topology_.local_rank();
     const std::span<const std::byte*> operands = routes_.operands();
     for (int local = 0; local < step.parts && !stopped_; ++local) {
       if (local == own) continue;
-      operands[local] = Peek({topology_.RankOfLocal(local), kCheckLane + 1, 1, step.parts}, local, chunk.size);
+      operands[local] =
+          Peek({topology_.RankOfLocal(local), kCheckLane + 1, 1, step.parts},
+               local, chunk.size);
     }
     if (stopped_) return;
     if (const size_t size = chunk.SizeWithin(step.other.size); size > 0) {
-      operands[own] = operation.AddressOf(step.other.buffer, step.other.offset + chunk.offset);
+      operands[own] = operation.AddressOf(step.other.buffer,
+                                          step.other.offset + chunk.offset);
       const Accumulator* const accumulator = args_.reducer.accumulator;
-      const size_t offset = accumulator == nullptr || step.ranks > 0
-                                ? chunk.offset
-                                : chunk.offset / args_.type->size() * accumulator->size;
-      FoldOperands(args_, operands, own, size, step.ranks, operation.TargetOf(step) + offset);
+      const size_t offset =
+          accumulator == nullptr || step.ranks > 0
+              ? chunk.offset
+              : chunk.offset / args_.type->size() * accumulator->size;
+      FoldOperands(args_, operands, own, size, step.ranks,
+                   operation.TargetOf(step) + offset);
     }
     for (int local = 0; local < step.parts; ++local) {
       if (local != own) routes_.board()->Release(local, chunk.size);
@@ -266,7 +309,8 @@ class ChunkMover {
 };
 
 // Returns whether the operation has done all of its steps.
-[[gnu::flatten]] absl::StatusOr<bool> DoSteps(Routes& routes, CollectiveOperation& operation,
+[[gnu::flatten]] absl::StatusOr<bool> DoSteps(Routes& routes,
+                                              CollectiveOperation& operation,
                                               const Deadline& deadline) {
   PeerChannels& channels = routes.channels();
   ChunkIterator& chunks = operation.chunks();
@@ -275,13 +319,15 @@ class ChunkMover {
   for (Chunk chunk; (chunk = chunks.Current(news.limit)).step != nullptr;) {
     // A peer that has refused a channel would wait for it in vain, and this
     // rank for that peer. So nothing else is waited for until all are accepted.
-    ChunkMover mover(routes, operation.args(), news, channels.all_accepted() ? deadline : kDoNotWait);
+    ChunkMover mover(routes, operation.args(), news,
+                     channels.all_accepted() ? deadline : kDoNotWait);
     mover.Move(chunk, operation);
     if (ABSL_PREDICT_TRUE(!mover.stopped())) {
       chunks.Next();
       moved += chunk.size * chunk.step->parts;
       // Peers that keep up never make this rank wait, and look at its deadline.
-      if (ABSL_PREDICT_FALSE(moved > internal::kLongStepBytes) && chunks.Current(news.limit).step != nullptr) {
+      if (ABSL_PREDICT_FALSE(moved > internal::kLongStepBytes) &&
+          chunks.Current(news.limit).step != nullptr) {
         moved = 0;
         PCOMM_RETURN_IF_ERROR(CheckTimeLeft(routes.group(), deadline));
       }
@@ -299,20 +345,26 @@ class ChunkMover {
 
 }  // namespace
 
-absl::StatusOr<bool> Advance(Routes& routes, CollectiveOperation& operation, const Deadline& deadline) {
+absl::StatusOr<bool> Advance(Routes& routes, CollectiveOperation& operation,
+                             const Deadline& deadline) {
   if (!operation.has_begun()) {
-    PCOMM_ASSIGN_OR_RETURN(operation.news().limit, routes.Provide(operation.schedule()));
+    PCOMM_ASSIGN_OR_RETURN(operation.news().limit,
+                           routes.Provide(operation.schedule()));
     operation.Begin(routes.board() == nullptr ? 0 : routes.board()->posted());
   }
-  PCOMM_ASSIGN_OR_RETURN(const bool is_done, DoSteps(routes, operation, deadline));
+  PCOMM_ASSIGN_OR_RETURN(const bool is_done,
+                         DoSteps(routes, operation, deadline));
   if (!is_done) return false;
   if (Board* const board = routes.board()) {
     // All ranks have come to the check, and so have read what came before.
-    if (operation.schedule().checked()) board->AssumeRead(operation.posted_before());
+    if (operation.schedule().checked())
+      board->AssumeRead(operation.posted_before());
     if (board->has_buffer()) {
-      if (deadline.waits()) PCOMM_RETURN_IF_ERROR(routes.channels().AwaitAcceptance(deadline));
+      if (deadline.waits())
+        PCOMM_RETURN_IF_ERROR(routes.channels().AwaitAcceptance(deadline));
       routes.set_blocked_on(board->blocked_on());
-      PCOMM_ASSIGN_OR_RETURN(const bool is_returned, board->ReturnBuffer(deadline));
+      PCOMM_ASSIGN_OR_RETURN(const bool is_returned,
+                             board->ReturnBuffer(deadline));
       if (!is_returned) return false;
     }
   }
@@ -322,8 +374,11 @@ absl::StatusOr<bool> Advance(Routes& routes, CollectiveOperation& operation, con
 
 // This is flattened, as DoSteps is, because a handle that passes through memory
 // costs more than all that is done with it.
-[[gnu::flatten]] absl::Status RunCheckDirectly(Routes& routes, const CollectiveArgs& args, CheckNews& news,
-                                               ConstByteSpan in, ByteSpan out, const Deadline& deadline) {
+[[gnu::flatten]] absl::Status RunCheckDirectly(Routes& routes,
+                                               const CollectiveArgs& args,
+                                               CheckNews& news,
+                                               ConstByteSpan in, ByteSpan out,
+                                               const Deadline& deadline) {
   Board* const board = routes.board();
   const uint64_t posted_before = board == nullptr ? 0 : board->posted();
   ChunkMover mover(routes, args, news, deadline);

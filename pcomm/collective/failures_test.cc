@@ -165,19 +165,22 @@ TEST_P(Failures, FollowWhenARankGivesUp) {
   });
 }
 
-TEST_P(Failures, FollowWhenARankHasNoRoomForAChannel) {
+TEST_P(Failures, FollowWhenARankHasNoRoomForTheSmallestChunks) {
   Run(2, {.memory_budget = 4 << 20, .seeds = 5}, [](Rig& rig) {
     Group& world = rig.world();
     ASSERT_OK(Barrier(world));
-    std::vector<Receiver<char>> ballast;
-    while (rig.rank() == 1) {
-      auto issued = world.IssueTicket<char>({.capacity = 32 << 10});
-      if (!issued.ok()) break;
-      ballast.push_back(std::move(issued->receiver));
+    std::vector<Region<char>> ballast;
+    for (size_t size = 1 << 20; rig.rank() == 1 && size >= 1024;) {
+      absl::StatusOr<Region<char>> region = Region<char>::Allocate(world, size);
+      if (region.ok()) {
+        ballast.push_back(*std::move(region));
+      } else {
+        size /= 2;
+      }
     }
-    std::vector<char> data(1 << 14);
-    // The root sends and would be done, but for the refusal.
-    EXPECT_FAILS(Broadcast(world, data, Rank(0)), kResourceExhausted,
+    std::vector<char> data(1 << 16);
+    // Rank 0 has room, and hears why the other has none.
+    EXPECT_FAILS(AllReduce(world, data, data, Sum()), kResourceExhausted,
                  "PCOMM_MEMORY_BUDGET");
     rig.Meet();
   });

@@ -13,8 +13,9 @@ namespace pcomm::collective_internal {
 // Reduces at least two arrays of `size` bytes in their order. The result has
 // partial results, or else the finished elements of so many `ranks`. It may be
 // the operand at index `own`, and overlaps no other.
-void FoldOperands(const CollectiveArgs& args, std::span<const std::byte* const> operands, size_t own, size_t size,
-                  int ranks, std::byte* result);
+void FoldOperands(const CollectiveArgs& args,
+                  std::span<const std::byte* const> operands, size_t own,
+                  size_t size, int ranks, std::byte* result);
 
 }  // namespace pcomm::collective_internal
 

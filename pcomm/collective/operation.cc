@@ -26,18 +26,25 @@ absl::Status CollectiveOperation::Bind(const CollectiveArgs& args,
   news_.limit = {};
 
   const size_t in_size = buffers.in_layout == nullptr ? 0 : buffers.in.size();
-  const size_t out_size = buffers.out_layout == nullptr ? 0 : buffers.out.size();
+  const size_t out_size =
+      buffers.out_layout == nullptr ? 0 : buffers.out.size();
   const std::optional<size_t> in_place = schedule.in_place_offset();
-  overlapping_ = in_size + out_size == 0 && Overlap(buffers.in, buffers.out) &&
-                 !(in_place && buffers.out.data() == buffers.in.data() + *in_place);
-  // The scratch is followed by the input, packed or set aside, and by the packed output.
+  overlapping_ =
+      in_size + out_size == 0 && Overlap(buffers.in, buffers.out) &&
+      !(in_place && buffers.out.data() == buffers.in.data() + *in_place);
+  // The scratch is followed by the input, packed or set aside, and by the
+  // packed output.
   const size_t in_at = schedule.scratch_size();
-  const size_t out_at = in_at + AlignedStorage::Padded(overlapping_ ? schedule.aside_size() : in_size);
-  PCOMM_ASSIGN_OR_RETURN(const ByteSpan scratch, scratch_.Provide(out_at + out_size));
+  const size_t out_at =
+      in_at +
+      AlignedStorage::Padded(overlapping_ ? schedule.aside_size() : in_size);
+  PCOMM_ASSIGN_OR_RETURN(const ByteSpan scratch,
+                         scratch_.Provide(out_at + out_size));
   packed_in_ = scratch.subspan(in_at, in_size);
   packed_out_ = scratch.subspan(out_at, out_size);
   buffers_ = {in_size > 0 ? packed_in_.data() : buffers.in.data(),
-              out_size > 0 ? packed_out_.data() : buffers.out.data(), scratch.data(), packed_in_.data(),
+              out_size > 0 ? packed_out_.data() : buffers.out.data(),
+              scratch.data(), packed_in_.data(),
               static_cast<const std::byte*>(buffers.initial)};
   ended_.store(false, std::memory_order_relaxed);
   return absl::OkStatus();
@@ -48,25 +55,31 @@ void CollectiveOperation::Begin(uint64_t posted) {
   posted_before_ = posted;
   if (!packed_in_.empty()) {
     // A cursor that only packs does not write.
-    internal::Cursor(const_cast<std::byte*>(callers_.in.data()), packed_in_.size(), callers_.in_layout)
+    internal::Cursor(const_cast<std::byte*>(callers_.in.data()),
+                     packed_in_.size(), callers_.in_layout)
         .Pack(packed_in_);
   }
   // Not every collective writes all of its output.
   if (!packed_out_.empty()) {
-    internal::Cursor(callers_.out.data(), packed_out_.size(), callers_.out_layout).Pack(packed_out_);
+    internal::Cursor(callers_.out.data(), packed_out_.size(),
+                     callers_.out_layout)
+        .Pack(packed_out_);
   }
 }
 
 void CollectiveOperation::End() {
   if (!packed_out_.empty()) {
-    internal::Cursor(callers_.out.data(), packed_out_.size(), callers_.out_layout).Unpack(packed_out_);
+    internal::Cursor(callers_.out.data(), packed_out_.size(),
+                     callers_.out_layout)
+        .Unpack(packed_out_);
   }
   ended_.store(true, std::memory_order_release);
 }
 
 absl::Status CollectiveOperation::RunLocal(const Chunk& chunk) {
   const Step& step = *chunk.step;
-  if (step.kind == StepKind::kRelocateInput && !overlapping_) return absl::OkStatus();
+  if (step.kind == StepKind::kRelocateInput && !overlapping_)
+    return absl::OkStatus();
   const std::byte* const source = SourceOf(step) + chunk.offset;
   std::byte* const target = TargetOf(step) + chunk.offset;
   const Reducer& reducer = args_->reducer;
@@ -75,16 +88,20 @@ absl::Status CollectiveOperation::RunLocal(const Chunk& chunk) {
       BufferAt(BufferId::kInput) = target;
       [[fallthrough]];
     case StepKind::kCopy:
-      if (target != source && chunk.size > 0) std::memmove(target, source, chunk.size);
+      if (target != source && chunk.size > 0)
+        std::memmove(target, source, chunk.size);
       break;
     case StepKind::kCombine:
-      reducer(source, AddressOf(step.other.buffer, step.other.offset), {target, step.size});
+      reducer(source, AddressOf(step.other.buffer, step.other.offset),
+              {target, step.size});
       break;
     case StepKind::kWiden:
-      reducer.accumulator->widen(source, target, step.size / args_->type->size());
+      reducer.accumulator->widen(source, target,
+                                 step.size / args_->type->size());
       break;
     case StepKind::kFinish:
-      reducer.accumulator->finish(source, target, step.size / args_->type->size(), step.ranks);
+      reducer.accumulator->finish(source, target,
+                                  step.size / args_->type->size(), step.ranks);
       break;
     case StepKind::kZero:
       std::memset(target, 0, step.size);

@@ -28,9 +28,10 @@ struct CheckNews {
 class CollectiveOperation {
  public:
   // Prepares a new run, and moves no data. `args`, `schedule` and all that
-  // `buffers` refers to must last until the run ends. The scratch is kept between
-  // runs; if it cannot grow, this returns ResourceExhausted.
-  absl::Status Bind(const CollectiveArgs& args, const Schedule& schedule, const CollectiveBuffers& buffers);
+  // `buffers` refers to must last until the run ends. The scratch is kept
+  // between runs; if it cannot grow, this returns ResourceExhausted.
+  absl::Status Bind(const CollectiveArgs& args, const Schedule& schedule,
+                    const CollectiveBuffers& buffers);
 
   const CollectiveArgs& args() const { return *args_; }
   const Schedule& schedule() const { return *schedule_; }
@@ -54,7 +55,9 @@ class CollectiveOperation {
   const std::byte* AddressOf(BufferId buffer, size_t offset) const {
     return buffers_[static_cast<size_t>(buffer)] + offset;
   }
-  const std::byte* SourceOf(const Step& step) const { return AddressOf(step.source, step.source_offset); }
+  const std::byte* SourceOf(const Step& step) const {
+    return AddressOf(step.source, step.source_offset);
+  }
 
   // The cast is sound because no step has the input for its target.
   std::byte* TargetOf(const Step& step) const {
@@ -65,7 +68,9 @@ class CollectiveOperation {
   absl::Status RunLocal(const Chunk& chunk);
 
  private:
-  const std::byte*& BufferAt(BufferId buffer) { return buffers_[static_cast<size_t>(buffer)]; }
+  const std::byte*& BufferAt(BufferId buffer) {
+    return buffers_[static_cast<size_t>(buffer)];
+  }
 
   const CollectiveArgs* args_ = nullptr;
   const Schedule* schedule_ = nullptr;

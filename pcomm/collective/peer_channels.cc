@@ -1,17 +1,18 @@
 #include "pcomm/collective/peer_channels.h"
 
-#include <cstddef>
-#include <memory>
-#include <string_view>
-#include <utility>
-#include <vector>
 #include <algorithm>
 #include <array>
+#include <cstddef>
+#include <memory>
 #include <set>
 #include <string>
+#include <string_view>
 #include <tuple>
+#include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
 #include "pcomm/base/options.h"
 #include "pcomm/base/rank.h"
 #include "pcomm/base/status_macros.h"
@@ -23,7 +24,6 @@
 #include "pcomm/core/receiver.h"
 #include "pcomm/core/sender.h"
 #include "pcomm/progress/deadline.h"
-#include "absl/strings/str_cat.h"
 
 namespace pcomm::collective_internal {
 namespace {
@@ -34,9 +34,13 @@ struct LaneSlots {
 };
 
 // Only the largest chunks come in streams, which have to cover the round trip.
-constexpr std::array<LaneSlots, kLanes> kSlotsOfLanes = {{
-    {kSmallTransfer + PlanChoices::kMostBytes + kLongestTypeName, 4},
-    {512, 2}, {2 << 10, 2}, {8 << 10, 2}, {32 << 10, 2}, {128 << 10, 4}}};
+constexpr std::array<LaneSlots, kLanes> kSlotsOfLanes = {
+    {{kSmallTransfer + PlanChoices::kMostBytes + kLongestTypeName, 4},
+     {512, 2},
+     {2 << 10, 2},
+     {8 << 10, 2},
+     {32 << 10, 2},
+     {128 << 10, 4}}};
 
 internal::MessageType ChunkType() {
   return internal::MessageType::Of<std::byte, ChunkHeader>();
@@ -44,7 +48,8 @@ internal::MessageType ChunkType() {
 
 std::string ChannelName(Lane lane) {
   if (lane == kCheckLane) return std::string(kTrafficName);
-  return absl::StrCat(kTrafficName, ", up to ", kSlotsOfLanes[lane].capacity, " bytes");
+  return absl::StrCat(kTrafficName, ", up to ", kSlotsOfLanes[lane].capacity,
+                      " bytes");
 }
 
 absl::Status FlushEach(std::vector<PeerChannels::SendChannel*>& channels,
@@ -80,7 +85,8 @@ size_t PeerChannels::CostOfOpening(const Schedule& schedule, ChunkLimit limit) {
       const Peer& peer = PeerOf(rank);
       if ((sends ? peer.to[lane] == nullptr : peer.from[lane] == nullptr) &&
           missing.emplace(rank, lane, sends).second) {
-        cost += (kSlotsOfLanes[lane].capacity + kOverheadOfSlot) * kSlotsOfLanes[lane].depth;
+        cost += (kSlotsOfLanes[lane].capacity + kOverheadOfSlot) *
+                kSlotsOfLanes[lane].depth;
       }
     }
   }
@@ -93,13 +99,14 @@ void PeerChannels::LookUp(int rank) {
 }
 
 absl::Status PeerChannels::OpenTo(int rank, Lane lane) {
-  const ChannelOptions options = {kSlotsOfLanes[lane].capacity, kSlotsOfLanes[lane].depth};
-PCOMM_ASSIGN_OR_RETURN(
+  const ChannelOptions options = {kSlotsOfLanes[lane].capacity,
+                                  kSlotsOfLanes[lane].depth};
+  PCOMM_ASSIGN_OR_RETURN(
       auto sender,
       OpenSender(&group_, Rank(rank), ChannelName(lane), ChunkType(), options));
   auto& channel = peers_[rank].to[lane];
-  channel = std::make_unique<SendChannel>(SendChannel{
-      internal::RawSender(std::move(sender))});
+  channel = std::make_unique<SendChannel>(
+      SendChannel{internal::RawSender(std::move(sender))});
   unaccepted_.push_back(channel.get());
   return absl::OkStatus();
 }

@@ -1,6 +1,6 @@
 // A group's collectives reach other hosts through channels. A peer has one each
-// way for the argument check, and one for each size of chunk that it is sent, so
-// that memory follows the data. Each is opened on first use, and is kept.
+// way for the argument check, and one for each size of chunk that it is sent,
+// so that memory follows the data. Each is opened on first use, and is kept.
 
 #ifndef PCOMM_COLLECTIVE_PEER_CHANNELS_H_
 #define PCOMM_COLLECTIVE_PEER_CHANNELS_H_
@@ -9,20 +9,20 @@
 #include <cstddef>
 #include <map>
 #include <memory>
-#include <vector>
 #include <string_view>
+#include <vector>
 
 #include "absl/base/attributes.h"
 #include "absl/base/optimization.h"
 #include "absl/status/status.h"
 #include "pcomm/collective/args.h"
+#include "pcomm/collective/schedule.h"
 #include "pcomm/collective/topology.h"
 #include "pcomm/core/group.h"
 #include "pcomm/core/handle.h"
 #include "pcomm/core/receiver.h"
 #include "pcomm/core/sender.h"
 #include "pcomm/progress/deadline.h"
-#include "pcomm/collective/schedule.h"
 
 namespace pcomm::collective_internal {
 
@@ -57,8 +57,8 @@ class PeerChannels {
   PeerChannels(GroupState& group, const Topology& topology)
       : group_(group), topology_(topology) {}
 
-  // Returns how much of the budget the channels would take that a schedule needs,
-  // and that are not open.
+  // Returns how much of the budget the channels would take that a schedule
+  // needs, and that are not open.
   size_t CostOfOpening(const Schedule& schedule, ChunkLimit limit);
 
   // These return null, and set `error`, if the channel cannot be opened.
@@ -88,10 +88,7 @@ class PeerChannels {
     return FlushBoth(deadline);
   }
 
-  
-
  private:
-  
   struct Peer {
     std::array<std::unique_ptr<SendChannel>, kLanes> to;
     std::array<std::unique_ptr<ReceiveChannel>, kLanes> from;
@@ -117,7 +114,6 @@ class PeerChannels {
   Peer* last_peer_ = nullptr;
   std::vector<SendChannel*> unaccepted_;
   std::vector<SendChannel*> unflushed_;
-  
 };
 
 }  // namespace pcomm::collective_internal

@@ -17,18 +17,22 @@ constexpr int kFewestRanksToRelay = 8;
 
 }  // namespace
 
-void Planner::AllToAll(Slice in, const Blocks& in_blocks, Slice out, const Blocks& out_blocks) {
+void Planner::AllToAll(Slice in, const Blocks& in_blocks, Slice out,
+                       const Blocks& out_blocks) {
   if (!in_blocks.even()) {
     SetInputAside(in);
   } else if (in.size * size_ <= kLargestMergedInputs) {
     const Slice all = Scratch(in.size * size_);
     Merge(in, all, rank_ * in.size);
     for (int peer = 0; peer < size_; ++peer) {
-      Copy(in_blocks.Of(all.Part(peer * in.size, in.size), rank_), out_blocks.Of(out, peer));
+      Copy(in_blocks.Of(all.Part(peer * in.size, in.size), rank_),
+           out_blocks.Of(out, peer));
     }
     return;
   } else if (size_ >= kFewestRanksToRelay &&
-             in.size <= size_ * (topology_.spans_hosts() ? kTinyBlockBetweenHosts : kTinyBlockOnAHost)) {
+             in.size <= size_ * (topology_.spans_hosts()
+                                     ? kTinyBlockBetweenHosts
+                                     : kTinyBlockOnAHost)) {
     return AllToAllInLogarithmicRounds(in, out);
   } else {
     // Each chunk has left before the one that replaces it is taken.
@@ -52,44 +56,53 @@ void Planner::AllToAllInLogarithmicRounds(Slice in, Slice out) {
     const auto for_each_run = [&](auto copy) {
       size_t size = 0;
       for (int first = bit; first < size_; first += 2 * bit) {
-        const Slice run = held.Part(first * block, std::min(bit, size_ - first) * block);
+        const Slice run =
+            held.Part(first * block, std::min(bit, size_ - first) * block);
         copy(run, packed.Part(size, run.size));
         size += run.size;
       }
       return packed.Part(0, size);
     };
-    const Slice message = for_each_run([&](Slice run, Slice place) { Copy(run, place); });
+    const Slice message =
+        for_each_run([&](Slice run, Slice place) { Copy(run, place); });
     Send((rank_ + bit) % size_, message);
     Receive((rank_ + size_ - bit) % size_, message, /*lags=*/true);
     EndRound();
     for_each_run([&](Slice run, Slice place) { Copy(place, run); });
   }
   for (int index = 0; index < size_; ++index) {
-    Copy(held.Part(index * block, block), out.Part((rank_ + size_ - index) % size_ * block, block));
+    Copy(held.Part(index * block, block),
+         out.Part((rank_ + size_ - index) % size_ * block, block));
   }
 }
 
 // Ranks begin with different peers, so that none is rushed by all.
-void Planner::AllToAllDirectly(Slice in, const Blocks& in_blocks, Slice out, const Blocks& out_blocks) {
+void Planner::AllToAllDirectly(Slice in, const Blocks& in_blocks, Slice out,
+                               const Blocks& out_blocks) {
   CheckArguments();
   const int locals = topology_.local_size();
   const bool deals = in_blocks.even() && locals > 1;
   const auto local_at = [&](int distance) {
-    return topology_.RankOfLocal((topology_.local_rank() + locals + distance) % locals);
+    return topology_.RankOfLocal((topology_.local_rank() + locals + distance) %
+                                 locals);
   };
   const auto send_to = [&](int peer) {
-    if (const Slice block = in_blocks.Of(in, peer); !block.empty()) Send(peer, block);
+    if (const Slice block = in_blocks.Of(in, peer); !block.empty())
+      Send(peer, block);
   };
   const auto receive_from = [&](int peer) {
-    if (const Slice block = out_blocks.Of(out, peer); !block.empty()) Receive(peer, block, /*lags=*/true);
+    if (const Slice block = out_blocks.Of(out, peer); !block.empty())
+      Receive(peer, block, /*lags=*/true);
   };
 
   for (int distance = 1; distance < size_; ++distance) {
-    if (const int peer = (rank_ + distance) % size_; topology_.IsRemote(peer)) send_to(peer);
+    if (const int peer = (rank_ + distance) % size_; topology_.IsRemote(peer))
+      send_to(peer);
   }
   if (deals) {
     for (int local = 0; local < locals; ++local) {
-      schedule_->parts_.push_back(in_blocks.Of(in, topology_.RankOfLocal(local)));
+      schedule_->parts_.push_back(
+          in_blocks.Of(in, topology_.RankOfLocal(local)));
     }
     Deal();
   }
@@ -99,7 +112,9 @@ void Planner::AllToAllDirectly(Slice in, const Blocks& in_blocks, Slice out, con
     AddDealt(StepKind::kReceive, out_blocks.Of(out, peer)).from = peer;
   }
   for (int distance = 1; distance < size_; ++distance) {
-    if (const int peer = (rank_ + size_ - distance) % size_; topology_.IsRemote(peer)) receive_from(peer);
+    if (const int peer = (rank_ + size_ - distance) % size_;
+        topology_.IsRemote(peer))
+      receive_from(peer);
   }
   EndRound();
 

@@ -15,7 +15,8 @@ constexpr size_t kBlockWorthARound = 2 << 10;
 // The subtree under a place is the run of places that starts there.
 class BinomialPlace {
  public:
-  BinomialPlace(int rank, int root, int size) : root_(root), size_(size), place_((rank + size - root) % size) {}
+  BinomialPlace(int rank, int root, int size)
+      : root_(root), size_(size), place_((rank + size - root) % size) {}
 
   bool is_root() const { return place_ == 0; }
   int subtree() const { return std::min(reach(), size_ - place_); }
@@ -23,7 +24,9 @@ class BinomialPlace {
 
   // The children lie at the powers of two below the size of the subtree.
   int RankAt(int distance) const { return (root_ + place_ + distance) % size_; }
-  int SubtreeAt(int distance) const { return std::min(distance, subtree() - distance); }
+  int SubtreeAt(int distance) const {
+    return std::min(distance, subtree() - distance);
+  }
 
  private:
   int reach() const { return is_root() ? size_ : place_ & -place_; }
@@ -47,12 +50,14 @@ void Planner::Merge(Slice in, Slice all, size_t offset) {
 // Of uneven blocks, only the root knows the sizes.
 bool Planner::TakesATree(const Blocks& blocks, size_t block_size) const {
   constexpr int kFewestRanksForATree = 5;
-  return blocks.even() && block_size <= kBlockWorthARound && size_ >= kFewestRanksForATree;
+  return blocks.even() && block_size <= kBlockWorthARound &&
+         size_ >= kFewestRanksForATree;
 }
 
 void Planner::Gather(Slice in, Slice out, const Blocks& blocks, int root) {
   if (blocks.even() && in.size * size_ <= kSmallTransfer) {
-    return Merge(in, rank_ == root ? out : Scratch(in.size * size_), rank_ * in.size);
+    return Merge(in, rank_ == root ? out : Scratch(in.size * size_),
+                 rank_ * in.size);
   }
   CheckArguments();
   if (TakesATree(blocks, in.size)) return GatherInTree(in, out, root);
@@ -70,10 +75,12 @@ void Planner::Gather(Slice in, Slice out, const Blocks& blocks, int root) {
 void Planner::GatherInTree(Slice in, Slice out, int root) {
   const BinomialPlace place(rank_, root, size_);
   const size_t block = in.size;
-  const Slice subtree = place.subtree() == 1 ? in : Scratch(place.subtree() * block);
+  const Slice subtree =
+      place.subtree() == 1 ? in : Scratch(place.subtree() * block);
   Copy(in, subtree.Part(0, block));
   for (int distance = 1; distance < place.subtree(); distance *= 2) {
-    Receive(place.RankAt(distance), subtree.Part(distance * block, place.SubtreeAt(distance) * block));
+    Receive(place.RankAt(distance),
+            subtree.Part(distance * block, place.SubtreeAt(distance) * block));
   }
   EndRound();
   if (!place.is_root()) return Send(place.parent(), subtree);
@@ -107,7 +114,8 @@ void Planner::Scatter(Slice in, const Blocks& blocks, Slice out, int root) {
 void Planner::ScatterInTree(Slice in, Slice out, int root) {
   const BinomialPlace place(rank_, root, size_);
   const size_t block = out.size;
-  const Slice subtree = place.subtree() == 1 ? out : Scratch(place.subtree() * block);
+  const Slice subtree =
+      place.subtree() == 1 ? out : Scratch(place.subtree() * block);
   if (place.is_root()) {
     const size_t before = root * block;
     Copy(in.Part(before, in.size - before), subtree.Part(0, in.size - before));
@@ -116,16 +124,21 @@ void Planner::ScatterInTree(Slice in, Slice out, int root) {
     Receive(place.parent(), subtree);
   }
   EndRound();
-  for (auto distance = static_cast<int>(std::bit_floor<unsigned>(place.subtree() - 1)); distance > 0; distance /= 2) {
-    Send(place.RankAt(distance), subtree.Part(distance * block, place.SubtreeAt(distance) * block));
+  for (auto distance =
+           static_cast<int>(std::bit_floor<unsigned>(place.subtree() - 1));
+       distance > 0; distance /= 2) {
+    Send(place.RankAt(distance),
+         subtree.Part(distance * block, place.SubtreeAt(distance) * block));
   }
   Copy(subtree.Part(0, block), out);
 }
 
 void Planner::AllGather(Slice in, Slice out, const Blocks& blocks) {
   size_t total = blocks.even() ? out.size : 0;
-  for (int peer = 0; !blocks.even() && peer < size_; ++peer) total += blocks.Of(out, peer).size;
-  if (total <= kSmallTransfer || (topology_.spans_hosts() && total <= size_ * kBlockWorthARound)) {
+  for (int peer = 0; !blocks.even() && peer < size_; ++peer)
+    total += blocks.Of(out, peer).size;
+  if (total <= kSmallTransfer ||
+      (topology_.spans_hosts() && total <= size_ * kBlockWorthARound)) {
     return AllGatherByMerging(in, out, blocks, total);
   }
   AlignInput(in, blocks.Of(out, rank_));
@@ -133,8 +146,10 @@ void Planner::AllGather(Slice in, Slice out, const Blocks& blocks) {
   AllGatherInRings(in, out, blocks);
 }
 
-// The ranks merge the blocks without gaps, as each may have other displacements.
-void Planner::AllGatherByMerging(Slice in, Slice out, const Blocks& blocks, size_t total) {
+// The ranks merge the blocks without gaps, as each may have other
+// displacements.
+void Planner::AllGatherByMerging(Slice in, Slice out, const Blocks& blocks,
+                                 size_t total) {
   if (blocks.even()) return Merge(in, out, rank_ * in.size);
   const Slice all = Scratch(total);
   size_t offset = 0;
@@ -154,18 +169,22 @@ void Planner::AllGatherInRings(Slice in, Slice out, const Blocks& blocks) {
   const int width = topology_.has_even_hosts() ? topology_.local_size() : 1;
   const int own = topology_.local_rank() % width;
   for (int behind = 0; behind < size_; behind += width) {
-    const auto block_of = [&](int distance) { return blocks.Of(out, topology_.InRing(distance - behind)); };
+    const auto block_of = [&](int distance) {
+      return blocks.Of(out, topology_.InRing(distance - behind));
+    };
     const Slice passing = behind == 0 ? in : block_of(0);
     const bool goes_on = behind + width < size_;
     if (goes_on) Send(topology_.InRing(width), passing);
     if (width > 1) SendToHost(passing);
     // The copy follows each chunk while that is in the cache.
-    if (behind == 0) AddStep(StepKind::kCopy, in, block_of(0), in.size, ChunkSizeOf(in.size));
+    if (behind == 0)
+      AddStep(StepKind::kCopy, in, block_of(0), in.size, ChunkSizeOf(in.size));
     for (int step = 1; step < width; ++step) {
       const int distance = (own + step) % width - own;
       Receive(topology_.InRing(distance), block_of(distance), /*lags=*/true);
     }
-    if (goes_on) Receive(topology_.InRing(-width), block_of(-width), /*lags=*/true);
+    if (goes_on)
+      Receive(topology_.InRing(-width), block_of(-width), /*lags=*/true);
     EndRound();
   }
 }

@@ -12,7 +12,8 @@ namespace {
 // A round takes about as long as sending so many more bytes.
 constexpr size_t kBytesWorthARound = 2 << 10;
 
-// For a smaller share, looking at every local rank's board costs more than a tree.
+// For a smaller share, looking at every local rank's board costs more than a
+// tree.
 constexpr size_t kSmallestShare = 128;
 
 size_t CountRounds(std::span<const TorusRing> torus) {
@@ -23,7 +24,8 @@ size_t CountRounds(std::span<const TorusRing> torus) {
 
 }  // namespace
 
-void Planner::Combine(int from, Operand message, Slice own, Slice into, bool lags) {
+void Planner::Combine(int from, Operand message, Slice own, Slice into,
+                      bool lags) {
   if (reducer_.name != Reduction::kOnWholeArrays || merges_ || into.empty()) {
     return AddReceive(from, message, own, into, lags);
   }
@@ -34,7 +36,9 @@ void Planner::Combine(int from, Operand message, Slice own, Slice into, bool lag
   Receive(from, theirs, lags);
   EndRound();
   const bool is_left = message == Operand::kLeft;
-  AddStep(StepKind::kCombine, is_left ? theirs : own, result, into.size, into.size).other = is_left ? own : theirs;
+  AddStep(StepKind::kCombine, is_left ? theirs : own, result, into.size,
+          into.size)
+      .other = is_left ? own : theirs;
   Copy(result, into);
 }
 
@@ -50,7 +54,8 @@ Slice Planner::PartialsOf(Slice in) {
 }
 
 void Planner::Finish(Slice partials, Slice out, int ranks) {
-  if (reducer_.accumulator == nullptr || out.empty()) return Copy(partials, out);
+  if (reducer_.accumulator == nullptr || out.empty())
+    return Copy(partials, out);
   AddStep(StepKind::kFinish, partials, out, out.size, out.size).ranks = ranks;
 }
 
@@ -66,7 +71,8 @@ void Planner::AllReduce(Slice in, Slice out) {
   }
   in = PartialsOf(in);
   const Slice partials = widens() ? in : out;
-  if (is_small || size_ == 1 || out.size < CountRounds(topology_.torus()) * kBytesWorthARound) {
+  if (is_small || size_ == 1 ||
+      out.size < CountRounds(topology_.torus()) * kBytesWorthARound) {
     ReduceInCheck(in, partials);
     return Finish(partials, out, size_);
   }
@@ -75,11 +81,13 @@ void Planner::AllReduce(Slice in, Slice out) {
 
 // Two ranks do better to trade all of an array, unless that would widen it.
 bool Planner::FoldsOnHosts(size_t size) const {
-  if (SizeOfPartials(size) <= kSmallTransfer || !CanFold() || (size_ == 2 && !widens() && reducer_.commutes())) {
+  if (SizeOfPartials(size) <= kSmallTransfer || !CanFold() ||
+      (size_ == 2 && !widens() && reducer_.commutes())) {
     return false;
   }
   return size >= topology_.local_size() * kSmallestShare &&
-         size >= CountRounds(topology_.torus_between_hosts()) * kBytesWorthARound;
+         size >=
+             CountRounds(topology_.torus_between_hosts()) * kBytesWorthARound;
 }
 
 Slice Planner::ShareOf(Slice all, int local_rank) const {
@@ -99,7 +107,8 @@ void Planner::Fold(Slice into, int ranks) {
 }
 
 void Planner::FoldShares(Slice in, Slice into, int ranks) {
-  for (int local = 0; local < topology_.local_size(); ++local) schedule_->parts_.push_back(ShareOf(in, local));
+  for (int local = 0; local < topology_.local_size(); ++local)
+    schedule_->parts_.push_back(ShareOf(in, local));
   Fold(into, ranks);
 }
 
@@ -116,7 +125,8 @@ void Planner::AllReduceByShares(Slice in, Slice out) {
   }
   SendToHost(own);
   for (int distance = 1; distance < topology_.local_size(); ++distance) {
-    const int local = (topology_.local_rank() + distance) % topology_.local_size();
+    const int local =
+        (topology_.local_rank() + distance) % topology_.local_size();
     Receive(topology_.RankOfLocal(local), ShareOf(out, local), /*lags=*/true);
   }
   EndRound();
@@ -125,13 +135,15 @@ void Planner::AllReduceByShares(Slice in, Slice out) {
 // Around the first ring each rank collects one share of the result, which the
 // other dimensions complete, and which then goes round again. In all a rank
 // sends less than twice the array.
-void Planner::ReduceInTorus(std::span<const TorusRing> torus, Slice in, Slice partials, Slice out) {
+void Planner::ReduceInTorus(std::span<const TorusRing> torus, Slice in,
+                            Slice partials, Slice out) {
   if (torus.empty()) return Finish(partials, out, size_);
   const TorusRing& ring = torus.front();
   if (torus.size() == 1 && ring.size == 2 && !widens()) {
     // Trading everything once moves as much as trading halves twice.
     Send(ring.next, in);
-    Combine(ring.next, ring.position == 1 ? Operand::kLeft : Operand::kRight, in, partials, /*lags=*/true);
+    Combine(ring.next, ring.position == 1 ? Operand::kLeft : Operand::kRight,
+            in, partials, /*lags=*/true);
     EndRound();
     return Finish(partials, out, size_);
   }
@@ -140,14 +152,17 @@ void Planner::ReduceInTorus(std::span<const TorusRing> torus, Slice in, Slice pa
     const size_t element = count == 0 ? 0 : all.size / count;
     const size_t index = (ring.position + ring.size - behind) % ring.size;
     const size_t first = count * index / ring.size;
-    return all.Part(first * element, (count * (index + 1) / ring.size - first) * element);
+    return all.Part(first * element,
+                    (count * (index + 1) / ring.size - first) * element);
   };
   for (int step = 0; step + 1 < ring.size; ++step) {
     Send(ring.next, share(step == 0 ? in : partials, step));
-    Combine(ring.previous, Operand::kLeft, share(in, step + 1), share(partials, step + 1), /*lags=*/true);
+    Combine(ring.previous, Operand::kLeft, share(in, step + 1),
+            share(partials, step + 1), /*lags=*/true);
     EndRound();
   }
-  ReduceInTorus(torus.subspan(1), share(partials, -1), share(partials, -1), share(out, -1));
+  ReduceInTorus(torus.subspan(1), share(partials, -1), share(partials, -1),
+                share(out, -1));
   for (int step = 0; step + 1 < ring.size; ++step) {
     Send(ring.next, share(out, step - 1));
     Receive(ring.previous, share(out, step), /*lags=*/true);
@@ -170,12 +185,14 @@ Slice Planner::ReduceInOrder(Slice in) {
 }
 
 bool Planner::FillsAChain(size_t size) const {
-  return size > kSmallTransfer && size_ > 1 && reducer_.name != Reduction::kOnWholeArrays &&
+  return size > kSmallTransfer && size_ > 1 &&
+         reducer_.name != Reduction::kOnWholeArrays &&
          CountChunks(size) + 1 >= static_cast<size_t>(size_);
 }
 
 void Planner::Reduce(Slice in, Slice out, int root) {
-  if (!topology_.spans_hosts() && FoldsOnHosts(in.size)) return ReduceByShares(in, out, root);
+  if (!topology_.spans_hosts() && FoldsOnHosts(in.size))
+    return ReduceByShares(in, out, root);
   if (!reducer_.commutes()) {
     CheckArguments();
     const Slice result = ReduceInOrder(in);
@@ -205,7 +222,8 @@ void Planner::Reduce(Slice in, Slice out, int root) {
 void Planner::ReduceByShares(Slice in, Slice out, int root) {
   if (rank_ == root) AlignInput(in, out);
   CheckArguments();
-  const Slice own = rank_ == root ? ShareOf(out, root) : Scratch(ShareOf(in, rank_).size);
+  const Slice own =
+      rank_ == root ? ShareOf(out, root) : Scratch(ShareOf(in, rank_).size);
   FoldShares(in, own, size_);
   if (rank_ != root) return Send(root, own);
   for (int peer = 0; peer < size_; ++peer) {
@@ -220,10 +238,12 @@ void Planner::ReduceScatter(Slice in, const Blocks& blocks, Slice out) {
     schedule_->in_place_offset_ = blocks.Of(in, rank_).offset;
     SetInputAside(in);
     CheckArguments();
-    for (int peer = 0; peer < size_; ++peer) schedule_->parts_.push_back(blocks.Of(in, peer));
+    for (int peer = 0; peer < size_; ++peer)
+      schedule_->parts_.push_back(blocks.Of(in, peer));
     return Fold(out, size_);
   }
-  if (size_ > 1 && reducer_.commutes() && !is_small && in.size >= size_ * kBytesWorthARound) {
+  if (size_ > 1 && reducer_.commutes() && !is_small &&
+      in.size >= size_ * kBytesWorthARound) {
     return ReduceScatterInRing(in, blocks, out);
   }
   const Slice all = Scratch(in.size);
@@ -236,16 +256,20 @@ void Planner::ReduceScatterInRing(Slice in, const Blocks& blocks, Slice out) {
   const Slice partials = PartialsOf(in);
   const auto block = [&](int behind) {
     const Slice elements = blocks.Of(in, topology_.InRing(-behind));
-    return partials.Part(SizeOfPartials(elements.offset - in.offset), SizeOfPartials(elements.size));
+    return partials.Part(SizeOfPartials(elements.offset - in.offset),
+                         SizeOfPartials(elements.size));
   };
   size_t largest = 0;
-  for (int behind = 0; behind < size_; ++behind) largest = std::max(largest, block(behind).size);
-  const std::array<Slice, 2> turns = {Scratch(largest), Scratch(size_ > 2 ? largest : 0)};
+  for (int behind = 0; behind < size_; ++behind)
+    largest = std::max(largest, block(behind).size);
+  const std::array<Slice, 2> turns = {Scratch(largest),
+                                      Scratch(size_ > 2 ? largest : 0)};
   Slice carried = block(1);
   for (int step = 0; step + 1 < size_; ++step) {
     Send(topology_.InRing(1), carried);
     carried = turns[step % 2].Part(0, block(step + 2).size);
-    Combine(topology_.InRing(-1), Operand::kLeft, block(step + 2), carried, /*lags=*/true);
+    Combine(topology_.InRing(-1), Operand::kLeft, block(step + 2), carried,
+            /*lags=*/true);
     EndRound();
   }
   Finish(carried, out, size_);

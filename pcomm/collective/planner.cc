@@ -21,11 +21,14 @@ constexpr size_t kSmallestChunk = 8 << 10;
 constexpr size_t kLargestChunkOfAPair = 32 << 10;
 constexpr size_t kLargestChunk = 128 << 10;
 
-size_t WholeGrains(size_t size, size_t grain) { return std::max(size - size % grain, grain); }
+size_t WholeGrains(size_t size, size_t grain) {
+  return std::max(size - size % grain, grain);
+}
 
 }  // namespace
 
-void Planner::Begin(Schedule& schedule, const CollectiveArgs& args, ArgumentCheck check) {
+void Planner::Begin(Schedule& schedule, const CollectiveArgs& args,
+                    ArgumentCheck check) {
   schedule_ = &schedule;
   reducer_ = args.reducer;
   element_size_ = args.type->size();
@@ -34,7 +37,8 @@ void Planner::Begin(Schedule& schedule, const CollectiveArgs& args, ArgumentChec
   schedule.steps_.clear();
   schedule.parts_.clear();
   schedule.grain_ = args.grain();
-  schedule.least_limit_ = std::max(kSmallTransfer, std::bit_ceil(schedule.grain_));
+  schedule.least_limit_ =
+      std::max(kSmallTransfer, std::bit_ceil(schedule.grain_));
   schedule.scratch_size_ = 0;
   schedule.aside_size_ = 0;
   schedule.in_place_offset_.reset();
@@ -51,11 +55,14 @@ void Planner::EndRound() {
 // links of a pipeline.
 size_t Planner::ChunkSizeOf(size_t size) const {
   if (size <= kSmallTransfer) return kSmallTransfer;
-  size_t chunk = std::clamp(size / kChunksWanted, kSmallestChunk, size_ > 2 ? kLargestChunk : kLargestChunkOfAPair);
+  size_t chunk = std::clamp(size / kChunksWanted, kSmallestChunk,
+                            size_ > 2 ? kLargestChunk : kLargestChunkOfAPair);
   if (topology_.spans_hosts()) {
     // Each packet costs more than the overlap gains.
-    chunk = size <= kLargestChunk / 2 ? kLargestChunk / 4
-                                      : std::clamp(size / kChunksWanted, kLargestChunk / 2, kLargestChunk);
+    chunk = size <= kLargestChunk / 2
+                ? kLargestChunk / 4
+                : std::clamp(size / kChunksWanted, kLargestChunk / 2,
+                             kLargestChunk);
   }
   return WholeGrains(chunk, schedule_->grain_);
 }
@@ -65,30 +72,38 @@ size_t Planner::CountChunks(size_t size) const {
 }
 
 void Planner::SendToHost(Slice data) {
-  if (topology_.local_size() > 1) Send(topology_.RankOfLocal(0), data, topology_.local_size());
+  if (topology_.local_size() > 1)
+    Send(topology_.RankOfLocal(0), data, topology_.local_size());
 }
 
 bool Planner::CanFold() const {
   const int parts = topology_.local_size();
-  return parts > 1 && topology_.has_even_hosts() && schedule_->grain_ * parts <= kLargestChunk &&
-         reducer_.name != Reduction::kOnWholeArrays && (reducer_.commutes() || !topology_.spans_hosts());
+  return parts > 1 && topology_.has_even_hosts() &&
+         schedule_->grain_ * parts <= kLargestChunk &&
+         reducer_.name != Reduction::kOnWholeArrays &&
+         (reducer_.commutes() || !topology_.spans_hosts());
 }
 
 void Planner::Deal() {
   const int parts = topology_.local_size();
   const size_t grain = schedule_->grain_;
-  const size_t size = std::ranges::max(schedule_->parts_, {}, &Slice::size).size;
-  const size_t chunk = std::min({std::max(size / kChunksWanted, kSmallestChunk), kLargestChunkOfAPair,
-                                 std::bit_floor(kLargestChunk / parts)});
-  Step& step = AddStep(StepKind::kDeal, {}, {}, size, WholeGrains(chunk, grain));
+  const size_t size =
+      std::ranges::max(schedule_->parts_, {}, &Slice::size).size;
+  const size_t chunk =
+      std::min({std::max(size / kChunksWanted, kSmallestChunk),
+                kLargestChunkOfAPair, std::bit_floor(kLargestChunk / parts)});
+  Step& step =
+      AddStep(StepKind::kDeal, {}, {}, size, WholeGrains(chunk, grain));
   step.to = topology_.RankOfLocal(0);
   step.readers = step.parts = parts;
   schedule_->has_bulk_ |= size * parts > kSmallTransfer;
-  schedule_->least_limit_ = std::max(schedule_->least_limit_, std::bit_ceil(grain * parts));
+  schedule_->least_limit_ =
+      std::max(schedule_->least_limit_, std::bit_ceil(grain * parts));
 }
 
 Step& Planner::AddDealt(StepKind kind, Slice target) {
-  const Step deal = *std::ranges::find(schedule_->steps_, StepKind::kDeal, &Step::kind);
+  const Step deal =
+      *std::ranges::find(schedule_->steps_, StepKind::kDeal, &Step::kind);
   Step& step = AddStep(kind, target, target, deal.size, deal.chunk_size);
   step.parts = deal.parts;
   step.lags = true;
@@ -113,12 +128,15 @@ void Planner::SetInputAside(Slice in) {
 }
 
 Blocks Planner::UnevenBlocks(BufferId buffer, const BlockLayout& layout) {
-  std::vector<Slice>& blocks = buffer == BufferId::kInput ? input_blocks_ : output_blocks_;
+  std::vector<Slice>& blocks =
+      buffer == BufferId::kInput ? input_blocks_ : output_blocks_;
   blocks.clear();
   size_t offset = 0;
   for (size_t rank = 0; rank < layout.counts.size(); ++rank) {
     if (!layout.displacements.empty()) {
-      offset = layout.counts[rank] == 0 ? 0 : layout.displacements[rank] * element_size_;
+      offset = layout.counts[rank] == 0
+                   ? 0
+                   : layout.displacements[rank] * element_size_;
     }
     blocks.push_back({buffer, offset, layout.counts[rank] * element_size_});
     offset += blocks.back().size;

@@ -34,7 +34,8 @@ class Blocks {
   bool even() const { return each_.has_value(); }
 
   Slice Of(Slice all, int rank) const {
-    return each_ ? all.Part(rank * *each_, *each_) : all.Part(blocks_[rank].offset, blocks_[rank].size);
+    return each_ ? all.Part(rank * *each_, *each_)
+                 : all.Part(blocks_[rank].offset, blocks_[rank].size);
   }
 
  private:
@@ -54,7 +55,8 @@ class Planner {
   const Topology& topology() const { return topology_; }
 
   // Empties `schedule`, to which all further calls add.
-  void Begin(Schedule& schedule, const CollectiveArgs& args, ArgumentCheck check);
+  void Begin(Schedule& schedule, const CollectiveArgs& args,
+             ArgumentCheck check);
 
   // Makes the argument check compare the counts of an uneven collective too.
   // `checksum` comes from CountChecksum. It must directly follow Begin.
@@ -78,7 +80,8 @@ class Planner {
   void Scatter(Slice in, const Blocks& blocks, Slice out, int root);
 
   // plan_all_to_all.cc defines this.
-  void AllToAll(Slice in, const Blocks& in_blocks, Slice out, const Blocks& out_blocks);
+  void AllToAll(Slice in, const Blocks& in_blocks, Slice out,
+                const Blocks& out_blocks);
 
   // Cuts the input or the output by `layout`. The result is valid until the
   // next call for the same buffer.
@@ -91,15 +94,21 @@ class Planner {
     step.to = to;
     step.readers = readers;
   }
-  void Receive(int from, Slice into, bool lags = false) { AddReceive(from, Operand::kNone, into, into, lags); }
-  void Ignore(int from, Slice like) { AddReceive(from, Operand::kIgnored, like, like, /*lags=*/false); }
-  void Combine(int from, Operand message, Slice own, Slice into, bool lags = false);
+  void Receive(int from, Slice into, bool lags = false) {
+    AddReceive(from, Operand::kNone, into, into, lags);
+  }
+  void Ignore(int from, Slice like) {
+    AddReceive(from, Operand::kIgnored, like, like, /*lags=*/false);
+  }
+  void Combine(int from, Operand message, Slice own, Slice into,
+               bool lags = false);
   void Copy(Slice from, Slice to) {
     if (from != to) AddLocal(StepKind::kCopy, from, to);
   }
 
  private:
-  Step& AddStep(StepKind kind, Slice source, Slice target, size_t size, size_t chunk_size) {
+  Step& AddStep(StepKind kind, Slice source, Slice target, size_t size,
+                size_t chunk_size) {
     return schedule_->steps_.emplace_back(Step{.kind = kind,
                                                .source = source.buffer,
                                                .target = target.buffer,
@@ -121,7 +130,8 @@ class Planner {
     step.lags = lags;
   }
   void AddLocal(StepKind kind, Slice source, Slice target) {
-    if (!target.empty()) AddStep(kind, source, target, target.size, target.size);
+    if (!target.empty())
+      AddStep(kind, source, target, target.size, target.size);
   }
 
   // Sends to all other ranks on this host, if there are any.
@@ -155,10 +165,15 @@ class Planner {
   void EndCheck();
 
   // Reductions work on partial results, which may be wider than the elements.
-  bool widens() const { return reducer_.accumulator != nullptr && reducer_.accumulator->widen != nullptr; }
+  bool widens() const {
+    return reducer_.accumulator != nullptr &&
+           reducer_.accumulator->widen != nullptr;
+  }
   size_t SizeOfPartials(size_t size) const;
   Slice PartialsOf(Slice in);
-  Slice SpaceForPartials(Slice out) { return widens() ? Scratch(SizeOfPartials(out.size)) : out; }
+  Slice SpaceForPartials(Slice out) {
+    return widens() ? Scratch(SizeOfPartials(out.size)) : out;
+  }
   void Finish(Slice partials, Slice out, int ranks);
 
   // Returns whether the ranks of each host can fold an array in shares, and
@@ -170,7 +185,8 @@ class Planner {
   void Fold(Slice into, int ranks);
   void AllReduceByShares(Slice in, Slice out);
   void ReduceByShares(Slice in, Slice out, int root);
-  void ReduceInTorus(std::span<const TorusRing> torus, Slice in, Slice partials, Slice out);
+  void ReduceInTorus(std::span<const TorusRing> torus, Slice in, Slice partials,
+                     Slice out);
   void ReduceScatterInRing(Slice in, const Blocks& blocks, Slice out);
 
   // Returns where rank 0 has the reduction of all inputs, in rank order.
@@ -179,14 +195,16 @@ class Planner {
 
   // Has every rank's `all` hold each rank's `in`, at that rank's `offset`.
   void Merge(Slice in, Slice all, size_t offset);
-  void AllGatherByMerging(Slice in, Slice out, const Blocks& blocks, size_t total);
+  void AllGatherByMerging(Slice in, Slice out, const Blocks& blocks,
+                          size_t total);
   void AllGatherInRings(Slice in, Slice out, const Blocks& blocks);
   bool TakesATree(const Blocks& blocks, size_t block_size) const;
   void GatherInTree(Slice in, Slice out, int root);
   void ScatterInTree(Slice in, Slice out, int root);
 
   void AllToAllInLogarithmicRounds(Slice in, Slice out);
-  void AllToAllDirectly(Slice in, const Blocks& in_blocks, Slice out, const Blocks& out_blocks);
+  void AllToAllDirectly(Slice in, const Blocks& in_blocks, Slice out,
+                        const Blocks& out_blocks);
 
   const Topology& topology_;
   const int rank_;
@@ -198,7 +216,8 @@ class Planner {
   bool check_due_ = false;
   bool in_check_ = false;
   bool merges_ = false;
-  // A reduction of whole arrays receives into one half, and combines into the other.
+  // A reduction of whole arrays receives into one half, and combines into the
+  // other.
   Slice whole_arrays_;
   std::vector<Slice> input_blocks_;
   std::vector<Slice> output_blocks_;

@@ -19,8 +19,10 @@ struct PreparedCall {
   // `topology` must outlive any call of Prepare.
   explicit PreparedCall(const Topology& topology) : planner(topology) {}
 
-  // `kept_function` owns what the call's reducer points at, if that needs an owner.
-  absl::Status Prepare(const CollectiveCall& call, std::shared_ptr<const void> kept_function);
+  // `kept_function` owns what the call's reducer points at, if that needs an
+  // owner.
+  absl::Status Prepare(const CollectiveCall& call,
+                       std::shared_ptr<const void> kept_function);
 
   Planner planner;
   PlannedCollective planned = {};

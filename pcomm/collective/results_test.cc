@@ -146,6 +146,14 @@ class Checker {
       return even ? Scatter(group_, in, out, root)
                   : ScatterUneven(group_, in, root_counts, out, root);
     });
+    const Numbers sums = SumOfShares(size_, all.size());
+    const auto own_sums = std::span(sums).subspan(offset, mine.size());
+    Check("ReduceScatter", Share(rank_, all.size()),
+          Numbers(own_sums.begin(), own_sums.end()), offset,
+          [&](Span in, Span out) {
+            return even ? ReduceScatter(group_, in, out, Sum())
+                        : ReduceScatterUneven(group_, in, counts, out, Sum());
+          });
     Check("AllToAll", outgoing, Joined(received, rank_), 0,
           [&](Span in, Span out) {
             return even ? AllToAll(group_, in, out)
@@ -307,6 +315,16 @@ TEST_P(Collectives, NeedNoHelpFromARankThatHasReturned) {
       EXPECT_OK(AllReduce(rig.world(), data, data, Sum()));
       rig.MeetIdle();
     }
+  });
+}
+
+TEST_P(Layouts, SplitOrdersByKeyAndThenByRank) {
+  Run(5, [](Rig& rig) {
+    ASSERT_OK_AND_ASSIGN(Group turned,
+                         Split(rig.world(), 0, -(rig.rank() / 2)));
+    std::vector<int> old_ranks(5);
+    EXPECT_OK(AllGather(turned, rig.rank(), old_ranks));
+    EXPECT_EQ(old_ranks, std::vector({4, 2, 3, 0, 1}));
   });
 }
 

@@ -31,7 +31,8 @@ class Routes {
   const Topology& topology() const { return topology_; }
   PeerChannels& channels() { return channels_; }
 
-  // Returns null before the first Provide, and for a rank that is alone on its host.
+  // Returns null before the first Provide, and for a rank that is alone on its
+  // host.
   internal::Board* board() const { return board_.get(); }
 
   // Has room for a pointer for each local rank.
@@ -59,7 +60,8 @@ class Routes {
   size_t FitChannels(const Schedule& schedule, ChunkLimit& limit);
 
   // Lowers `limit` further, if that is what it takes to get a buffer.
-  absl::Status BorrowBuffer(const Schedule& schedule, size_t room, ChunkLimit& limit);
+  absl::Status BorrowBuffer(const Schedule& schedule, size_t room,
+                            ChunkLimit& limit);
 
   GroupState& group_;
   const Topology& topology_;

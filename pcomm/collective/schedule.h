@@ -55,7 +55,9 @@ struct Slice {
   size_t offset = 0;
   size_t size = 0;
 
-  Slice Part(size_t at, size_t part_size) const { return {buffer, offset + at, part_size}; }
+  Slice Part(size_t at, size_t part_size) const {
+    return {buffer, offset + at, part_size};
+  }
   bool empty() const { return size == 0; }
   bool operator==(const Slice&) const = default;
 };
@@ -77,7 +79,8 @@ enum class StepKind : uint8_t {
   // Posts a chunk of each of the schedule's parts at once, for the local rank
   // that the part is for. `size` is that of the longest.
   kDeal,
-  // Combines `other`, and this rank's part in the deal of every other local rank,
+  // Combines `other`, and this rank's part in the deal of every other local
+  // rank,
   // in rank order into the target. It finishes the result if `ranks` is set.
   kFold,
 
@@ -126,7 +129,10 @@ struct Step {
   Slice other = {};
 
   bool is_local() const { return kind >= StepKind::kCopy; }
-  bool sends() const { return kind == StepKind::kSend || kind == StepKind::kRelay || kind == StepKind::kDeal; }
+  bool sends() const {
+    return kind == StepKind::kSend || kind == StepKind::kRelay ||
+           kind == StepKind::kDeal;
+  }
 };
 
 // Only a Planner writes a schedule.
@@ -145,7 +151,8 @@ class Schedule {
   size_t scratch_size() const { return scratch_size_; }
   size_t aside_size() const { return aside_size_; }
 
-  // An output that lies at this offset in the input does not count as an overlap.
+  // An output that lies at this offset in the input does not count as an
+  // overlap.
   std::optional<size_t> in_place_offset() const { return in_place_offset_; }
 
   // Returns whether any message is larger than kSmallTransfer.
@@ -155,7 +162,8 @@ class Schedule {
   size_t least_limit() const { return least_limit_; }
 
   size_t ChunkSizeOf(const Step& step, ChunkLimit limit) const {
-    if (limit.bits == ChunkLimit::kNone || step.is_local()) return step.chunk_size;
+    if (limit.bits == ChunkLimit::kNone || step.is_local())
+      return step.chunk_size;
     const size_t most = std::max(limit.bytes(), least_limit_) / step.parts;
     return std::min(step.chunk_size, most - most % grain_);
   }
@@ -178,7 +186,9 @@ class Schedule {
 // Names the part of a step that one turn carries out.
 struct Chunk {
   // Returns how much of a part, which may be shorter than the step, it covers.
-  size_t SizeWithin(size_t part_size) const { return std::min(size, part_size - std::min(part_size, offset)); }
+  size_t SizeWithin(size_t part_size) const {
+    return std::min(size, part_size - std::min(part_size, offset));
+  }
 
   const Step* step = nullptr;  // It is null at the schedule's end.
   size_t offset = 0;

@@ -59,6 +59,10 @@ class SampleCall {
           return {own, all_out * at_root};
         case kAllGatherUneven:
           return {own, all_out};
+        case kReduceScatter:
+          return {all, block};
+        case kReduceScatterUneven:
+          return {all_in, own};
         case kScatterUneven:
           return {all_in * at_root, own};
         case kAllToAllUneven:
@@ -76,23 +80,24 @@ class SampleCall {
   CallShape shape() const {
     static constexpr Sum kSum;
     const bool reduces =
-        collective_ >= kReduce && collective_ <= kExclusiveScan;
+        (collective_ >= kReduce && collective_ <= kReduceScatter) ||
+        collective_ == kReduceScatterUneven;
     return {collective_,
             ElementType::Of<double>(),
             in_count_ * sizeof(double),
             out_count_ * sizeof(double),
             root_,
             reduces ? ReducerOf<double>(kSum) : Reducer(),
-            in_counts_,
-            out_counts_};
+            {in_counts_},
+            {out_counts_}};
   }
 
   // Makes the blocking call, which results_test.cc compares with serial code.
   absl::Status Block(Group& group, const CollectiveBuffers& buffers) const {
     const CallShape s = shape();
     return Perform(internal::StateOf(group),
-                   {s.collective, s.type, buffers.in, buffers.out, s.root,
-                    s.reducer, s.in_counts, s.out_counts, buffers.initial},
+                   {s.collective, s.type, buffers, s.root, s.reducer,
+                    s.in_blocks, s.out_blocks},
                    WaitOptions());
   }
 
@@ -132,6 +137,14 @@ class SampleMemory {
   std::span<double> out_;
 };
 
+PlannedCollective Plan(const Topology& topology, const CallShape& shape,
+                       ArgumentCheck check) {
+  PlannedCollective planned;
+  Planner planner(topology);
+  EXPECT_OK(PlanInto(planned, planner, shape, check));
+  return planned;
+}
+
 void CheckRunsOfOneSchedule(Group& group, Collective collective, size_t block,
                             ArgumentCheck check) {
   SCOPED_TRACE(absl::StrCat(NameOf(collective), " of ", block,
@@ -140,9 +153,8 @@ void CheckRunsOfOneSchedule(Group& group, Collective collective, size_t block,
                        CollectiveContext::Of(internal::StateOf(group)));
   const int rank = group.rank().value();
   const SampleCall call(context->topology(), collective, block);
-  ASSERT_OK_AND_ASSIGN(
-      const PlannedCollective planned,
-      PlanCollective(context->topology(), call.shape(), check));
+  const PlannedCollective planned =
+      Plan(context->topology(), call.shape(), check);
   const SampleMemory runs[] = {
       {call, rank, 0}, {call, rank, 1}, {call, rank, 2}};
   const auto first = std::make_shared<CollectiveOperation>();
@@ -181,7 +193,8 @@ TEST_P(Schedules, OfEveryCollectiveRunAgainOnOtherBuffersWithoutBlocking) {
   for (const int ranks : {1, 4, 5}) {
     if (suite::kSanitized && ranks == 4) continue;
     Run(ranks, {.seeds = 1}, [](Rig& rig) {
-      for (int kind = 0; kind <= static_cast<int>(kAllToAllUneven); ++kind) {
+      for (int kind = 0; kind <= static_cast<int>(kReduceScatterUneven);
+           ++kind) {
         // These sizes reach every algorithm.
         for (const size_t block : {0, 2, 600, 17'001}) {
           for (const auto check : {ArgumentCheck::kSkip, ArgumentCheck::kRun}) {
@@ -200,7 +213,7 @@ class StartedCall {
   StartedCall(Group& group, const CallShape& shape, ArgumentCheck check,
               const CollectiveBuffers& buffers)
       : context_(*CollectiveContext::Of(internal::StateOf(group)).value()),
-        planned_(PlanCollective(context_.topology(), shape, check).value()),
+        planned_(Plan(context_.topology(), shape, check)),
         started_(context_.Start(operation_, planned_, buffers)) {}
 
   absl::StatusOr<bool> Test() {
@@ -252,7 +265,7 @@ TEST_P(Schedules, CheckUnevenCountsAndMeetTheBlockingCall) {
                                .type = type,
                                .in_size = sizeof(int),
                                .out_size = BytesOf(out).size(),
-                               .out_counts = counts};
+                               .out_blocks = {counts}};
       return StartedCall(rig.world(), shape, ArgumentCheck::kRun,
                          {BytesOf(in), BytesOf(out)})
           .Finish();

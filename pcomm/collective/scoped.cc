@@ -15,20 +15,27 @@ class ScopedCall final : public PreparedCall, public internal::ScopedWork {
  public:
   using PreparedCall::PreparedCall;
 
-  static absl::StatusOr<ScopedWork*> Start(CollectiveContext& context, DeferredCall& deferred) {
+  static absl::StatusOr<ScopedWork*> Start(CollectiveContext& context,
+                                           DeferredCall& deferred) {
     // A context has no other spare calls.
     auto call = std::static_pointer_cast<ScopedCall>(context.TakeSpareCall());
-    if (call == nullptr) call = std::make_shared<ScopedCall>(context.topology());
-    const absl::Status prepared = call->Prepare(deferred.call, std::move(deferred.function));
-    if (!prepared.ok()) return context.Fail(NameOf(deferred.call.collective), prepared);
-    PCOMM_RETURN_IF_ERROR(context.Start({call, &call->operation}, call->planned, call->buffers));
+    if (call == nullptr)
+      call = std::make_shared<ScopedCall>(context.topology());
+    const absl::Status prepared =
+        call->Prepare(deferred.call, std::move(deferred.function));
+    if (!prepared.ok())
+      return context.Fail(NameOf(deferred.call.collective), prepared);
+    PCOMM_RETURN_IF_ERROR(
+        context.Start({call, &call->operation}, call->planned, call->buffers));
     ScopedCall& started = *call;
     started.context_ = context.shared_from_this();
     started.self_ = std::move(call);
     return &started;
   }
 
-  absl::StatusOr<bool> Await(const Deadline& deadline) override { return context_->Await(operation, deadline); }
+  absl::StatusOr<bool> Await(const Deadline& deadline) override {
+    return context_->Await(operation, deadline);
+  }
 
   internal::WaitTarget wait_target() override {
     static constexpr bool kIsStarted = true;
@@ -50,21 +57,25 @@ class ScopedCall final : public PreparedCall, public internal::ScopedWork {
   internal::Handle<internal::ConditionState> end_;
 };
 
-absl::StatusOr<internal::ScopedWork*> StartWork(const internal::ScopeState& scope, GroupState* group,
-                                                DeferredCall& deferred) {
-  PCOMM_ASSIGN_OR_RETURN(CollectiveContext* const context, CollectiveContext::Of(group));
+absl::StatusOr<internal::ScopedWork*> StartWork(
+    const internal::ScopeState& scope, GroupState* group,
+    DeferredCall& deferred) {
+  PCOMM_ASSIGN_OR_RETURN(CollectiveContext* const context,
+                         CollectiveContext::Of(group));
   PCOMM_RETURN_IF_ERROR(context->status());
   for (const void* const owner : deferred.owners) {
     const absl::Status lasts = CheckOutlives(scope, owner);
     // The other ranks would wait for a collective that this one cannot start.
-    if (!lasts.ok()) return context->Fail(NameOf(deferred.call.collective), lasts);
+    if (!lasts.ok())
+      return context->Fail(NameOf(deferred.call.collective), lasts);
   }
   return ScopedCall::Start(*context, deferred);
 }
 
 }  // namespace
 
-internal::TaskId StartInScope(internal::ScopeState& scope, GroupState* group, DeferredCall&& deferred) {
+internal::TaskId StartInScope(internal::ScopeState& scope, GroupState* group,
+                              DeferredCall&& deferred) {
   return AddWork(scope, StartWork(scope, group, deferred));
 }
 

@@ -22,7 +22,8 @@ struct DeferredCall {
   std::array<const void*, 2> owners = {};
 };
 
-internal::TaskId StartInScope(internal::ScopeState& scope, GroupState* group, DeferredCall&& deferred);
+internal::TaskId StartInScope(internal::ScopeState& scope, GroupState* group,
+                              DeferredCall&& deferred);
 
 }  // namespace pcomm::collective_internal
 

@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-
 namespace pcomm::collective_internal {
 namespace {
 
@@ -30,7 +29,9 @@ Topology::Topology(int rank, std::span<const int> host_of)
     : rank_(rank),
       placement_(host_of),
       position_(placement_.PositionOf(rank)),
-      local_start_(placement_.StartOf(HostOf(rank))), local_size_(placement_.SizeOf(HostOf(rank))), tops_(static_cast<int>(std::bit_floor<unsigned>(CountTrees()))) {
+      local_start_(placement_.StartOf(HostOf(rank))),
+      local_size_(placement_.SizeOf(HostOf(rank))),
+      tops_(static_cast<int>(std::bit_floor<unsigned>(CountTrees()))) {
   PlanCheck();
   PlanTorus();
 }
@@ -120,11 +121,14 @@ int Topology::InRing(int steps) const {
 TreeNode Topology::TreeOfLeaders(int root, size_t chunks) const {
   const int hosts = placement_.hosts();
   const int arity = std::cmp_greater_equal(chunks, 2 * hosts) ? 1 : 2;
-  const auto leader_at = [&](int index) { return LeaderOf((HostOf(root) + index) % hosts, root); };
+  const auto leader_at = [&](int index) {
+    return LeaderOf((HostOf(root) + index) % hosts, root);
+  };
   const int own = (HostOf(rank_) + hosts - HostOf(root)) % hosts;
   TreeNode node;
   if (own > 0) node.parent = leader_at((own - 1) / arity);
-  for (int child = own * arity + 1; child <= (own + 1) * arity && child < hosts; ++child) {
+  for (int child = own * arity + 1; child <= (own + 1) * arity && child < hosts;
+       ++child) {
     node.children.push_back(leader_at(child));
   }
   return node;

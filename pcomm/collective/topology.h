@@ -47,7 +47,9 @@ class Topology {
     const int local = placement_.PositionOf(peer) - local_start_;
     return local >= 0 && local < local_size_ ? local : kNobody;
   }
-  int RankOfLocal(int local) const { return placement_.RankAt(local_start_ + local); }
+  int RankOfLocal(int local) const {
+    return placement_.RankAt(local_start_ + local);
+  }
 
   // Returns whether all hosts have equally many ranks.
   bool has_even_hosts() const { return placement_.has_even_hosts(); }
@@ -67,7 +69,9 @@ class Topology {
   std::span<const TorusRing> torus() const { return torus_; }
 
   // With even hosts, this is the rest of the torus, after those first rings.
-  std::span<const TorusRing> torus_between_hosts() const { return torus().subspan(local_rings_); }
+  std::span<const TorusRing> torus_between_hosts() const {
+    return torus().subspan(local_rings_);
+  }
 
   // Returns the rank that lies so many `steps` after this one, or before it, in
   // a ring that enters each host once.
@@ -85,7 +89,8 @@ class Topology {
     return placement_.HostAt(placement_.PositionOf(rank));
   }
   int LeaderOf(int host, int root) const {
-    return host == HostOf(root) ? root : placement_.RankAt(placement_.StartOf(host));
+    return host == HostOf(root) ? root
+                                : placement_.RankAt(placement_.StartOf(host));
   }
 
   // The trees of the check divide the positions into runs.

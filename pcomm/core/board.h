@@ -44,10 +44,10 @@ class Board {
   // A longer post needs a buffer.
   static constexpr size_t kLargestSmallPost = 4608;
 
-  // `members` lists the group ranks on this host. `name` must outlive the board,
-  // and stands for it in counters, traces and errors.
-  static absl::StatusOr<std::unique_ptr<Board>> Open(GroupState& group, std::span<const int> members,
-                                                     std::string_view name);
+  // `members` lists the group ranks on this host. `name` must outlive the
+  // board, and stands for it in counters, traces and errors.
+  static absl::StatusOr<std::unique_ptr<Board>> Open(
+      GroupState& group, std::span<const int> members, std::string_view name);
   Board(const Board&) = delete;
   Board& operator=(const Board&) = delete;
   ~Board();
@@ -55,14 +55,18 @@ class Board {
   // Posting.
 
   // Gives the next post, with a payload of `size` bytes.
-  absl::Status Reserve(Audience audience, size_t size, const Deadline& deadline, BoardPost<std::byte>& post) {
-    if (ABSL_PREDICT_FALSE(!TryReserve(audience, size, post))) return ReserveSlowly(audience, size, deadline, post);
+  absl::Status Reserve(Audience audience, size_t size, const Deadline& deadline,
+                       BoardPost<std::byte>& post) {
+    if (ABSL_PREDICT_FALSE(!TryReserve(audience, size, post)))
+      return ReserveSlowly(audience, size, deadline, post);
     return absl::OkStatus();
   }
 
   // Sends what Reserve gave for the same arguments. The counters get `bytes`.
   void Publish(Audience audience, size_t size, size_t bytes) {
-    writer_.Post(audience, size <= BoardEnd::kLongestPayload ? size : BoardEnd::kElsewhere);
+    writer_.Post(audience, size <= BoardEnd::kLongestPayload
+                               ? size
+                               : BoardEnd::kElsewhere);
     FenceBeforeBell();
     for (int reader = audience.first; reader < audience.end(); ++reader) {
       if (reader == own_) continue;
@@ -91,8 +95,10 @@ class Board {
   // Reading.
 
   // Gives the next post of `writer` for this rank, and the same until Release.
-  absl::Status Peek(int writer, const Deadline& deadline, BoardPost<const std::byte>& post) {
-    if (ABSL_PREDICT_FALSE(++peeks_ % kHitsPerTick == 0) || !TryPeek(writer, post)) {
+  absl::Status Peek(int writer, const Deadline& deadline,
+                    BoardPost<const std::byte>& post) {
+    if (ABSL_PREDICT_FALSE(++peeks_ % kHitsPerTick == 0) ||
+        !TryPeek(writer, post)) {
       return PeekSlowly(writer, deadline, post);
     }
     return absl::OkStatus();
@@ -104,7 +110,8 @@ class Board {
     peer.board.Release();
     peer.received.Count(bytes);
     FenceBeforeBell();
-    if (ABSL_PREDICT_FALSE(peer.board.receipt_bell(own_).Answer())) Wake(writer);
+    if (ABSL_PREDICT_FALSE(peer.board.receipt_bell(own_).Answer()))
+      Wake(writer);
   }
 
   WaitTarget blocked_on() const;
@@ -115,8 +122,10 @@ class Board {
   // Another thread may read a tally.
   struct Tally {
     void Count(size_t more) {
-      posts.store(posts.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-      bytes.store(bytes.load(std::memory_order_relaxed) + more, std::memory_order_relaxed);
+      posts.store(posts.load(std::memory_order_relaxed) + 1,
+                  std::memory_order_relaxed);
+      bytes.store(bytes.load(std::memory_order_relaxed) + more,
+                  std::memory_order_relaxed);
     }
 
     std::atomic<uint64_t> posts = 0;
@@ -154,10 +163,13 @@ class Board {
   Board() = default;
 
   bool is_current() const {
-    return epoch_->load(std::memory_order_relaxed) == seen_epoch_ && ForkDepth() == fork_depth_;
+    return epoch_->load(std::memory_order_relaxed) == seen_epoch_ &&
+           ForkDepth() == fork_depth_;
   }
 
-  void FenceBeforeBell() const { has_light_fences_ ? LightFence() : FullFence(); }
+  void FenceBeforeBell() const {
+    has_light_fences_ ? LightFence() : FullFence();
+  }
 
   // Returns null for a payload that fits a slot.
   const Space* SpaceFor(size_t size) const {
@@ -173,16 +185,20 @@ class Board {
 
   bool TryReserve(Audience audience, size_t size, BoardPost<std::byte>& post) {
     const Space* const space = SpaceFor(size);
-    if (!is_current() || (space != nullptr && size > space->slot_size)) return false;
+    if (!is_current() || (space != nullptr && size > space->slot_size))
+      return false;
     for (int reader = audience.first; reader < audience.end(); ++reader) {
       const Peer& peer = peers_[reader];
-      if (!peer.sees_board || (space != nullptr && peer.sees_buffer != space->block)) return false;
+      if (!peer.sees_board ||
+          (space != nullptr && peer.sees_buffer != space->block))
+        return false;
     }
     if (writer_.FindLaggard(SparedFor(size))) return false;
     std::byte* const slot = writer_.next_slot();
     post = {slot + BoardEnd::kHeaderOffset, {slot + kCacheLine, size}};
     if (space == nullptr) return true;
-    const Place place = {space->block, (posted() & (space->slots - 1)) * space->slot_size, size};
+    const Place place = {
+        space->block, (posted() & (space->slots - 1)) * space->slot_size, size};
     std::memcpy(post.payload.data(), &place, sizeof place);
     post.payload = {space->data + place.offset, size};
     return true;
@@ -197,7 +213,8 @@ class Board {
     std::span payload(found->slot + kCacheLine, found->length);
     if (found->length > BoardEnd::kLongestPayload) {
       const Place place = PlaceIn(found->slot);
-      if (place.block != peer.buffer || !Fits(place, peer.buffer_bytes)) return false;
+      if (place.block != peer.buffer || !Fits(place, peer.buffer_bytes))
+        return false;
       payload = peer.buffer_bytes.subspan(place.offset, place.size);
     }
     post = {found->slot + BoardEnd::kHeaderOffset, payload};
@@ -214,9 +231,12 @@ class Board {
            place.size <= block.size() - place.offset;
   }
 
-  [[gnu::noinline]] absl::Status ReserveSlowly(Audience audience, size_t size, const Deadline& deadline,
+  [[gnu::noinline]] absl::Status ReserveSlowly(Audience audience, size_t size,
+                                               const Deadline& deadline,
                                                BoardPost<std::byte>& post);
-  [[gnu::noinline]] absl::Status PeekSlowly(int writer, const Deadline& deadline, BoardPost<const std::byte>& post);
+  [[gnu::noinline]] absl::Status PeekSlowly(int writer,
+                                            const Deadline& deadline,
+                                            BoardPost<const std::byte>& post);
   absl::Status FlushSlowly(const Deadline& deadline);
   void Wake(int rank);
   void TraceSend(Audience audience, size_t bytes);

@@ -28,7 +28,8 @@ struct ConditionState final : HandleState, Waitable {
   Arming Arm() override {
     test([&](WaitTarget target) {
       if (target.waitable->Ready()) return true;
-      if (target.waitable->Arm() == Arming::kNeedsFence) runtime->progress().arming_fence().Pass();
+      if (target.waitable->Arm() == Arming::kNeedsFence)
+        runtime->progress().arming_fence().Pass();
       return target.waitable->Ready();
     });
     return Arming::kMustPoll;
@@ -39,7 +40,8 @@ struct ConditionState final : HandleState, Waitable {
 
 void Drop(ConditionState* condition) { DeleteLocked(condition); }
 
-Handle<ConditionState> NewCondition(const GroupState& group, ConditionTest test) {
+Handle<ConditionState> NewCondition(const GroupState& group,
+                                    ConditionTest test) {
   return Handle<ConditionState>(new ConditionState(group, std::move(test)));
 }
 

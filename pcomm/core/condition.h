@@ -16,9 +16,11 @@ void Drop(ConditionState* condition);
 // Returns whether a condition holds. It runs under the job's lock, so it must
 // not call the core, but may ask its argument whether a target is ready. Only a
 // change in such a target, or one that a watcher makes, wakes a sleeper.
-using ConditionTest = absl::AnyInvocable<bool(absl::FunctionRef<bool(WaitTarget)> is_ready)>;
+using ConditionTest =
+    absl::AnyInvocable<bool(absl::FunctionRef<bool(WaitTarget)> is_ready)>;
 
-Handle<ConditionState> NewCondition(const GroupState& group, ConditionTest test);
+Handle<ConditionState> NewCondition(const GroupState& group,
+                                    ConditionTest test);
 
 WaitTarget WaitTargetOf(ConditionState* condition);
 

@@ -4,11 +4,11 @@
 #ifndef PCOMM_CORE_GROUP_H_
 #define PCOMM_CORE_GROUP_H_
 
+#include <cstddef>
 #include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
-#include <cstddef>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"

@@ -114,13 +114,15 @@ absl::StatusOr<Buffer> BufferOf(const RegionState* region,
   return buffer;
 }
 
-absl::StatusOr<Buffer> PartOf(const absl::StatusOr<Buffer>& whole, size_t offset, size_t count) {
+absl::StatusOr<Buffer> PartOf(const absl::StatusOr<Buffer>& whole,
+                              size_t offset, size_t count) {
   PCOMM_RETURN_IF_ERROR(whole.status());
   const size_t element_size = whole->type->size();
   const size_t available = whole->size / element_size;
   if (offset > available || count > available - offset) {
     return absl::InvalidArgumentError(
-        absl::StrCat(count, " elements at ", offset, " are outside the region's ", available));
+        absl::StrCat(count, " elements at ", offset,
+                     " are outside the region's ", available));
   }
   return whole->Part(offset * element_size, count * element_size);
 }

@@ -50,7 +50,8 @@ absl::StatusOr<Buffer> BufferOf(const RegionState* region,
                                 const ElementType& type, const Runtime* job);
 
 // Returns some elements of such a buffer, or its error.
-absl::StatusOr<Buffer> PartOf(const absl::StatusOr<Buffer>& whole, size_t offset, size_t count);
+absl::StatusOr<Buffer> PartOf(const absl::StatusOr<Buffer>& whole,
+                              size_t offset, size_t count);
 
 absl::StatusOr<Handle<RegionState>> SplitRegion(RegionState* region, size_t at,
                                                 size_t element_size);

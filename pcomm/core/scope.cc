@@ -24,8 +24,9 @@ struct ScopedTask {
 
   // Returns the buffer with a layout that lasts as long as the task.
   Buffer Keep(const Buffer& buffer) {
-    return {buffer.type, buffer.data, buffer.size,
-            buffer.layout == nullptr ? nullptr : &layout.emplace(*buffer.layout)};
+    return {
+        buffer.type, buffer.data, buffer.size,
+        buffer.layout == nullptr ? nullptr : &layout.emplace(*buffer.layout)};
   }
 
   uint64_t serial;
@@ -37,7 +38,8 @@ struct ScopedTask {
 };
 
 absl::Status SpentTaskError() {
-  return absl::FailedPreconditionError("the task has been waited for already, or belongs to another Scope");
+  return absl::FailedPreconditionError(
+      "the task has been waited for already, or belongs to another Scope");
 }
 
 }  // namespace
@@ -72,14 +74,16 @@ class ScopeState final : public Waitable {
   }
 
   ScopedTask* Find(TaskId id) const {
-    ScopedTask* const task = id.index < tasks_.size() ? tasks_[id.index] : nullptr;
+    ScopedTask* const task =
+        id.index < tasks_.size() ? tasks_[id.index] : nullptr;
     return task != nullptr && task->serial == id.serial ? task : nullptr;
   }
 
   // Waits for a task's work, and has its request end as that does.
   absl::Status EndWork(ScopedTask& task, const Deadline& deadline) {
     const absl::StatusOr<bool> ended = task.work->Await(deadline);
-    if (GaveUp(ended.status()) || (ended.ok() && !*ended)) return ended.status();
+    if (GaveUp(ended.status()) || (ended.ok() && !*ended))
+      return ended.status();
     std::exchange(task.work, nullptr)->Release();
     --work_count;
     Call call(*runtime);
@@ -101,7 +105,8 @@ class ScopeState final : public Waitable {
   // Returns how a task has ended, and forgets it.
   absl::Status Spend(size_t index) {
     absl::Status status = tasks_[index]->request->status();
-    if (ABSL_PREDICT_FALSE(!status.ok())) status = Explain(*tasks_[index], status);
+    if (ABSL_PREDICT_FALSE(!status.ok()))
+      status = Explain(*tasks_[index], status);
     Delete(tasks_[index]);
     free_indices_.push_back(index);
     return status;
@@ -114,7 +119,8 @@ class ScopeState final : public Waitable {
       const ScopedTask* const task = tasks_[index];
       if (task == nullptr || !task->request->ended()) continue;
       const bool is_wanted = task->is_cancelled && !task->request->has_failed();
-      if (absl::Status status = Spend(index); !status.ok() && !is_wanted) first.Update(std::move(status));
+      if (absl::Status status = Spend(index); !status.ok() && !is_wanted)
+        first.Update(std::move(status));
     }
     if (tally_.pending == 0) {
       tasks_.clear();
@@ -124,8 +130,10 @@ class ScopeState final : public Waitable {
   }
 
   // Returns the error of a wait that has ended before `task` did.
-  absl::Status ExplainUnended(const ScopedTask& task, const absl::Status& waited) const {
-    return Explain(task, InContext("it has not ended", waited.ok() ? group->revocation() : waited));
+  absl::Status ExplainUnended(const ScopedTask& task,
+                              const absl::Status& waited) const {
+    return Explain(task, InContext("it has not ended",
+                                   waited.ok() ? group->revocation() : waited));
   }
 
   const ScopedTask* FindUnended() const {
@@ -156,7 +164,8 @@ class ScopeState final : public Waitable {
   }
 
   bool Ready() override {
-    return tally_.pending == 0 || tally_.failed > 0 || group->revocation_scope().transfers;
+    return tally_.pending == 0 || tally_.failed > 0 ||
+           group->revocation_scope().transfers;
   }
   bool Prepare() override { return p2p_.PrepareNext(); }
   WaitDescription Describe() override {
@@ -182,10 +191,13 @@ class ScopeState final : public Waitable {
     return tally_.failed > 0;
   }
 
-  absl::Status Explain(const ScopedTask& task, const absl::Status& status) const {
+  absl::Status Explain(const ScopedTask& task,
+                       const absl::Status& status) const {
     // Only this rank's leaving cancels a task that the program has not.
     const absl::Status& cause =
-        absl::IsCancelled(task.request->status()) && !task.is_cancelled ? p2p_.peers().own_status() : status;
+        absl::IsCancelled(task.request->status()) && !task.is_cancelled
+            ? p2p_.peers().own_status()
+            : status;
     if (const auto* const send = std::get_if<SendRequest>(&task.any)) {
       return InContextOfKey(*runtime, "sending to", send->key, cause);
     }
@@ -206,33 +218,41 @@ class ScopeState final : public Waitable {
 
   PointToPoint& p2p_;
   RequestTally tally_;
-  std::vector<ScopedTask*, Recycled<ScopedTask*>> tasks_;  // A spent one is null.
+  std::vector<ScopedTask*, Recycled<ScopedTask*>>
+      tasks_;  // A spent one is null.
   std::vector<size_t, Recycled<size_t>> free_indices_;
 };
 
 namespace {
 
-[[gnu::always_inline]] inline bool IsLocalToBody(const ScopeState& scope, const void* address) {
+[[gnu::always_inline]] inline bool IsLocalToBody(const ScopeState& scope,
+                                                 const void* address) {
   // A caller that is further away runs on another stack.
   constexpr uintptr_t kDeepestBody = 1 << 20;
   const auto here = std::bit_cast<uintptr_t>(__builtin_frame_address(0));
   const uintptr_t depth = scope.frame - here;
-  return depth < kDeepestBody && std::bit_cast<uintptr_t>(address) - here < depth;
+  return depth < kDeepestBody &&
+         std::bit_cast<uintptr_t>(address) - here < depth;
 }
 
 absl::Status LocalVariableError() {
   return absl::InvalidArgumentError(
-      "the memory belongs to a variable of the scope's body, and would be gone before the scope ends; "
+      "the memory belongs to a variable of the scope's body, and would be gone "
+      "before the scope ends; "
       "declare it before WithScope");
 }
 
-[[gnu::noinline]] TaskId StartSendSlowly(const Call& call, ScopeState& scope, const MatchKey& to,
-                                         const Buffer& data, const absl::Status& refusal) {
+[[gnu::noinline]] TaskId StartSendSlowly(const Call& call, ScopeState& scope,
+                                         const MatchKey& to, const Buffer& data,
+                                         const absl::Status& refusal) {
   const auto [id, task] = scope.Add<SendRequest>();
   auto& request = std::get<SendRequest>(task.any);
   if (refusal.ok()) {
     call->p2p().StartSend(*scope.group, to.peer,
-                          {.context = to.context, .tag = to.tag, .buffer = task.Keep(data), .overlaps = true},
+                          {.context = to.context,
+                           .tag = to.tag,
+                           .buffer = task.Keep(data),
+                           .overlaps = true},
                           request);
   } else {
     request.key = to;
@@ -244,8 +264,9 @@ absl::Status LocalVariableError() {
 }  // namespace
 
 // The body must not be inlined into a caller whose variables it borrows.
-[[gnu::noinline]] absl::Status RunScope(GroupState* group, absl::FunctionRef<absl::Status(ScopeState&)> body,
-                                        const Deadline& deadline) {
+[[gnu::noinline]] absl::Status RunScope(
+    GroupState* group, absl::FunctionRef<absl::Status(ScopeState&)> body,
+    const Deadline& deadline) {
   struct Closer {
     void operator()(ScopeState* state) const { state->Close(); }
   };
@@ -261,32 +282,39 @@ absl::Status LocalVariableError() {
 }
 
 absl::Status CheckOutlives(const ScopeState& scope, const void* address) {
-  return IsLocalToBody(scope, address) ? LocalVariableError() : absl::OkStatus();
+  return IsLocalToBody(scope, address) ? LocalVariableError()
+                                       : absl::OkStatus();
 }
 
-TaskId StartSend(ScopeState& scope, Rank peer, Tag tag, const Buffer& data, const void* owner) {
+TaskId StartSend(ScopeState& scope, Rank peer, Tag tag, const Buffer& data,
+                 const void* owner) {
   if (ABSL_PREDICT_FALSE(scope.runtime->inherited())) return {};
   Call call(*scope.runtime);
   GroupRecord& group = *scope.group;
-  const absl::StatusOr<int> job_rank = group.members().CheckedJobRankOf(peer.value());
-  const MatchKey to = {MatchKey::MessagesOf(group.id()), job_rank.value_or(peer.value()), tag.value()};
+  const absl::StatusOr<int> job_rank =
+      group.members().CheckedJobRankOf(peer.value());
+  const MatchKey to = {MatchKey::MessagesOf(group.id()),
+                       job_rank.value_or(peer.value()), tag.value()};
   if (ABSL_PREDICT_FALSE(IsLocalToBody(scope, owner))) {
     return StartSendSlowly(call, scope, to, data, LocalVariableError());
   }
-  if (ABSL_PREDICT_FALSE(!job_rank.ok() || !call->p2p().TrySendNow(group, to, data))) {
+  if (ABSL_PREDICT_FALSE(!job_rank.ok() ||
+                         !call->p2p().TrySendNow(group, to, data))) {
     return StartSendSlowly(call, scope, to, data, job_rank.status());
   }
   call.KeepQuiet();
   return {};
 }
 
-TaskId StartReceive(ScopeState& scope, const MatchPattern& pattern, const Buffer& buffer, const void* owner) {
+TaskId StartReceive(ScopeState& scope, const MatchPattern& pattern,
+                    const Buffer& buffer, const void* owner) {
   if (ABSL_PREDICT_FALSE(scope.runtime->inherited())) return {};
   const Call call(*scope.runtime);
   const auto [id, task] = scope.Add<ReceiveRequest>();
   auto& receive = std::get<ReceiveRequest>(task.any);
   absl::Status status = AimReceive(receive, *scope.group, pattern);
-  if (ABSL_PREDICT_FALSE(IsLocalToBody(scope, owner))) status = LocalVariableError();
+  if (ABSL_PREDICT_FALSE(IsLocalToBody(scope, owner)))
+    status = LocalVariableError();
   if (ABSL_PREDICT_TRUE(status.ok())) {
     receive.buffer = task.Keep(buffer);
     call->p2p().Post(receive);
@@ -310,7 +338,8 @@ TaskId AddWork(ScopeState& scope, const absl::StatusOr<ScopedWork*>& work) {
   return id;
 }
 
-absl::StatusOr<std::optional<Envelope>> Wait(ScopeState& scope, TaskId id, const Deadline& deadline) {
+absl::StatusOr<std::optional<Envelope>> Wait(ScopeState& scope, TaskId id,
+                                             const Deadline& deadline) {
   PCOMM_RETURN_IF_ERROR(CheckHandle(&scope));
   if (id.serial == 0) return Envelope();
   ScopedTask* const task = scope.Find(id);
@@ -322,13 +351,17 @@ absl::StatusOr<std::optional<Envelope>> Wait(ScopeState& scope, TaskId id, const
   Call call(*scope.runtime);
   call.KeepQuiet();
   Request& request = *task->request;
-  if (!deadline.waits() && !call->progress().Check(request)) return std::nullopt;
-  const absl::Status waited = deadline.waits() ? call->progress().Await(request, deadline) : absl::OkStatus();
+  if (!deadline.waits() && !call->progress().Check(request))
+    return std::nullopt;
+  const absl::Status waited = deadline.waits()
+                                  ? call->progress().Await(request, deadline)
+                                  : absl::OkStatus();
   if (!request.ended()) return scope.ExplainUnended(*task, waited);
   const auto* const receive = std::get_if<ReceiveRequest>(&task->any);
-  const Envelope envelope = receive != nullptr && receive->status().ok()
-                                ? EnvelopeOfMatch(*receive, receive->buffer.type->size())
-                                : Envelope();
+  const Envelope envelope =
+      receive != nullptr && receive->status().ok()
+          ? EnvelopeOfMatch(*receive, receive->buffer.type->size())
+          : Envelope();
   PCOMM_RETURN_IF_ERROR(scope.Spend(id.index));
   return envelope;
 }
@@ -341,7 +374,8 @@ absl::Status WaitAll(ScopeState& scope, const Deadline& deadline) {
   const absl::Status waited = call->progress().Await(scope, deadline);
   PCOMM_RETURN_IF_ERROR(scope.SpendEnded());
   const ScopedTask* const unended = scope.FindUnended();
-  return unended == nullptr ? absl::OkStatus() : scope.ExplainUnended(*unended, waited);
+  return unended == nullptr ? absl::OkStatus()
+                            : scope.ExplainUnended(*unended, waited);
 }
 
 void Cancel(ScopeState& scope, TaskId id) {

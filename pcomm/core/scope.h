@@ -20,8 +20,8 @@ namespace pcomm::internal {
 
 class ScopeState;
 
-// Names a task of a scope. A send that has ended at once needs none, and has the
-// serial 0.
+// Names a task of a scope. A send that has ended at once needs none, and has
+// the serial 0.
 struct TaskId {
   uint64_t serial = 0;
   uint64_t index = 0;
@@ -37,29 +37,33 @@ class ScopedWork {
 
   virtual WaitTarget wait_target() = 0;
 
-  // Stops the work unless it has ended, and disposes of the object. The caller's
-  // memory is free afterwards.
+  // Stops the work unless it has ended, and disposes of the object. The
+  // caller's memory is free afterwards.
   virtual void Release() = 0;
 
  protected:
   ~ScopedWork() = default;
 };
 
-absl::Status RunScope(GroupState* group, absl::FunctionRef<absl::Status(ScopeState&)> body,
+absl::Status RunScope(GroupState* group,
+                      absl::FunctionRef<absl::Status(ScopeState&)> body,
                       const Deadline& deadline);
 
 // Fails if the object at `address` is a local variable of the scope's body.
 absl::Status CheckOutlives(const ScopeState& scope, const void* address);
 
 // `owner` is the object that keeps the buffer's memory, as far as it is known.
-TaskId StartSend(ScopeState& scope, Rank peer, Tag tag, const Buffer& data, const void* owner);
-TaskId StartReceive(ScopeState& scope, const MatchPattern& pattern, const Buffer& buffer, const void* owner);
+TaskId StartSend(ScopeState& scope, Rank peer, Tag tag, const Buffer& data,
+                 const void* owner);
+TaskId StartReceive(ScopeState& scope, const MatchPattern& pattern,
+                    const Buffer& buffer, const void* owner);
 
 // Takes work that has been started, or the error of an attempt to start it.
 TaskId AddWork(ScopeState& scope, const absl::StatusOr<ScopedWork*>& work);
 
 // Returns nothing if the task goes on.
-absl::StatusOr<std::optional<Envelope>> Wait(ScopeState& scope, TaskId task, const Deadline& deadline);
+absl::StatusOr<std::optional<Envelope>> Wait(ScopeState& scope, TaskId task,
+                                             const Deadline& deadline);
 absl::Status WaitAll(ScopeState& scope, const Deadline& deadline);
 void Cancel(ScopeState& scope, TaskId task);
 

@@ -111,8 +111,8 @@ struct HeldReceive : HandleState {
   ReceiveRequest receive = {};
 };
 
-// A request's state comes from the engine's recycler, unless it has failed before
-// it had a runtime.
+// A request's state comes from the engine's recycler, unless it has failed
+// before it had a runtime.
 struct RequestState : HandleState {
   static constexpr std::string_view kName = "Pending";
 

@@ -38,10 +38,13 @@ const size_t kXLease = getenv("XLEASE") ? atol(getenv("XLEASE")) : 0;
                                            SendKind kind, const MatchKey& to,
                                            const Buffer& data,
                                            const Deadline& deadline) {
-  return call->p2p().Send(
-      group, to.peer,
-      {.kind = kind, .context = to.context, .tag = to.tag, .buffer = data, .overlaps = data.size < kXLease},
-      deadline);
+  return call->p2p().Send(group, to.peer,
+                          {.kind = kind,
+                           .context = to.context,
+                           .tag = to.tag,
+                           .buffer = data,
+                           .overlaps = data.size < kXLease},
+                          deadline);
 }
 
 [[gnu::always_inline]] inline absl::Status SendStandard(
@@ -76,13 +79,16 @@ Handle<RequestState> StartOutbound(GroupState* group, Rank member, Tag tag,
   const absl::StatusOr<int> peer = group->JobRankOf(member);
 
   Call call(*group->runtime);
-  Handle<RequestState> state = NewRequest(call, *group, *group->record, exposes ? "exposing a region to" : "sending to");
+  Handle<RequestState> state =
+      NewRequest(call, *group, *group->record,
+                 exposes ? "exposing a region to" : "sending to");
   state->key = {context, peer.value_or(member.value()), tag.value()};
   if (!peer.ok() || !buffer.ok()) {
     state->request->End(peer.ok() ? buffer.status() : peer.status());
     return state;
   }
-  if (!exposes && call->p2p().TrySendNow(*group->record, *state->key, *buffer)) {
+  if (!exposes &&
+      call->p2p().TrySendNow(*group->record, *state->key, *buffer)) {
     call.KeepQuiet();
     state->request->End(absl::OkStatus());
     return state;
@@ -91,7 +97,8 @@ Handle<RequestState> StartOutbound(GroupState* group, Rank member, Tag tag,
                         {.kind = kind,
                          .context = context,
                          .tag = tag.value(),
-                         .buffer = *std::move(buffer), .overlaps = !exposes},
+                         .buffer = *std::move(buffer),
+                         .overlaps = !exposes},
                         state->Become<SendRequest>());
   return state;
 }

@@ -28,7 +28,8 @@ void Drop(WatcherState* watcher) {
   Call call(*watcher->runtime);
   call.KeepQuiet();
   call.Outlast(watcher->runtime);
-  if (!watcher->is_paused) call->progress().dispatcher().Remove(watcher->callback);
+  if (!watcher->is_paused)
+    call->progress().dispatcher().Remove(watcher->callback);
   delete watcher;
 }
 

@@ -35,6 +35,7 @@ merged_library(
         "//pcomm/base:stable_hash",
         "//pcomm/base:wire",
         "//pcomm/reduction:half",
+        "@com_google_absl//absl/container:inlined_vector",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",

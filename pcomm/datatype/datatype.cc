@@ -66,9 +66,11 @@ void Datatype::Repeat(Axis axis) {
 }
 
 void Datatype::Flatten() {
-  auto axes = std::exchange(axes_, {});
+  auto axes = axes_;
+  axes_.clear();
   for (; !axes.empty(); axes.pop_back()) {
-    const auto once = std::exchange(runs_, {});
+    const auto once = runs_;
+    runs_.clear();
     size_ = 0;
     ptrdiff_t shift = 0;
     for (size_t copy = 0; copy < axes.back().count; ++copy) {

@@ -14,8 +14,8 @@
 #include <cstddef>
 #include <span>
 
-#include "absl/status/statusor.h"
 #include "absl/container/inlined_vector.h"
+#include "absl/status/statusor.h"
 
 namespace pcomm {
 
@@ -38,8 +38,12 @@ class Datatype {
     ptrdiff_t stride;
   };
 
-  // A new datatype has no bytes.
-  Datatype() = default;
+  // A new datatype has no bytes. Its inline storage is filled once, or else g++
+  // warns wherever a View is moved.
+  Datatype() : runs_(kInlineRuns), axes_(kInlineAxes) {
+    runs_.clear();
+    axes_.clear();
+  }
 
   // Returns the elements of an array along `axes`, of which the last runs
   // fastest. Fails if an element would lie outside the `available` ones.
@@ -67,8 +71,11 @@ class Datatype {
   void Flatten();
 
   // A strided datatype is copied without an allocation.
-  absl::InlinedVector<Run, 1> runs_;
-  absl::InlinedVector<Axis, 3> axes_;
+  static constexpr size_t kInlineRuns = 1;
+  static constexpr size_t kInlineAxes = 3;
+
+  absl::InlinedVector<Run, kInlineRuns> runs_;
+  absl::InlinedVector<Axis, kInlineAxes> axes_;
   size_t size_ = 0;
 };
 

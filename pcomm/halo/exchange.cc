@@ -1,5 +1,6 @@
 #include "pcomm/halo/exchange.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <memory>
@@ -7,7 +8,6 @@
 #include <string_view>
 #include <utility>
 #include <vector>
-#include <algorithm>
 
 #include "absl/base/optimization.h"
 #include "absl/status/status.h"
@@ -161,11 +161,12 @@ absl::Status HaloExchange::MakeRoom(Peer& peer, size_t size,
 
 internal::WaitTarget HaloExchange::wait_target() {
   if (arrival_ == nullptr) {
-    arrival_ = internal::NewCondition(*context_->group(), [this](auto is_ready) {
-      return started_ && std::ranges::all_of(peers_, [&](const Peer& peer) {
-               return is_ready(WaitTargetOf(peer.channels->in->get()));
-             });
-    });
+    arrival_ =
+        internal::NewCondition(*context_->group(), [this](auto is_ready) {
+          return started_ && std::ranges::all_of(peers_, [&](const Peer& peer) {
+                   return is_ready(WaitTargetOf(peer.channels->in->get()));
+                 });
+        });
   }
   return WaitTargetOf(arrival_.get());
 }

@@ -24,6 +24,7 @@
 #include "pcomm/base/rank.h"
 #include "pcomm/collective/aligned_storage.h"
 #include "pcomm/collective/erased.h"
+#include "pcomm/core/condition.h"
 #include "pcomm/core/receiver.h"
 #include "pcomm/core/sender.h"
 #include "pcomm/datatype/datatype.h"
@@ -32,7 +33,6 @@
 #include "pcomm/halo/pattern.h"
 #include "pcomm/halo/shared_nodes.h"
 #include "pcomm/progress/deadline.h"
-#include "pcomm/core/condition.h"
 
 namespace pcomm::collective_internal {
 
@@ -69,7 +69,8 @@ class HaloExchange {
   absl::Status Finish(ErasedFields fields, const Reducer* reducer,
                       const Deadline& deadline);
 
- // The target is ready when an exchange has started, and every message has come.
+  // The target is ready when an exchange has started, and every message has
+  // come.
   internal::WaitTarget wait_target();
 
  private:

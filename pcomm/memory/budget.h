@@ -2,8 +2,8 @@
 #define PCOMM_MEMORY_BUDGET_H_
 
 #include <cstddef>
-#include <utility>
 #include <functional>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -45,14 +45,16 @@ class Budget {
 
   // `reclaim` frees memory that is only kept for reuse. It is called before
   // anything is refused.
-  void set_reclaimer(std::function<void()> reclaim) { reclaim_ = std::move(reclaim); }
+  void set_reclaimer(std::function<void()> reclaim) {
+    reclaim_ = std::move(reclaim);
+  }
 
   absl::StatusOr<Charge> ChargeFor(size_t bytes) {
     if (bytes > left() && reclaim_ != nullptr) reclaim_();
     if (bytes > left()) {
       return absl::ResourceExhaustedError(absl::StrCat(
-          "it needs ", bytes, " bytes, but rank ", rank_, " has only ",
-          left(), " left of its budget of ", limit_,
+          "it needs ", bytes, " bytes, but rank ", rank_, " has only ", left(),
+          " left of its budget of ", limit_,
           "; drop other channels or regions, or raise PCOMM_MEMORY_BUDGET"));
     }
     used_ += bytes;

@@ -115,7 +115,7 @@ absl::Status Dialer::DialNext() {
 void Dialer::NoteFailure(size_t target, int error) {
   // A missing route may come back, so only a refusal is final.
   if (error == ECONNREFUSED || error == ECONNRESET) {
- refused_[target] = true;
+    refused_[target] = true;
   }
 }
 

@@ -9,13 +9,13 @@
 #ifndef PCOMM_NET_DIALER_H_
 #define PCOMM_NET_DIALER_H_
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <deque>
 #include <functional>
 #include <optional>
 #include <vector>
-#include <algorithm>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -70,7 +70,7 @@ class Dialer {
   Nanos redial_interval_;
   std::function<absl::Status(int socket)> watch_;
   std::vector<bool> refused_;
-  
+
   std::deque<Call> calls_;  // The oldest comes first.
   size_t next_target_ = 0;
   Clock::time_point next_dial_;

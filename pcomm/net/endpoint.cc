@@ -131,8 +131,8 @@ void Endpoint::IssueNext() {
   next.request = request;
   ++open_requests_;
   // Until the first operation has ended, UCX has no protocol to name.
-  if (next.kind != Transmission::kGet && next.bytes.size() >= kLargeWrite && ended_ > 0 &&
-      large_write_protocol_.empty()) {
+  if (next.kind != Transmission::kGet && next.bytes.size() >= kLargeWrite &&
+      ended_ > 0 && large_write_protocol_.empty()) {
     NoteProtocol(request);
   }
 }
@@ -179,8 +179,10 @@ void* Endpoint::Issue(Transmission& operation) {
                               operation.key->get(), &params);
     case Transmission::kGet:
       // The bytes of a get are those of a block, which can be written.
-      return ucx_.ucp_get_nbx(endpoint_, const_cast<std::byte*>(operation.bytes.data()),
-                              operation.bytes.size(), operation.address, operation.key->get(), &params);
+      return ucx_.ucp_get_nbx(endpoint_,
+                              const_cast<std::byte*>(operation.bytes.data()),
+                              operation.bytes.size(), operation.address,
+                              operation.key->get(), &params);
     case Transmission::kFlushUnlessTcp:
       if (over_tcp_) return nullptr;
       break;

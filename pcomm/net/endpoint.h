@@ -22,16 +22,16 @@
 
 namespace pcomm::internal {
 
-// A key gives the right to put into, and to get from, one of a peer's segments. It is null once
-// the endpoint is closed.
+// A key gives the right to put into, and to get from, one of a peer's segments.
+// It is null once the endpoint is closed.
 using RemoteKey = std::unique_ptr<ucp_rkey, void (*)(ucp_rkey_h)>;
 
 struct Transmission {
   enum Kind {
     kMessage,         // Sends an active message of `header` and `bytes`.
     kPut,             // Puts `bytes`.
-    kGet,  // Fills `bytes`.
-    kFlag,  // Puts `word`.
+    kGet,             // Fills `bytes`.
+    kFlag,            // Puts `word`.
     kFencedFlag,      // Puts `word` behind a fence, once the put before it has
                       // ended.
     kFlush,           // Ends when all before it has arrived.

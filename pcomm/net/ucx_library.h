@@ -31,7 +31,7 @@ inline constexpr unsigned kOldestUcxMinor = 19;
   X(ucp_ep_flush_nbx)               \
   X(ucp_ep_query)                   \
   X(ucp_ep_rkey_unpack)             \
-  X(ucp_get_nbx) \
+  X(ucp_get_nbx)                    \
   X(ucp_get_version)                \
   X(ucp_init_version)               \
   X(ucp_mem_map)                    \

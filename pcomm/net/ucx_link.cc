@@ -1,8 +1,8 @@
 #include "pcomm/net/ucx_link.h"
 
 #include <algorithm>
-#include <utility>
 #include <chrono>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -129,8 +129,10 @@ void UcxLink::Outwait(uint64_t mark) {
   while (endpoint_.ended() < mark && cause_.ok()) {
     worker_.Progress();
     endpoint_.Pump();
-    if (endpoint_.ended() < mark && std::chrono::steady_clock::now() > deadline) {
-      MarkFailed(absl::UnavailableError("a transfer that was given up did not come to rest"));
+    if (endpoint_.ended() < mark &&
+        std::chrono::steady_clock::now() > deadline) {
+      MarkFailed(absl::UnavailableError(
+          "a transfer that was given up did not come to rest"));
     }
   }
   // The card writes no more once its queue pair is closed.

@@ -3,11 +3,11 @@
 #include <chrono>
 #include <utility>
 
+#include "pcomm/base/assertion.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/base/wire.h"
 #include "pcomm/net/outbox.h"
 #include "pcomm/net/ucx_segment.h"
-#include "pcomm/base/assertion.h"
 
 namespace pcomm::internal {
 namespace {
@@ -61,12 +61,13 @@ class UcxRemoteMemory final : public RemoteMemory {
 
   uint64_t Get(const Slice& target, size_t offset) override {
     PCOMM_ASSERT(key_ != nullptr);
-    return last_get_ = link_.endpoint().Start({.kind = Transmission::kGet,
-                                   .bytes = target.bytes(),
-                                   .registration = SegmentOf(*target.block).Register(),
-                                   .owner = target.block,
-                                   .key = key_,
-                                   .address = address_ + offset});
+    return last_get_ = link_.endpoint().Start(
+               {.kind = Transmission::kGet,
+                .bytes = target.bytes(),
+                .registration = SegmentOf(*target.block).Register(),
+                .owner = target.block,
+                .key = key_,
+                .address = address_ + offset});
   }
 
   void StopGetting() override { link_.Outwait(last_get_); }

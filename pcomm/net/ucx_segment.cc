@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cerrno>
 #include <cstring>
-#include <bit>
 
 #include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
@@ -21,8 +21,10 @@ namespace {
 // UCX registers all memory for writing, and logs an error if that fails. A
 // kernel that cannot tell refuses even the empty range.
 bool IsReadOnly(std::span<std::byte> bytes) {
-  const size_t before = std::bit_cast<uintptr_t>(bytes.data()) % static_cast<size_t>(getpagesize());
-  return !PopulatePages({bytes.data() - before, bytes.size() + before}) && PopulatePages({});
+  const size_t before = std::bit_cast<uintptr_t>(bytes.data()) %
+                        static_cast<size_t>(getpagesize());
+  return !PopulatePages({bytes.data() - before, bytes.size() + before}) &&
+         PopulatePages({});
 }
 
 }  // namespace
@@ -77,9 +79,11 @@ absl::StatusOr<std::unique_ptr<UcxSegment>> UcxSegment::Adopt(
     UcxContext& context, std::span<std::byte> bytes,
     std::shared_ptr<void> owner) {
   if (owner == nullptr && IsReadOnly(bytes)) {
-    return absl::FailedPreconditionError("read-only memory cannot be registered");
+    return absl::FailedPreconditionError(
+        "read-only memory cannot be registered");
   }
-  auto segment = absl::WrapUnique( new UcxSegment(context, bytes, std::move(owner), /*pinned=*/true));
+  auto segment = absl::WrapUnique(
+      new UcxSegment(context, bytes, std::move(owner), /*pinned=*/true));
   if (segment->Register() == nullptr) {
     return absl::ResourceExhaustedError(absl::StrCat(
         "cannot register ", bytes.size(), " bytes; check `ulimit -l`"));

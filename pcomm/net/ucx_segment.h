@@ -67,7 +67,7 @@ class UcxSegment final : public Segment {
 
   UcxContext& context_;
   // It is null if UCX allocated the memory, or a caller has lent it.
-  std::shared_ptr<void> owner_;  
+  std::shared_ptr<void> owner_;
   std::span<std::byte> bytes_;
   bool pinned_;
   HugePageAdvice advice_{std::span<std::byte>()};

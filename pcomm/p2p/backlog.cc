@@ -25,7 +25,8 @@ void Backlog::IndexAll() {
   for (; !unindexed_.empty(); unindexed_.pop_front()) {
     const auto& [message, exact] = unindexed_.front();
     messages_[message] = exact;
-    for (const Pattern& pattern : {exact, Pattern(exact.first, MatchKey::kAnyTag)}) {
+    for (const Pattern& pattern :
+         {exact, Pattern(exact.first, MatchKey::kAnyTag)}) {
       messages_by_pattern_.insert({pattern, message});
       ReviveOldestAsk(pattern);
     }

@@ -2,15 +2,15 @@
 #define PCOMM_P2P_BACKLOG_H_
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <utility>
 #include <vector>
-#include <deque>
 
 #include "absl/container/btree_map.h"
 #include "absl/container/btree_set.h"
-#include "pcomm/p2p/protocol.h"
 #include "pcomm/memory/recycler.h"
+#include "pcomm/p2p/protocol.h"
 
 namespace pcomm::internal {
 
@@ -27,7 +27,10 @@ class Backlog {
   explicit Backlog(Recycler& recycler) : unindexed_(recycler) {}
 
   bool empty() const { return unindexed_.empty() && messages_.empty(); }
-  uint64_t oldest() const { return messages_.empty() ? unindexed_.front().first : messages_.begin()->first; }
+  uint64_t oldest() const {
+    return messages_.empty() ? unindexed_.front().first
+                             : messages_.begin()->first;
+  }
 
   void Add(uint64_t message, uint64_t context, int64_t tag);
 

@@ -1,11 +1,11 @@
 #ifndef PCOMM_P2P_BOUNCE_BUFFER_H_
 #define PCOMM_P2P_BOUNCE_BUFFER_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
-#include <utility>
-#include <algorithm>
 #include <span>
+#include <utility>
 
 #include "pcomm/base/envelope.h"
 #include "pcomm/memory/storage.h"
@@ -29,7 +29,8 @@ class BounceBuffer final : public MessageStandIn {
   }
 
   // Makes a small one that holds these bytes.
-  explicit BounceBuffer(std::span<const std::byte> bytes) : BounceBuffer(bytes.size()) {
+  explicit BounceBuffer(std::span<const std::byte> bytes)
+      : BounceBuffer(bytes.size()) {
     std::ranges::copy(bytes, payload());
   }
 

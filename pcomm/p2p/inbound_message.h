@@ -88,15 +88,19 @@ struct InboundMessage {
 class MessageRef {
  public:
   static MessageRef New(Recycler& recycler, const MatchKey& key) {
-    return MessageRef(*new (recycler.Take(sizeof(InboundMessage))) InboundMessage(recycler, key));
+    return MessageRef(*new (recycler.Take(sizeof(InboundMessage)))
+                          InboundMessage(recycler, key));
   }
 
   MessageRef() = default;
-  explicit MessageRef(InboundMessage& message) : message_(&message) { ++message.references; }
+  explicit MessageRef(InboundMessage& message) : message_(&message) {
+    ++message.references;
+  }
   MessageRef(const MessageRef& other) : message_(other.message_) {
     if (message_ != nullptr) ++message_->references;
   }
-  MessageRef(MessageRef&& other) noexcept : message_(std::exchange(other.message_, nullptr)) {}
+  MessageRef(MessageRef&& other) noexcept
+      : message_(std::exchange(other.message_, nullptr)) {}
   MessageRef& operator=(MessageRef other) noexcept {
     std::swap(message_, other.message_);
     return *this;

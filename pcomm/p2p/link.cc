@@ -35,8 +35,10 @@ Served Link::Serve() {
   const uint64_t copied = shared_.counts.direct;
   // A window of receives is filled in one step.
   constexpr int kMostMessagesPerStep = 64;
-  for (int read = 1; ReadOne() && read < kMostMessagesPerStep && shared_.matcher.has_posted() &&
-                     reader_.HasFragment() && reader_.header().kind == FragmentHeader::kMessage; ++read) {
+  for (int read = 1; ReadOne() && read < kMostMessagesPerStep &&
+                     shared_.matcher.has_posted() && reader_.HasFragment() &&
+                     reader_.header().kind == FragmentHeader::kMessage;
+       ++read) {
   }
   if (!queue_.idle()) queue_.Serve();
   // A control message may have set off a direct copy.

@@ -6,8 +6,8 @@
 //
 //   older   trees, by pattern and by serial   |   list   newer
 //
-// An Item has a `key`, a `serial` of which lower ones are older, and `links`. It
-// is in one queue at a time, and no queue owns its items.
+// An Item has a `key`, a `serial` of which lower ones are older, and `links`.
+// It is in one queue at a time, and no queue owns its items.
 
 #ifndef PCOMM_P2P_MATCH_QUEUES_H_
 #define PCOMM_P2P_MATCH_QUEUES_H_
@@ -38,7 +38,8 @@ enum class MatchSide { kMessages, kReceives };
 template <typename Item, MatchSide kSide>
 class MatchQueue {
  public:
-  explicit MatchQueue(Recycler& recycler) : by_pattern_(recycler), by_serial_(recycler) {}
+  explicit MatchQueue(Recycler& recycler)
+      : by_pattern_(recycler), by_serial_(recycler) {}
 
   bool empty() const { return oldest_ == nullptr && by_serial_.empty(); }
 
@@ -69,7 +70,8 @@ class MatchQueue {
     constexpr int kMostToScan = 32;
     Item* item = oldest_;
     for (int scanned = 0; item != nullptr && scanned < kMostToScan; ++scanned) {
-      if (kHoldsMessages ? Matches(key, item->key) : Matches(item->key, key)) return item;
+      if (kHoldsMessages ? Matches(key, item->key) : Matches(item->key, key))
+        return item;
       item = item->links.newer;
     }
     if (item == nullptr) return nullptr;
@@ -87,8 +89,11 @@ class MatchQueue {
     IndexAll();
     if (kHoldsMessages) IndexUnder(kExact);
     std::vector<Item*> items;
-    for (auto at = by_pattern_.lower_bound({{group, MatchKey::kAnySource, MatchKey::kAnyTag}, 0});
-         at != by_pattern_.end() && MatchKey::GroupOf(at->first.first.context) == group; ++at) {
+    for (auto at = by_pattern_.lower_bound(
+             {{group, MatchKey::kAnySource, MatchKey::kAnyTag}, 0});
+         at != by_pattern_.end() &&
+         MatchKey::GroupOf(at->first.first.context) == group;
+         ++at) {
       if (at->first.first == at->second->key) items.push_back(at->second);
     }
     return items;
@@ -98,7 +103,8 @@ class MatchQueue {
   std::vector<Item*> NewerThan(uint64_t serial) const {
     IndexAll();
     std::vector<Item*> items;
-    for (auto at = by_serial_.upper_bound(serial); at != by_serial_.end(); ++at) {
+    for (auto at = by_serial_.upper_bound(serial); at != by_serial_.end();
+         ++at) {
       items.push_back(at->second);
     }
     return items;
@@ -107,7 +113,8 @@ class MatchQueue {
 
  private:
   template <typename Key>
-  using Tree = absl::btree_map<Key, Item*, std::less<Key>, Recycled<std::pair<const Key, Item*>>>;
+  using Tree = absl::btree_map<Key, Item*, std::less<Key>,
+                               Recycled<std::pair<const Key, Item*>>>;
 
   static constexpr bool kHoldsMessages = kSide == MatchSide::kMessages;
 
@@ -115,7 +122,8 @@ class MatchQueue {
   static constexpr size_t kExact = 0;
   static constexpr size_t kForms = 4;
   static size_t FormOf(const MatchKey& pattern) {
-    return (pattern.peer == MatchKey::kAnySource ? 1 : 0) + (pattern.tag == MatchKey::kAnyTag ? 2 : 0);
+    return (pattern.peer == MatchKey::kAnySource ? 1 : 0) +
+           (pattern.tag == MatchKey::kAnyTag ? 2 : 0);
   }
 
   // A receive stands under its own pattern, and a message under its pattern of
@@ -132,11 +140,15 @@ class MatchQueue {
     item.links.is_listed = false;
     if (!kHoldsMessages) forms_.set(FormOf(item.key));
     by_serial_.insert(by_serial_.end(), {item.serial, &item});
-    ForEachPatternOf(item, [&](const MatchKey& pattern) { by_pattern_[{pattern, item.serial}] = &item; });
+    ForEachPatternOf(item, [&](const MatchKey& pattern) {
+      by_pattern_[{pattern, item.serial}] = &item;
+    });
   }
 
   [[gnu::noinline]] void Unindex(const Item& item) {
-    ForEachPatternOf(item, [&](const MatchKey& pattern) { by_pattern_.erase({pattern, item.serial}); });
+    ForEachPatternOf(item, [&](const MatchKey& pattern) {
+      by_pattern_.erase({pattern, item.serial});
+    });
     by_serial_.erase(item.serial);
     if (by_serial_.empty()) forms_.reset();
   }
@@ -156,7 +168,9 @@ class MatchQueue {
 
   Item* OldestUnder(const MatchKey& pattern) const {
     const auto found = by_pattern_.lower_bound({pattern, 0});
-    return found != by_pattern_.end() && found->first.first == pattern ? found->second : nullptr;
+    return found != by_pattern_.end() && found->first.first == pattern
+               ? found->second
+               : nullptr;
   }
 
   [[gnu::noinline]] Item* FindIndexed(const MatchKey& key) const {
@@ -166,8 +180,11 @@ class MatchQueue {
     }
     Item* oldest = nullptr;
     for (size_t form = 0; form < kForms; ++form) {
-      Item* const item = forms_[form] ? OldestUnder(PatternsOf(key)[form]) : nullptr;
-      if (item != nullptr && (oldest == nullptr || item->serial < oldest->serial)) oldest = item;
+      Item* const item =
+          forms_[form] ? OldestUnder(PatternsOf(key)[form]) : nullptr;
+      if (item != nullptr &&
+          (oldest == nullptr || item->serial < oldest->serial))
+        oldest = item;
     }
     return oldest;
   }

@@ -106,10 +106,13 @@ PointToPoint::PointToPoint(Channels& channels, Carrier& home,
       channels_(channels),
       home_(home),
       hosts_(hosts),
-      rendezvous_(peers_, channels.budget, progress_.services(), *this, counts_, recycler_),
-      matcher_(peers_, groups_, rendezvous_, *this, counts_, recycler_, unexpected_budget),
-      shared_{peers_,      groups_, channels, matcher_,
-              rendezvous_, counts_, recycler_, loss_,    [this] { forwarder(); }} {
+      rendezvous_(peers_, channels.budget, progress_.services(), *this, counts_,
+                  recycler_),
+      matcher_(peers_, groups_, rendezvous_, *this, counts_, recycler_,
+               unexpected_budget),
+      shared_{peers_,    groups_,     channels,
+              matcher_,  rendezvous_, counts_,
+              recycler_, loss_,       [this] { forwarder(); }} {
   channels_.inbound.SetLinkTaker([this](InRing& ring) {
     if (Link* const link = LinkTo(ring.peer())) link->reader().Add(ring);
   });

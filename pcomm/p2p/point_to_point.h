@@ -19,6 +19,7 @@
 #include "pcomm/carrier/carrier.h"
 #include "pcomm/channel/channels.h"
 #include "pcomm/memory/buffer.h"
+#include "pcomm/memory/recycler.h"
 #include "pcomm/p2p/control_channel.h"
 #include "pcomm/p2p/link.h"
 #include "pcomm/p2p/link_rings.h"
@@ -34,7 +35,6 @@
 #include "pcomm/peer/peer_table.h"
 #include "pcomm/progress/deadline.h"
 #include "pcomm/progress/progress.h"
-#include "pcomm/memory/recycler.h"
 
 namespace pcomm::internal {
 
@@ -58,8 +58,9 @@ class PointToPoint final : private ControlChannel {
   // did.
   bool TrySendNow(GroupRecord& group, const MatchKey& to, const Buffer& buffer);
 
-  // Starts a send. Any error is how the request ends. Without memory for a ring the whole link fails, since the caller may send on before it looks, and would leave a
-  // gap.
+  // Starts a send. Any error is how the request ends. Without memory for a ring
+  // the whole link fails, since the caller may send on before it looks, and
+  // would leave a gap.
   void StartSend(GroupRecord& group, int peer, OutboundMessage message,
                  SendRequest& request);
 

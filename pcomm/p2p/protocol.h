@@ -12,8 +12,8 @@
 //               <------------------   Closed
 //
 // The receiver copies by itself out of a mapping or a lease. Between hosts it
-// may get the data, and then says so in ClearToSend: only Finished tells it that
-// the sender had not yet given the memory back to its program.
+// may get the data, and then says so in ClearToSend: only Finished tells it
+// that the sender had not yet given the memory back to its program.
 //
 // Until Finished, the sender may send a Withdrawal, and the receiver may ask
 // for one with Halt. An exposure is a transfer that is announced and then stays
@@ -38,13 +38,13 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 #include <tuple>
 #include <variant>
-#include <string_view>
 
+#include "pcomm/carrier/lease.h"
 #include "pcomm/datatype/element_type.h"
 #include "pcomm/peer/group_frames.h"
-#include "pcomm/carrier/lease.h"
 
 namespace pcomm::internal {
 
@@ -99,7 +99,8 @@ struct ReadyToSend {
   Lease lease = {};
   uint64_t ask = 0;  // It is 0 unless the transfer answers an ask.
   static auto Fields(auto& s) {
-    return std::tie(s.transfer, s.context, s.tag, s.type, s.size, s.memory_key, s.is_borrowed, s.lease, s.ask);
+    return std::tie(s.transfer, s.context, s.tag, s.type, s.size, s.memory_key,
+                    s.is_borrowed, s.lease, s.ask);
   }
 };
 
@@ -138,7 +139,9 @@ struct ClearToSend {
   uint64_t transfer = 0;
   std::string_view memory_key = {};
   uint8_t has_data = 0;  // The receiver has got it by itself.
-  static auto Fields(auto& s) { return std::tie(s.transfer, s.memory_key, s.has_data); }
+  static auto Fields(auto& s) {
+    return std::tie(s.transfer, s.memory_key, s.has_data);
+  }
 };
 
 // Turns a withdrawal down, because it would reorder the messages or comes too
@@ -208,7 +211,7 @@ struct CopyCounts {
   uint64_t staged = 0;  // They were copied into or out of a ring.
   uint64_t direct = 0;  // They were copied to or from the peer's memory.
   uint64_t put = 0;     // They were handed to the carrier where they lay.
-  uint64_t got = 0;  // The carrier fetched them from where they lay.
+  uint64_t got = 0;     // The carrier fetched them from where they lay.
 };
 
 }  // namespace pcomm::internal

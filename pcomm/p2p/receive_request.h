@@ -9,10 +9,10 @@
 #include "pcomm/p2p/bounce_buffer.h"
 #include "pcomm/p2p/inbound_message.h"
 #include "pcomm/p2p/match_key.h"
+#include "pcomm/p2p/match_queues.h"
 #include "pcomm/progress/request.h"
 #include "pcomm/progress/waitable.h"
 #include "pcomm/telemetry/wait_description.h"
-#include "pcomm/p2p/match_queues.h"
 
 namespace pcomm::internal {
 

@@ -41,7 +41,8 @@ const std::byte* SourceOf(const InboundMessage& message) {
 constexpr size_t kBytesPerGet = 1 << 20;
 
 bool IsCopying(const InboundMessage& message) {
-  return message.stage == InboundStage::kCommitting || message.stage == InboundStage::kPulling;
+  return message.stage == InboundStage::kCommitting ||
+         message.stage == InboundStage::kPulling;
 }
 
 bool HasWork(const InboundMessage& message) {
@@ -61,14 +62,12 @@ bool RendezvousReceiver::Add(const MessageRef& transfer) {
   return transfers_.try_emplace(KeyOf(*transfer), transfer).second;
 }
 
-MessageRef RendezvousReceiver::Find(int peer,
-                                                         uint64_t transfer) {
+MessageRef RendezvousReceiver::Find(int peer, uint64_t transfer) {
   const auto found = transfers_.find({peer, transfer});
   return found == transfers_.end() ? MessageRef() : found->second;
 }
 
-std::vector<MessageRef> RendezvousReceiver::All(
-    std::optional<int> peer) const {
+std::vector<MessageRef> RendezvousReceiver::All(std::optional<int> peer) const {
   std::vector<MessageRef> all;
   for (auto at = transfers_.lower_bound({peer.value_or(-1), 0});
        at != transfers_.end() &&
@@ -120,7 +119,8 @@ absl::Status RendezvousReceiver::Begin(InboundMessage& message,
   Carrier& carrier = peers_.CarrierTo(peer);
   const bool is_exposure = receive.mode == ReceiveRequest::Mode::kRemote;
   if (!message.memory_key.empty() && (is_exposure || carrier.shares_memory())) {
-    message.source = carrier.Attach(peer, message.memory_key, message.size).value_or(nullptr);
+    message.source = carrier.Attach(peer, message.memory_key, message.size)
+                         .value_or(nullptr);
   }
 
   if (is_exposure) {
@@ -147,7 +147,8 @@ absl::Status RendezvousReceiver::Begin(InboundMessage& message,
 }
 
 bool RendezvousReceiver::Ready() {
-  return !std::ranges::all_of(working_, [&](const MessageRef& message) { return AwaitsGet(*message); });
+  return !std::ranges::all_of(
+      working_, [&](const MessageRef& message) { return AwaitsGet(*message); });
 }
 
 Served RendezvousReceiver::Serve() {
@@ -168,7 +169,8 @@ void RendezvousReceiver::Advance(InboundMessage& message) {
       if (!done.ok()) return Close(message, Outcome::kGivenUp, done.status());
       if (!*done) return;
     }
-    if (SourceOf(message) != nullptr || (message.lease.valid() && target.layout == nullptr)) {
+    if (SourceOf(message) != nullptr ||
+        (message.lease.valid() && target.layout == nullptr)) {
       message.stage = InboundStage::kPulling;
     } else if (PrepareGets(message)) {
       message.stage = InboundStage::kGetting;
@@ -185,8 +187,9 @@ void RendezvousReceiver::Pull(InboundMessage& message) {
   const bool is_last = message.moved + size == message.size;
   if (const std::byte* const source = SourceOf(message)) {
     message.cursor.Unpack({source + message.moved, size});
-  } else if (!peers_.CarrierTo(peer).ReadLease(peer, message.lease, message.moved,
-                                               {message.target.data + message.moved, size}, is_last)) {
+  } else if (!peers_.CarrierTo(peer).ReadLease(
+                 peer, message.lease, message.moved,
+                 {message.target.data + message.moved, size}, is_last)) {
     // The sender either sends all of it, or has withdrawn it.
     return Accept(message);
   }
@@ -200,10 +203,12 @@ bool RendezvousReceiver::PrepareGets(InboundMessage& transfer) {
   Carrier& carrier = peers_.CarrierTo(peer);
   const Buffer& target = transfer.target;
   if (transfer.memory_key.empty() || target.layout != nullptr ||
-      !(transfer.source_is_borrowed || target.is_borrowed()) || !carrier.CanGet(peer)) {
+      !(transfer.source_is_borrowed || target.is_borrowed()) ||
+      !carrier.CanGet(peer)) {
     return false;
   }
-  transfer.source = carrier.Attach(peer, transfer.memory_key, transfer.size).value_or(nullptr);
+  transfer.source = carrier.Attach(peer, transfer.memory_key, transfer.size)
+                        .value_or(nullptr);
   // The key may have shown that the peer takes chunks only.
   if (transfer.source == nullptr || !carrier.CanGet(peer)) return false;
   transfer.landing = SliceOf(Registrable(target), carrier);
@@ -213,7 +218,8 @@ bool RendezvousReceiver::PrepareGets(InboundMessage& transfer) {
 bool RendezvousReceiver::AwaitsGet(const InboundMessage& message) const {
   const int peer = message.key.peer;
   return message.stage == InboundStage::kGetting &&
-         (peers_.stopped() || !peers_.CarrierTo(peer).IsFlushed(peer, message.get_mark));
+         (peers_.stopped() ||
+          !peers_.CarrierTo(peer).IsFlushed(peer, message.get_mark));
 }
 
 void RendezvousReceiver::GetMore(InboundMessage& transfer) {
@@ -221,9 +227,12 @@ void RendezvousReceiver::GetMore(InboundMessage& transfer) {
     transfer.landing.reset();
     transfer.stage = InboundStage::kAccepted;
     counts_.got += transfer.size;
-    return control_.Reply(transfer.key.peer, ClearToSend{.transfer = transfer.transfer, .has_data = 1});
+    return control_.Reply(
+        transfer.key.peer,
+        ClearToSend{.transfer = transfer.transfer, .has_data = 1});
   }
-  const Slice part = {transfer.landing->block, transfer.landing->offset + transfer.moved,
+  const Slice part = {transfer.landing->block,
+                      transfer.landing->offset + transfer.moved,
                       std::min(transfer.size - transfer.moved, kBytesPerGet)};
   transfer.get_mark = transfer.source->Get(part, transfer.moved);
   transfer.moved += part.size;
@@ -231,7 +240,8 @@ void RendezvousReceiver::GetMore(InboundMessage& transfer) {
 
 void RendezvousReceiver::Accept(InboundMessage& transfer) {
   const int peer = transfer.key.peer;
-  Registered registered = RegisterFor(peer, transfer.target, peers_.CarrierTo(peer));
+  Registered registered =
+      RegisterFor(peer, transfer.target, peers_.CarrierTo(peer));
   transfer.registration = std::move(registered.registration);
   transfer.moved = 0;
   transfer.stage = InboundStage::kAccepted;
@@ -254,8 +264,7 @@ void RendezvousReceiver::OnChunk(int peer, uint64_t id,
 }
 
 void RendezvousReceiver::On(int peer, const Finished& finished) {
-  const MessageRef transfer =
-      Find(peer, finished.transfer);
+  const MessageRef transfer = Find(peer, finished.transfer);
   if (transfer == nullptr || transfer->stage != InboundStage::kAccepted ||
       (transfer->moved != transfer->size &&
        (transfer->moved != 0 || transfer->registration == nullptr))) {
@@ -337,7 +346,8 @@ void RendezvousReceiver::Close(InboundMessage& message, Outcome outcome,
                                          TrafficCounters::kTagged);
     CountMessage(traffic.received(), message.size);
   }
-  if (message.stage == InboundStage::kGetting && !peers_.stopped()) message.source->StopGetting();
+  if (message.stage == InboundStage::kGetting && !peers_.stopped())
+    message.source->StopGetting();
   message.landing.reset();
   transfers_.erase(KeyOf(message));
   message.stage = InboundStage::kOver;

@@ -9,24 +9,24 @@
 //     +----> exposed --------------------------------+
 //
 // A transfer is pulled if its source is mapped or leased. A large one is got if
-// the carrier can do that and the sender cannot put it. Any other, and one whose
-// lease fails, is accepted, so
-// that the sender moves it. Committing, pulling and getting go in long steps, which are
-// the work of a service. From the first two, a transfer may be suspended, and is then
-// held again. All calls need the job's lock.
+// the carrier can do that and the sender cannot put it. Any other, and one
+// whose lease fails, is accepted, so that the sender moves it. Committing,
+// pulling and getting go in long steps, which are the work of a service. From
+// the first two, a transfer may be suspended, and is then held again. All calls
+// need the job's lock.
 
 #ifndef PCOMM_P2P_RENDEZVOUS_RECEIVER_H_
 #define PCOMM_P2P_RENDEZVOUS_RECEIVER_H_
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <memory>
 #include <optional>
 #include <span>
 #include <utility>
 #include <vector>
-#include <functional>
 
 #include "absl/container/btree_map.h"
 #include "absl/status/status.h"
@@ -45,12 +45,16 @@ namespace pcomm::internal {
 class RendezvousReceiver final : private Service {
  public:
   RendezvousReceiver(PeerTable& peers, Budget& budget, Services& services,
-                     ControlChannel& control, CopyCounts& counts, Recycler& recycler)
+                     ControlChannel& control, CopyCounts& counts,
+                     Recycler& recycler)
       : peers_(peers),
         budget_(budget),
         services_(services),
         control_(control),
-        counts_(counts), transfers_(recycler), working_(recycler), rematchable_(recycler) {}
+        counts_(counts),
+        transfers_(recycler),
+        working_(recycler),
+        rematchable_(recycler) {}
 
   // Lists an announced transfer. Returns false if its number is in use.
   bool Add(const MessageRef& transfer);
@@ -58,8 +62,7 @@ class RendezvousReceiver final : private Service {
   MessageRef Find(int peer, uint64_t transfer);
 
   // Returns the transfers of one peer, or of all.
-  std::vector<MessageRef> All(
-      std::optional<int> peer) const;
+  std::vector<MessageRef> All(std::optional<int> peer) const;
 
   // Starts to move a message that fits `receive`. It may also be one that has
   // come whole, and is too large for one step. An error changes nothing.
@@ -112,7 +115,9 @@ class RendezvousReceiver final : private Service {
   static Key KeyOf(const InboundMessage& message);
 
   bool Ready() override;
-  Arming Arm() override { return working_.empty() ? Arming::kArmed : Arming::kMustPoll; }
+  Arming Arm() override {
+    return working_.empty() ? Arming::kArmed : Arming::kMustPoll;
+  }
   Served Serve() override;
 
   absl::Status MakeBounceBuffer(InboundMessage& transfer);
@@ -134,8 +139,11 @@ class RendezvousReceiver final : private Service {
   Services& services_;
   ControlChannel& control_;
   CopyCounts& counts_;
-  absl::btree_map<Key, MessageRef, std::less<Key>, Recycled<std::pair<const Key, MessageRef>>> transfers_;
-  // These are committing, pulling or getting, unless they have been closed since.
+  absl::btree_map<Key, MessageRef, std::less<Key>,
+                  Recycled<std::pair<const Key, MessageRef>>>
+      transfers_;
+  // These are committing, pulling or getting, unless they have been closed
+  // since.
   std::list<MessageRef, Recycled<MessageRef>> working_;
   ReceiveQueue<ReceiveRequest> rematchable_;
 };

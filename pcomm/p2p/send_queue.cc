@@ -122,8 +122,10 @@ void SendQueue::Start(OutboundMessage message, SendRequest* request) {
   } else {
     streams_.push_back(id);
   }
-  Entry& send =
-      sends_.emplace_hint(sends_.end(), id, Entry{std::move(message), id, request})->second;
+  Entry& send = sends_
+                    .emplace_hint(sends_.end(), id,
+                                  Entry{std::move(message), id, request})
+                    ->second;
   send.cursor = send.buffer.cursor();
   if (request != nullptr) {
     request->queue_ = this;
@@ -141,7 +143,8 @@ void SendQueue::Queue(const ControlMessage& message,
                       uint64_t withdrawn_transfer) {
   encoded_.clear();
   WireWriter(encoded_).Write(message);
-  control_.push_back({RecycledString(encoded_, control_.get_allocator()), withdrawn_transfer});
+  control_.push_back(
+      {RecycledString(encoded_, control_.get_allocator()), withdrawn_transfer});
 }
 
 void SendQueue::SendBehindMessages(const GroupDroppedFrame& notice) {
@@ -282,9 +285,11 @@ void SendQueue::Announce(Entry& send, uint64_t ask) {
 
 std::string SendQueue::Open(Entry& send) {
   Carrier& carrier = peers_.CarrierTo(peer_);
-  const bool is_for_gets = send.buffer.size >= kSmallestGet && send.buffer.size <= kLargestGet &&
-                           send.buffer.layout == nullptr && carrier.CanGet(peer_);
-  if (!is_for_gets && !carrier.shares_memory() && send.kind != Kind::kExposure) return "";
+  const bool is_for_gets =
+      send.buffer.size >= kSmallestGet && send.buffer.size <= kLargestGet &&
+      send.buffer.layout == nullptr && carrier.CanGet(peer_);
+  if (!is_for_gets && !carrier.shares_memory() && send.kind != Kind::kExposure)
+    return "";
   const Buffer source = is_for_gets ? Registrable(send.buffer) : send.buffer;
   Registered registered = RegisterFor(peer_, source, carrier);
   send.registration = std::move(registered.registration);
@@ -294,7 +299,8 @@ std::string SendQueue::Open(Entry& send) {
 
 void SendQueue::EndLease(Entry& send) {
   if (!send.lease.valid()) return;
-  const LeaseState state = peers_.CarrierTo(peer_).EndLease(std::exchange(send.lease, {}));
+  const LeaseState state =
+      peers_.CarrierTo(peer_).EndLease(std::exchange(send.lease, {}));
   if (send.transfer.stage() != TransferStage::kAnnounced) return;
   if (state == LeaseState::kReading) send.transfer.NoteDataSent();
   if (state == LeaseState::kRead) send.transfer.NoteTaken();
@@ -526,7 +532,9 @@ void SendQueue::FailAll(const absl::Status& cause) {
   while (!sends_.empty()) {
     Entry& send = sends_.begin()->second;
     if (send.transfer.stage() != TransferStage::kWaiting) {
-      peers_.Shield(peer_, send.buffer.is_borrowed() ? send.opened : send.buffer.storage, send.registration.get());
+      peers_.Shield(
+          peer_, send.buffer.is_borrowed() ? send.opened : send.buffer.storage,
+          send.registration.get());
     }
     End(send, cause);
   }
@@ -553,7 +561,8 @@ void SendQueue::EndIfClosed(Entry& send) {
 void SendQueue::End(Entry& send, const absl::Status& status) {
   EndLease(send);
   const uint64_t id = send.id;
-  Entry* const exposure = send.is_message() && send.exposure != 0 ? Find(send.exposure) : nullptr;
+  Entry* const exposure =
+      send.is_message() && send.exposure != 0 ? Find(send.exposure) : nullptr;
   if (send.is_message() && send.outcome == Outcome::kReceived) {
     CountMessage(traffic_.sent(), send.buffer.size);
   }

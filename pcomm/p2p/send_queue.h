@@ -3,12 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <map>
 #include <memory>
 #include <span>
 #include <string>
-#include <functional>
 #include <utility>
 
 #include "absl/container/btree_set.h"
@@ -20,6 +20,7 @@
 #include "pcomm/datatype/cursor.h"
 #include "pcomm/datatype/element_type.h"
 #include "pcomm/memory/buffer.h"
+#include "pcomm/memory/recycler.h"
 #include "pcomm/p2p/backlog.h"
 #include "pcomm/p2p/link_rings.h"
 #include "pcomm/p2p/match_key.h"
@@ -34,7 +35,6 @@
 #include "pcomm/progress/waitable.h"
 #include "pcomm/telemetry/traffic_counters.h"
 #include "pcomm/telemetry/wait_description.h"
-#include "pcomm/memory/recycler.h"
 
 namespace pcomm::internal {
 
@@ -79,14 +79,19 @@ class SendQueue {
  public:
   // The first failure of a send that nobody waits for goes into `loss`.
   // `service` is signalled when there may be something to do.
-  SendQueue(PeerTable& peers, Outbound& outbound, int peer, CopyCounts& counts, Recycler& recycler, absl::Status& loss, Waitable& service)
+  SendQueue(PeerTable& peers, Outbound& outbound, int peer, CopyCounts& counts,
+            Recycler& recycler, absl::Status& loss, Waitable& service)
       : peers_(peers),
         peer_(peer),
         counts_(counts),
         traffic_(peers.telemetry().traffic(), peer, TrafficCounters::kTagged),
         loss_(loss),
         service_(service),
-        writer_(peers, outbound, peer, service), control_(recycler), sends_(recycler), backlog_(recycler), streams_(recycler) {}
+        writer_(peers, outbound, peer, service),
+        control_(recycler),
+        sends_(recycler),
+        backlog_(recycler),
+        streams_(recycler) {}
 
   LinkWriter& writer() { return writer_; }
 
@@ -234,7 +239,9 @@ class SendQueue {
   absl::flat_hash_map<uint64_t, GroupDroppedFrame> notices_by_group_;
   // These asks are in the groups of those notices. Some may have been answered.
   absl::btree_set<uint64_t> last_asks_;
-  std::map<uint64_t, Entry, std::less<>, Recycled<std::pair<const uint64_t, Entry>>> sends_;
+  std::map<uint64_t, Entry, std::less<>,
+           Recycled<std::pair<const uint64_t, Entry>>>
+      sends_;
   Backlog backlog_;
   // Some of these may have ended or been withdrawn.
   std::list<uint64_t, Recycled<uint64_t>> streams_;

@@ -267,8 +267,7 @@ absl::Status TagMatcher::CheckFit(const ReceiveRequest& receive,
   return absl::OkStatus();
 }
 
-bool TagMatcher::Give(ReceiveRequest& receive,
-                      const MessageRef& message) {
+bool TagMatcher::Give(ReceiveRequest& receive, const MessageRef& message) {
   receive.matched = message->key;
   receive.size = message->size;
   if (absl::Status fits = CheckFit(receive, *message); !fits.ok()) {
@@ -286,7 +285,10 @@ bool TagMatcher::Give(ReceiveRequest& receive,
   if (message->stage == InboundMessage::Stage::kOver) {
     receive.End(message->why_over);
   } else if (whole && receive.mode != Mode::kBuffer) {
-    receive.bounce_buffer = message->bounce_buffer != nullptr ? std::move(message->bounce_buffer) : std::make_unique<BounceBuffer>(message->payload());
+    receive.bounce_buffer =
+        message->bounce_buffer != nullptr
+            ? std::move(message->bounce_buffer)
+            : std::make_unique<BounceBuffer>(message->payload());
     receive.End(absl::OkStatus());
   } else if (whole && message->size <= kLongStepBytes) {
     receive.buffer.cursor().Unpack(message->payload());
@@ -320,9 +322,8 @@ bool TagMatcher::TryToBypass(Bypass& receive, EagerCredits::Account& account,
 
 // Messages.
 
-MessageRef TagMatcher::NewMessage(const MatchKey& key,
-                                                       uint64_t type,
-                                                       size_t size) {
+MessageRef TagMatcher::NewMessage(const MatchKey& key, uint64_t type,
+                                  size_t size) {
   MessageRef message = MessageRef::New(recycler_, key);
   message->serial = ++last_serial_;
   message->type = type;
@@ -355,7 +356,8 @@ bool TagMatcher::OnMessage(int peer, EagerCredits::Account& account,
 
   const auto message = NewMessage(key, header.type, data.size());
   // Any object may be read as chars.
-  message->eager_bytes.append(reinterpret_cast<const char*>(data.data()), data.size());
+  message->eager_bytes.append(reinterpret_cast<const char*>(data.data()),
+                              data.size());
   Charge(*message, CostOf(data.size()));
   Dispatch(message);
   return false;
@@ -400,8 +402,7 @@ void TagMatcher::On(int peer, const ReadyToSend& ready,
   if (!withdrawal_follows) Dispatch(message);
 }
 
-void TagMatcher::AnswerAsk(uint64_t ask,
-                           const MessageRef& message) {
+void TagMatcher::AnswerAsk(uint64_t ask, const MessageRef& message) {
   ReceiveRequest* const asker = posted_.WithSerial(ask);
   if (asker != nullptr && asker == posted_.Find(message->key)) {
     Unpost(*asker);
@@ -414,8 +415,7 @@ void TagMatcher::AnswerAsk(uint64_t ask,
 }
 
 void TagMatcher::On(int peer, const Withdrawal& withdrawal) {
-  const MessageRef message =
-      rendezvous_.Find(peer, withdrawal.transfer);
+  const MessageRef message = rendezvous_.Find(peer, withdrawal.transfer);
   if (message == nullptr) return;
   if (message->stage == InboundMessage::Stage::kQueued) Dequeue(*message);
   ReceiveRequest* const receive =
@@ -555,7 +555,8 @@ void TagMatcher::EndHopelessIn(uint64_t group) {
 
 void TagMatcher::DiscardUnwanted(uint64_t group) {
   for (InboundMessage* const message : unexpected_.InGroup(group)) {
-    if (IsUnwanted(message->key)) TurnAway(*Dequeue(*message), Outcome::kGroupDropped);
+    if (IsUnwanted(message->key))
+      TurnAway(*Dequeue(*message), Outcome::kGroupDropped);
   }
 }
 
@@ -567,7 +568,8 @@ void TagMatcher::Close(const absl::Status& cause) {
     receive->End(cause);
   }
   for (InboundMessage* const message : unexpected_.All()) {
-    if (IsClosedTo(message->key.context)) TurnAway(*Dequeue(*message), Outcome::kRefused);
+    if (IsClosedTo(message->key.context))
+      TurnAway(*Dequeue(*message), Outcome::kRefused);
   }
   for (const auto& message : rendezvous_.All(std::nullopt)) {
     if (!IsClosedTo(message->key.context)) continue;
@@ -582,7 +584,8 @@ void TagMatcher::Close(const absl::Status& cause) {
 }
 
 void TagMatcher::FailTransfers() {
-  for (InboundMessage* const message : unexpected_.All()) Discharge(*Dequeue(*message));
+  for (InboundMessage* const message : unexpected_.All())
+    Discharge(*Dequeue(*message));
   for (const auto& message : rendezvous_.All(std::nullopt)) {
     rendezvous_.Fail(*message, closed_);
     Discharge(*message);

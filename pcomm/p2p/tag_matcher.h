@@ -42,7 +42,10 @@ class TagMatcher {
         rendezvous_(rendezvous),
         control_(control),
         counts_(counts),
-        recycler_(recycler), credits_(unexpected_budget, peers.size()), posted_(recycler), unexpected_(recycler) {}
+        recycler_(recycler),
+        credits_(unexpected_budget, peers.size()),
+        posted_(recycler),
+        unexpected_(recycler) {}
 
   // Receives.
 
@@ -155,13 +158,11 @@ class TagMatcher {
   void Dispatch(const MessageRef& message);
 
   // Returns false, and fails the receive, if the message does not fit.
-  bool Give(ReceiveRequest& receive,
-            const MessageRef& message);
+  bool Give(ReceiveRequest& receive, const MessageRef& message);
   absl::Status CheckFit(const ReceiveRequest& receive,
                         const InboundMessage& message) const;
 
-  MessageRef NewMessage(const MatchKey& key, uint64_t type,
-                                             size_t size);
+  MessageRef NewMessage(const MatchKey& key, uint64_t type, size_t size);
   void AnswerAsk(uint64_t ask, const MessageRef& message);
   bool IsUnwanted(const MatchKey& key) const;
   MessageRef Dequeue(InboundMessage& message);
@@ -189,7 +190,7 @@ class TagMatcher {
   ReceiveQueue<ReceiveRequest> posted_;
   absl::btree_multiset<MatchKey> standing_;
   MessageQueue<InboundMessage> unexpected_;
-  
+
   uint64_t last_serial_ = 0;
 
   // A peer knows of each posted receive that it could match, up to this serial.

@@ -21,7 +21,7 @@ merged_library(
     ],
     visibility = [
         "//pcomm/board:__pkg__",
-"//pcomm/channel:__pkg__",
+        "//pcomm/channel:__pkg__",
         "//pcomm/core:__pkg__",
         "//pcomm/multicast:__pkg__",
         "//pcomm/p2p:__pkg__",

@@ -11,7 +11,7 @@ merged_library(
     ],
     hdrs = [
         "arming_fence.h",
-"deadline.h",
+        "deadline.h",
         "dispatcher.h",
         "priority.h",
         "progress.h",

@@ -27,8 +27,7 @@ struct Callback {
 // `lowest` priority also act on the higher one.
 class Dispatcher {
  public:
-  Dispatcher(Mutex& mutex, Platform& platform,
-             ArmingFence& fence)
+  Dispatcher(Mutex& mutex, Platform& platform, ArmingFence& fence)
       : mutex_(mutex),
         platform_(platform),
         queues_{Queue{ReadyList(fence)}, Queue{ReadyList(fence)}} {}

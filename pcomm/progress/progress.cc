@@ -91,11 +91,14 @@ Progress::Progress(Mutex& mutex, Platform& platform, PeerTable& peers,
       platform_(platform),
       peers_(peers),
 
-      spin_until_(platform.pacing().spin_until), yield_until_(platform.pacing().yield_until),
+      spin_until_(platform.pacing().spin_until),
+      yield_until_(platform.pacing().yield_until),
       default_timeout_(Deadline::ToNanos(default_timeout)),
       explain_after_(Deadline::ToNanos(explain_after)),
       last_full_poll_(platform.Now() - kBusyPollInterval),
-      arming_fence_(platform), services_(arming_fence_), dispatcher_(mutex, platform, arming_fence_) {}
+      arming_fence_(platform),
+      services_(arming_fence_),
+      dispatcher_(mutex, platform, arming_fence_) {}
 
 void Progress::PollCarriers(Poll poll) {
   if (peers_.stopped()) return;

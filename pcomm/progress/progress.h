@@ -29,6 +29,7 @@
 #include "pcomm/base/platform.h"
 #include "pcomm/memory/pool.h"
 #include "pcomm/peer/peer_table.h"
+#include "pcomm/progress/arming_fence.h"
 #include "pcomm/progress/deadline.h"
 #include "pcomm/progress/dispatcher.h"
 #include "pcomm/progress/priority.h"
@@ -37,7 +38,6 @@
 #include "pcomm/progress/waitable.h"
 #include "pcomm/ring/port.h"
 #include "pcomm/telemetry/wait_description.h"
-#include "pcomm/progress/arming_fence.h"
 
 namespace pcomm::internal {
 
@@ -82,7 +82,6 @@ class Progress {
 
   Services& services() { return services_; }
   Dispatcher& dispatcher() { return dispatcher_; }
-  
 
   // Handles the frames that have arrived, and gives the services a little time.
   void Advance(Poll poll);
@@ -150,7 +149,9 @@ class Progress {
   }
 
   // Returns whether there was a callback to run.
-  bool RunCallback(Priority lowest = Priority::kQueued) { return Dispatch(lowest); }
+  bool RunCallback(Priority lowest = Priority::kQueued) {
+    return Dispatch(lowest);
+  }
 
   // Does the work that there is, up to a bound.
   void Drain();
@@ -182,8 +183,6 @@ class Progress {
 
   // Returns DeadlineExceeded if that is no time at all.
   absl::Status CheckTimeLeft(const Deadline& deadline) const;
-
-  
 
   // These two must be called without the lock.
 
@@ -219,7 +218,9 @@ class Progress {
     if (!WriterPort::PrepareRecentlyUsed()) CpuRelax();
   }
 
-  Nanos spin_until() const { return spin_until_.load(std::memory_order_relaxed); }
+  Nanos spin_until() const {
+    return spin_until_.load(std::memory_order_relaxed);
+  }
   void Yield();
 
   absl::Status AwaitNews(Waitable& awaited, WaitTimer& timer);

@@ -61,11 +61,13 @@ void ReadyList::Member::OnSignal() {
 void ReadyList::Member::OnDestroyed() {
   list.spare_.clear();
   list.spare_.splice(list.spare_.end(),
-                     std::exchange(armed, false) ? list.armed_ : list.polled_, place);
+                     std::exchange(armed, false) ? list.armed_ : list.polled_,
+                     place);
 }
 
 void ReadyList::LookAgain() {
-  if (std::exchange(round_looked_, fence_.round()) >= last_round_to_look_) return;
+  if (std::exchange(round_looked_, fence_.round()) >= last_round_to_look_)
+    return;
   for (auto next = armed_.begin(); next != armed_.end();) {
     Member& member = *next++;
     if (member.waitable->Ready()) member.OnSignal();
@@ -134,7 +136,8 @@ void ReadyList::Sweep(bool all) {
     if (arming != Arming::kMustPoll) idle.push_back(&member);
   }
   if (needs_fence) fence_.Pass();
-  if (!idle.empty()) last_round_to_look_ = fence_.round() + ArmingFence::kRoundsPerFence;
+  if (!idle.empty())
+    last_round_to_look_ = fence_.round() + ArmingFence::kRoundsPerFence;
   for (Member* member : idle) {
     if (member->waitable->Ready()) continue;
     member->armed = true;

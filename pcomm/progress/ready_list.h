@@ -2,13 +2,13 @@
 #define PCOMM_PROGRESS_READY_LIST_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <list>
 #include <optional>
-#include <cstdint>
 
+#include "pcomm/progress/arming_fence.h"
 #include "pcomm/progress/waitable.h"
 #include "pcomm/telemetry/wait_description.h"
-#include "pcomm/progress/arming_fence.h"
 
 namespace pcomm::internal {
 

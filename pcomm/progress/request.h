@@ -1,8 +1,8 @@
 #ifndef PCOMM_PROGRESS_REQUEST_H_
 #define PCOMM_PROGRESS_REQUEST_H_
 
-#include <utility>
 #include <cstddef>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "pcomm/base/assertion.h"
@@ -39,7 +39,9 @@ class Request : public Waitable {
   bool ended() const { return ended_; }
   const absl::Status& status() const { return status_; }
 
-  bool has_failed() const { return !status_.ok() && !absl::IsCancelled(status_); }
+  bool has_failed() const {
+    return !status_.ok() && !absl::IsCancelled(status_);
+  }
 
   void End(absl::Status status) {
     PCOMM_ASSERT(!ended_);

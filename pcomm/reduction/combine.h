@@ -137,6 +137,16 @@ void FinishElements(const std::byte* partials, std::byte* elements,
   }
 }
 
+// A logical reduction of a single operand gives 0 or 1 too.
+template <typename T>
+void FinishLogical(const std::byte* partials, std::byte* elements, size_t count,
+                   int /*ranks*/) {
+  for (size_t i = 0; i < count; ++i) {
+    T result = static_cast<T>(ElementsAt<T>(partials)[i] != T{});
+    StoreResult(result, elements + i * sizeof(T));
+  }
+}
+
 // Returns the reducer called kName, which combines as Function does.
 template <typename T, typename Function, Reduction kName>
 Reducer BuiltInReducer() {
@@ -153,6 +163,12 @@ Reducer BuiltInReducer() {
                                                 CombineBuiltIn<T, Function>,
                                                 FinishElements<T, kDivide>};
     reducer.accumulator = &kInElements;
+  } else if constexpr (kName >= Reduction::kLogicalAnd &&
+                       kName <= Reduction::kLogicalXor &&
+                       !std::is_same_v<T, bool>) {
+    static constexpr Accumulator kInTruthValues = {
+        sizeof(T), nullptr, CombineBuiltIn<T, Function>, FinishLogical<T>};
+    reducer.accumulator = &kInTruthValues;
   }
   return reducer;
 }

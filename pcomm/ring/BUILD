@@ -66,13 +66,13 @@ merged_test(
     size = "small",
     srcs = [
         "board_test.cc",
-"gate_test.cc",
+        "gate_test.cc",
         "ring_test.cc",
     ],
     tags = ["tsan"],
-deps = [
-":board",
-":gate",
+    deps = [
+        ":board",
+        ":gate",
         ":layout",
         ":ring",
         "//pcomm/base:fence",

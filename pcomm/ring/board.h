@@ -5,10 +5,10 @@
 //   receipts  a line for each reader: the number of the last post it has read
 //   slots     the last kDepth posts: number, stamp, header, short payload
 //
-// Every word has one writer. Posts are numbered from 1, and a slot is used again
-// once all that its post was for have read it. A reader skips the other posts,
-// which may be overwritten while it looks. This file is only logic over zeroed
-// memory that it is given.
+// Every word has one writer. Posts are numbered from 1, and a slot is used
+// again once all that its post was for have read it. A reader skips the other
+// posts, which may be overwritten while it looks. This file is only logic over
+// zeroed memory that it is given.
 
 #ifndef PCOMM_RING_BOARD_H_
 #define PCOMM_RING_BOARD_H_
@@ -43,7 +43,8 @@ class Bell {
   explicit Bell(std::byte* memory) : asked_(memory[0]), answered_(memory[1]) {}
 
   void Arm() const {
-    asked_.store(~answered_.load(std::memory_order_relaxed), std::memory_order_relaxed);
+    asked_.store(~answered_.load(std::memory_order_relaxed),
+                 std::memory_order_relaxed);
   }
 
   // Returns whether the bell was armed, which it then is no more.
@@ -73,21 +74,30 @@ class BoardEnd {
   // A post has this length if its payload says where the bytes are.
   static constexpr size_t kElsewhere = 255;
 
-  static constexpr size_t SizeFor(int readers) { return SlotsOffset(readers) + kDepth * kSlotSize; }
+  static constexpr size_t SizeFor(int readers) {
+    return SlotsOffset(readers) + kDepth * kSlotSize;
+  }
 
   BoardEnd() = default;
   BoardEnd(std::byte* memory, int readers)
-      : bells_(memory), receipts_(memory + ReceiptsOffset(readers)), slots_(memory + SlotsOffset(readers)) {}
+      : bells_(memory),
+        receipts_(memory + ReceiptsOffset(readers)),
+        slots_(memory + SlotsOffset(readers)) {}
 
   bool empty() const { return bells_ == nullptr; }
 
-  // The first wakes a reader for a post, and the second the writer for a receipt.
-  Bell post_bell(int reader) const { return Bell(bells_ + reader * Bell::kSize); }
-  Bell receipt_bell(int reader) const { return Bell(receipts_ + reader * kCacheLine + kWord); }
+  // The first wakes a reader for a post, and the second the writer for a
+  // receipt.
+  Bell post_bell(int reader) const {
+    return Bell(bells_ + reader * Bell::kSize);
+  }
+  Bell receipt_bell(int reader) const {
+    return Bell(receipts_ + reader * kCacheLine + kWord);
+  }
 
  protected:
-  // A stamp says whom a post is for. It repeats the post's lowest bits, by which
-  // a reader knows that it has not been overwritten.
+  // A stamp says whom a post is for. It repeats the post's lowest bits, by
+  // which a reader knows that it has not been overwritten.
   struct Stamp {
     uint16_t first;
     uint16_t count;
@@ -96,11 +106,17 @@ class BoardEnd {
   static constexpr uint32_t kLengths = 256;
   static constexpr size_t kSlotSize = kCacheLine + kLongestPayload;
 
-  std::byte* slot(uint64_t number) const { return slots_ + number % kDepth * kSlotSize; }
-  std::atomic_ref<uint64_t> receipt(int reader) const { return SharedWord(receipts_ + reader * kCacheLine); }
+  std::byte* slot(uint64_t number) const {
+    return slots_ + number % kDepth * kSlotSize;
+  }
+  std::atomic_ref<uint64_t> receipt(int reader) const {
+    return SharedWord(receipts_ + reader * kCacheLine);
+  }
 
  private:
-  static constexpr size_t ReceiptsOffset(int readers) { return RoundUp(readers * Bell::kSize, kCacheLine); }
+  static constexpr size_t ReceiptsOffset(int readers) {
+    return RoundUp(readers * Bell::kSize, kCacheLine);
+  }
   static constexpr size_t SlotsOffset(int readers) {
     return RoundUp(ReceiptsOffset(readers) + readers * kCacheLine, kSlotSize);
   }
@@ -113,7 +129,8 @@ class BoardEnd {
 class BoardWriter : public BoardEnd {
  public:
   BoardWriter() = default;
-  BoardWriter(std::byte* memory, int readers, int own) : BoardEnd(memory, readers), own_(own) {}
+  BoardWriter(std::byte* memory, int readers, int own)
+      : BoardEnd(memory, readers), own_(own) {}
 
   uint64_t posted() const { return posted_; }
 
@@ -126,7 +143,8 @@ class BoardWriter : public BoardEnd {
     for (; read_ + spared < posted_; ++read_) {
       Audience& left = unread_[(read_ + 1) % kDepth];
       for (; left.count > 0; ++left.first, --left.count) {
-        if (left.first != own_ && receipt(left.first).load(std::memory_order_acquire) <= read_) {
+        if (left.first != own_ &&
+            receipt(left.first).load(std::memory_order_acquire) <= read_) {
           return left.first;
         }
       }
@@ -140,9 +158,11 @@ class BoardWriter : public BoardEnd {
 
   void Post(Audience audience, size_t length) {
     std::byte* const memory = slot(++posted_);
-    const Stamp stamp = {static_cast<uint16_t>(audience.first), static_cast<uint16_t>(audience.count),
+    const Stamp stamp = {static_cast<uint16_t>(audience.first),
+                         static_cast<uint16_t>(audience.count),
                          static_cast<uint32_t>(posted_ * kLengths + length)};
-    SharedWord(memory + kWord).store(std::bit_cast<uint64_t>(stamp), std::memory_order_relaxed);
+    SharedWord(memory + kWord)
+        .store(std::bit_cast<uint64_t>(stamp), std::memory_order_relaxed);
     SharedWord(memory).store(posted_, std::memory_order_release);
     unread_[posted_ % kDepth] = audience;
     PrefetchForWriting(next_slot());
@@ -163,7 +183,8 @@ class BoardReader : public BoardEnd {
   };
 
   BoardReader() = default;
-  BoardReader(std::byte* memory, int readers, int own) : BoardEnd(memory, readers), own_(own) {}
+  BoardReader(std::byte* memory, int readers, int own)
+      : BoardEnd(memory, readers), own_(own) {}
 
   uint64_t next() const { return next_; }
 
@@ -171,16 +192,20 @@ class BoardReader : public BoardEnd {
   std::optional<Found> Peek() {
     for (;; ++next_) {
       std::byte* const memory = slot(next_);
-      const uint64_t number = SharedWord(memory).load(std::memory_order_acquire);
+      const uint64_t number =
+          SharedWord(memory).load(std::memory_order_acquire);
       if (number < next_) return std::nullopt;
       if (number > next_) {
         // No post for this reader can have been overwritten.
         next_ = std::max(next_, number - std::min(number, kDepth));
         continue;
       }
-      const auto stamp = std::bit_cast<Stamp>(SharedWord(memory + kWord).load(std::memory_order_relaxed));
-      const uint32_t length = stamp.number_and_length - static_cast<uint32_t>(number * kLengths);
-      if (length < kLengths && Audience{stamp.first, stamp.count}.Includes(own_)) {
+      const auto stamp = std::bit_cast<Stamp>(
+          SharedWord(memory + kWord).load(std::memory_order_relaxed));
+      const uint32_t length =
+          stamp.number_and_length - static_cast<uint32_t>(number * kLengths);
+      if (length < kLengths &&
+          Audience{stamp.first, stamp.count}.Includes(own_)) {
         return Found{memory, length};
       }
     }

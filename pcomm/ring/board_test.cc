@@ -40,10 +40,13 @@ struct TestBoard {
     return {first, 1 + bits / kReaders % (kReaders - first)};
   }
 
-  alignas(kCacheLine) std::array<std::byte, BoardEnd::SizeFor(kReaders)> memory = {};
+  alignas(kCacheLine)
+      std::array<std::byte, BoardEnd::SizeFor(kReaders)> memory = {};
   BoardWriter writer{memory.data(), kReaders, 0};
-  std::vector<BoardReader> readers = {{}, {memory.data(), kReaders, 1},
-                                      {memory.data(), kReaders, 2}, {memory.data(), kReaders, 3}};
+  std::vector<BoardReader> readers = {{},
+                                      {memory.data(), kReaders, 1},
+                                      {memory.data(), kReaders, 2},
+                                      {memory.data(), kReaders, 3}};
 };
 
 TEST(BoardTest, EachReaderGetsExactlyItsPostsAndHoldsTheWriterBack) {
@@ -51,8 +54,10 @@ TEST(BoardTest, EachReaderGetsExactlyItsPostsAndHoldsTheWriterBack) {
   std::mt19937 random(1);
   std::array<std::deque<uint64_t>, TestBoard::kReaders> due;
   for (int step = 0; step < 20'000; ++step) {
-    if (const int reader = static_cast<int>(random() % TestBoard::kReaders); reader > 0) {
-      ASSERT_EQ(board.TryRead(reader), due[reader].empty() ? 0 : due[reader].front());
+    if (const int reader = static_cast<int>(random() % TestBoard::kReaders);
+        reader > 0) {
+      ASSERT_EQ(board.TryRead(reader),
+                due[reader].empty() ? 0 : due[reader].front());
       if (!due[reader].empty()) due[reader].pop_front();
       continue;
     }
@@ -86,7 +91,8 @@ TEST(BoardTest, ReadersOnOtherThreadsSkipPostsThatAreBeingOverwritten) {
     });
   }
   for (uint64_t number = 1; number <= kPosts; ++number) {
-    while (!board.TryPost(TestBoard::AudienceOf(number))) std::this_thread::yield();
+    while (!board.TryPost(TestBoard::AudienceOf(number)))
+      std::this_thread::yield();
   }
 }
 

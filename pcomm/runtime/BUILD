@@ -37,7 +37,7 @@ merged_library(
         "//pcomm/base:system_limits",
         "//pcomm/base:wire",
         "//pcomm/board",
-"//pcomm/boot",
+        "//pcomm/boot",
         "//pcomm/carrier",
         "//pcomm/channel",
         "//pcomm/memory",

@@ -50,7 +50,8 @@ Engine::Engine(EngineSetup& setup, Mutex& mutex, Platform& platform,
       progress_(mutex, platform, peers_, setup.default_timeout,
                 setup.explain_after),
       channels_(peers_, groups_, progress_, budget_),
-      shared_blocks_(peers_, groups_, budget_), p2p_(channels_, home_, hosts, setup.unexpected_budget) {}
+      shared_blocks_(peers_, groups_, budget_),
+      p2p_(channels_, home_, hosts, setup.unexpected_budget) {}
 
 Traffic Engine::CountTraffic() {
   std::vector<Flow> open;

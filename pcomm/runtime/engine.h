@@ -14,6 +14,7 @@
 #include "absl/status/status.h"
 #include "pcomm/base/mutex.h"
 #include "pcomm/base/platform.h"
+#include "pcomm/board/shared_blocks.h"
 #include "pcomm/carrier/carrier.h"
 #include "pcomm/channel/channels.h"
 #include "pcomm/channel/frames.h"
@@ -25,7 +26,6 @@
 #include "pcomm/progress/progress.h"
 #include "pcomm/runtime/engine_setup.h"
 #include "pcomm/telemetry/telemetry.h"
-#include "pcomm/board/shared_blocks.h"
 
 namespace pcomm::internal {
 
@@ -45,8 +45,6 @@ class Engine final : private PeerEvents, private GroupTable::Actions {
 
   // Returns the carrier in whose pool regions lie.
   Carrier& home() { return home_; }
-
-  
 
   // Returns OK until this rank starts to leave, is dropped or is evicted.
   const absl::Status& status() const { return peers_.own_status(); }
@@ -92,7 +90,6 @@ class Engine final : private PeerEvents, private GroupTable::Actions {
   Channels channels_;
   SharedBlocks shared_blocks_;
   PointToPoint p2p_;
-  
 };
 
 }  // namespace pcomm::internal

@@ -8,13 +8,13 @@ merged_library(
         "connections.cc",
         "shared_file.cc",
         "shm_carrier.cc",
-"status_page.cc",
+        "status_page.cc",
     ],
     hdrs = [
         "connections.h",
         "shared_file.h",
         "shm_carrier.h",
-"status_page.h",
+        "status_page.h",
     ],
     visibility = ["//pcomm/runtime:__pkg__"],
     deps = [

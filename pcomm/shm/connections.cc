@@ -19,7 +19,8 @@
 namespace pcomm::internal {
 namespace {
 
-// Every connection begins with a Hello, which brings the status page and a pidfd.
+// Every connection begins with a Hello, which brings the status page and a
+// pidfd.
 struct Hello {
   uint64_t job_secret;
   int32_t rank;
@@ -58,8 +59,8 @@ absl::StatusOr<std::unique_ptr<ShmConnections>> ShmConnections::Create(
       Descriptor epoll,
       Descriptor::FromCall(epoll_create1(EPOLL_CLOEXEC), "create an epoll"));
   PCOMM_ASSIGN_OR_RETURN(StatusPage page, StatusPage::Create());
-  auto connections = absl::WrapUnique(new ShmConnections(
-      std::move(host), std::move(epoll), std::move(page)));
+  auto connections = absl::WrapUnique(
+      new ShmConnections(std::move(host), std::move(epoll), std::move(page)));
   // The watch is edge-triggered, or a connection that cannot be accepted would
   // forbid sleep.
   PCOMM_RETURN_IF_ERROR(connections->Watch(EPOLL_CTL_ADD,
@@ -68,8 +69,7 @@ absl::StatusOr<std::unique_ptr<ShmConnections>> ShmConnections::Create(
   return connections;
 }
 
-ShmConnections::ShmConnections(HostInfo host, Descriptor epoll,
-                               StatusPage page)
+ShmConnections::ShmConnections(HostInfo host, Descriptor epoll, StatusPage page)
     : host_(std::move(host)),
       epoll_(std::move(epoll)),
       page_(std::move(page)) {}
@@ -147,10 +147,10 @@ void ShmConnections::AcceptAll() {
 
 absl::Status ShmConnections::QueueHello(Connection& connection) {
   std::vector<Descriptor> descriptors;
-  PCOMM_ASSIGN_OR_RETURN(descriptors.emplace_back(),
-                         Descriptor::FromCall(fcntl(page_.descriptor().get(),
-                                                    F_DUPFD_CLOEXEC, 0),
-                                              "greet a peer"));
+  PCOMM_ASSIGN_OR_RETURN(
+      descriptors.emplace_back(),
+      Descriptor::FromCall(fcntl(page_.descriptor().get(), F_DUPFD_CLOEXEC, 0),
+                           "greet a peer"));
   // Kernels before 5.3 have none; the socket's end is then the only sign.
   Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
   const Hello hello = {host_.job_secret, host_.rank, process.valid()};
@@ -200,9 +200,7 @@ bool ShmConnections::IsFlushed(int rank, uint64_t mark) {
          peer->connections.front()->records.bytes_written() >= mark;
 }
 
-bool ShmConnections::NeedsPoll() const {
-  return page_.IsRinging();
-}
+bool ShmConnections::NeedsPoll() const { return page_.IsRinging(); }
 
 bool ShmConnections::Advance(Poll poll, Listener& listener) {
   if (NeedsPoll()) {
@@ -353,7 +351,8 @@ absl::Status ShmConnections::HandleHello(Connection& connection,
   Descriptor process;
   if (with_process) process = connection.records.TakeDescriptor();
   if (peer.page.empty()) {
-    PCOMM_ASSIGN_OR_RETURN(peer.page, PeerStatusPage::Map(page, connection.records.socket()));
+    PCOMM_ASSIGN_OR_RETURN(
+        peer.page, PeerStatusPage::Map(page, connection.records.socket()));
     peer.process = std::move(process);
     if (peer.process.valid()) {
       PCOMM_RETURN_IF_ERROR(Watch(EPOLL_CTL_ADD, peer.process,

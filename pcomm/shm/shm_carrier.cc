@@ -166,9 +166,14 @@ class ShmCarrier final : public Carrier, private ShmConnections::Listener {
                                                 key->offset);
   }
 
-  Lease StartLease(const std::byte* bytes) override { return connections_->page().StartLease(bytes); }
-  LeaseState EndLease(const Lease& lease) override { return connections_->page().EndLease(lease); }
-  bool ReadLease(int peer, const Lease& lease, size_t offset, std::span<std::byte> into, bool is_last) override {
+  Lease StartLease(const std::byte* bytes) override {
+    return connections_->page().StartLease(bytes);
+  }
+  LeaseState EndLease(const Lease& lease) override {
+    return connections_->page().EndLease(lease);
+  }
+  bool ReadLease(int peer, const Lease& lease, size_t offset,
+                 std::span<std::byte> into, bool is_last) override {
     return connections_->PageOf(peer).ReadLease(lease, offset, into, is_last);
   }
 

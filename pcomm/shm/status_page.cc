@@ -91,18 +91,22 @@ bool PeerStatusPage::ReadLease(const Lease& lease, size_t offset,
   });
 }
 
-bool PeerStatusPage::CopyFromProcess(uint64_t address, std::span<std::byte> into) {
+bool PeerStatusPage::CopyFromProcess(uint64_t address,
+                                     std::span<std::byte> into) {
   Identity expected = {};
   Identity found = {};
   std::memcpy(&expected, &mapping_.bytes()[kIdentityOffset], sizeof expected);
-  const std::array<iovec, 2> own = {{{&found, sizeof found}, {into.data(), into.size()}}};
-  const std::array<iovec, 2> theirs = {{{std::bit_cast<void*>(expected.address), sizeof found},
-                                        {std::bit_cast<void*>(address), into.size()}}};
+  const std::array<iovec, 2> own = {
+      {{&found, sizeof found}, {into.data(), into.size()}}};
+  const std::array<iovec, 2> theirs = {
+      {{std::bit_cast<void*>(expected.address), sizeof found},
+       {std::bit_cast<void*>(address), into.size()}}};
   const ssize_t copied = process_vm_readv(process_, own.data(), own.size(),
                                           theirs.data(), theirs.size(), 0);
   // A fault concerns only these pages, but a refusal is for good.
   if (copied < 0 && errno != EFAULT && errno != ENOMEM) process_ = 0;
-  return std::cmp_equal(copied, sizeof found + into.size()) && found == expected;
+  return std::cmp_equal(copied, sizeof found + into.size()) &&
+         found == expected;
 }
 
 }  // namespace pcomm::internal

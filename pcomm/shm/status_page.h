@@ -28,7 +28,8 @@ class StatusPage {
   // The doorbell says that a socket has news, so that a rank which polls needs
   // no system call to learn that nothing has come.
   bool IsRinging() const {
-    return SharedWord(file_.mapping.bytes().data()).load(std::memory_order_relaxed) != 0;
+    return SharedWord(file_.mapping.bytes().data())
+               .load(std::memory_order_relaxed) != 0;
   }
   void Ring() const;
   void Silence() const;
@@ -48,13 +49,15 @@ class StatusPage {
 class PeerStatusPage {
  public:
   // `socket` is connected to the page's owner.
-  static absl::StatusOr<PeerStatusPage> Map(const Descriptor& file, const Descriptor& socket);
+  static absl::StatusOr<PeerStatusPage> Map(const Descriptor& file,
+                                            const Descriptor& socket);
 
   bool empty() const { return mapping_.bytes().empty(); }
 
   // Both do nothing if the object is empty.
   void Ring() const;
-  bool ReadLease(const Lease& lease, size_t offset, std::span<std::byte> into, bool is_last);
+  bool ReadLease(const Lease& lease, size_t offset, std::span<std::byte> into,
+                 bool is_last);
 
  private:
   bool CopyFromProcess(uint64_t address, std::span<std::byte> into);

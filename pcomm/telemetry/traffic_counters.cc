@@ -59,7 +59,8 @@ void TrafficCounters::Unlist(const Source& source) {
   for (const Flow& flow : flows) AddClosed(flow);
 }
 
-Traffic TrafficCounters::Read(std::vector<Flow> open,
+Traffic TrafficCounters::Read(
+    std::vector<Flow> open,
     absl::FunctionRef<std::string_view(int peer)> carrier_to) const {
   for (const Source* const source : sources_) source->AppendFlows(open);
   Rows rows = rows_;

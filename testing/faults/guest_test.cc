@@ -33,16 +33,9 @@ namespace {
 using suite::ReceivePattern;
 using suite::Rig;
 using suite::SendPattern;
+using suite::SetupsNamed;
 using suite::WithChannel;
 using suite::Word;
-
-std::vector<suite::Setup> SetupsNamed(const std::vector<std::string>& names) {
-  std::vector<suite::Setup> setups = suite::RealSetups();
-  std::erase_if(setups, [&](const suite::Setup& setup) {
-    return std::ranges::count(names, setup.name) == 0;
-  });
-  return setups;
-}
 
 void InChild(const std::function<void()>& body) {
   std::fflush(stdout);

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Checks that each line of $SOURCE that ends in `// REJECTED: REGEX` has a matching error in
-# $DIAGNOSTICS.
+# $DIAGNOSTICS. An error of pcomm's own, which says what to pass, must be its line's only one.
 set -euo pipefail
 
 # Prints "LINE MESSAGE" for each line of the source that an error stems from. If it arose in a
@@ -23,6 +23,11 @@ while read -r mark; do
     echo "rejected: $mark"
   else
     echo "NO SUCH ERROR: $mark"
+    status=1
+  fi
+  own=$(grep -E "^${mark%%:*} " <<<"$errors" || true)
+  if [[ $own == *"; pass "* && $own == *$'\n'* ]]; then
+    echo "MORE THAN ONE ERROR: $mark"
     status=1
   fi
 done <<<"$marks"

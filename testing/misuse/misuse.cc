@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "pcomm/pcomm.h"
 
@@ -110,6 +111,46 @@ void SendAnAddress(Group& group, Rank to) {
 #else
   Use(group.OpenSender<Particle<int>>(to, "a", {}));
   Use(group.OpenReceiver<int, char>(to, "a"));
+#endif
+}
+
+void PassTheWrongKind(Group& group, Rank to, int* pointer,
+                      std::vector<bool>& bits, Region<int>& region,
+                      std::vector<int>& ints, const std::vector<int>& fixed,
+                      std::vector<float>& floats) {
+#ifdef MISUSE
+  Use(Send(group, to, Tag(), pointer));        // REJECTED: pass std::span
+  Use(Broadcast(group, bits, to));             // REJECTED: not of bool
+  Use(AllGather(group, ints, region));         // REJECTED: pass its .span
+  Use(AllToAll(group, ints, fixed));           // REJECTED: not const
+  Use(ReceiveInto(group, to, Tag(), 5));       // REJECTED: pass a variable
+  Use(AllGather(group, floats, ints));         // REJECTED: of one type
+  Use(AllReduce(group, ints, Sum()));          // REJECTED: pass an output
+  Use(AllReduce(group, 1, Mean()));            // REJECTED: use Sum
+  Use(AllReduce(group, 1.0, BitwiseOr()));     // REJECTED: cannot combine
+  Use(AllGatherUneven(group, 1, ints, ints));  // REJECTED: of size_t
+  Use(WithScope(group, [](Scope&) {}));        // REJECTED: absl::Status
+#else
+  Use(Send(group, to, Tag(), *pointer));
+  Use(Broadcast(group, ints, to));
+  Use(AllGather(group, fixed, region.span()));
+  Use(AllReduce(group, floats, floats, Mean()));
+  Use(AllReduce(group, static_cast<bool>(bits[0]), BitwiseOr()));
+  Use(AllGatherUneven(group, 1, ints, std::vector<size_t>()));
+  Use(WithScope(group, [](Scope&) { return absl::OkStatus(); }));
+#endif
+}
+
+void LendATemporary(Scope& scope, Rank to, std::vector<int>& ints) {
+#ifdef MISUSE
+  scope.StartSend(to, Tag(), std::vector<int>(3));  // REJECTED: be gone
+  scope.Start(collective::AllGather(5, ints));      // REJECTED: be gone
+  auto later = collective::Barrier();
+  scope.Start(std::move(later));  // REJECTED: deleted
+#else
+  scope.StartSend(to, Tag(), std::span(ints));
+  scope.Start(collective::AllGather(ints[0], ints));
+  scope.Start(collective::Barrier());
 #endif
 }
 

@@ -1,13 +1,13 @@
 #include "testing/sim/sim_carrier.h"
 
 #include <algorithm>
+#include <bit>
 #include <deque>
 #include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <utility>
-#include <bit>
 
 #include "absl/container/btree_map.h"
 #include "pcomm/base/status_macros.h"
@@ -116,17 +116,23 @@ class SimCarrier final : public Carrier {
     return std::make_unique<SimRemoteMemory>(*this, peer, found->second);
   }
 
-  bool CanGet(int /*peer*/) override { return fabric_->medium == Medium::kPuts; }
+  bool CanGet(int /*peer*/) override {
+    return fabric_->medium == Medium::kPuts;
+  }
 
   Lease StartLease(const std::byte* bytes) override {
-    if ( !leases().Open(++last_ticket_)) return {};
+    if (!leases().Open(++last_ticket_)) return {};
     return {std::bit_cast<uintptr_t>(bytes), last_ticket_};
   }
-  LeaseState EndLease(const Lease& lease) override { return leases().End(lease.ticket); }
-  bool ReadLease(int peer, const Lease& lease, size_t offset, std::span<std::byte> into, bool is_last) override {
+  LeaseState EndLease(const Lease& lease) override {
+    return leases().End(lease.ticket);
+  }
+  bool ReadLease(int peer, const Lease& lease, size_t offset,
+                 std::span<std::byte> into, bool is_last) override {
     SimCarrier* const owner = fabric_->carriers[peer];
     return owner != nullptr && owner->leases().Read(lease.ticket, is_last, [&] {
-      std::copy_n(std::bit_cast<const std::byte*>(lease.address) + offset, into.size(), into.data());
+      std::copy_n(std::bit_cast<const std::byte*>(lease.address) + offset,
+                  into.size(), into.data());
       return true;
     });
   }
@@ -199,9 +205,9 @@ class SimCarrier final : public Carrier {
     SimRegistration(std::shared_ptr<SimTarget> target, bool mediated)
         : target_(std::move(target)), mediated_(mediated) {}
     ~SimRegistration() override {
- target_->withdrawn = mediated_;
- target_->pinned.reset();
-}
+      target_->withdrawn = mediated_;
+      target_->pinned.reset();
+    }
     bool mediated() const override { return mediated_; }
 
    private:
@@ -234,14 +240,17 @@ class SimCarrier final : public Carrier {
       puts = std::max(puts, Copy(source, offset));
     }
 
-   uint64_t Get(const Slice& target, size_t offset) override {
+    uint64_t Get(const Slice& target, size_t offset) override {
       Nanos& writes = carrier_.LinkTo(peer_).writes;
-      const Nanos due = carrier_.fabric_->scheduler->now() + carrier_.Delay() + carrier_.Delay();
-      carrier_.fabric_->scheduler->At(due, [wanted = std::weak_ptr(wanted_), from = known_.target,
-                                            into = target.bytes(), offset] {
-        if (wanted.expired() || from->owner.expired()) return;
-        std::ranges::copy(from->bytes.subspan(offset, into.size()), into.begin());
-      });
+      const Nanos due = carrier_.fabric_->scheduler->now() + carrier_.Delay() +
+                        carrier_.Delay();
+      carrier_.fabric_->scheduler->At(
+          due, [wanted = std::weak_ptr(wanted_), from = known_.target,
+                into = target.bytes(), offset] {
+            if (wanted.expired() || from->owner.expired()) return;
+            std::ranges::copy(from->bytes.subspan(offset, into.size()),
+                              into.begin());
+          });
       writes = std::max(writes, due + Nanos(1));
       return carrier_.Flush(peer_, Safety::kDelivered);
     }
@@ -265,7 +274,8 @@ class SimCarrier final : public Carrier {
     SimCarrier& carrier_;
     int peer_;
     KnownTarget known_;
-    std::shared_ptr<char> wanted_ = std::make_shared<char>();  // Gets land while it lives.
+    std::shared_ptr<char> wanted_ =
+        std::make_shared<char>();  // Gets land while it lives.
   };
 
   // Its memory is made on first use, as most ranks of a large job need none.

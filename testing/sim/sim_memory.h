@@ -41,7 +41,6 @@ struct SimTarget {
   // stands in for those.
   void PinIfBorrowed();
 
-
   std::span<std::byte> bytes;
   std::weak_ptr<void> owner;
   uint64_t token = 0;

@@ -11,6 +11,8 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <numeric>
+#include <ranges>
 #include <span>
 #include <utility>
 #include <vector>
@@ -94,6 +96,86 @@ TEST_F(SteadyStateTest, AMessageCostsNoAllocationLockOrSystemCall) {
       EXPECT_EQ(costs, Costs{}) << ranks << " ranks, depth " << options.depth;
     }
   }
+}
+
+// Starts a window of messages on each of two ranks. Either the receives or the
+// messages come first.
+void PassRequests(Channel& pair, std::span<int> out, std::span<int> in,
+                  bool are_posted) {
+  const auto send = [&] {
+    return WithScope(pair.jobs.front().world(), [&](Scope& scope) {
+      for (const int& tag : out) scope.StartSend(Rank(1), Tag(tag), tag);
+      return absl::OkStatus();
+    });
+  };
+  Group& receiver = pair.jobs.back().world();
+  if (!are_posted) {
+    ASSERT_OK(send());
+    ASSERT_OK(TryProbe(receiver, Rank(0), Tag(out.back() + 1)));
+  }
+  std::ranges::fill(in, -1);
+  ASSERT_OK(WithScope(receiver, [&](Scope& scope) {
+    for (const int tag : out | std::views::reverse)
+      scope.StartReceive(Rank(0), Tag(tag), in[tag]);
+    return are_posted ? send() : absl::OkStatus();
+  }));
+  ASSERT_TRUE(std::ranges::equal(in, out));
+}
+
+// Makes the links between two ranks, and their board, by turns.
+void Acquaint(Channel& pair) {
+  ASSERT_OK_AND_ASSIGN(
+      auto first, PlanCollective(pair.jobs[0].world(), collective::Barrier()));
+  ASSERT_OK_AND_ASSIGN(
+      auto second, PlanCollective(pair.jobs[1].world(), collective::Barrier()));
+  ASSERT_OK(first.Start());
+  ASSERT_OK(second.Start());
+  ASSERT_OK(Send(pair.jobs[0].world(), Rank(1), Tag(), 0));
+  for (int turn = 0; turn < 32; ++turn) ASSERT_OK(pair.jobs[turn % 2].Poll());
+  ASSERT_OK(Receive<int>(pair.jobs[1].world(), Rank(0), Tag()));
+  ASSERT_OK(first.Wait());
+  ASSERT_OK(second.Wait());
+}
+
+absl::StatusOr<Costs> CostsOfRepeating(
+    const std::function<void(Channel&)>& work) {
+  return CostsOf([&] {
+    ASSERT_OK_AND_ASSIGN(Channel pair, Channel::Open(2, {.capacity = 1}));
+    pair.Pass(1);
+    Acquaint(pair);
+    Count([&] {
+      for (int i = 0; i < 100; ++i) work(pair);
+    });
+  });
+}
+
+TEST_F(SteadyStateTest, APostedOrAnUnexpectedRequestCostsNoAllocation) {
+  std::vector<int> out(20), in(out.size());
+  std::iota(out.begin(), out.end(), 0);
+  for (const bool are_posted : {true, false}) {
+    ASSERT_OK_AND_ASSIGN(const Costs costs,
+                         CostsOfRepeating([&](Channel& pair) {
+                           PassRequests(pair, out, in, are_posted);
+                         }));
+    EXPECT_EQ(costs.allocations, 0) << are_posted;
+  }
+}
+
+TEST_F(SteadyStateTest, ACollectiveInAScopeCostsNoAllocation) {
+  std::vector<int> first(10), second(10);
+  const auto reduce = [&](Channel& pair) {
+    std::ranges::fill(first, 1);
+    std::ranges::fill(second, 2);
+    ASSERT_OK(WithScope(pair.jobs[0].world(), [&](Scope& scope) {
+      scope.Start(collective::AllReduce(first, first, Sum()));
+      scope.Start(pair.jobs[1].world(),
+                  collective::AllReduce(second, second, Sum()));
+      return absl::OkStatus();
+    }));
+    ASSERT_EQ(first.back(), 3);
+  };
+  ASSERT_OK_AND_ASSIGN(const Costs costs, CostsOfRepeating(reduce));
+  EXPECT_EQ(costs.allocations, 0);
 }
 
 TEST_F(SteadyStateTest, ABusyRankPollsOnceInTenMillisecondsWhateverItSends) {

@@ -101,6 +101,7 @@ merged_test(
         "handler_test.cc",
         "multicast_test.cc",
         "region_test.cc",
+        "scope_test.cc",
     ],
     apart = ["tagged_test.cc"],
     deps = [

@@ -12,8 +12,7 @@
 namespace pcomm::suite {
 namespace {
 
-PCOMM_SUITE_ON(HugeTransfer, (std::vector{RealSetups()[0], RealSetups()[1],
-                                          RealSetups()[3]}));
+PCOMM_SUITE_ON(HugeTransfer, SetupsNamed({"Shm", "TwoHosts", "PutsOnTcp"}));
 
 constexpr size_t kCount = (size_t{4} << 30) / sizeof(Word) + 12'345;
 

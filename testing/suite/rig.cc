@@ -205,6 +205,14 @@ std::vector<Setup> AllSetups() {
   return setups;
 }
 
+std::vector<Setup> SetupsNamed(const std::vector<std::string>& names) {
+  std::vector<Setup> setups = AllSetups();
+  std::erase_if(setups, [&](const Setup& setup) {
+    return std::ranges::count(names, setup.name) == 0;
+  });
+  return setups;
+}
+
 Rig::Rig(Job& job, const Setup& setup, std::span<std::atomic<int>> arrivals)
     : job_(job),
       setup_(setup),
@@ -233,10 +241,10 @@ void Rig::Sleep(absl::Duration duration) {
   platform.AwaitChange(never, 0, end - platform.Now());
 }
 
-Rig::Counts Rig::counts() {
-  const internal::Call call(*internal::RuntimeOf(*internal::StateOf(job_)));
+Rig::Counts Rig::CountsOf(Job& job) {
+  const internal::Call call(*internal::RuntimeOf(*internal::StateOf(job)));
   const internal::CopyCounts& copies = call->p2p().counts();
-  return {copies.staged, copies.direct, copies.put,
+  return {copies.staged, copies.direct, copies.put, copies.got,
           call->p2p().matcher().credits().kept()};
 }
 

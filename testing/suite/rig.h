@@ -52,6 +52,8 @@ struct Setup {
 
 std::vector<Setup> AllSetups();
 std::vector<Setup> RealSetups();
+// Returns those of all set-ups that have one of these names.
+std::vector<Setup> SetupsNamed(const std::vector<std::string>& names);
 
 // One rank's view of a test. It leaves the job when the body returns.
 class Rig {
@@ -88,9 +90,11 @@ class Rig {
     uint64_t staged;
     uint64_t direct;
     uint64_t put;
+    uint64_t got;
     size_t unexpected;  // That it keeps now.
   };
-  Counts counts();
+  Counts counts() { return CountsOf(job_); }
+  static Counts CountsOf(Job& job);
 
   absl::Status Leave(const WaitOptions& wait = {});
 

@@ -10,6 +10,7 @@ cc_test(
         "//pcomm",
         "//testing/suite:matchers",
         "//testing/suite:pattern",
+        "//testing/suite:rig",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/strings:str_format",
         "@com_google_absl//absl/time",

@@ -5,6 +5,7 @@
 // The suite `Slow` is left to tools/soak.
 
 #include <linux/capability.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -30,6 +32,7 @@
 #include "pcomm/pcomm.h"
 #include "testing/suite/matchers.h"
 #include "testing/suite/pattern.h"
+#include "testing/suite/rig.h"
 
 namespace pcomm::suite {
 namespace {
@@ -162,6 +165,37 @@ TEST_F(Verbs, PutsOfEverySizeArriveWithEveryDeviceInSight) {
     Trade(world, 1, 400);
     Trade(world, 200, 400);
   });
+}
+
+TEST_F(Verbs, BorrowedMemoryGoesByRdmaAsItLiesAlsoAfterMunmap) {
+  ASSERT_OK_AND_ASSIGN(Job job, Job::Join({.timeout = kPatience}));
+  Group& world = job.world();
+  constexpr size_t kCount = 50'000;
+  constexpr size_t kBytes = kCount * sizeof(Word);
+  constexpr int kMessages = 3;
+  Trade(world, 1);
+  void* address = nullptr;
+  for (int message = 0; message < kMessages; ++message) {
+    // Each message lies at the same address, in other pages.
+    const int fixed = address == nullptr ? 0 : MAP_FIXED_NOREPLACE;
+    address = mmap(address, kBytes, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | fixed, -1, 0);
+    ASSERT_NE(address, MAP_FAILED);
+    const std::span words(static_cast<Word*>(address), kCount);
+    if (world.rank() == Rank(0)) {
+      Fill(words, message);
+      ASSERT_OK(Send(world, Rank(1), Tag(), words));
+    } else {
+      ASSERT_OK(ReceiveInto(world, Rank(0), Tag(), words));
+      EXPECT_OK(Verify(words, message, kCount));
+    }
+    ASSERT_EQ(munmap(address, kBytes), 0);
+  }
+
+  EXPECT_EQ(Rig::CountsOf(job).got,
+            world.rank() == Rank(0) ? 0 : kMessages * kBytes);
+  EXPECT_LT(Rig::CountsOf(job).staged, kBytes);
+  EXPECT_OK(std::move(job).Leave());
 }
 
 TEST_F(Verbs, TwoRailsTakeChunks) {

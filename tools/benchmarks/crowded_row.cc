@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "pcomm/pcomm.h"
+#include "tools/benchmarks/collective_contests.h"
 #include "tools/benchmarks/contest.h"
 #include "tools/benchmarks/mpi_neighbors.h"
 #include "tools/benchmarks/repeating.h"
@@ -134,6 +135,11 @@ void CrowdedRow(Group& world) {
       },
       [&](double share) { return Must(AllReduce(world, share, Sum())); }));
   Hold("crowded", "halo and all-reduce", contestants);
+
+  constexpr size_t kArrayBytes = 1 << 20;
+  RaceAllReduces({world, "crowded", kArrayBytes});
+  RaceBroadcasts({world, "crowded", kArrayBytes});
+  RaceAllToAlls({world, "crowded", kArrayBytes / kRanks});
 }
 
 }  // namespace pcomm::race

@@ -36,6 +36,7 @@ void Race(const std::string& name) {
       {"solver", SolverRow},
       {"latency", LatencyRow},
       {"rate", RateRow},
+      {"requests", RequestsRow},
       {"tagged", TaggedRow},
       {"tcp", TcpRow},
   };

@@ -12,6 +12,7 @@ void CrowdedRow(Group& world);
 void SolverRow(Group& world);
 void LatencyRow(Group& world);
 void RateRow(Group& world);
+void RequestsRow(Group& world);
 void TaggedRow(Group& world);
 void TcpRow(Group& world);
 

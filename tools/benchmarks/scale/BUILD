@@ -45,6 +45,17 @@ cc_binary(
     ],
 )
 
+cc_binary(
+    name = "transfers",
+    srcs = ["transfers.cc"],
+    tags = ["manual"],
+    deps = [
+        "//pcomm",
+        "//pcomm/collective",
+        "@com_google_absl//absl/strings:str_format",
+    ],
+)
+
 # tools/instructions runs it.
 cc_binary(
     name = "instructions",

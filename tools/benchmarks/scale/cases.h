@@ -39,6 +39,13 @@ absl::Status ManyPeers(Job& job, int /*count*/);
 absl::Status ManyQueuedMessages(Job& job, int count);
 absl::Status ManyMebibytes(Job& job, int count);
 
+// Reports the "bytes" that all-to-alls of blocks of `count` bytes keep, and
+// those of their "arrays".
+absl::Status AllToAllMemory(Job& job, int count);
+
+// Reports the "bytes" that `count` groups keep after large collectives.
+absl::Status ManyGroups(Job& job, int count);
+
 }  // namespace pcomm::scale
 
 #endif  // TOOLS_BENCHMARKS_SCALE_CASES_H_

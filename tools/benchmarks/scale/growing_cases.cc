@@ -91,4 +91,29 @@ absl::Status ManyMebibytes(Job& job, int count) {
   return Measure(pair, pass, WallSeconds, PeakResidentBytes);
 }
 
+absl::Status AllToAllMemory(Job& job, int count) {
+  Group& world = job.world();
+  const std::vector<char> in(static_cast<size_t>(count) * world.size(), 'x');
+  std::vector<char> out(in.size());
+  if (world.rank() == Rank(0))
+    Report("arrays", static_cast<double>(in.size() + out.size()));
+  return Measure(world, [&] { return AllToAll(world, in, out); });
+}
+
+absl::Status ManyGroups(Job& job, int count) {
+  std::vector<float> in(1 << 18, 1);
+  std::vector<float> out(in.size());
+  std::vector<Group> groups;
+  const auto use = [&] {
+    for (int i = 0; i < count; ++i) {
+      PCOMM_ASSIGN_OR_RETURN(Group group, job.world().OnThisHost());
+      PCOMM_RETURN_IF_ERROR(AllReduce(group, in, out, Sum()));
+      PCOMM_RETURN_IF_ERROR(AllToAll(group, in, out));
+      groups.push_back(std::move(group));
+    }
+    return absl::OkStatus();
+  };
+  return Measure(job.world(), use);
+}
+
 }  // namespace pcomm::scale

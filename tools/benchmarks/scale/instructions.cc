@@ -14,7 +14,7 @@
 
 namespace pcomm::scale {
 
-// Callgrind finds each of these four by its name.
+// Callgrind finds each of these by its name.
 
 ABSL_ATTRIBUTE_NOINLINE bool CountedChannelSend(Sender<int64_t>& out,
                                                 int64_t word) {
@@ -37,6 +37,30 @@ ABSL_ATTRIBUTE_NOINLINE bool CountedTaggedSend(Group& world, int64_t word) {
 ABSL_ATTRIBUTE_NOINLINE bool CountedTaggedReceive(Group& world, int64_t word) {
   std::array<int64_t, 1> buffer = {};
   return ReceiveInto(world, Rank(0), Tag(), buffer).ok() && buffer[0] == word;
+}
+
+// These two pass a window of messages, in one scope each.
+using Window = std::array<int64_t, 10>;
+
+ABSL_ATTRIBUTE_NOINLINE bool CountedRequestSend(Group& world,
+                                                const Window& words) {
+  return WithScope(world,
+                   [&](Scope& scope) {
+                     for (const int64_t& word : words)
+                       scope.StartSend(Rank(1), Tag(), word);
+                     return absl::OkStatus();
+                   })
+      .ok();
+}
+
+ABSL_ATTRIBUTE_NOINLINE bool CountedRequestReceive(Group& world,
+                                                   const Window& words) {
+  Window buffer = {};
+  const absl::Status received = WithScope(world, [&](Scope& scope) {
+    for (int64_t& word : buffer) scope.StartReceive(Rank(0), Tag(), word);
+    return absl::OkStatus();
+  });
+  return received.ok() && buffer == words;
 }
 
 namespace {
@@ -64,6 +88,13 @@ absl::Status PassMessages() {
   for (int64_t word = 0; passed && word < kMessages; ++word) {
     passed =
         CountedTaggedSend(first, word) && CountedTaggedReceive(second, word);
+  }
+  Window words = {};
+  for (int64_t word = 0; passed && word < kMessages;
+       word += std::ssize(words)) {
+    words.fill(word);
+    passed = CountedRequestSend(first, words) &&
+             CountedRequestReceive(second, words);
   }
   if (!passed) return absl::DataLossError("a message did not arrive");
   absl::PrintF("%d\n", kMessages);

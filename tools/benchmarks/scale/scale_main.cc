@@ -28,6 +28,8 @@ absl::Status Run(int argc, char** argv) {
       {"peers", ManyPeers},
       {"queued-messages", ManyQueuedMessages},
       {"mebibytes", ManyMebibytes},
+      {"all-to-all", AllToAllMemory},
+      {"groups", ManyGroups},
   };
   int count = 0;
   if (argc != 3 || !cases.contains(argv[1]) ||
