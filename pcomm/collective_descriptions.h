@@ -13,6 +13,7 @@
 #define PCOMM_COLLECTIVE_DESCRIPTIONS_H_
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -27,7 +28,7 @@
 namespace pcomm {
 namespace collective {
 
-// It refers to the temporaries of the expression that made it, and so can be
+// It refers to its Views and counts, which may be temporaries, and so can be
 // neither copied nor moved.
 template <typename T>
 class [[nodiscard]] Description {
@@ -39,9 +40,14 @@ class [[nodiscard]] Description {
   friend struct internal::Access;
 
   explicit Description(collective_internal::DeferredCall state)
-      : state_(std::move(state)) {}
+      : state_(std::move(state)) {
+    const void*& initial = state_.call.buffers.initial;
+    if (initial != nullptr)
+      initial = &initial_.emplace(*static_cast<const T*>(initial));
+  }
 
   collective_internal::DeferredCall state_;
+  std::optional<T> initial_;
 };
 
 }  // namespace collective

@@ -32,19 +32,14 @@ namespace pcomm::internal {
 namespace {
 
 using SendKind = OutboundMessage::Kind;
-const size_t kXLease = getenv("XLEASE") ? atol(getenv("XLEASE")) : 0;
-
 [[gnu::noinline]] absl::Status SendAndWait(const Call& call, GroupRecord& group,
                                            SendKind kind, const MatchKey& to,
                                            const Buffer& data,
                                            const Deadline& deadline) {
-  return call->p2p().Send(group, to.peer,
-                          {.kind = kind,
-                           .context = to.context,
-                           .tag = to.tag,
-                           .buffer = data,
-                           .overlaps = data.size < kXLease},
-                          deadline);
+  return call->p2p().Send(
+      group, to.peer,
+      {.kind = kind, .context = to.context, .tag = to.tag, .buffer = data},
+      deadline);
 }
 
 [[gnu::always_inline]] inline absl::Status SendStandard(

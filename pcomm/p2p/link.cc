@@ -47,7 +47,7 @@ Served Link::Serve() {
              : Served::kShortStep;
 }
 
-bool Link::ReadOne() {
+[[gnu::flatten]] bool Link::ReadOne() {
   bool is_received = false;
   const FragmentHeader& header = reader_.header();
   const std::span<const std::byte> data = reader_.data();
@@ -73,7 +73,7 @@ void Link::ReadWhatHasCome() {
     ReadOne();
 }
 
-void Link::OnControl(std::string_view bytes) {
+[[gnu::noinline]] void Link::OnControl(std::string_view bytes) {
   const std::optional<ControlMessage> message = FromWire<ControlMessage>(bytes);
   if (!message)
     return shared_.peers.Reject(peer_, "a malformed control message");
@@ -116,13 +116,25 @@ Attempt Link::TryToBypass(Bypass& receive, uint32_t beat) {
     writer.PrepareNext();
     return Attempt::kAgain;
   }
-  if (!shared_.matcher.TryToBypass(receive, account_, reader_.header(),
-                                   reader_.data())) {
-    return Attempt::kNeedsLock;
+  return GiveFragmentTo(receive) ? Attempt::kDone : Attempt::kNeedsLock;
+}
+
+bool Link::TakeIfItHasCome(Bypass& receive) {
+  while (reader_.HasFragment() &&
+         reader_.header().kind == FragmentHeader::kMessage) {
+    if (GiveFragmentTo(receive)) return true;
+    if (!shared_.matcher.has_posted() || !ReadOne()) break;
   }
+  return false;
+}
+
+bool Link::GiveFragmentTo(Bypass& receive) {
+  if (!shared_.matcher.TryToBypass(receive, account_, reader_.header(),
+                                   reader_.data()))
+    return false;
   CountMessage(traffic_.received(), receive.size);
   reader_.Pop();
-  return Attempt::kDone;
+  return true;
 }
 
 }  // namespace pcomm::internal

@@ -74,11 +74,18 @@ class Link final : public Service {
   // Makes one try of a spin to give `receive` the next fragment.
   Attempt TryToBypass(Bypass& receive, uint32_t beat);
 
+  // Gives `receive` its message if that is in the ring, behind none but those
+  // of posted receives.
+  bool TakeIfItHasCome(Bypass& receive);
+
   // While this is set, fragments stay in the ring. There they cost the next
   // receives less than if they were queued.
   void set_leaves_fragments(bool leaves) { leaves_fragments_ = leaves; }
 
  private:
+  // Gives `receive` the fragment that has come, if it is due to it.
+  bool GiveFragmentTo(Bypass& receive);
+
   void OnControl(std::string_view bytes);
 
   const Shared& shared_;

@@ -296,6 +296,12 @@ void PointToPoint::StartSendToAll(GroupRecord& group, uint64_t context,
   return true;
 }
 
+[[gnu::flatten]] bool PointToPoint::TakeIfItHasCome(Bypass& receive) {
+  Link* const link = LinkTo(receive.key.peer);
+  return link != nullptr && matcher_.HasNothingFor(receive.key) &&
+         link->TakeIfItHasCome(receive);
+}
+
 void PointToPoint::Post(ReceiveRequest& receive) {
   if (receive.key.peer != MatchKey::kAnySource) LinkTo(receive.key.peer);
   matcher_.Post(receive);

@@ -85,6 +85,10 @@ class PointToPoint final : private ControlChannel {
   // nothing has changed.
   bool TryToBypass(Bypass& receive);
 
+  // Does the same for a receive that does not block, without the wait and the
+  // callback. It may complete older receives also if it fails.
+  bool TakeIfItHasCome(Bypass& receive);
+
   void Post(ReceiveRequest& receive);
 
   // Waits for a receive that has been posted, and detaches it if it does not

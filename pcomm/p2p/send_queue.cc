@@ -455,8 +455,8 @@ void SendQueue::On(const GetRequest& get) {
          .exposure = get.exposure});
 }
 
-void SendQueue::OnPut(uint64_t exposure, uint64_t offset,
-                      std::span<const std::byte> data) {
+[[gnu::noinline]] void SendQueue::OnPut(uint64_t exposure, uint64_t offset,
+                                        std::span<const std::byte> data) {
   if (Entry* const target = FindExposure(exposure, offset, data.size())) {
     std::copy_n(data.data(), data.size(), target->buffer.data + offset);
     counts_.staged += data.size();

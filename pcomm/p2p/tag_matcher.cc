@@ -113,8 +113,8 @@ void TagMatcher::Unpost(ReceiveRequest& receive) {
   }
 }
 
-void TagMatcher::TellAsked(const ReceiveRequest& receive,
-                           const ReceiverControl& message) {
+[[gnu::noinline]] void TagMatcher::TellAsked(const ReceiveRequest& receive,
+                                             const ReceiverControl& message) {
   const int source = receive.key.peer;
   for (auto at = asked_up_to_.lower_bound(source);
        at != asked_up_to_.end() &&
@@ -173,7 +173,8 @@ absl::Status TagMatcher::CheckHope(const ReceiveRequest& receive) {
   return groups_.CheckSender(group, source);
 }
 
-bool TagMatcher::AllSaidNoMatch(const ReceiveRequest& receive) const {
+[[gnu::noinline]] bool TagMatcher::AllSaidNoMatch(
+    const ReceiveRequest& receive) const {
   const auto first = unmatched_.lower_bound({receive.serial, 0});
   if (first == unmatched_.end() || first->first != receive.serial) return false;
   const RankMap& members = receive.group->members();
@@ -222,7 +223,7 @@ std::string TagMatcher::SuggestFor(const MatchKey& pattern) const {
 
 // Matches.
 
-void TagMatcher::Dispatch(const MessageRef& message) {
+[[gnu::noinline]] void TagMatcher::Dispatch(const MessageRef& message) {
   // One whose sender is gone keeps its place; see OnLost.
   const bool is_over = message->stage == InboundMessage::Stage::kOver;
   if (is_over && !peers_.IsGone(message->key.peer)) return Discharge(*message);
@@ -267,7 +268,8 @@ absl::Status TagMatcher::CheckFit(const ReceiveRequest& receive,
   return absl::OkStatus();
 }
 
-bool TagMatcher::Give(ReceiveRequest& receive, const MessageRef& message) {
+[[gnu::noinline]] bool TagMatcher::Give(ReceiveRequest& receive,
+                                        const MessageRef& message) {
   receive.matched = message->key;
   receive.size = message->size;
   if (absl::Status fits = CheckFit(receive, *message); !fits.ok()) {

@@ -121,7 +121,7 @@ class SimCarrier final : public Carrier {
   }
 
   Lease StartLease(const std::byte* bytes) override {
-    if (!leases().Open(++last_ticket_)) return {};
+    if (!fabric_->has_leases || !leases().Open(++last_ticket_)) return {};
     return {std::bit_cast<uintptr_t>(bytes), last_ticket_};
   }
   LeaseState EndLease(const Lease& lease) override {

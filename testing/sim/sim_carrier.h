@@ -36,6 +36,7 @@ struct Fabric {
   Medium medium;
   Nanos latency;
   bool jitter;
+  bool has_leases;
   std::vector<SimCarrier*> carriers;  // By rank. Null once stopped.
   std::shared_ptr<Tallies> tallies;
 };

@@ -167,10 +167,14 @@ class Simulation {
   }
 
   std::shared_ptr<Fabric> NewFabric(Medium medium) {
+    // An odd seed stands for a kernel that lets no rank read another's memory.
+    const bool has_leases =
+        medium == Medium::kSharedMemory && options_.seed % 2 == 0;
     return std::make_shared<Fabric>(
         Fabric{scheduler_, faults_, medium,
                absl::ToChronoNanoseconds(options_.latency), options_.jitter,
-               std::vector<internal::SimCarrier*>(options_.ranks), tallies_});
+               has_leases, std::vector<internal::SimCarrier*>(options_.ranks),
+               tallies_});
   }
 
   std::shared_ptr<Runtime> NewRuntime(int rank) {

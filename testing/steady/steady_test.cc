@@ -111,7 +111,7 @@ void PassRequests(Channel& pair, std::span<int> out, std::span<int> in,
   Group& receiver = pair.jobs.back().world();
   if (!are_posted) {
     ASSERT_OK(send());
-    ASSERT_OK(TryProbe(receiver, Rank(0), Tag(out.back() + 1)));
+    ASSERT_OK(pair.jobs.back().Poll());
   }
   std::ranges::fill(in, -1);
   ASSERT_OK(WithScope(receiver, [&](Scope& scope) {

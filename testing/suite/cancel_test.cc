@@ -35,7 +35,10 @@ void WarmUp(Rig& rig) {
   rig.Meet();
 }
 
-// Neither rank can map such a region, so a transfer needs both to make calls.
+constexpr RunOptions kWithoutLeases = {.allows_leases = false};
+
+// Neither rank can map such a region, so without leases a transfer needs both
+// to make calls.
 Region<Word> PrivateRegion(Rig& rig, int message) {
   return PatternRegion(rig.world(), message, kBulky, /*pooled=*/false).value();
 }
@@ -91,11 +94,13 @@ void CancelAheadOfOthers(Rig& rig, bool is_watching) {
 }
 
 TEST_P(Cancelling, ASendThatNoReceiveHasSeenLeavesTheOthersInOrder) {
-  Run(2, [](Rig& rig) { CancelAheadOfOthers(rig, /*is_watching=*/false); });
+  Run(2, kWithoutLeases,
+      [](Rig& rig) { CancelAheadOfOthers(rig, /*is_watching=*/false); });
 }
 
 TEST_P(Cancelling, ASendThatALaterOneHasPassedIsTooFarAlong) {
-  Run(2, [](Rig& rig) { CancelAheadOfOthers(rig, /*is_watching=*/true); });
+  Run(2, kWithoutLeases,
+      [](Rig& rig) { CancelAheadOfOthers(rig, /*is_watching=*/true); });
 }
 
 // Rank 1's receive is matched to a large message, which rank 0 then cancels.
@@ -115,7 +120,7 @@ Pending<Word> MatchAndWithdraw(Rig& rig, bool both_cancel) {
 }
 
 TEST_P(Cancelling, BothEndsOfAMatchedMessageEndsBothWaits) {
-  Run(2, [](Rig& rig) {
+  Run(2, kWithoutLeases, [](Rig& rig) {
     EXPECT_FAILS(MatchAndWithdraw(rig, /*both_cancel=*/true).Wait(),
                  kCancelled);
     rig.Meet();
@@ -123,7 +128,7 @@ TEST_P(Cancelling, BothEndsOfAMatchedMessageEndsBothWaits) {
 }
 
 TEST_P(Cancelling, AMatchedSendLetsItsReceiveTakeTheNext) {
-  Run(2, [](Rig& rig) {
+  Run(2, kWithoutLeases, [](Rig& rig) {
     Pending<Word> pending = MatchAndWithdraw(rig, /*both_cancel=*/false);
     if (rig.rank() == 0) {
       EXPECT_FAILS(pending.Wait(), kCancelled);

@@ -124,7 +124,7 @@ TEST_P(Regions, PendingsEndInAWaitSetOldestFirst) {
 }
 
 TEST_P(Regions, LargeTransfersBetweenThemSkipStaging) {
-  Run(2, {.seeds = 3}, [](Rig& rig) {
+  Run(2, {.allows_leases = false, .seeds = 3}, [](Rig& rig) {
     Group& world = rig.world();
     std::array<uint64_t, 1> moved = {};
     for (const int form : {0, 1, 2, 3}) {

@@ -7,8 +7,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <climits>
 #include <csignal>
+#include <cstddef>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
@@ -21,7 +23,10 @@
 #include "tools/launch/launch.h"
 
 #ifdef ABSL_HAVE_LEAK_SANITIZER
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sanitizer/lsan_interface.h>
+#include <sys/prctl.h>
 #endif
 
 #if defined(ABSL_HAVE_ADDRESS_SANITIZER) || defined(ABSL_HAVE_THREAD_SANITIZER)
@@ -87,7 +92,9 @@ void Play(Job& job, const Setup& setup, const Arrivals& arrivals,
 void RunSimulated(const Setup& setup, int ranks, const RunOptions& options,
                   const std::function<void(Rig&)>& body) {
   const int seeds = kSanitized ? (options.seeds + 4) / 5 : options.seeds;
-  for (int seed = 0; seed < seeds; ++seed) {
+  for (int run = 0; run < seeds; ++run) {
+    // The simulator has no leases with an odd seed.
+    const int seed = options.allows_leases ? run : 2 * run + 1;
     SCOPED_TRACE(absl::StrCat("seed ", seed));
     const Arrivals arrivals(ranks);
     EXPECT_OK(testing::Simulate({.ranks = ranks,
@@ -104,6 +111,19 @@ void RunSimulated(const Setup& setup, int ranks, const RunOptions& options,
                                 }));
     if (::testing::Test::HasFailure()) return;
   }
+}
+
+// Containers forbid the call with a filter such as this.
+void ForbidReadingOtherProcesses() {
+  sock_filter filter[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  };
+  const sock_fprog program = {std::size(filter), filter};
+  ASSERT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+  ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
 }
 
 int ExitCode() {
@@ -125,6 +145,8 @@ void RunReal(const Setup& setup, int ranks, const RunOptions& options,
   std::fflush(stdout);
   const absl::StatusOr<launch::Outcome> outcome =
       launch::Run(launching, [&](int) {
+        if (!options.allows_leases && setup.carrier == "shm")
+          ForbidReadingOtherProcesses();
         absl::StatusOr<Job> job =
             Job::Join({.transport = setup.transport,
                        .timeout = kPatience,

@@ -117,6 +117,8 @@ struct RunOptions {
   size_t memory_budget = internal::kDefaultMemoryBudget;
   size_t unexpected_budget = internal::kDefaultUnexpectedBudget;
   bool progress_thread = false;
+  // Unless this is set, no rank can read the private memory of another.
+  bool allows_leases = true;
   int seeds = 20;  // In the simulator.
 };
 

@@ -1,14 +1,9 @@
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -144,7 +139,6 @@ TEST_P(Scopes, FreeTheMemoryHoweverTheyEnd) {
 
 TEST_P(Scopes, FailWhenThePeerDies) {
   Run(2, {.seeds = 5}, [](Rig& rig) {
-    ASSERT_OK(Barrier(rig.world()));
     rig.Meet();
     if (rig.rank() == 1) return rig.Die();
     const std::vector<Word> out(kBorrowedWords);
@@ -258,17 +252,7 @@ TEST_P(ScopesOnAHost, ALargeMessageArrivesWhileItsSenderMakesNoCall) {
 }
 
 TEST_P(ScopesOnAHost, GoThroughTheRingWhereTheKernelForbidsReadingAPeer) {
-  Run(2, [](Rig& rig) {
-    // Containers forbid the call with a filter such as this.
-    sock_filter filter[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    const sock_fprog program = {std::size(filter), filter};
-    ASSERT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-    ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+  Run(2, {.allows_leases = false}, [](Rig& rig) {
     TradeInScope(rig);
     TradeInScope(rig);
     EXPECT_EQ(rig.counts().direct, 0);

@@ -213,7 +213,7 @@ TEST_P(Tagged, ASendThatIsNotMatchedInTimeCanBeRepeated) {
 }
 
 TEST_P(Tagged, ATransferThatHadBegunIsAbortedAtBothEnds) {
-  Run(2, [](Rig& rig) {
+  Run(2, {.allows_leases = false}, [](Rig& rig) {
     Group& world = rig.world();
     if (rig.rank() == 0) {
       ASSERT_OK_AND_ASSIGN(auto region, PatternRegion(world, 0, kLarge, false));
