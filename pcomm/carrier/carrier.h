@@ -173,17 +173,13 @@ class Carrier {
   virtual bool CanGet(int /*peer*/) { return false; }
 
   // These three are for a carrier that shares memory; see lease.h. StartLease
-  // may give none. ReadLease fails if the lease has ended or the kernel
+  // may give none. A read is no good if its lease has ended or the kernel
   // refuses.
   virtual Lease StartLease(const std::byte* /*bytes*/) { return {}; }
   virtual LeaseState EndLease(const Lease& /*lease*/) {
     return LeaseState::kFree;
   }
-  virtual bool ReadLease(int /*peer*/, const Lease& /*lease*/,
-                         size_t /*offset*/, std::span<std::byte> /*into*/,
-                         bool /*is_last*/) {
-    return false;
-  }
+  virtual void ReadLeases(int /*peer*/, std::span<LeaseRead> /*reads*/) {}
 
   // Returns whether a Poll::kQuick may find something. It is cheap, and needs
   // no lock.

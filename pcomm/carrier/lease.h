@@ -15,6 +15,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <tuple>
 
 #include "pcomm/ring/layout.h"
@@ -30,6 +31,19 @@ struct Lease {
 };
 
 enum class LeaseState : uint8_t { kFree, kUnread, kReading, kRead };
+
+// Asks for some bytes of a lease. One system call serves many of these.
+struct LeaseRead {
+  static constexpr size_t kMostAtOnce = 16;
+
+  Lease lease;
+  size_t offset = 0;
+  std::span<std::byte> into;
+  bool is_last = true;  // No more will be read.
+  // The table sets these two.
+  bool is_first = false;
+  bool is_good = false;
+};
 
 // Holds the words of one owner's leases, in zeroed memory that it is given.
 class LeaseTable {
@@ -51,16 +65,24 @@ class LeaseTable {
     return static_cast<LeaseState>(WordOf(ticket).exchange(0) % kStates);
   }
 
-  // The reader calls this with a function that copies some of the bytes, and
-  // returns whether it could. `is_last` says that no more will be read.
+  // The reader calls this with a function that copies the bytes of those reads
+  // that are good so far, and returns whether it could.
   template <typename Copy>
-  bool Read(uint64_t ticket, bool is_last, Copy copy) const {
+  void Read(std::span<LeaseRead> reads, Copy copy) const {
     using enum LeaseState;
-    const bool is_first = Move(ticket, kUnread, kReading);
-    if (!is_first && !Move(ticket, kReading, kReading)) return false;
-    if (copy()) return Move(ticket, kReading, is_last ? kRead : kReading);
-    if (is_first) Move(ticket, kReading, kUnread);
-    return false;
+    for (LeaseRead& read : reads) {
+      read.is_first = Move(read.lease.ticket, kUnread, kReading);
+      read.is_good =
+          read.is_first || Move(read.lease.ticket, kReading, kReading);
+    }
+    const bool is_copied = copy();
+    for (LeaseRead& read : reads) {
+      if (!is_copied && read.is_first)
+        Move(read.lease.ticket, kReading, kUnread);
+      read.is_good =
+          read.is_good && is_copied &&
+          Move(read.lease.ticket, kReading, read.is_last ? kRead : kReading);
+    }
   }
 
  private:

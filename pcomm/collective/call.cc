@@ -32,6 +32,59 @@ bool FitsInCheck(const CollectiveCall& call, int ranks) {
          call.root >= 0 && call.root < ranks;
 }
 
+// Returns whether the call is valid, and its schedule would be one all-reduce
+// in the check, of an array that holds all inputs.
+bool MergesInCheck(const CollectiveCall& call, size_t ranks) {
+  const size_t in = call.buffers.in.size();
+  const size_t out = call.buffers.out.size();
+  if (in == 0 || in > kLargestMergedInputs ||
+      call.buffers.in_layout != nullptr || call.buffers.out_layout != nullptr) {
+    return false;
+  }
+  switch (call.collective) {
+    case Collective::kAllGather:
+      return out == in * ranks && out <= kLargestMergedInputs;
+    case Collective::kAllToAll:
+      return out == in && in % (ranks * call.type.size()) == 0 &&
+             in * ranks <= kLargestMergedInputs;
+    case Collective::kReduceScatter:
+      return in == out * ranks && call.reducer.commutes() &&
+             call.reducer.accumulator == nullptr;
+    default:
+      return false;
+  }
+}
+
+// Sends the messages of that schedule. Planning would take as long as they do.
+ABSL_ATTRIBUTE_NOINLINE absl::Status MergeInCheck(CollectiveContext& context,
+                                                  const CollectiveCall& call,
+                                                  const Deadline& deadline) {
+  const size_t rank = context.topology().rank();
+  const size_t ranks = context.topology().size();
+  const ConstByteSpan in = call.buffers.in;
+  const ByteSpan out = call.buffers.out;
+  const bool reduces = call.collective == Collective::kReduceScatter;
+  alignas(64) std::byte memory[kLargestMergedInputs];
+  const ByteSpan all(memory, reduces ? in.size() : in.size() * ranks);
+  if (!reduces) {
+    std::ranges::fill(all, std::byte{0});
+    std::ranges::copy(in, &all[rank * in.size()]);
+  }
+  PCOMM_RETURN_IF_ERROR(context.RunInCheck(ArgsOf(ShapeOf(call)),
+                                           reduces ? in : all, all, deadline));
+
+  if (call.collective != Collective::kAllToAll) {
+    std::copy_n(&all[reduces ? rank * out.size() : 0], out.size(), out.data());
+    return absl::OkStatus();
+  }
+  const size_t block = in.size() / ranks;
+  for (size_t peer = 0; peer < ranks; ++peer) {
+    std::copy_n(&all[peer * in.size() + rank * block], block,
+                &out[peer * block]);
+  }
+  return absl::OkStatus();
+}
+
 ABSL_ATTRIBUTE_NOINLINE absl::Status PlanAndRun(CollectiveContext& context,
                                                 const CollectiveCall& call,
                                                 const Deadline& deadline) {
@@ -69,7 +122,9 @@ absl::Status Perform(GroupState* group, const CollectiveCall& call,
          call.reducer},
         call.buffers.in, call.buffers.out, deadline);
   }
-  return PlanAndRun(*context, call, deadline);
+  return MergesInCheck(call, context->topology().size())
+             ? MergeInCheck(*context, call, deadline)
+             : PlanAndRun(*context, call, deadline);
 }
 
 absl::StatusOr<internal::Handle<GroupState>> SplitGroup(

@@ -7,9 +7,6 @@
 namespace pcomm::collective_internal {
 namespace {
 
-// If all inputs together are no larger, every rank may as well get them all.
-constexpr size_t kLargestMergedInputs = 1 << 10;
-
 // Up to these sizes it pays to carry a block through other ranks.
 constexpr size_t kTinyBlockOnAHost = 64;
 constexpr size_t kTinyBlockBetweenHosts = 512;

@@ -23,6 +23,10 @@ namespace pcomm::collective_internal {
 // can they agree on smaller chunks, so one that lacks memory fails.
 enum class ArgumentCheck : bool { kSkip, kRun };
 
+// If all inputs of an all-to-all together are no larger, every rank may as well
+// get them all.
+inline constexpr size_t kLargestMergedInputs = 1 << 10;
+
 // Says how an array is cut into a block for each rank.
 class Blocks {
  public:

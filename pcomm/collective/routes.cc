@@ -80,8 +80,11 @@ absl::Status Routes::BorrowBuffer(const Schedule& schedule, size_t room,
     posts += (step.size + chunk - 1) / chunk;
   }
   if (posts == 0) return absl::OkStatus();
-  size_t slots = std::clamp(std::bit_ceil(posts), kFewestSlots,
-                            internal::BoardEnd::kDepth);
+  // Ranks that deal advance together, so more slots would only crowd the
+  // caches.
+  const size_t most_slots =
+      schedule.parts().size() > 2 ? kFewestSlots : internal::BoardEnd::kDepth;
+  size_t slots = std::clamp(std::bit_ceil(posts), kFewestSlots, most_slots);
   while (true) {
     const bool is_least =
         slots == kFewestSlots &&

@@ -113,7 +113,7 @@ class ScopeState final : public Waitable {
   }
 
   // Does so for all that have ended, and returns the first failure.
-  absl::Status SpendEnded() {
+  [[gnu::flatten]] absl::Status SpendEnded() {
     absl::Status first;
     for (size_t index = 0; index < tasks_.size(); ++index) {
       const ScopedTask* const task = tasks_[index];
@@ -191,8 +191,8 @@ class ScopeState final : public Waitable {
     return tally_.failed > 0;
   }
 
-  absl::Status Explain(const ScopedTask& task,
-                       const absl::Status& status) const {
+  [[gnu::noinline]] absl::Status Explain(const ScopedTask& task,
+                                         const absl::Status& status) const {
     // Only this rank's leaving cancels a task that the program has not.
     const absl::Status& cause =
         absl::IsCancelled(task.request->status()) && !task.is_cancelled
@@ -310,11 +310,20 @@ TaskId StartReceive(ScopeState& scope, const MatchPattern& pattern,
                     const Buffer& buffer, const void* owner) {
   if (ABSL_PREDICT_FALSE(scope.runtime->inherited())) return {};
   const Call call(*scope.runtime);
+  const bool is_local = IsLocalToBody(scope, owner);
+  if (const RankMap& members = scope.group->members();
+      !is_local && pattern.source >= 0 && pattern.source < members.size()) {
+    const int source = static_cast<int>(pattern.source);
+    Bypass bypass = {{MatchKey::MessagesOf(scope.group->id()),
+                      members.JobRankOf(source), pattern.tag},
+                     buffer};
+    if (call->p2p().TakeIfItHasCome(bypass))
+      return {.envelope = bypass.EnvelopeFrom(Rank(source))};
+  }
   const auto [id, task] = scope.Add<ReceiveRequest>();
   auto& receive = std::get<ReceiveRequest>(task.any);
   absl::Status status = AimReceive(receive, *scope.group, pattern);
-  if (ABSL_PREDICT_FALSE(IsLocalToBody(scope, owner)))
-    status = LocalVariableError();
+  if (ABSL_PREDICT_FALSE(is_local)) status = LocalVariableError();
   if (ABSL_PREDICT_TRUE(status.ok())) {
     receive.buffer = task.Keep(buffer);
     call->p2p().Post(receive);
@@ -341,7 +350,7 @@ TaskId AddWork(ScopeState& scope, const absl::StatusOr<ScopedWork*>& work) {
 absl::StatusOr<std::optional<Envelope>> Wait(ScopeState& scope, TaskId id,
                                              const Deadline& deadline) {
   PCOMM_RETURN_IF_ERROR(CheckHandle(&scope));
-  if (id.serial == 0) return Envelope();
+  if (id.serial == 0) return id.envelope;
   ScopedTask* const task = scope.Find(id);
   if (task == nullptr) return SpentTaskError();
   if (task->work != nullptr) {
@@ -361,7 +370,7 @@ absl::StatusOr<std::optional<Envelope>> Wait(ScopeState& scope, TaskId id,
   const Envelope envelope =
       receive != nullptr && receive->status().ok()
           ? EnvelopeOfMatch(*receive, receive->buffer.type->size())
-          : Envelope();
+          : id.envelope;
   PCOMM_RETURN_IF_ERROR(scope.Spend(id.index));
   return envelope;
 }
@@ -389,7 +398,10 @@ void Cancel(ScopeState& scope, TaskId id) {
 
 absl::StatusOr<WaitTarget> WaitTargetOf(ScopeState& scope, TaskId& id) {
   PCOMM_RETURN_IF_ERROR(CheckHandle(&scope));
-  if (id.serial == 0) id = AddWork(scope, nullptr);
+  if (id.serial == 0) {
+    const TaskId ended = AddWork(scope, nullptr);
+    id = {ended.serial, ended.index, id.envelope};
+  }
   ScopedTask* const task = scope.Find(id);
   if (task == nullptr) return SpentTaskError();
   if (task->work != nullptr) return task->work->wait_target();

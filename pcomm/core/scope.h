@@ -20,11 +20,12 @@ namespace pcomm::internal {
 
 class ScopeState;
 
-// Names a task of a scope. A send that has ended at once needs none, and has
-// the serial 0.
+// Names a task of a scope. A send or a receive that has ended at once needs
+// none, and has the serial 0.
 struct TaskId {
   uint64_t serial = 0;
   uint64_t index = 0;
+  Envelope envelope = {};  // A receive that has ended at once keeps it here.
 };
 
 // A higher layer runs a task of its own through this interface. No call has the

@@ -144,8 +144,7 @@ absl::StatusOr<Envelope> ReceiveInto(GroupState* group,
                      buffer};
     if (call->p2p().TryToBypass(bypass)) {
       call.KeepQuiet();
-      return Envelope{Rank(source), Tag(static_cast<int>(bypass.key.tag)),
-                      bypass.size / buffer.type->size()};
+      return bypass.EnvelopeFrom(Rank(source));
     }
   }
   ReceiveRequest receive;

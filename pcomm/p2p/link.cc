@@ -27,17 +27,13 @@ namespace pcomm::internal {
 
 Served Link::Serve() {
   if (leaves_fragments_ || !reader_.HasFragment()) return queue_.Serve();
-  // A control message's key may name a segment that is still on the socket.
-  if (reader_.header().kind == FragmentHeader::kControl &&
-      carrier_.shares_memory() && carrier_.NeedsPoll()) {
-    return Served::kNothing;
-  }
+  if (AwaitsPoll()) return Served::kNothing;
   const uint64_t copied = shared_.counts.direct;
   // A window of receives is filled in one step.
   constexpr int kMostMessagesPerStep = 64;
-  for (int read = 1; ReadOne() && read < kMostMessagesPerStep &&
-                     shared_.matcher.has_posted() && reader_.HasFragment() &&
-                     reader_.header().kind == FragmentHeader::kMessage;
+  for (int read = 1;
+       ReadOne() && read < kMostMessagesPerStep &&
+       shared_.matcher.has_posted() && reader_.HasFragment() && !AwaitsPoll();
        ++read) {
   }
   if (!queue_.idle()) queue_.Serve();
@@ -47,23 +43,30 @@ Served Link::Serve() {
              : Served::kShortStep;
 }
 
+bool Link::AwaitsPoll() const {
+  return reader_.header().kind == FragmentHeader::kControl &&
+         carrier_.shares_memory() && carrier_.NeedsPoll();
+}
+
 [[gnu::flatten]] bool Link::ReadOne() {
-  bool is_received = false;
+  bool is_matched = false;
   const FragmentHeader& header = reader_.header();
   const std::span<const std::byte> data = reader_.data();
   if (header.kind == FragmentHeader::kMessage) {
     CountMessage(traffic_.received(), data.size());
-    is_received = shared_.matcher.OnMessage(peer_, account_, header, data);
+    is_matched = shared_.matcher.OnMessage(peer_, account_, header, data);
   } else if (header.kind == FragmentHeader::kChunk) {
     shared_.rendezvous.OnChunk(peer_, header.subject, data);
   } else if (header.kind == FragmentHeader::kPut) {
     queue_.OnPut(header.subject, header.tag, data);
   } else {
+    const size_t working = shared_.rendezvous.working();
     // Any object may be read as chars.
     OnControl({reinterpret_cast<const char*>(data.data()), data.size()});
+    is_matched = shared_.rendezvous.working() > working;
   }
   reader_.Pop();
-  return is_received;
+  return is_matched;
 }
 
 void Link::ReadWhatHasCome() {

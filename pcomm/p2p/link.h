@@ -65,7 +65,7 @@ class Link final : public Service {
   Served Serve() override;
 
   // Handles the next fragment, which must have come. Returns whether it was a
-  // message that went straight into a receive's buffer.
+  // message that a posted receive has taken.
   bool ReadOne();
 
   // Reads the fragments that are in the rings now.
@@ -83,6 +83,10 @@ class Link final : public Service {
   void set_leaves_fragments(bool leaves) { leaves_fragments_ = leaves; }
 
  private:
+  // Returns whether the fragment is a control message, whose key may name a
+  // segment that is still on the socket.
+  bool AwaitsPoll() const;
+
   // Gives `receive` the fragment that has come, if it is due to it.
   bool GiveFragmentTo(Bypass& receive);
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "pcomm/base/envelope.h"
 #include "pcomm/memory/buffer.h"
 #include "pcomm/p2p/bounce_buffer.h"
 #include "pcomm/p2p/inbound_message.h"
@@ -77,10 +78,14 @@ struct ReceiveRequest final : Request {
   MessageRef held;  // It is set while under way too.
 };
 
-// A blocking receive from a named rank tries first to take its message straight
+// A receive from a named rank tries first to take its message straight
 // from the link, without being posted. If it succeeds, `key` and `size` are
 // that message's.
 struct Bypass {
+  Envelope EnvelopeFrom(Rank source) const {
+    return {source, Tag(static_cast<int>(key.tag)), size / buffer.type->size()};
+  }
+
   MatchKey key;
   const Buffer& buffer;
   size_t size = 0;

@@ -1,6 +1,7 @@
 #include "pcomm/p2p/rendezvous_receiver.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -43,6 +44,16 @@ constexpr size_t kBytesPerGet = 1 << 20;
 bool IsCopying(const InboundMessage& message) {
   return message.stage == InboundStage::kCommitting ||
          message.stage == InboundStage::kPulling;
+}
+
+// A system call costs as much as copying several pages. So a short leased
+// message that is ready to be read waits for the service, which reads many.
+bool JoinsABatch(const InboundMessage& message) {
+  constexpr size_t kLongestInABatch = 256 << 10;
+  const Buffer& target = message.target;
+  return message.stage == InboundStage::kCommitting && message.lease.valid() &&
+         SourceOf(message) == nullptr && message.size <= kLongestInABatch &&
+         message.moved == 0 && target.is_borrowed() && target.layout == nullptr;
 }
 
 bool HasWork(const InboundMessage& message) {
@@ -134,7 +145,7 @@ absl::Status RendezvousReceiver::Begin(InboundMessage& message,
 
   message.stage = InboundStage::kCommitting;
   message.receive = &receive;
-  Advance(message);
+  if (!JoinsABatch(message)) Advance(message);
   if (HasWork(message)) {
     working_.emplace_back(message);
     services_.Add(*this);
@@ -155,7 +166,11 @@ Served RendezvousReceiver::Serve() {
   const MessageRef message = std::move(working_.front());
   working_.pop_front();
   if (!HasWork(*message)) return Served::kShortStep;
-  if (!AwaitsGet(*message)) Advance(*message);
+  if (JoinsABatch(*message)) {
+    PullBatch(message);
+  } else if (!AwaitsGet(*message)) {
+    Advance(*message);
+  }
   if (HasWork(*message)) working_.push_back(message);
   return Served::kLongStep;
 }
@@ -184,18 +199,48 @@ void RendezvousReceiver::Advance(InboundMessage& message) {
 void RendezvousReceiver::Pull(InboundMessage& message) {
   const int peer = message.key.peer;
   const size_t size = std::min(message.size - message.moved, kLongStepBytes);
-  const bool is_last = message.moved + size == message.size;
   if (const std::byte* const source = SourceOf(message)) {
     message.cursor.Unpack({source + message.moved, size});
-  } else if (!peers_.CarrierTo(peer).ReadLease(
-                 peer, message.lease, message.moved,
-                 {message.target.data + message.moved, size}, is_last)) {
-    // The sender either sends all of it, or has withdrawn it.
-    return Accept(message);
+    return NotePulled(message, size);
   }
+  LeaseRead read = {message.lease,
+                    message.moved,
+                    {message.target.data + message.moved, size},
+                    message.moved + size == message.size};
+  peers_.CarrierTo(peer).ReadLeases(peer, {&read, 1});
+  // Otherwise the sender either sends all of it, or has withdrawn it.
+  read.is_good ? NotePulled(message, size) : Accept(message);
+}
+
+void RendezvousReceiver::PullBatch(const MessageRef& first) {
+  const int peer = first->key.peer;
+  std::array<MessageRef, LeaseRead::kMostAtOnce> messages = {first};
+  size_t count = 1;
+  for (; count < messages.size() && !working_.empty() &&
+         JoinsABatch(*working_.front()) && working_.front()->key.peer == peer;
+       ++count) {
+    messages[count] = std::move(working_.front());
+    working_.pop_front();
+  }
+  std::array<LeaseRead, LeaseRead::kMostAtOnce> reads;
+  for (size_t i = 0; i < count; ++i) {
+    reads[i] = {.lease = messages[i]->lease,
+                .into = {messages[i]->target.data, messages[i]->size}};
+  }
+  peers_.CarrierTo(peer).ReadLeases(peer, {reads.data(), count});
+  for (size_t i = 0; i < count; ++i) {
+    InboundMessage& message = *messages[i];
+    // A message that was suspended and matched anew may be listed twice.
+    if (!JoinsABatch(message)) continue;
+    reads[i].is_good ? NotePulled(message, message.size) : Accept(message);
+  }
+}
+
+void RendezvousReceiver::NotePulled(InboundMessage& message, size_t size) {
   message.moved += size;
   if (!message.has_come_whole()) counts_.direct += size;
-  if (is_last) Close(message, Outcome::kReceived, absl::OkStatus());
+  if (message.moved == message.size)
+    Close(message, Outcome::kReceived, absl::OkStatus());
 }
 
 bool RendezvousReceiver::PrepareGets(InboundMessage& transfer) {

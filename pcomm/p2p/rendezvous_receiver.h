@@ -110,6 +110,9 @@ class RendezvousReceiver final : private Service {
   // Has the receive stay with the message that it has.
   void Settle(ReceiveRequest& receive);
 
+  // Returns how many transfers wait for this service.
+  size_t working() const { return working_.size(); }
+
  private:
   using Key = std::pair<int, uint64_t>;
   static Key KeyOf(const InboundMessage& message);
@@ -126,6 +129,9 @@ class RendezvousReceiver final : private Service {
   void Advance(InboundMessage& message);
 
   void Pull(InboundMessage& message);
+  // Reads the leases of `first`, and of those after it that join its batch.
+  void PullBatch(const MessageRef& first);
+  void NotePulled(InboundMessage& message, size_t size);
 
   // Returns false if the transfer is not one to get.
   bool PrepareGets(InboundMessage& transfer);

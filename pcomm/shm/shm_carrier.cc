@@ -172,9 +172,8 @@ class ShmCarrier final : public Carrier, private ShmConnections::Listener {
   LeaseState EndLease(const Lease& lease) override {
     return connections_->page().EndLease(lease);
   }
-  bool ReadLease(int peer, const Lease& lease, size_t offset,
-                 std::span<std::byte> into, bool is_last) override {
-    return connections_->PageOf(peer).ReadLease(lease, offset, into, is_last);
+  void ReadLeases(int peer, std::span<LeaseRead> reads) override {
+    connections_->PageOf(peer).ReadLeases(reads);
   }
 
   bool NeedsPoll() const override { return connections_->NeedsPoll(); }

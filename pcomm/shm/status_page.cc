@@ -84,29 +84,33 @@ void PeerStatusPage::Ring() const {
   if (!empty()) RingDoorbellIn(mapping_);
 }
 
-bool PeerStatusPage::ReadLease(const Lease& lease, size_t offset,
-                               std::span<std::byte> into, bool is_last) {
-  return process_ != 0 && LeasesIn(mapping_).Read(lease.ticket, is_last, [&] {
-    return CopyFromProcess(lease.address + offset, into);
-  });
+void PeerStatusPage::ReadLeases(std::span<LeaseRead> reads) {
+  if (process_ != 0)
+    LeasesIn(mapping_).Read(reads, [&] { return CopyFromProcess(reads); });
 }
 
-bool PeerStatusPage::CopyFromProcess(uint64_t address,
-                                     std::span<std::byte> into) {
+bool PeerStatusPage::CopyFromProcess(std::span<const LeaseRead> reads) {
   Identity expected = {};
   Identity found = {};
   std::memcpy(&expected, &mapping_.bytes()[kIdentityOffset], sizeof expected);
-  const std::array<iovec, 2> own = {
-      {{&found, sizeof found}, {into.data(), into.size()}}};
-  const std::array<iovec, 2> theirs = {
-      {{std::bit_cast<void*>(expected.address), sizeof found},
-       {std::bit_cast<void*>(address), into.size()}}};
-  const ssize_t copied = process_vm_readv(process_, own.data(), own.size(),
-                                          theirs.data(), theirs.size(), 0);
+  std::array<iovec, 1 + LeaseRead::kMostAtOnce> own;
+  std::array<iovec, own.size()> theirs;
+  size_t count = 0;
+  size_t size = 0;
+  const auto add = [&](std::span<std::byte> into, uint64_t address) {
+    own[count] = {into.data(), into.size()};
+    theirs[count++] = {std::bit_cast<void*>(address), into.size()};
+    size += into.size();
+  };
+  add(std::as_writable_bytes(std::span(&found, 1)), expected.address);
+  for (const LeaseRead& read : reads) {
+    if (read.is_good) add(read.into, read.lease.address + read.offset);
+  }
+  const ssize_t copied =
+      process_vm_readv(process_, own.data(), count, theirs.data(), count, 0);
   // A fault concerns only these pages, but a refusal is for good.
   if (copied < 0 && errno != EFAULT && errno != ENOMEM) process_ = 0;
-  return std::cmp_equal(copied, sizeof found + into.size()) &&
-         found == expected;
+  return std::cmp_equal(copied, size) && found == expected;
 }
 
 }  // namespace pcomm::internal

@@ -56,11 +56,10 @@ class PeerStatusPage {
 
   // Both do nothing if the object is empty.
   void Ring() const;
-  bool ReadLease(const Lease& lease, size_t offset, std::span<std::byte> into,
-                 bool is_last);
+  void ReadLeases(std::span<LeaseRead> reads);
 
  private:
-  bool CopyFromProcess(uint64_t address, std::span<std::byte> into);
+  bool CopyFromProcess(std::span<const LeaseRead> reads);
 
   Mapping mapping_;
   pid_t process_ = 0;  // It is 0 if this rank cannot see or may not read it.

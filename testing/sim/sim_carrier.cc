@@ -127,12 +127,16 @@ class SimCarrier final : public Carrier {
   LeaseState EndLease(const Lease& lease) override {
     return leases().End(lease.ticket);
   }
-  bool ReadLease(int peer, const Lease& lease, size_t offset,
-                 std::span<std::byte> into, bool is_last) override {
+  void ReadLeases(int peer, std::span<LeaseRead> reads) override {
     SimCarrier* const owner = fabric_->carriers[peer];
-    return owner != nullptr && owner->leases().Read(lease.ticket, is_last, [&] {
-      std::copy_n(std::bit_cast<const std::byte*>(lease.address) + offset,
-                  into.size(), into.data());
+    if (owner == nullptr) return;
+    owner->leases().Read(reads, [&] {
+      for (const LeaseRead& read : reads) {
+        if (!read.is_good) continue;
+        std::copy_n(
+            std::bit_cast<const std::byte*>(read.lease.address) + read.offset,
+            read.into.size(), read.into.data());
+      }
       return true;
     });
   }
