@@ -44,7 +44,7 @@ class [[nodiscard]] Region {
   }
 
   // Takes the caller's memory as it is, unless it fails. Ranks on the same host
-  // cannot map such memory, so between two of these they copy through a ring.
+  // cannot map such memory, so they move it as they do borrowed memory.
   static absl::StatusOr<Region> Adopt(Group& group, std::vector<T>&& elements) {
     return Adopt(group, std::span(elements), elements,
                  internal::RegionOrigin::kVector);

@@ -131,6 +131,13 @@ bool Link::TakeIfItHasCome(Bypass& receive) {
   return false;
 }
 
+void Link::ReadShortMessage() {
+  if (reader_.HasFragment() &&
+      reader_.header().kind == FragmentHeader::kMessage &&
+      reader_.data().size() <= kNarrowCapacity)
+    ReadOne();
+}
+
 bool Link::GiveFragmentTo(Bypass& receive) {
   if (!shared_.matcher.TryToBypass(receive, account_, reader_.header(),
                                    reader_.data()))

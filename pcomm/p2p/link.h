@@ -78,6 +78,9 @@ class Link final : public Service {
   // of posted receives.
   bool TakeIfItHasCome(Bypass& receive);
 
+  // Reads the next fragment if it is a message that is cheap to keep.
+  void ReadShortMessage();
+
   // While this is set, fragments stay in the ring. There they cost the next
   // receives less than if they were queued.
   void set_leaves_fragments(bool leaves) { leaves_fragments_ = leaves; }

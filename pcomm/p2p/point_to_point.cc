@@ -298,8 +298,14 @@ void PointToPoint::StartSendToAll(GroupRecord& group, uint64_t context,
 
 [[gnu::flatten]] bool PointToPoint::TakeIfItHasCome(Bypass& receive) {
   Link* const link = LinkTo(receive.key.peer);
-  return link != nullptr && matcher_.HasNothingFor(receive.key) &&
-         link->TakeIfItHasCome(receive);
+  if (link == nullptr) return false;
+  if (matcher_.HasNothingFor(receive.key))
+    return link->TakeIfItHasCome(receive);
+  // While many messages are taken from the queue, the ring would fill up, and
+  // its sender would have to queue its own.
+  constexpr size_t kLongQueue = 64 * CostOf(0);
+  if (matcher_.credits().kept() > kLongQueue) link->ReadShortMessage();
+  return false;
 }
 
 void PointToPoint::Post(ReceiveRequest& receive) {

@@ -89,7 +89,8 @@ end:
 
 inline Fence(self) { buffers[self].size == 0 }
 
-// membarrier: the other processor passes a fence at some moment of the call.
+// The other processor's earlier stores land during this. A sleeper waits for that, and looks again
+// later in case they have not; see pcomm/progress/arming_fence.h.
 inline HeavyFence(self) {
   Fence(self);
 #ifndef NO_HEAVY_FENCE
