@@ -1,5 +1,7 @@
 #include "pcomm/net/ucx_carrier.h"
 
+#include <sys/eventfd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <optional>
@@ -8,6 +10,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/assertion.h"
+#include "pcomm/base/descriptor.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/base/wire.h"
@@ -94,6 +97,7 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     }
     PCOMM_ASSIGN_OR_RETURN(worker_, UcxWorker::Create(*context_, inbox_));
     PCOMM_ASSIGN_OR_RETURN(lifelines_, Lifelines::Create(std::move(lifelines)));
+    FillReserve();
     return absl::OkStatus();
   }
 
@@ -233,6 +237,7 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
         link->outbox().SendFin(Fin::kDropped);
       }
     }
+    reserve_.clear();
     for (const auto& [peer, link] : links_) link->Close();
     // This drops what was deferred, which would keep its link busy.
     SendAllDeferred();
@@ -345,6 +350,20 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
     for (UcxLink* link : work_.busy) link->outbox().SendDeferred();
   }
 
+  // When UCX closes its last endpoint on tcp it opens a socket for a moment,
+  // and
+  // aborts if it cannot. So some descriptors are kept, to be given up just
+  // before.
+  void FillReserve() {
+    constexpr size_t kReservedDescriptors = 2;
+    while (reserve_.size() < kReservedDescriptors) {
+      absl::StatusOr<Descriptor> spare =
+          Descriptor::FromCall(eventfd(0, EFD_CLOEXEC), "keep a descriptor");
+      if (!spare.ok()) return;
+      reserve_.push_back(*std::move(spare));
+    }
+  }
+
   void ReapFailed() {
     // A peer's last packets may be waiting behind the news of its end.
     Progress(kMostRoundsToDrain);
@@ -360,7 +379,9 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
         }
       }
       inbox_.Mute(link->peer());
+      reserve_.clear();
       link->Close();
+      FillReserve();
       absl::Status cause = link->cause();
       if (!link->has_been_heard() && !absl::IsResourceExhausted(cause)) {
         cause = {cause.code(), absl::StrCat(cause.message(),
@@ -396,6 +417,7 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
   Inbox inbox_;
   std::unique_ptr<UcxWorker> worker_;
   std::vector<std::string> addresses_;
+  std::vector<Descriptor> reserve_;
   UcxLink::WorkLists work_;
   absl::flat_hash_map<int, std::unique_ptr<UcxLink>> links_;
   CarrierEvents* events_ = nullptr;

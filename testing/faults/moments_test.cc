@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -29,8 +30,12 @@ TEST_P(Moments, ASenderThatDiesInALargeTransferIsAnErrorAndNoMessage) {
     Group& world = rig.world();
     std::vector<Word> words(kWords);
     if (rig.rank() == 1) {
-      EXPECT_FAILS(ReceiveInto(world, Rank(0), Tag(), words), kUnavailable,
-                   "rank 0 has failed");
+      // Memory in two pieces is filled in chunks, on every carrier.
+      const std::span<Word> all = words;
+      EXPECT_FAILS(
+          ReceiveInto(world, Rank(0), Tag(),
+                      View<Word>::Pieces({all.subspan(1), all.first(1)})),
+          kUnavailable, "rank 0 has failed");
       return;
     }
     ASSERT_OK_AND_ASSIGN(auto region,
@@ -39,6 +44,25 @@ TEST_P(Moments, ASenderThatDiesInALargeTransferIsAnErrorAndNoMessage) {
     while (rig.counts().staged == 0) ASSERT_OK(rig.job().Poll());
     EXPECT_LT(rig.counts().staged, kWords * sizeof(Word));
     rig.Die();
+  });
+}
+
+TEST_P(Moments, ASenderThatDiesBeforeItsMemoryIsReadIsAnError) {
+  Run(2, {.seeds = 2}, [](Rig& rig) {
+    Group& world = rig.world();
+    std::vector<Word> words(100'000);
+    if (rig.rank() == 0) {
+      ASSERT_OK_AND_ASSIGN(auto region,
+                           Region<Word>::Adopt(world, std::move(words)));
+      const auto sending = StartSend(world, Rank(1), Tag(), std::move(region));
+      rig.Meet();
+      return rig.Die();
+    }
+    ASSERT_OK_AND_ASSIGN(Probed announced, Probe(world, Rank(0), Tag()));
+    rig.Meet();
+    EXPECT_FAILS(Receive<Word>(world, Rank(0), Tag(1)), kUnavailable);
+    EXPECT_FAILS(std::move(announced).ReceiveInto(words), kUnavailable,
+                 "rank 0 has failed");
   });
 }
 

@@ -1,6 +1,9 @@
 #include "testing/suite/rig.h"
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -23,10 +26,7 @@
 #include "tools/launch/launch.h"
 
 #ifdef ABSL_HAVE_LEAK_SANITIZER
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sanitizer/lsan_interface.h>
-#include <sys/prctl.h>
 #endif
 
 #if defined(ABSL_HAVE_ADDRESS_SANITIZER) || defined(ABSL_HAVE_THREAD_SANITIZER)
