@@ -38,8 +38,8 @@ enum class ArgumentKind {
 // compiles, so that the mistake's own error is the only one.
 struct NoElement {
   template <typename Anything>
-  NoElement(const Anything& /*ignored*/) {
-  }  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor): anything must convert to it.
+  NoElement(const Anything& /*ignored*/) {}
 };
 
 // `Element` is const if the argument's elements are.

@@ -351,8 +351,7 @@ class UcxCarrierImpl final : public UcxCarrier, private Inbox::Listener {
   }
 
   // When UCX closes its last endpoint on tcp it opens a socket for a moment,
-  // and
-  // aborts if it cannot. So some descriptors are kept, to be given up just
+  // and aborts if it cannot. So some descriptors are kept, to be given up just
   // before.
   void FillReserve() {
     constexpr size_t kReservedDescriptors = 2;
