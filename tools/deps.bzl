@@ -2,6 +2,7 @@
 
 load("@bazel_tools//tools/build_defs/repo:utils.bzl", "maybe")
 load("//tools/starlark:installed_library.bzl", "installed_library")
+load("//tools/starlark:offline_rules.bzl", "offline_rules")
 load("//tools/starlark:system_deps.bzl", "system_deps")
 
 # Abseil's own labels, by package. Each has a pkg-config file named after it.
@@ -46,7 +47,11 @@ def _abseil_targets():
 
 # buildifier: disable=unnamed-macro
 def pcomm_deps():
-    """Takes each library that the workspace has not declared from $PCOMM_PREFIX, or /usr."""
+    """Takes each library that the workspace has not declared from $PCOMM_PREFIX, or /usr.
+
+    Call it after the workspace's own declarations, and after other projects' macros.
+    """
+    offline_rules()
     system_deps()
     maybe(installed_library, name = "com_google_absl", headers = ["absl"], targets = _abseil_targets())
     maybe(

@@ -28,9 +28,11 @@ namespace pcomm::internal {
 
 // A thread gets a marker of its own when a mutex is first biased to it, and no
 // marker is given out twice. The simulator swaps this variable as it switches
-// between its threads.
+// between its threads. In a shared library, the default model would cost a
+// call.
 inline constexpr uint64_t kUnmarkedThread = 1;
-inline constinit thread_local uint64_t this_thread_marker = kUnmarkedThread;
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local uint64_t
+    this_thread_marker = kUnmarkedThread;
 
 // Clang's thread-safety analysis knows this mutex. It is not recursive.
 class ABSL_LOCKABLE Mutex {

@@ -37,7 +37,9 @@ void DisarmChild() {
 
 }  // namespace
 
-constinit thread_local ThreadRecord* this_thread_record = &shared_record;
+[[gnu::tls_model(
+    "initial-exec")]] constinit thread_local ThreadRecord* this_thread_record =
+    &shared_record;
 constinit std::atomic<uint64_t> fork_depth = 0;
 
 uint64_t WatchForks() {

@@ -45,7 +45,8 @@ struct ThreadRecord {
 
 // Until a gate opens to the thread, and again in a forked child, this points to
 // a shared record that no gate opens to.
-extern constinit thread_local ThreadRecord* this_thread_record;
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadRecord*
+    this_thread_record;
 
 // Exchanges this thread's record with `other`. Null stands for a thread to
 // which no gate has been offered yet. The simulator calls this as it switches

@@ -1,16 +1,14 @@
 """Tests that the configured C++ compiler rejects certain lines."""
 
-load("@bazel_tools//tools/build_defs/cc:action_names.bzl", "ACTION_NAMES")
-load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
+load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 
 visibility("private")
 
-# The pinned rules_cc does not export these.
-_cc_common = cc_common  # buildifier: disable=native-cc-common
-_CcInfo = CcInfo  # buildifier: disable=native-cc-info
-
 def _compile_command(ctx, toolchain, context):
-    features = _cc_common.configure_features(
+    features = cc_common.configure_features(
         ctx = ctx,
         cc_toolchain = toolchain,
         requested_features = ctx.features,
@@ -19,7 +17,7 @@ def _compile_command(ctx, toolchain, context):
     flags = ["-fsyntax-only", "-fdiagnostics-color=never", "-Werror=unused-result"]
     if "clang" in toolchain.compiler:
         flags.append("-ferror-limit=0")
-    variables = _cc_common.create_compile_variables(
+    variables = cc_common.create_compile_variables(
         feature_configuration = features,
         cc_toolchain = toolchain,
         source_file = ctx.file.src.path,
@@ -30,11 +28,11 @@ def _compile_command(ctx, toolchain, context):
         preprocessor_defines = context.defines,
     )
     action = {"action_name": ACTION_NAMES.cpp_compile, "feature_configuration": features}
-    return [_cc_common.get_tool_for_action(**action)] + _cc_common.get_memory_inefficient_command_line(variables = variables, **action)
+    return [cc_common.get_tool_for_action(**action)] + cc_common.get_memory_inefficient_command_line(variables = variables, **action)
 
 def _must_not_compile_test(ctx):
-    toolchain = find_cpp_toolchain(ctx)
-    context = _cc_common.merge_compilation_contexts(compilation_contexts = [dep[_CcInfo].compilation_context for dep in ctx.attr.deps])
+    toolchain = find_cc_toolchain(ctx)
+    context = cc_common.merge_compilation_contexts(compilation_contexts = [dep[CcInfo].compilation_context for dep in ctx.attr.deps])
     log = ctx.actions.declare_file(ctx.label.name + ".diagnostics")
     ctx.actions.run_shell(
         inputs = depset([ctx.file.src], transitive = [context.headers, toolchain.all_files]),
@@ -57,9 +55,9 @@ in `// REJECTED: REGEX` causes an error that matches.""",
     implementation = _must_not_compile_test,
     test = True,
     fragments = ["cpp"],
-    toolchains = use_cpp_toolchain(),
+    toolchains = use_cc_toolchain(),
     attrs = {
-        "deps": attr.label_list(providers = [_CcInfo]),
+        "deps": attr.label_list(providers = [CcInfo]),
         "src": attr.label(allow_single_file = [".cc"], mandatory = True),
         "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
         "_matcher": attr.label(allow_single_file = True, default = ":match_diagnostics.sh"),

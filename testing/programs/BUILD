@@ -1,6 +1,7 @@
 # Knows how to generate programs over the whole public API, and what each must come to.
 
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load("//tools/starlark:merged_library.bzl", "merged_library")
 
 package(default_testonly = True)
@@ -89,8 +90,6 @@ cc_binary(
     ],
 )
 
-# rules_shell would be one more download.
-# buildifier: disable=native-sh-test
 sh_test(
     name = "programs_test",
     srcs = ["programs_test.sh"],

@@ -7,29 +7,39 @@ reads them once, and lets the compiler inline across files. Private names must d
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 def _unit(ctx):
-    folder = ctx.label.package
-    ctx.actions.write(ctx.outputs.out, "".join(['#include "%s/%s"\n' % (folder, name) for name in ctx.attr.names]))
+    def include(names):
+        return "".join(['#include "%s/%s"\n' % (ctx.label.package, name) for name in names])
 
-_merged_unit = rule(implementation = _unit, attrs = {"names": attr.string_list(), "out": attr.output()})
+    text = include(ctx.attr.names)
+    if ctx.attr.otherwise:
+        header, macro, source = ctx.attr.otherwise
+        text = "%s#if %s\n%s#else\n%s#endif\n" % (include([header]), macro, text, include([source]))
+    ctx.actions.write(ctx.outputs.out, text)
 
-def merged_library(name, srcs, copts = [], **kwargs):
+_merged_unit = rule(
+    implementation = _unit,
+    attrs = {"names": attr.string_list(), "otherwise": attr.string_list(), "out": attr.output()},
+)
+
+def merged_library(name, srcs, copts = [], otherwise = [], **kwargs):
     """A cc_library of one unit.
 
     Args:
       name: The library's name.
       srcs: Its sources and private headers, all in this package.
       copts: As for cc_library.
+      otherwise: A header, a macro of that, and the source that replaces all others if the macro is 0.
       **kwargs: Other attributes of cc_library, but for textual_hdrs.
     """
     sources = [each for each in srcs if each.endswith(".cc")]
     unit = name + ".merged.cc"
-    _merged_unit(name = name + "_unit", names = sources, out = unit, visibility = ["//visibility:private"])
+    _merged_unit(name = name + "_unit", names = sources, otherwise = otherwise, out = unit, visibility = ["//visibility:private"])
     cc_library(
         name = name,
         srcs = [each for each in srcs if each not in sources] + [unit],
         # g++ takes an included file for a header, whose classes should not use private types.
         copts = ["-Wno-unknown-warning-option", "-Wno-subobject-linkage"] + copts,
-        textual_hdrs = sources,
+        textual_hdrs = sources + otherwise[2:],
         **kwargs
     )
 

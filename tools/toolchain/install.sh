@@ -32,7 +32,25 @@ create_conda_prefix() {
   client=$(type -P micromamba mamba conda | head -n 1)
   [[ -n $client ]] || die "no conda client found; put micromamba, mamba or conda on PATH"
   mapfile -t packages < <(grep -v '^#' "$lock")
-  "$client" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}"
+  "$client" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}" &&
+    keep_licences "$prefix" && pin_abseil_layout "$prefix"
+}
+
+# The notices stay in the client's own cache, which may be cleaned before a bundle needs them.
+keep_licences() {
+  local record notices
+  for record in "$1"/conda-meta/*.json; do
+    notices=$(sed -nE 's|^ *"extracted_package_dir": "(.*)",?$|\1/info/licenses|p' "$record")
+    [[ ! -d $notices ]] || cp -r "$notices" "${record%.json}.licenses" || return
+  done
+}
+
+# Under a sanitizer, Abseil's headers would lay their containers out otherwise than its prebuilt
+# libraries do. options.h is where a packager says what those were built with.
+pin_abseil_layout() {
+  local options=$1/include/absl/base/options.h
+  [[ ! -e $options ]] ||
+    sed -i '/^#define ABSL_BASE_OPTIONS_H_/a#ifndef NDEBUG_SANITIZER\n#define NDEBUG_SANITIZER\n#endif' "$options"
 }
 
 # conda_prefix NAME: the packages of NAME.lock.
@@ -64,27 +82,32 @@ unpack_packages() {
 }
 
 unpack_bazel_rules() {
-  local folder=$1
+  local prefix=$1 folder=$2 install_base
   type -P apt-get dpkg-deb >/dev/null ||
     die "apt-get is needed to fetch Bazel's C++ rules; on other systems use Bazelisk (docs/bazel.md)"
   private_apt "$folder/apt" apt-get -qq update && unpack_packages "$folder" bazel-rules-cc bazel-skylib &&
-    mkdir -p "$folder/rules_python/python" || return
-  # Bazel's own packages load these two names from rules_python, and use nothing else of it.
-  touch "$folder/rules_python/WORKSPACE" "$folder/rules_python/python/BUILD"
-  printf '%s = native.%s\n' py_binary py_binary py_test py_test >"$folder/rules_python/python/defs.bzl"
-  cat >"$folder/bazelrc" <<EOF
-common --noenable_bzlmod
-common "--override_repository=rules_cc=$folder/usr/share/bazel/rules/cc"
-common "--override_repository=bazel_skylib=$folder/usr/share/bazel/tools/skylib"
-common "--override_repository=rules_python=$folder/rules_python"
-EOF
+    mv "$folder/usr/share/bazel/rules/cc" "$folder/rules_cc" &&
+    mv "$folder/usr/share/bazel/tools/skylib" "$folder/bazel_skylib" &&
+    mkdir -p "$folder"/{rules_cc/cc/common,rules_python/python,rules_shell/shell} || return
+  # Bazel 7 has these names built in. Later releases have them only in files like these.
+  touch "$folder"/{rules_cc/cc/common/BUILD,rules_python/{WORKSPACE,python/BUILD},rules_shell/{WORKSPACE,shell/BUILD}}
+  printf 'built_in = struct(cc_common = cc_common, CcInfo = CcInfo)\n' >"$folder/rules_cc/cc/common/built_in.bzl"
+  printf 'load(":built_in.bzl", "built_in")\n%s = built_in.%s\n' cc_common{,} >"$folder/rules_cc/cc/common/cc_common.bzl"
+  printf 'load(":built_in.bzl", "built_in")\n%s = built_in.%s\n' CcInfo{,} >"$folder/rules_cc/cc/common/cc_info.bzl"
+  printf '%s = native.%s\n' py_binary{,} py_test{,} >"$folder/rules_python/python/defs.bzl"
+  printf '%s = native.%s\n' sh_test{,} >"$folder/rules_shell/shell/sh_test.bzl"
+  # Only the package's own install base has a sandbox that finds its shared libraries.
+  install_base=("$prefix"/share/bazel/install/*/)
+  ln -s "${install_base[0]}" "$folder/pcomm_install_base"
   # Bazel's sandbox has a /tmp of its own, which would hide the libraries.
-  [[ $cache_dir != /tmp/* ]] || echo "common \"--sandbox_add_mount_pair=$cache_dir\"" >>"$folder/bazelrc"
+  touch "$folder/bazelrc"
+  [[ $cache_dir != /tmp/* ]] || echo "common \"--sandbox_add_mount_pair=$cache_dir\"" >"$folder/bazelrc"
 }
 
-# bazel_rules: the rule sets that Bazel would otherwise download, and a bazelrc that selects them.
+# bazel_rules PREFIX: the rule sets that the Bazel there would otherwise download, a bazelrc, and the
+# install base by which tools/starlark/offline_rules.bzl finds the rule sets.
 bazel_rules() {
-  install_once "$cache_dir/bazel-rules-3" unpack_bazel_rules
+  install_once "$1-rules-1" unpack_bazel_rules "$1"
 }
 
 copy_pch_clang() {
