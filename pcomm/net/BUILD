@@ -23,11 +23,13 @@ merged_library(
         "ucx_remote_memory.cc",
         "ucx_segment.cc",
         "ucx_settings.cc",
+        "ucx_survey.cc",
         "ucx_worker.cc",
     ],
     hdrs = [
         "dialer.h",
         "endpoint.h",
+        "has_ucx.h",
         "host_watch.h",
         "inbox.h",
         "interfaces.h",
@@ -45,10 +47,16 @@ merged_library(
         "ucx_remote_memory.h",
         "ucx_segment.h",
         "ucx_settings.h",
+        "ucx_survey.h",
         "ucx_worker.h",
     ],
     # dlopen searches the run path of its caller, and only a program gets that of @ucx.
     linkstatic = True,
+    otherwise = [
+        "has_ucx.h",
+        "PCOMM_HAS_UCX",
+        "without_ucx.cc",
+    ],
     visibility = ["//:internals"],
     deps = [
         "//pcomm/base:assertion",

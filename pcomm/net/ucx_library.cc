@@ -7,6 +7,10 @@
 #include <utility>
 #include <vector>
 
+#include <link.h>
+#include <unistd.h>
+#include <span>
+#include <string>
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
@@ -25,6 +29,26 @@ constexpr std::pair<const char*, const char*> kLoadTimeSettings[] = {
     {"UCX_LOG_FILE", "stderr"},
 };
 
+// dlopen searches the run path of its caller. A sanitizer intercepts the call,
+// and is then the caller itself, so this searches that path by hand.
+std::string FindInRunPath(const std::string& file) {
+  Dl_info unused = {};
+  void* own_object = nullptr;
+  Dl_serinfo size = {};
+  if (dladdr1(&kOldestVersion, &unused, &own_object, RTLD_DL_LINKMAP) == 0 ||
+      dlinfo(own_object, RTLD_DI_SERINFOSIZE, &size) != 0) {
+    return file;
+  }
+  std::vector<Dl_serinfo> memory(size.dls_size / sizeof size + 1, size);
+  if (dlinfo(own_object, RTLD_DI_SERINFO, memory.data()) != 0) return file;
+  for (const Dl_serpath& folder :
+       std::span(&memory[0].dls_serpath[0], size.dls_cnt)) {
+    std::string path = absl::StrCat(folder.dls_name, "/", file);
+    if (access(path.c_str(), R_OK) == 0) return path;
+  }
+  return file;
+}
+
 // Sets `loaded_here` if this call loads UCX with those settings.
 absl::StatusOr<void*> Open(const std::string& file, bool& loaded_here) {
   // Changing the environment is unsafe beside threads that read it; do it once.
@@ -37,7 +61,12 @@ absl::StatusOr<void*> Open(const std::string& file, bool& loaded_here) {
       added.push_back(name);
     }
   }
-  void* const library = dlopen(file.c_str(), RTLD_NOW);
+  void* library = dlopen(file.c_str(), RTLD_NOW);
+  if (library == nullptr) {
+    library = dlopen(file.find('/') == file.npos ? FindInRunPath(file).c_str()
+                                                 : file.c_str(),
+                     RTLD_NOW);
+  }
   for (const char* name : added) unsetenv(name);
   if (library != nullptr) {
     loaded_here = true;

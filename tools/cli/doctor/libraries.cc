@@ -10,7 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "pcomm/boot/starter.h"
-#include "pcomm/net/ucx_context.h"
+#include "pcomm/net/ucx_survey.h"
 
 namespace pcomm::cli {
 namespace {
@@ -28,24 +28,18 @@ std::string FileOf(void* library) {
              : "an unknown file";
 }
 
-Finding ExamineDevices(const internal::Settings& settings) {
-  const auto context = internal::UcxContext::Create(
-      {.library = settings.ucx_library, .transport = settings.transport});
-  if (!context.ok()) {
-    return {"devices", std::string(context.status().message()),
+Finding ExamineDevices(const internal::UcxSurvey& ucx) {
+  if (!ucx.devices.ok()) {
+    return {"devices", std::string(ucx.devices.status().message()),
             "`ucx_info -d` lists what UCX_TLS and UCX_NET_DEVICES can name"};
   }
-  std::vector<std::string> devices;
-  for (const auto& [transport, device] : (*context)->resources()) {
-    devices.push_back(absl::StrCat(transport, "/", device));
-  }
-  std::string remedy = (*context)->why_no_cards();
-  if (remedy.empty() && !(*context)->ordering_facts().has_cards) {
+  std::string remedy = ucx.why_no_cards;
+  if (remedy.empty() && !ucx.has_cards) {
     remedy =
         "none does RDMA; if there is a card, see that `ibv_devinfo` shows it "
         "active and that UCX has verbs";
   }
-  return {"devices", absl::StrJoin(devices, ", "), remedy};
+  return {"devices", absl::StrJoin(*ucx.devices, ", "), remedy};
 }
 
 Finding ExaminePmix(const std::string& file) {
@@ -67,14 +61,11 @@ Finding ExaminePmix(const std::string& file) {
 
 std::vector<Finding> ExamineLibraries(const internal::Settings& settings) {
   std::vector<Finding> findings;
-  if (const auto ucx = internal::UcxLibrary::Load(settings.ucx_library);
+  if (const auto ucx = internal::SurveyUcx(
+          {.library = settings.ucx_library, .transport = settings.transport});
       ucx.ok()) {
-    unsigned version[3] = {};
-    ucx->ucp_get_version(&version[0], &version[1], &version[2]);
-    void* const library = dlopen(settings.ucx_library.c_str(), RTLD_NOW);
-    findings.push_back({"UCX", absl::StrCat(absl::StrJoin(version, "."), " in ",
-                                            FileOf(library))});
-    findings.push_back(ExamineDevices(settings));
+    findings.push_back({"UCX", absl::StrCat(ucx->version, " in ", ucx->file)});
+    findings.push_back(ExamineDevices(*ucx));
   } else {
     findings.push_back({"UCX", "not usable, so a job is limited to one host",
                         std::string(ucx.status().message())});
