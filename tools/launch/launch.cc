@@ -1,9 +1,6 @@
 #include "tools/launch/launch.h"
 
-#include <poll.h>
 #include <sys/mman.h>
-#include <sys/signalfd.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +9,8 @@
 #include <cstdio>
 #include <string_view>
 
+#include <fcntl.h>
+#include <vector>
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/descriptor.h"
@@ -19,6 +18,7 @@
 #include "pcomm/base/status_macros.h"
 #include "tools/launch/rank_process.h"
 #include "tools/launch/report.h"
+#include "tools/launch/signals.h"
 #include "tools/launch/supervisor.h"
 
 namespace pcomm::launch {
@@ -57,45 +57,21 @@ absl::Status Check(const Options& options) {
   return absl::OkStatus();
 }
 
-// Not those that this process ignores, as it does SIGHUP under nohup.
-sigset_t SignalsToPassOn() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
-    struct sigaction action{};
-    sigaction(signal, nullptr, &action);
-    if (action.sa_handler != SIG_IGN) sigaddset(&signals, signal);
+// A new descriptor would take the number of a standard stream that is closed.
+// So each of those gets one that fails in the same way.
+std::vector<Descriptor> FillClosedStreams() {
+  std::vector<Descriptor> fillers;
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) >= 0) continue;
+    fillers.emplace_back(
+        open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY));
   }
-  return signals;
-}
-
-absl::StatusOr<Descriptor> WatchProcess(pid_t pid) {
-  return Descriptor::FromCall(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)),
-                              "watch a process, which takes Linux 5.3");
-}
-
-absl::Status PassSignalsUntilExit(const sigset_t& signals, pid_t supervisor) {
-  PCOMM_ASSIGN_OR_RETURN(
-      const Descriptor pending,
-      Descriptor::FromCall(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC),
-                           "wait for signals"));
-  PCOMM_ASSIGN_OR_RETURN(const Descriptor process, WatchProcess(supervisor));
-  pollfd watched[] = {{process.get(), POLLIN, 0}, {pending.get(), POLLIN, 0}};
-  while (watched[0].revents == 0) {
-    if (poll(watched, std::size(watched), -1) < 0 && errno != EINTR) {
-      return SystemError("wait for the job");
-    }
-    signalfd_siginfo signal{};
-    while (read(pending.get(), &signal, sizeof signal) > 0) {
-      syscall(SYS_pidfd_send_signal, process.get(), signal.ssi_signo, nullptr,
-              0);
-    }
-  }
-  return absl::OkStatus();
+  return fillers;
 }
 
 absl::StatusOr<Outcome> Launch(const Options& options, const Program& program) {
   PCOMM_RETURN_IF_ERROR(Check(options));
+  const std::vector<Descriptor> fillers = FillClosedStreams();
   PCOMM_ASSIGN_OR_RETURN(
       const Descriptor report,
       Descriptor::FromCall(memfd_create("pcomm-outcome", MFD_CLOEXEC),

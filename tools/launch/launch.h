@@ -6,10 +6,10 @@
 //     return 0;
 //   });
 //
-// Each rank is a process in a session of its own. Its output is forwarded by
-// whole lines, and rank 0 alone gets the standard input. SIGINT, SIGTERM,
-// SIGHUP and SIGQUIT go to all ranks instead of to the calling thread; a second
-// one starts `end_grace`.
+// Each rank is a process. Its output is forwarded as output.h says, and rank 0
+// alone gets the standard input. The signals in signals.h go to all ranks
+// instead of to the calling thread; a second one to end the job starts
+// `end_grace`.
 //
 // A rank fails by a signal, by an exit code other than 0, or by exiting without
 // joining while others wait for it. Failures are named on the standard error.

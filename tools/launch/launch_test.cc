@@ -166,6 +166,29 @@ TEST(LaunchTest, AnInterruptReachesEveryRank) {
   EXPECT_EQ(result.exit_code, 0);
 }
 
+TEST(LaunchTest, TheUsersSignalsReachEveryRankAndEndNothing) {
+  Subprocess launcher =
+      Launcher({.ranks = 2, .end_grace = absl::ZeroDuration()}, [](int rank) {
+        sigset_t users;
+        sigemptyset(&users);
+        sigaddset(&users, SIGUSR1);
+        sigaddset(&users, SIGUSR2);
+        sigprocmask(SIG_BLOCK, &users, nullptr);
+        for (const int expected : {SIGUSR1, SIGUSR2, SIGUSR1}) {
+          Barrier();
+          if (rank == 0) Print("ready\n");
+          if (sigwaitinfo(&users, nullptr) != expected) return 1;
+        }
+        Barrier();
+        return 0;
+      });
+  for (const int signal : {SIGUSR1, SIGUSR2, SIGUSR1}) {
+    ASSERT_EQ(launcher.ReadLine(), "ready");
+    kill(launcher.pid(), signal);
+  }
+  EXPECT_EQ(launcher.Finish().exit_code, 0);
+}
+
 TEST(LaunchTest, ASecondInterruptKillsRanksThatIgnoreIt) {
   Subprocess launcher =
       Launcher({.ranks = 1, .end_grace = absl::ZeroDuration()}, [](int) -> int {

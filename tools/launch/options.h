@@ -39,6 +39,9 @@ struct Options {
   absl::Duration cause_grace = absl::Milliseconds(100);
   // How long ranks that are told to end have, before SIGKILL.
   absl::Duration end_grace = absl::Seconds(2);
+  // How long other ranks' output waits for the end of a line that is shown in
+  // part.
+  absl::Duration line_grace = absl::Seconds(2);
 };
 
 // The host that `rank` runs on. Earlier hosts get no fewer ranks than later.
@@ -63,11 +66,16 @@ struct Outcome {
   std::vector<int> wait_statuses;
   // The first cause, if any rank failed.
   std::optional<Failure> failure;
-  // The first signal that this process got and passed on, or 0.
+  // The first signal that this process got to end the job, or 0.
   int interrupt = 0;
+  // Whether some of the output could not be written. The cause has been named.
+  bool has_lost_output = false;
 
   // What a launcher should exit with.
-  int exit_code() const { return failure.has_value() ? failure->exit_code : 0; }
+  int exit_code() const {
+    if (failure.has_value()) return failure->exit_code;
+    return has_lost_output ? 1 : 0;
+  }
 };
 
 }  // namespace pcomm::launch

@@ -6,7 +6,9 @@
 #include <map>
 #include <string>
 
+#include <iostream>
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "pcomm/base/system_limits.h"
@@ -21,7 +23,7 @@ using ::testing::UnorderedElementsAre;
 
 TEST(OutputTest, LinesStayWholeThoughWrittenInPieces) {
   const auto result =
-      Launcher({.ranks = 3}, [](int rank) {
+      Launcher({.ranks = 3, .line_grace = absl::Hours(1)}, [](int rank) {
         const std::string piece(3000, static_cast<char>('a' + rank));
         for (int line = 0; line < 50; ++line) {
           Print(piece);
@@ -88,6 +90,65 @@ TEST(OutputTest, AStalledReaderHoldsBackTheRankButNotTheLauncher) {
   EXPECT_EQ(launcher.Finish().out.size(), total);
   close(held_back[0]);
   close(held_back[1]);
+}
+
+TEST(OutputTest, EachRanksPromptAppearsWhileItWaits) {
+  Subprocess launcher = Launcher(
+      {.ranks = 2, .line_grace = absl::Milliseconds(200)}, [](int rank) {
+        Print("steps? ");
+        if (rank == 0) std::cin.get();
+        Barrier();
+        return 0;
+      });
+  // The second prompt ends the line of the first.
+  EXPECT_EQ(launcher.ReadLine(), "steps? ");
+  EXPECT_EQ(launcher.Finish().out, "steps? ");
+}
+
+TEST(OutputTest, ALineThatAFullBufferHasCutStaysWhole) {
+  const std::string start(4096, 'a');
+  const auto result =
+      Launcher({.ranks = 2, .line_grace = absl::ZeroDuration()}, [&](int rank) {
+        if (rank == 0) Print(start);
+        absl::SleepFor(absl::Milliseconds(300));
+        if (rank == 1) Print("b\n");
+        Barrier();
+        if (rank == 0) Print("a\n");
+        return 0;
+      }).Finish();
+  EXPECT_THAT(Lines(result.out), UnorderedElementsAre("b", start + "a"));
+}
+
+TEST(OutputTest, OutputThatCannotBeWrittenIsNamedAndFailsTheJobAtItsEnd) {
+  for (const bool is_closed : {false, true}) {
+    const auto result = Subprocess([&] {
+                          dup2(open("/dev/full", O_WRONLY), STDOUT_FILENO);
+                          if (is_closed) close(STDOUT_FILENO);
+                          return LauncherMain({.ranks = 2}, [](int) {
+                            for (int step = 0; step < 3; ++step) {
+                              Print("result\n");
+                              Barrier();
+                            }
+                            std::fputs("went on\n", stderr);
+                            return 0;
+                          });
+                        }).Finish();
+    EXPECT_EQ(result.exit_code, 1);
+    EXPECT_THAT(Lines(result.error),
+                UnorderedElementsAre(
+                    "went on", "went on",
+                    ::testing::HasSubstr(is_closed ? "Bad file" : "No space")));
+  }
+}
+
+TEST(OutputTest, ARankThatOnlyPrintsToAFullDiskIsEnded) {
+  const auto result = Subprocess([] {
+                        dup2(open("/dev/full", O_WRONLY), STDOUT_FILENO);
+                        return LauncherMain({.ranks = 1}, [](int) -> int {
+                          while (true) Print(std::string(4096, '\n'));
+                        });
+                      }).Finish();
+  EXPECT_EQ(result.exit_code, 128 + SIGPIPE);
 }
 
 TEST(OutputTest, LabelsAndLogsTellTheRanksApart) {

@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 
+#include <termios.h>
 #include "pcomm/base/errors.h"
 #include "pcomm/boot/launcher/protocol.h"
 
@@ -16,12 +17,17 @@ Inheritance Inheritance::OfThisThread() {
   pthread_sigmask(SIG_SETMASK, nullptr, &inheritance.signal_mask);
   sigaction(SIGCHLD, nullptr, &inheritance.on_child_exit);
   getrlimit(RLIMIT_NOFILE, &inheritance.descriptor_limit);
+  if (tcgetsid(STDIN_FILENO) == getsid(0))
+    inheritance.terminal_group = getpgrp();
   return inheritance;
 }
 
 absl::Status BecomeRank(const Options& options, const Inheritance& inheritance,
                         RankSetup setup) {
-  setsid();
+  if (setup.rank != 0 || inheritance.terminal_group == 0 ||
+      setpgid(0, inheritance.terminal_group) != 0) {
+    setsid();
+  }
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != setup.supervisor) raise(SIGKILL);  // It died too early.
 

@@ -27,6 +27,8 @@ struct Inheritance {
   sigset_t signal_mask;
   struct sigaction on_child_exit;
   rlimit descriptor_limit;
+  // This is the caller's process group if its input is its terminal, or else 0.
+  pid_t terminal_group;
 };
 
 struct RankSetup {
@@ -37,8 +39,8 @@ struct RankSetup {
   internal::Descriptor error;
 };
 
-// Gives this process its session, streams and environment, and ties its life
-// to the supervisor's.
+// Gives this process its session or group, its streams and environment, and
+// ties its life to the supervisor's.
 absl::Status BecomeRank(const Options& options, const Inheritance& inheritance,
                         RankSetup setup);
 

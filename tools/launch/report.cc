@@ -17,11 +17,13 @@ struct Head {
   std::string error;
   Failure failure = {.rank = -1, .cause = ""};
   int interrupt = 0;
+  int has_lost_output = 0;
   int ranks = 0;
 
   static auto Fields(auto& s) {
     return std::tie(s.code, s.error, s.failure.rank, s.failure.cause,
-                    s.failure.exit_code, s.interrupt, s.ranks);
+                    s.failure.exit_code, s.interrupt, s.has_lost_output,
+                    s.ranks);
   }
 };
 
@@ -40,6 +42,7 @@ void WriteReport(const absl::StatusOr<Outcome>& result,
   head.error = result.status().message();
   head.failure = outcome.failure.value_or(head.failure);
   head.interrupt = outcome.interrupt;
+  head.has_lost_output = outcome.has_lost_output ? 1 : 0;
   head.ranks = static_cast<int>(outcome.wait_statuses.size());
   std::string bytes = internal::ToWire(head);
   for (const int status : outcome.wait_statuses) {
@@ -71,6 +74,7 @@ absl::StatusOr<Outcome> ReadReport(const internal::Descriptor& file) {
   }
   if (head.failure.rank >= 0) outcome.failure = head.failure;
   outcome.interrupt = head.interrupt;
+  outcome.has_lost_output = head.has_lost_output != 0;
   return outcome;
 }
 

@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <chrono>
 #include <cstdio>
 #include <optional>
 #include <span>
@@ -25,10 +24,12 @@
 #include "pcomm/boot/launcher/server.h"
 #include "tools/launch/affinity.h"
 #include "tools/launch/children.h"
+#include "tools/launch/clock.h"
 #include "tools/launch/hosts.h"
 #include "tools/launch/output.h"
 #include "tools/launch/placement.h"
 #include "tools/launch/report.h"
+#include "tools/launch/signals.h"
 
 namespace pcomm::launch {
 namespace {
@@ -37,11 +38,6 @@ using internal::Descriptor;
 using internal::SystemError;
 
 constexpr absl::Duration kNever = absl::InfiniteDuration();
-
-// A moment, on a clock that nobody sets.
-absl::Duration Now() {
-  return absl::FromChrono(std::chrono::steady_clock::now().time_since_epoch());
-}
 
 class Supervisor {
  public:
@@ -64,12 +60,15 @@ class Supervisor {
 
   // Waits for the next events, and deals with all but the ranks' ends.
   absl::Status Wait();
-  void Interrupt(int signal);
+  void OnSignal(const signalfd_siginfo& info);
   absl::Status Reap();
   void NoteDeserters();
   // Names the casualties and ends the job, once it is time to.
   void Judge();
-  void SignalAll(int signal);
+  // Also continues the ranks, because one that is stopped would not notice.
+  void EndAll(int signal, bool is_from_terminal = false);
+  // Leaves out a rank that the terminal has told, if the signal is from there.
+  void SignalAll(int signal, bool is_from_terminal = false);
 
   const Options& options_;
   const Descriptor& caller_;
@@ -82,6 +81,7 @@ class Supervisor {
   std::optional<Output> output_;
 
   std::vector<pid_t> pids_;  // 0 unless the rank runs.
+  pid_t terminal_group_ = 0;
   int running_ = 0;
   std::vector<int> clean_exits_;
   std::vector<Casualty> casualties_;  // Not yet named; oldest first.
@@ -93,6 +93,7 @@ class Supervisor {
 
 absl::Status Supervisor::Prepare(sigset_t signals) {
   sigaddset(&signals, SIGCHLD);
+  sigaddset(&signals, SIGCONT);
   PCOMM_ASSIGN_OR_RETURN(
       signals_,
       Descriptor::FromCall(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC),
@@ -121,7 +122,7 @@ absl::Status Supervisor::Prepare(sigset_t signals) {
                            ListenInHost(host, socket_name_));
   }
   server_.emplace(options_.ranks, std::move(listeners));
-  output_.emplace();
+  output_.emplace(options_.line_grace);
   return absl::OkStatus();
 }
 
@@ -135,13 +136,14 @@ absl::Status Supervisor::Start(int rank, const Program& program,
           : absl::StrCat(options_.log_folder, "/rank", rank, ".log");
   RankSetup setup{rank, getpid(), socket_name_, {}, {}};
   PCOMM_ASSIGN_OR_RETURN(setup.out,
-                         output_->AddSource(STDOUT_FILENO, label, log));
+                         output_->AddSource(rank, STDOUT_FILENO, label, log));
   PCOMM_ASSIGN_OR_RETURN(setup.error,
-                         output_->AddSource(STDERR_FILENO, label, log));
+                         output_->AddSource(rank, STDERR_FILENO, label, log));
   const pid_t pid = fork();
   if (pid < 0) return SystemError(absl::StrCat("start rank ", rank));
   if (pid > 0) {
     pids_[rank] = pid;
+    terminal_group_ = inheritance.terminal_group;
     ++running_;
     return absl::OkStatus();
   }
@@ -177,6 +179,7 @@ absl::StatusOr<Outcome> Supervisor::SeeToTheEnd() {
   // A reader that has stalled gets as long as the ranks would.
   kill_at_ = outcome_.interrupt == 0 ? kNever : Now() + options_.end_grace;
   while (!output_->done() && Now() < kill_at_) PCOMM_RETURN_IF_ERROR(Wait());
+  outcome_.has_lost_output = !output_->loss().ok();
   return outcome_;
 }
 
@@ -186,9 +189,8 @@ absl::Status Supervisor::Wait() {
   if (server_.has_value()) server_->Watch(watched);
   const size_t others = watched.size();
   output_->Watch(watched);
-  const absl::Duration left = output_->ready()
-                                  ? absl::ZeroDuration()
-                                  : std::min(judge_at_, kill_at_) - Now();
+  const absl::Duration left =
+      std::min({judge_at_, kill_at_, output_->NextWork()}) - Now();
   const timespec limit =
       absl::ToTimespec(std::clamp(left, absl::ZeroDuration(), absl::Hours(1)));
   if (ppoll(watched.data(), watched.size(), &limit, nullptr) < 0 &&
@@ -198,21 +200,22 @@ absl::Status Supervisor::Wait() {
   if (watched[0].revents != 0) return absl::CancelledError("the caller died");
 
   output_->Forward(std::span(watched).subspan(others));
-  signalfd_siginfo signal{};
-  while (read(signals_.get(), &signal, sizeof signal) > 0) {
-    if (signal.ssi_signo != SIGCHLD) {
-      Interrupt(static_cast<int>(signal.ssi_signo));
-    }
+  for (signalfd_siginfo info{}; read(signals_.get(), &info, sizeof info) > 0;) {
+    if (info.ssi_signo != SIGCHLD) OnSignal(info);
   }
   return absl::OkStatus();
 }
 
-void Supervisor::Interrupt(int signal) {
+void Supervisor::OnSignal(const signalfd_siginfo& info) {
+  const int signal = static_cast<int>(info.ssi_signo);
+  // In a session of its own, a process is deaf to the other stop signals.
+  if (IsStopSignal(signal)) return SignalAll(SIGSTOP, IsFromTerminal(info));
+  if (signal == SIGCONT || IsUsersSignal(signal)) return SignalAll(signal);
   if (outcome_.interrupt != 0 || running_ == 0) {
     kill_at_ = std::min(kill_at_, Now() + options_.end_grace);
   }
   if (outcome_.interrupt == 0) outcome_.interrupt = signal;
-  SignalAll(signal);
+  EndAll(signal, IsFromTerminal(info));
 }
 
 absl::Status Supervisor::Reap() {
@@ -281,18 +284,23 @@ void Supervisor::Judge() {
                               others ? "; ending the other ranks" : ""));
     ending_ = true;
     if (others) {
-      SignalAll(SIGTERM);
+      EndAll(SIGTERM);
       kill_at_ = Now() + options_.end_grace;
     }
   }
   casualties_.clear();
 }
 
-void Supervisor::SignalAll(int signal) {
+void Supervisor::EndAll(int signal, bool is_from_terminal) {
+  SignalAll(signal, is_from_terminal);
+  SignalAll(SIGCONT);
+}
+
+void Supervisor::SignalAll(int signal, bool is_from_terminal) {
   for (const pid_t pid : pids_) {
-    if (pid == 0) continue;
+    if (pid == 0 || (is_from_terminal && getpgid(pid) == terminal_group_))
+      continue;
     SignalGroup(pid, signal);
-    SignalGroup(pid, SIGCONT);  // A stopped rank would not notice.
   }
 }
 
@@ -303,8 +311,13 @@ absl::StatusOr<Outcome> Supervise(const Options& options,
                                   const Inheritance& inheritance,
                                   const sigset_t& interrupts,
                                   const Descriptor& caller) {
-  // Out of the caller's process group, to clean up after a SIGKILL to it.
-  setsid();
+  // Out of the caller's process group, to clean up after a SIGKILL to it. Rank
+  // 0 can go back into that group only from the same session.
+  if (inheritance.terminal_group == 0) {
+    setsid();
+  } else {
+    setpgid(0, 0);
+  }
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   sigset_t all;
   sigfillset(&all);
