@@ -101,7 +101,7 @@ TEST_F(PcommTestTest, FailFastLeavesTheRestUnrun) {
 TEST_F(PcommTestTest, FailuresAroundTheTestsCount) {
   const auto result = Start("DISABLED_BrokenSetUp.*:DISABLED_Late.*").Finish();
   EXPECT_EQ(result.exit_code, 1);
-  EXPECT_THAT(result.error, HasSubstr("World() exists only during a TEST"));
+  EXPECT_THAT(result.error, HasSubstr("exist only during a TEST"));
   EXPECT_THAT(Case("NeverRuns"), HasSubstr("was killed by signal 6"));
   EXPECT_THAT(Case("FailsAtExit"), Passed());
   EXPECT_THAT(Case("OutsideAnyTest"), HasSubstr("rank 1 exited with code 23"));
@@ -150,6 +150,11 @@ TEST_F(PcommTestTest, ShardsSplitTheTestsThatPassTheFilter) {
     EXPECT_EQ(Case("PassesAToken") != "absent", shard == 0);
     EXPECT_TRUE(std::filesystem::exists(status));
   }
+}
+
+TEST_F(PcommTestTest, ATestHasItsJob) {
+  EXPECT_THAT(Start("*Job.*").Finish().out,
+              EndsWith(": 1 passed, 0 failed, 0 skipped\n"));
 }
 
 TEST_F(PcommTestTest, RanksShuffleAndRepeatInStep) {

@@ -38,6 +38,14 @@ void PassAroundARing(int token) {
 TEST(RingTest, PassesAToken) { PassAroundARing(100); }
 TEST(RingTest, ReusesTheNameInAFreshGroup) { PassAroundARing(200); }
 
+TEST(DISABLED_Job, CountsItsTrafficAndMayBeLeftEarly) {
+  Job& job = testing::CurrentJob();
+  EXPECT_EQ(&job.world(), &World());
+  ASSERT_EQ(Barrier(World()), absl::OkStatus());
+  EXPECT_FALSE(job.CountTraffic().value().peers.empty());
+  EXPECT_EQ(std::move(job).Leave(), absl::OkStatus());
+}
+
 TEST(DISABLED_Layout, PrintsTheCarrier) {
   const Rank last(World().size() - 1);
   std::printf("of %d by %.3s\n", World().size(),

@@ -113,7 +113,11 @@ class RankListener : public ::testing::EmptyTestEventListener {
   void OnTestEnd(const ::testing::TestInfo& test) override {
     if (test.result()->Failed()) ExitFailed();
     current_test_job = nullptr;
-    if (const absl::Status left = std::move(*job_).Leave(); !left.ok()) {
+    // The test may have left the job itself, or have taken it away.
+    const bool is_in_job = job_->world().CarrierTo(job_->world().rank()).ok();
+    if (const absl::Status left =
+            is_in_job ? std::move(*job_).Leave() : absl::OkStatus();
+        !left.ok()) {
       ADD_FAILURE_AT(test.file(), test.line()) << "Leaving the job: " << left;
       ExitFailed();
     }

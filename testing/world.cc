@@ -7,15 +7,17 @@
 
 namespace pcomm::testing {
 
-Group& World() {
+Job& CurrentJob() {
   if (internal::current_test_job == nullptr) {
     std::fputs(
-        "pcomm: World() exists only during a TEST of a pcomm_test; a cc_test "
-        "can use JoinInProcess\n",
+        "pcomm: World() and CurrentJob() exist only during a TEST of a "
+        "pcomm_test; a cc_test can use JoinInProcess\n",
         stderr);
     std::abort();
   }
-  return internal::current_test_job->world();
+  return *internal::current_test_job;
 }
+
+Group& World() { return CurrentJob().world(); }
 
 }  // namespace pcomm::testing

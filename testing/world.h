@@ -1,4 +1,4 @@
-// The group that a TEST of a pcomm_test runs in.
+// The job and the group that a TEST of a pcomm_test runs in.
 //
 //   #include "pcomm/testing/world.h"
 //
@@ -14,9 +14,13 @@
 
 namespace pcomm::testing {
 
-// All ranks of a job that was joined for this TEST alone. It lasts from before
-// the fixture is made until after that is destroyed; the test fails if leaving
-// the job does. Aborts at any other time, and outside a pcomm_test.
+// Returns the job that was joined for this TEST alone. It lasts from before the
+// fixture is made until after that is destroyed. Unless the test has left it,
+// it is left then, and the test fails if that does. Aborts at any other time,
+// and outside a pcomm_test.
+Job& CurrentJob();
+
+// Returns all ranks of that job.
 Group& World();
 
 }  // namespace pcomm::testing
