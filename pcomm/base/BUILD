@@ -188,3 +188,15 @@ cc_library(
     hdrs = ["status_on_wire.h"],
     deps = ["@com_google_absl//absl/status"],
 )
+
+cc_library(
+    name = "spelling",
+    srcs = ["spelling.cc"],
+    hdrs = ["spelling.h"],
+    deps = [
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/time",
+    ],
+)

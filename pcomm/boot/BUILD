@@ -7,6 +7,8 @@ merged_library(
     name = "boot",
     srcs = [
         "exchange.cc",
+        "foreign_variables.cc",
+        "heritage.cc",
         "linux_platform.cc",
         "rank_info.cc",
         "settings.cc",
@@ -14,6 +16,8 @@ merged_library(
     ],
     hdrs = [
         "exchange.h",
+        "foreign_variables.h",
+        "heritage.h",
         "linux_platform.h",
         "rank_info.h",
         "settings.h",
@@ -29,6 +33,8 @@ merged_library(
         "//pcomm/base:options",
         "//pcomm/base:platform",
         "//pcomm/base:protocol_version",
+        "//pcomm/base:spelling",
+        "//pcomm/base:stable_hash",
         "//pcomm/base:status_macros",
         "//pcomm/base:system_limits",
         "//pcomm/base:wire",

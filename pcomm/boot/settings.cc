@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <span>
 #include <utility>
 
@@ -12,23 +11,16 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "pcomm/base/errors.h"
+#include "pcomm/base/spelling.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/boot/foreign_variables.h"
 
 namespace pcomm::internal {
 namespace {
 
 constexpr std::array<std::string_view, 5> kTransportNames = {
     "auto", "shm", "ucx", "ucx-put", "ucx-chunked"};
-
-// Returns the text in lower case, without spaces, and with '-' for '_'.
-std::string Plain(std::string_view text) {
-  std::string plain = absl::AsciiStrToLower(text);
-  std::erase_if(plain, absl::ascii_isspace);
-  std::ranges::replace(plain, '_', '-');
-  return plain;
-}
 
 template <typename Enum>
 absl::Status ParseChoice(std::string_view text,
@@ -46,36 +38,25 @@ absl::Status Parse(std::string_view text, Transport& value) {
   return ParseChoice(text, kTransportNames, value);
 }
 
-absl::Status Parse(std::string_view text, absl::Duration& value) {
-  std::string plain = Plain(text);
-  if (plain == "none") plain = "inf";
-  if (absl::ascii_isdigit(plain.back())) plain += "s";
-  if (!absl::ParseDuration(plain, &value) || value <= absl::ZeroDuration()) {
+template <typename Value>
+absl::Status ParseLimit(std::string_view text,
+                        absl::StatusOr<Value> (*parse)(std::string_view),
+                        Value none, Value& value) {
+  const absl::StatusOr<Value> parsed = MeansNoLimit(text) ? none : parse(text);
+  if (!parsed.ok())
     return absl::InvalidArgumentError(
-        "give a time above zero, such as 30s, 500ms or 2m, or none");
-  }
+        absl::StrCat(parsed.status().message(), ", or none"));
+  value = *parsed;
   return absl::OkStatus();
 }
 
+absl::Status Parse(std::string_view text, absl::Duration& value) {
+  return ParseLimit(text, ParseTime, absl::InfiniteDuration(), value);
+}
+
 absl::Status Parse(std::string_view text, size_t& bytes) {
-  const std::string plain = Plain(text);
-  std::string_view number = plain;
-  if (!absl::ConsumeSuffix(&number, "ib")) absl::ConsumeSuffix(&number, "b");
-  int shift = 0;
-  if (const size_t unit =
-          std::string_view("kmgt").find(number.empty() ? ' ' : number.back());
-      unit != std::string_view::npos) {
-    shift = 10 * (static_cast<int>(unit) + 1);
-    number.remove_suffix(1);
-  }
-  double value = 0;
-  const bool parsed = absl::SimpleAtod(number, &value);
-  value = std::ldexp(value, shift);
-  if (!parsed || !(value >= 1 && value < 0x1p63)) {
-    return absl::InvalidArgumentError("give a size such as 512MiB or 8G");
-  }
-  bytes = static_cast<size_t>(value);
-  return absl::OkStatus();
+  // No machine has this much, and sums of it do not overflow.
+  return ParseLimit(text, ParseSize, size_t{1} << 56, bytes);
 }
 
 absl::Status Parse(std::string_view text, uint16_t& port) {
@@ -129,14 +110,17 @@ constexpr Variable kVariables[] = {
     {"PCOMM_UNEXPECTED_BUDGET", ParseInto<&Settings::unexpected_budget>},
 };
 
-// The launcher, the build and the test rule read these.
-bool IsForAnotherReader(std::string_view name) {
-  constexpr std::string_view kNames[] = {
-      "PCOMM_CACHE",      "PCOMM_CLUSTER_LAUNCHER", "PCOMM_LAUNCHER",
-      "PCOMM_MPI_PREFIX", "PCOMM_PREFIX",           "PCOMM_RANK",
-      "PCOMM_SIZE"};
-  return std::ranges::find(kNames, name) != std::end(kNames) ||
-         absl::StartsWith(name, "PCOMM_TEST_");
+// A name that is nearly a setting's is an error. Any other may be a stranger's.
+absl::Status NoteUnknown(std::string_view name, Settings& settings) {
+  for (const Variable& variable : kVariables) {
+    if (IsMisspellingOf(absl::AsciiStrToUpper(name), variable.name)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("there is no setting ", Quoted(name), "; did you mean ",
+                       variable.name, "?"));
+    }
+  }
+  settings.unknown.emplace_back(name);
+  return absl::OkStatus();
 }
 
 absl::Status Apply(std::string_view assignment, Settings& settings) {
@@ -144,16 +128,11 @@ absl::Status Apply(std::string_view assignment, Settings& settings) {
       absl::StrSplit(assignment, absl::MaxSplits('=', 1));
   const std::string name = absl::AsciiStrToUpper(parts.first);
   const std::string_view value = absl::StripAsciiWhitespace(parts.second);
-  if (IsForAnotherReader(name)) return absl::OkStatus();
+  if (IsForAnotherReader(name, value)) return absl::OkStatus();
   const auto* const variable =
       std::ranges::find(kVariables, name, &Variable::name);
-  if (variable == std::end(kVariables)) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "there is no setting ", Quoted(parts.first), "; the settings are ",
-        absl::StrJoin(kVariables, ", ", [](std::string* out, const auto& each) {
-          out->append(each.name);
-        })));
-  }
+  if (variable == std::end(kVariables))
+    return NoteUnknown(parts.first, settings);
   if (value.empty()) return absl::OkStatus();
   return InContext(absl::StrCat(name, " cannot be ", Quoted(value)),
                    variable->parse(value, settings));
@@ -181,6 +160,7 @@ absl::Status Resolve(const JobOptions& options, const char* const* environment,
       options.explain_after.value_or(settings.explain_after);
   settings.host_timeout = options.host_timeout.value_or(settings.host_timeout);
   settings.summary = options.summary.value_or(settings.summary);
+
   if (settings.host_timeout < absl::Seconds(2)) {
     return absl::InvalidArgumentError(
         absl::StrCat("PCOMM_HOST_TIMEOUT, or JobOptions::host_timeout, is ",

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include <vector>
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "pcomm/base/options.h"
@@ -24,17 +25,18 @@ struct Settings {
   absl::Duration explain_after = absl::Minutes(1);
   absl::Duration host_timeout = kDefaultHostTimeout;
   bool summary = false;
-  std::string trace;  // `pcomm run --trace` has made this file.
+  std::string trace;  // It names the file, if there is to be a trace.
   std::string ucx_library = "libucp.so.0";
   std::string pmix_library;  // If it is empty, PmixLibraryFor chooses.
   // A join through MASTER_ADDR uses these. MASTER_PORT decides a port of 0.
   std::string job_id;
   uint16_t port = 0;
+  // These variables begin as settings do, and mean nothing to pcomm.
+  std::vector<std::string> unknown;
 };
 
 // `environment` is laid out as `environ`. Case and spaces in a value do not
-// matter, and an empty one counts as unset. An unknown PCOMM_ variable is an
-// error, because it is most likely a misspelt one.
+// matter, and an empty one counts as unset. A misspelt setting is an error.
 absl::StatusOr<Settings> ResolveSettings(const JobOptions& options,
                                          const char* const* environment);
 

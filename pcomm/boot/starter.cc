@@ -13,6 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/boot/heritage.h"
 #include "pcomm/boot/launcher/client.h"
 #include "pcomm/boot/pmix/pmix.h"
 #include "pcomm/boot/rendezvous/rendezvous.h"
@@ -122,17 +123,22 @@ absl::Status CheckForUnknownLauncher() {
 }  // namespace
 
 absl::StatusOr<Bootstrap> BootstrapFromStarter(const Settings& settings) {
-  PCOMM_ASSIGN_OR_RETURN(std::optional<Bootstrap> launched,
-                         BootstrapFromLauncher(settings.join_timeout));
-  if (launched) return *std::move(launched);
-  if (IsSet("PMIX_NAMESPACE") && IsSet("PMIX_RANK") && !IsWorkerOfATask()) {
+  const Heritage inherited = ClaimLaunchersVariables();
+  if (!inherited.own_launcher) {
+    PCOMM_ASSIGN_OR_RETURN(std::optional<Bootstrap> launched,
+                           BootstrapFromLauncher(settings.join_timeout));
+    if (launched) return *std::move(launched);
+  }
+  if (!inherited.pmix && IsSet("PMIX_NAMESPACE") && IsSet("PMIX_RANK") &&
+      !IsWorkerOfATask()) {
     return BootstrapFromPmix(PmixLibraryFor(settings), settings.join_timeout);
   }
   // One of the three alone may well mean something else.
-  if (IsSet("RANK") + IsSet("WORLD_SIZE") + IsSet("MASTER_ADDR") > 1) {
+  if (!inherited.variables &&
+      IsSet("RANK") + IsSet("WORLD_SIZE") + IsSet("MASTER_ADDR") > 1) {
     return BootstrapFromVariables(settings);
   }
-  PCOMM_RETURN_IF_ERROR(CheckForUnknownLauncher());
+  if (!inherited.any()) PCOMM_RETURN_IF_ERROR(CheckForUnknownLauncher());
   return Alone();
 }
 

@@ -10,9 +10,9 @@
 namespace pcomm::internal {
 
 // Begins a join through whatever started this process: `pcomm run`, a launcher
-// with PMIx, or one that sets RANK and WORLD_SIZE. With none, the job has one
-// rank. The k-th calls of all ranks meet each other; drop each result before
-// the next call.
+// with PMIx, or one that sets RANK and WORLD_SIZE. With none, or none but those
+// that an ancestor has joined through, the job has one rank. The k-th calls of
+// all ranks meet each other; drop each result before the next call.
 absl::StatusOr<Bootstrap> BootstrapFromStarter(const Settings& settings);
 
 // Returns the library that the settings name, or else that of the mpirun which

@@ -15,6 +15,8 @@
 #include <utility>
 #include <vector>
 
+#include <sys/wait.h>
+#include <unistd.h>
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "gtest/gtest.h"
@@ -119,6 +121,31 @@ Descriptor ClaimRank(uint32_t rank, uint32_t size, uint64_t waited) {
 TEST(VariablesTest, RanksOnThreeHostsMeetAgainAndAgain) {
   OnProcesses(4, 3, [](int rank, const Barrier&) {
     for (int round = 0; round < 3; ++round) JoinAndAddUp(rank, 4);
+  });
+}
+
+TEST(StarterTest, ARanksChildIsAJobOfOne) {
+  const auto join_twice_with_children = [](int /*rank*/) {
+    for (int round = 0; round < 2; ++round) {
+      ASSERT_OK_AND_ASSIGN(Job job,
+                           Job::Join({.join_timeout = absl::Seconds(30)}));
+      EXPECT_EQ(job.world().size(), 2);
+      EXPECT_OK(std::move(job).Leave());
+      const pid_t child = fork();
+      if (child == 0) {
+        absl::StatusOr<Job> alone =
+            Job::Join({.join_timeout = absl::Seconds(30)});
+        _exit(alone.ok() && alone->world().size() == 1 ? 0 : 1);
+      }
+      int status = -1;
+      waitpid(child, &status, 0);
+      EXPECT_EQ(status, 0);
+    }
+  };
+  faults::OnRanks({.ranks = 2}, join_twice_with_children);
+  OnProcesses(2, 1, [&](int rank, const Barrier&) {
+    Become(rank, 2);
+    join_twice_with_children(rank);
   });
 }
 
