@@ -42,6 +42,7 @@ cc_library(
 
 cc_library(
     name = "port",
+    srcs = ["port.cc"],
     hdrs = ["port.h"],
     deps = [
         ":gate",

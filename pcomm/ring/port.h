@@ -36,6 +36,11 @@ enum class Handover {
   kGateClosed,
 };
 
+// Says whether the library was built with AddressSanitizer. An installed one
+// was not, and would never lift the poison that a caller's inline code has
+// laid.
+extern const bool kLibraryPoisons;
+
 // Under AddressSanitizer, makes the use of a span that outlives its handle a
 // report. Use it only for mapped rings, because carriers access the others'
 // slots while users do not.
@@ -43,6 +48,7 @@ inline void SetPoisoned([[maybe_unused]] const RingEnd& end,
                         [[maybe_unused]] uint32_t slot,
                         [[maybe_unused]] bool poisoned) {
 #ifdef ABSL_HAVE_ADDRESS_SANITIZER
+  if (!kLibraryPoisons) return;
   const RingLayout& layout = end.layout();
   (poisoned ? __asan_poison_memory_region : __asan_unpoison_memory_region)(
       end.slot(slot) + layout.payload, layout.stride - layout.payload);
