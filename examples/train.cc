@@ -56,6 +56,7 @@ absl::Status Train(pcomm::Group& world, Network& network, size_t steps) {
   const auto learn = [&](pcomm::Scope& scope) {
     for (size_t layer = kLayers; layer-- > 0;) {
       Shard& shard = shards[layer];
+      const pcomm::TraceSpan span(world, "backward pass of a layer");
       network.Backward(layer, gradient);
       std::ranges::transform(gradient, shard.bucket.begin(),
                              [](float number) { return BFloat16(number); });

@@ -44,6 +44,7 @@ cc_library(
         "shrink.h",
         "tagged.h",
         "ticket.h",
+        "trace_span.h",
         "view.h",
         "wait_set.h",
     ],

@@ -3,6 +3,11 @@
 #ifndef PCOMM_PCOMM_H_
 #define PCOMM_PCOMM_H_
 
+#if __cplusplus < 202002L
+#error \
+    "pcomm needs C++20: pass -std=c++20, or in Bazel the flags of docs/bazel.md"
+#endif
+
 // IWYU pragma: begin_exports
 #include "pcomm/base/envelope.h"
 #include "pcomm/base/options.h"
@@ -31,6 +36,7 @@
 #include "pcomm/shrink.h"
 #include "pcomm/tagged.h"
 #include "pcomm/ticket.h"
+#include "pcomm/trace_span.h"
 #include "pcomm/view.h"
 #include "pcomm/wait_set.h"
 // IWYU pragma: end_exports

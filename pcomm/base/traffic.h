@@ -12,6 +12,11 @@
 #include "pcomm/base/rank.h"
 
 namespace pcomm {
+namespace internal {
+// Collectives are counted under this name, which their channels' names begin
+// with.
+inline constexpr std::string_view kChannelOfCollectives = "collectives";
+}  // namespace internal
 
 struct Counters {
   uint64_t messages = 0;

@@ -135,7 +135,8 @@ class InRing : public ReaderPort {
   // Traces the last message taken.
   void TraceReceive(Nanos start, size_t bytes) const {
     if (Tracer* const tracer = peers_.telemetry().tracer()) {
-      tracer->Received(start, {name_, peer_, id_, reader_.sequence(), bytes});
+      tracer->Received(start,
+                       {name_, group_, peer_, id_, reader_.sequence(), bytes});
     }
   }
 
@@ -159,6 +160,7 @@ class InRing : public ReaderPort {
   InRing(PeerTable& peers, int peer, const OpenFrame& request, SharedType type)
       : peers_(peers),
         id_(request.ring),
+        group_(request.group),
         type_(std::move(type)),
         coding_(request.coding),
         name_(request.account_name()),
@@ -176,6 +178,7 @@ class InRing : public ReaderPort {
 
   PeerTable& peers_;
   uint64_t id_;
+  uint64_t group_;
   SharedType type_;
   Coding coding_;
   std::string name_;

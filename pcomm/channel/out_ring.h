@@ -143,7 +143,8 @@ class OutRing : public WriterPort {
   // Traces the last message sent.
   void TraceSend(Nanos start, size_t bytes) const {
     if (Tracer* const tracer = peers_.telemetry().tracer()) {
-      tracer->Sent(start, {name(), peer_, id_, writer_.sequence(), bytes});
+      tracer->Sent(start,
+                   {name(), group_, peer_, id_, writer_.sequence(), bytes});
     }
   }
 

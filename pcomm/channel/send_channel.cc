@@ -117,7 +117,7 @@ absl::Status SendChannel::Reserve(WaitTimer& timer, uint32_t& slot) {
     if (const std::optional<Nanos> start = timer.start()) {
       ring_->CountStall(*start);
       if (Tracer* const tracer = channels_.peers.telemetry().tracer()) {
-        tracer->Stalled(*start, ring_->name(), ring_->peer());
+        tracer->Stalled(*start, ring_->name(), ring_->group(), ring_->peer());
       }
     }
     if (!waited.ok()) {

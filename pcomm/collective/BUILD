@@ -62,6 +62,7 @@ merged_library(
         "//pcomm/base:options",
         "//pcomm/base:rank",
         "//pcomm/base:status_macros",
+        "//pcomm/base:traffic",
         "//pcomm/base:wire",
         "//pcomm/channel",
         "//pcomm/core",

@@ -91,6 +91,12 @@ std::string_view NameOf(Collective collective) {
   return WordingOf(collective).name;
 }
 
+std::string DescribeArguments(const CollectiveArgs& args) {
+  const std::string call =
+      Describe(args.ToWire(), args.type->name(), /*with_size=*/false);
+  return call.substr(std::min(NameOf(args.collective).size() + 1, call.size()));
+}
+
 absl::Status DisagreementError(int rank, const CollectiveArgs& mine, int peer,
                                const WireArgs& theirs, ConstByteSpan message) {
   const bool only_sizes_tell =

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include <string>
 #include "absl/status/status.h"
 #include "pcomm/base/wire.h"
 #include "pcomm/collective/erased.h"
@@ -97,6 +98,9 @@ struct CollectiveArgs {
   int root = 0;
   Reducer reducer = {};
 };
+
+// Returns what follows the name of the call, as "of 4 float64 with Sum" does.
+std::string DescribeArguments(const CollectiveArgs& args);
 
 // Returns an InvalidArgument that shows both sides. `message` is the one that
 // came with `theirs`.

@@ -83,6 +83,20 @@ absl::Status CollectiveContext::EarlierFailure() {
                              internal::Revoke(*group_, absl::AbortedError("")));
 }
 
+internal::CallFacts CollectiveContext::FactsOf(std::string_view verb,
+                                               const CollectiveArgs& args,
+                                               size_t input_size) const {
+  internal::CallFacts facts = {
+      .name = absl::StrCat(verb, NameOf(args.collective)),
+      .site = internal::SiteOfTwin(group_.get()),
+      .detail = DescribeArguments(args),
+      .hides_channels = true};
+  // The ranks of an uneven collective agree on no size.
+  if (args.collective != Collective::kBarrier)
+    facts.bytes = args.size > 0 ? args.size : input_size;
+  return facts;
+}
+
 inline void CollectiveContext::StopWatching() {
   if (ABSL_PREDICT_FALSE(is_watching_)) PauseWatcher(*watcher_);
   is_watching_ = false;
@@ -162,10 +176,14 @@ absl::StatusOr<bool> CollectiveContext::Drain(const CollectiveOperation* last,
 }
 
 template <typename Body>
-absl::Status CollectiveContext::RunInTurn(Collective collective,
+absl::Status CollectiveContext::RunInTurn(const CollectiveArgs& args,
+                                          size_t input_size,
                                           const Deadline& deadline, Body body) {
+  const internal::NamedCall named(deadline, [this, &args, input_size] {
+    return FactsOf("", args, input_size);
+  });
   PCOMM_RETURN_IF_ERROR(status());
-  PCOMM_RETURN_IF_ERROR(Enter(collective));
+  PCOMM_RETURN_IF_ERROR(Enter(args.collective));
   absl::Status result = [&] {
     if (ABSL_PREDICT_FALSE(!started_.empty())) {
       PCOMM_RETURN_IF_ERROR(Drain(nullptr, deadline).status());
@@ -174,7 +192,7 @@ absl::Status CollectiveContext::RunInTurn(Collective collective,
     return routes_.Flush(deadline);
   }();
   if (ABSL_PREDICT_FALSE(!result.ok())) {
-    result = Fail(NameOf(collective), result);
+    result = Fail(NameOf(args.collective), result);
   }
   Leave();
   return result;
@@ -186,7 +204,7 @@ absl::Status CollectiveContext::Run(const CollectiveArgs& args,
                                     const CollectiveBuffers& buffers,
                                     const Deadline& deadline,
                                     bool* counts_differ) {
-  return RunInTurn(args.collective, deadline, [&] {
+  return RunInTurn(args, buffers.in.size(), deadline, [&] {
     planner_.Begin(schedule_, args, check);
     plan(planner_);
     PCOMM_RETURN_IF_ERROR(blocking_.Bind(args, schedule_, buffers));
@@ -212,7 +230,7 @@ absl::Status CollectiveContext::RunInCheck(const CollectiveArgs& args,
   if (ABSL_PREDICT_FALSE(!check_is_open_.load(std::memory_order_relaxed))) {
     return OpenCheck(args, in, out, deadline);
   }
-  return RunInTurn(args.collective, deadline, [&] {
+  return RunInTurn(args, in.size(), deadline, [&] {
     // A started operation may have opened a channel that a peer waits for.
     if (!routes_.channels().all_accepted()) {
       PCOMM_RETURN_IF_ERROR(routes_.channels().AwaitAcceptance(deadline));
@@ -242,6 +260,8 @@ absl::Status CollectiveContext::Start(
     std::shared_ptr<CollectiveOperation> operation,
     const PlannedCollective& planned, const CollectiveBuffers& buffers,
     PlanRegistry::Entry* plan) {
+  const internal::TracedCall traced(
+      [&] { return FactsOf("Start ", planned.args, buffers.in.size()); });
   PCOMM_RETURN_IF_ERROR(status());
   PCOMM_RETURN_IF_ERROR(Enter(planned.args.collective));
   absl::Status result = Enqueue(std::move(operation), planned, buffers, plan);
@@ -278,6 +298,9 @@ absl::Status CollectiveContext::Enqueue(
 
 absl::StatusOr<bool> CollectiveContext::Await(
     const CollectiveOperation& operation, const Deadline& deadline) {
+  const internal::NamedCall named(deadline, [&] {
+    return FactsOf("Wait for ", operation.args(), operation.input_size());
+  });
   PCOMM_RETURN_IF_ERROR(Enter(operation.args().collective));
   absl::StatusOr<bool> ended = AwaitInTurn(operation, deadline);
   Leave();

@@ -38,6 +38,7 @@
 #include "pcomm/core/condition.h"
 #include "pcomm/core/group.h"
 #include "pcomm/core/handle.h"
+#include "pcomm/core/named_call.h"
 #include "pcomm/core/watcher.h"
 #include "pcomm/progress/deadline.h"
 
@@ -126,6 +127,10 @@ class CollectiveContext
 
   absl::Status EarlierFailure();
 
+  // `verb` goes before the collective's name.
+  internal::CallFacts FactsOf(std::string_view verb, const CollectiveArgs& args,
+                              size_t input_size) const;
+
   // A caller's turn lies between an Enter that succeeds and Leave.
   absl::Status Enter(Collective collective);
   void Leave();
@@ -139,8 +144,8 @@ class CollectiveContext
 
   // Calls `body` in a turn, after all started operations, and then flushes.
   template <typename Body>
-  absl::Status RunInTurn(Collective collective, const Deadline& deadline,
-                         Body body);
+  absl::Status RunInTurn(const CollectiveArgs& args, size_t input_size,
+                         const Deadline& deadline, Body body);
   // Stands in for RunInCheck while the check's channels are new. Only a
   // schedule can pause until a peer has accepted a channel, and then go on.
   absl::Status OpenCheck(const CollectiveArgs& args, ConstByteSpan in,

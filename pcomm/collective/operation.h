@@ -35,6 +35,7 @@ class CollectiveOperation {
 
   const CollectiveArgs& args() const { return *args_; }
   const Schedule& schedule() const { return *schedule_; }
+  size_t input_size() const { return callers_.in.size(); }
   ChunkIterator& chunks() { return chunks_; }
   CheckNews& news() { return news_; }
 

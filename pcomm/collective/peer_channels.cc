@@ -16,6 +16,7 @@
 #include "pcomm/base/options.h"
 #include "pcomm/base/rank.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/base/traffic.h"
 #include "pcomm/channel/channel_name.h"
 #include "pcomm/channel/message_type.h"
 #include "pcomm/collective/erased.h"
@@ -47,9 +48,9 @@ internal::MessageType ChunkType() {
 }
 
 std::string ChannelName(Lane lane) {
-  if (lane == kCheckLane) return std::string(kTrafficName);
-  return absl::StrCat(kTrafficName, ", up to ", kSlotsOfLanes[lane].capacity,
-                      " bytes");
+  if (lane == kCheckLane) return std::string(internal::kChannelOfCollectives);
+  return absl::StrCat(internal::kChannelOfCollectives, ", up to ",
+                      kSlotsOfLanes[lane].capacity, " bytes");
 }
 
 absl::Status FlushEach(std::vector<PeerChannels::SendChannel*>& channels,

@@ -33,9 +33,6 @@ struct ChunkHeader {
   alignas(16) std::array<std::byte, 16> tiny;
 };
 
-// Counters and errors have this name for the collectives' traffic.
-inline constexpr std::string_view kTrafficName = "collectives";
-
 // Numbers the channels to a peer.
 using Lane = size_t;
 inline constexpr Lane kCheckLane = 0;

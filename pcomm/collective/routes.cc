@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "pcomm/base/traffic.h"
 #include "pcomm/collective/plan_identity.h"
 #include "pcomm/core/group.h"
 
@@ -31,8 +32,9 @@ absl::Status Routes::OpenBoard() {
   std::vector<int> members(topology_.local_size());
   for (int local = 0; local < topology_.local_size(); ++local)
     members[local] = topology_.RankOfLocal(local);
-  PCOMM_ASSIGN_OR_RETURN(board_,
-                         internal::Board::Open(group_, members, kTrafficName));
+  PCOMM_ASSIGN_OR_RETURN(
+      board_,
+      internal::Board::Open(group_, members, internal::kChannelOfCollectives));
   operands_.resize(members.size());
   return absl::OkStatus();
 }

@@ -80,8 +80,8 @@ enum class StepKind : uint8_t {
   // that the part is for. `size` is that of the longest.
   kDeal,
   // Combines `other`, and this rank's part in the deal of every other local
-  // rank,
-  // in rank order into the target. It finishes the result if `ranks` is set.
+  // rank, in rank order into the target. It finishes the result if `ranks` is
+  // set.
   kFold,
 
   // The remaining kinds are local, and only a copy is ever cut into chunks.

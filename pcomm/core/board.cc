@@ -121,8 +121,12 @@ class Board::Backend final : public HandleState,
   Tracer::Passage PassageOf(int rank, uint64_t post, int reader,
                             size_t bytes) const {
     // A post may have many readers, and each gets an arrow of its own.
-    return {name_, JobRankOf(rank), ~group_->id(),
-            post * job_ranks_.size() + reader, bytes};
+    return {name_,
+            group_->id(),
+            JobRankOf(rank),
+            ~group_->id(),
+            post * job_ranks_.size() + reader,
+            bytes};
   }
 
   bool Ready() override {
@@ -407,7 +411,8 @@ void Board::TraceSend(Audience audience, size_t bytes) {
   for (int reader = audience.first; reader < audience.end(); ++reader) {
     if (reader == own_) continue;
     telemetry.tracer()->Sent(
-        telemetry.Now(), backend_->PassageOf(reader, posted(), reader, bytes));
+        telemetry.Now(),
+        backend_->PassageOf(reader, posted() + 1, reader, bytes));
   }
 }
 

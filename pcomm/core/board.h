@@ -64,6 +64,7 @@ class Board {
 
   // Sends what Reserve gave for the same arguments. The counters get `bytes`.
   void Publish(Audience audience, size_t size, size_t bytes) {
+    if (ABSL_PREDICT_FALSE(traces_)) TraceSend(audience, bytes);
     writer_.Post(audience, size <= BoardEnd::kLongestPayload
                                ? size
                                : BoardEnd::kElsewhere);
@@ -73,7 +74,6 @@ class Board {
       peers_[reader].sent.Count(bytes);
       if (ABSL_PREDICT_FALSE(writer_.post_bell(reader).Answer())) Wake(reader);
     }
-    if (ABSL_PREDICT_FALSE(traces_)) TraceSend(audience, bytes);
   }
 
   uint64_t posted() const { return writer_.posted(); }

@@ -28,9 +28,18 @@ void Drop(JobState* job) {
   delete job;
 }
 
+namespace {
+
+CallFacts FactsOf(const JobState* job, const char* name) {
+  return {name, {job == nullptr ? nullptr : job->runtime.get()}};
+}
+
+}  // namespace
+
 absl::StatusOr<Handle<JobState>> JoinJob(const JobOptions& options) {
   PCOMM_ASSIGN_OR_RETURN(EngineSetup setup, Join(options));
   const bool with_thread = setup.progress_thread;
+  if (setup.trace) some_job_is_traced = true;
   Handle<JobState> job = AdoptRuntime(Runtime::Create(std::move(setup)));
   if (with_thread) PCOMM_RETURN_IF_ERROR(job->runtime->StartProgressThread());
   return job;
@@ -50,6 +59,7 @@ Handle<GroupState> MakeWorld(const JobState& job) {
 }
 
 absl::Status Flush(JobState* job, const Deadline& deadline) {
+  const NamedCall named(deadline, [&] { return FactsOf(job, "Flush"); });
   PCOMM_ENTER(call, job);
   return call->Flush(deadline);
 }
@@ -78,6 +88,7 @@ absl::StatusOr<int> ArmDescriptor(JobState* job, WaitTarget awaited) {
 }
 
 absl::Status Leave(JobState* job, const Deadline& deadline) {
+  const NamedCall named(deadline, [&] { return FactsOf(job, "Leave"); });
   PCOMM_ENTER(call, job);
   return call->Leave(deadline);
 }

@@ -17,11 +17,12 @@ namespace pcomm::internal {
 struct MatchPattern {
   static constexpr int64_t kAny = std::numeric_limits<int64_t>::min();
 
+  MatchPattern() = default;
   MatchPattern(const std::optional<Rank>& from, const std::optional<Tag>& with)
       : source(from ? from->value() : kAny), tag(with ? with->value() : kAny) {}
 
-  int64_t source;
-  int64_t tag;
+  int64_t source = kAny;
+  int64_t tag = kAny;
 };
 
 }  // namespace pcomm::internal

@@ -32,6 +32,16 @@ struct ProbeState : HeldReceive {
 
 namespace {
 
+CallFacts FactsOfReceiving(const ProbeState* probe, const char* name,
+                           const ElementType& type) {
+  if (probe == nullptr) return {};
+  const Envelope& envelope = probe->envelope;
+  return {name,
+          SiteOf(*probe, probe->group),
+          {envelope.source, envelope.tag},
+          envelope.count * type.size()};
+}
+
 // Receives the probe's message into `receive`, and drops the probe if it is
 // spent.
 absl::Status TakeProbed(Call& call, Handle<ProbeState>& probe,
@@ -60,6 +70,8 @@ void Drop(ProbeState* probe) { DeleteLocked(probe); }
 absl::StatusOr<Handle<ProbeState>> Probe(GroupState* group,
                                          const MatchPattern& pattern,
                                          const Deadline& deadline) {
+  const NamedCall named(
+      deadline, [&] { return CallFacts{"Probe", SiteOf(group), pattern}; });
   PCOMM_ENTER(call, group);
   // Until it has a message, it must be deleted under this call's lock.
   auto probe = absl::WrapUnique(
@@ -93,6 +105,9 @@ bool Holds(const ProbeState* probe, const ElementType& type) {
 absl::StatusOr<Envelope> ReceiveProbed(Handle<ProbeState>& probe,
                                        const Buffer& buffer,
                                        const Deadline& deadline) {
+  const NamedCall named(deadline, [&] {
+    return FactsOfReceiving(probe.get(), "ReceiveInto", *buffer.type);
+  });
   PCOMM_ENTER(call, probe.get());
   const Envelope envelope = probe->envelope;
   ReceiveRequest receive;
@@ -104,6 +119,8 @@ absl::StatusOr<Envelope> ReceiveProbed(Handle<ProbeState>& probe,
 absl::StatusOr<RawMessage> ReceiveProbed(Handle<ProbeState>& probe,
                                          const ElementType& type,
                                          const Deadline& deadline) {
+  const NamedCall named(
+      deadline, [&] { return FactsOfReceiving(probe.get(), "Receive", type); });
   PCOMM_ENTER(call, probe.get());
   ReceiveRequest receive;
   receive.mode = ReceiveRequest::Mode::kBounceBuffer;

@@ -37,10 +37,19 @@ namespace {
 constexpr std::string_view kPutting = "putting into the region of";
 constexpr std::string_view kGetting = "getting from the region of";
 
+CallFacts FactsOf(const RemoteState* remote, const char* name, size_t bytes) {
+  if (remote == nullptr) return {};
+  return {name,
+          SiteOf(*remote, remote->group),
+          {remote->envelope.source, remote->envelope.tag},
+          bytes};
+}
+
 // Calls `start` under the lock, unless the arguments are bad.
 template <typename Function>
 Handle<RequestState> StartAccess(RemoteState* remote, const RegionState* region,
-                                 std::string_view verb, Function start) {
+                                 const char* name, std::string_view verb,
+                                 Function start) {
   if (absl::Status usable = CheckHandle(remote); !usable.ok()) {
     return FailedRequest(std::move(usable));
   }
@@ -50,6 +59,8 @@ Handle<RequestState> StartAccess(RemoteState* remote, const RegionState* region,
   const absl::StatusOr<Buffer> buffer =
       BufferOf(region, *remote->receive.buffer.type, remote->runtime.get());
   if (buffer.ok()) {
+    const TracedCall traced(
+        [&] { return FactsOf(remote, name, buffer->size); });
     start(RemoteRegion(call->p2p(), remote->receive), *buffer, *state);
   } else {
     state->request->End(buffer.status());
@@ -65,6 +76,9 @@ absl::StatusOr<Handle<RemoteState>> OpenRemote(GroupState* group,
                                                const MatchPattern& pattern,
                                                const ElementType& type,
                                                const Deadline& deadline) {
+  const NamedCall named(deadline, [&] {
+    return CallFacts{"OpenRemote", SiteOf(group), pattern};
+  });
   PCOMM_ENTER(call, group);
   // Until it is open, a failure must delete it under this call's lock.
   auto remote = absl::WrapUnique(
@@ -88,6 +102,8 @@ Envelope EnvelopeOf(const RemoteState* remote) {
 
 absl::Status Put(RemoteState* remote, size_t offset, const Buffer& data,
                  const Deadline& deadline) {
+  const NamedCall named(deadline,
+                        [&] { return FactsOf(remote, "Put", data.size); });
   PCOMM_ENTER(call, remote);
   return InContextOfKey(
       *remote->runtime, kPutting, remote->receive.matched,
@@ -96,6 +112,8 @@ absl::Status Put(RemoteState* remote, size_t offset, const Buffer& data,
 
 absl::Status Get(RemoteState* remote, size_t offset, const Buffer& buffer,
                  const Deadline& deadline) {
+  const NamedCall named(deadline,
+                        [&] { return FactsOf(remote, "Get", buffer.size); });
   PCOMM_ENTER(call, remote);
   return InContextOfKey(
       *remote->runtime, kGetting, remote->receive.matched,
@@ -105,7 +123,7 @@ absl::Status Get(RemoteState* remote, size_t offset, const Buffer& buffer,
 Handle<RequestState> StartPut(RemoteState* remote, size_t offset,
                               const RegionState* region) {
   return StartAccess(
-      remote, region, kPutting,
+      remote, region, "StartPut", kPutting,
       [&](RemoteRegion target, const Buffer& buffer, RequestState& state) {
         target.StartPut(offset, buffer, state.Become<PutRequest>());
       });
@@ -114,7 +132,7 @@ Handle<RequestState> StartPut(RemoteState* remote, size_t offset,
 Handle<RequestState> StartGet(RemoteState* remote, size_t offset,
                               const RegionState* region) {
   return StartAccess(
-      remote, region, kGetting,
+      remote, region, "StartGet", kGetting,
       [&](RemoteRegion source, const Buffer& buffer, RequestState& state) {
         source.StartGet(offset, buffer, state.Become<ReceiveRequest>(),
                         kDoNotWait);

@@ -47,6 +47,12 @@ absl::Status WaitForOne(RequestState* state, const Deadline& deadline,
   ended = true;
   if (state != nullptr && state->runtime == nullptr)
     return state->request->status();
+  const NamedCall named(deadline, [state] {
+    if (state == nullptr) return CallFacts();
+    return CallFacts{
+        "Wait", SiteOf(*state, state->group),
+        state->key ? PartnerOf(*state->group, *state->key) : MatchPattern()};
+  });
   PCOMM_ENTER(call, state);
   call.KeepQuiet();
   const absl::Status waited =

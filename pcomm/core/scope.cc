@@ -235,6 +235,10 @@ namespace {
          std::bit_cast<uintptr_t>(address) - here < depth;
 }
 
+CallSite SiteOfScope(const ScopeState& scope) {
+  return {scope.runtime.get(), scope.group.get()};
+}
+
 absl::Status LocalVariableError() {
   return absl::InvalidArgumentError(
       "the memory belongs to a variable of the scope's body, and would be gone "
@@ -289,6 +293,9 @@ absl::Status CheckOutlives(const ScopeState& scope, const void* address) {
 TaskId StartSend(ScopeState& scope, Rank peer, Tag tag, const Buffer& data,
                  const void* owner) {
   if (ABSL_PREDICT_FALSE(scope.runtime->inherited())) return {};
+  const TracedCall traced([=, &scope, &data] {
+    return CallFacts{"StartSend", SiteOfScope(scope), {peer, tag}, data.size};
+  });
   Call call(*scope.runtime);
   GroupRecord& group = *scope.group;
   const absl::StatusOr<int> job_rank =
@@ -309,6 +316,9 @@ TaskId StartSend(ScopeState& scope, Rank peer, Tag tag, const Buffer& data,
 TaskId StartReceive(ScopeState& scope, const MatchPattern& pattern,
                     const Buffer& buffer, const void* owner) {
   if (ABSL_PREDICT_FALSE(scope.runtime->inherited())) return {};
+  const TracedCall traced([&] {
+    return CallFacts{"StartReceive", SiteOfScope(scope), pattern, buffer.size};
+  });
   const Call call(*scope.runtime);
   const bool is_local = IsLocalToBody(scope, owner);
   if (const RankMap& members = scope.group->members();
@@ -357,6 +367,8 @@ absl::StatusOr<std::optional<Envelope>> Wait(ScopeState& scope, TaskId id,
     PCOMM_RETURN_IF_ERROR(scope.EndWork(*task, deadline));
     if (task->work != nullptr) return std::nullopt;
   }
+  const NamedCall named(deadline,
+                        [&] { return CallFacts{"Wait", SiteOfScope(scope)}; });
   Call call(*scope.runtime);
   call.KeepQuiet();
   Request& request = *task->request;
@@ -378,6 +390,8 @@ absl::StatusOr<std::optional<Envelope>> Wait(ScopeState& scope, TaskId id,
 absl::Status WaitAll(ScopeState& scope, const Deadline& deadline) {
   PCOMM_RETURN_IF_ERROR(CheckHandle(&scope));
   PCOMM_RETURN_IF_ERROR(scope.EndAllWork(deadline));
+  const NamedCall named(
+      deadline, [&] { return CallFacts{"WaitAll", SiteOfScope(scope)}; });
   Call call(*scope.runtime);
   call.KeepQuiet();
   const absl::Status waited = call->progress().Await(scope, deadline);

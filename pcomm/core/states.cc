@@ -44,6 +44,13 @@ Handle<RequestState> NewRequest(const Call& call, const HandleState& owner,
       sizeof(RequestState))) RequestState{owner, GroupRef(group), verb});
 }
 
+MatchPattern PartnerOf(const GroupRecord& group, const MatchKey& key) {
+  MatchPattern partner;
+  partner.source = group.members().GroupRankOf(key.peer).value_or(-1);
+  partner.tag = key.tag;
+  return partner;
+}
+
 Envelope EnvelopeOfMatch(const ReceiveRequest& receive, size_t element_size) {
   const MatchKey& key = receive.matched;
   return {Rank(receive.group->members().GroupRankOf(key.peer).value_or(-1)),

@@ -23,6 +23,7 @@
 #include "pcomm/channel/send_channel.h"
 #include "pcomm/core/handle.h"
 #include "pcomm/core/match_pattern.h"
+#include "pcomm/core/named_call.h"
 #include "pcomm/core/region.h"
 #include "pcomm/memory/buffer.h"
 #include "pcomm/p2p/match_key.h"
@@ -67,6 +68,14 @@ void DeleteLocked(State* state) {
   delete state;
   call->progress().Scrub();
 }
+
+inline CallSite SiteOf(const HandleState& owner, const GroupRef& group) {
+  if (group.get() == nullptr || group->kind() != GroupKind::kUser) return {};
+  return {owner.runtime.get(), group.get()};
+}
+
+// Returns the rank of `group` and the tag that a key names.
+MatchPattern PartnerOf(const GroupRecord& group, const MatchKey& key);
 
 absl::Status CheckTarget(WaitTarget target);
 

@@ -42,16 +42,6 @@ using SendKind = OutboundMessage::Kind;
       deadline);
 }
 
-[[gnu::always_inline]] inline absl::Status SendStandard(
-    Call& call, GroupRecord& group, const MatchKey& to, const Buffer& data,
-    const Deadline& deadline) {
-  if (!call->p2p().TrySendNow(group, to, data)) {
-    return SendAndWait(call, group, SendKind::kMessage, to, data, deadline);
-  }
-  call.KeepQuiet();
-  return absl::OkStatus();
-}
-
 absl::Status PostAndWait(const Call& call, const GroupState& group,
                          const MatchPattern& pattern, ReceiveRequest& receive,
                          const Deadline& deadline) {
@@ -68,6 +58,12 @@ Handle<RequestState> StartOutbound(GroupState* group, Rank member, Tag tag,
     return FailedRequest(std::move(usable));
   }
   const bool exposes = kind == SendKind::kExposure;
+  const TracedCall traced([&] {
+    return CallFacts{exposes ? "Expose" : "StartSend",
+                     SiteOf(group),
+                     {member, tag},
+                     buffer.ok() ? buffer->size : 0};
+  });
   const uint64_t id = group->record->id();
   const uint64_t context =
       exposes ? MatchKey::ExposuresOf(id) : MatchKey::MessagesOf(id);
@@ -102,29 +98,52 @@ Handle<RequestState> StartOutbound(GroupState* group, Rank member, Tag tag,
 
 absl::Status Send(GroupState* group, Rank member, Tag tag, const Buffer& data,
                   SendMode mode, const Deadline& deadline) {
+  const auto facts = [=, &data] {
+    return CallFacts{mode == SendMode::kStandard ? "Send" : "SendSynchronously",
+                     SiteOf(group),
+                     {member, tag},
+                     data.size};
+  };
+  const TracedCall traced(facts);
   PCOMM_ENTER(call, group);
   GroupRecord& record = *group->record;
   PCOMM_ASSIGN_OR_RETURN(const int peer, group->JobRankOf(member));
   const MatchKey to = {MatchKey::MessagesOf(record.id()), peer, tag.value()};
-  const absl::Status sent =
-      mode == SendMode::kStandard
-          ? SendStandard(call, record, to, data, deadline)
-          : SendAndWait(call, record, SendKind::kSynchronous, to, data,
-                        deadline);
-  if (ABSL_PREDICT_TRUE(sent.ok())) return absl::OkStatus();
-  return InContextOfKey(*group->runtime, "sending to", to, sent);
+  const bool is_standard = mode == SendMode::kStandard;
+  if (ABSL_PREDICT_TRUE(is_standard &&
+                        call->p2p().TrySendNow(record, to, data))) {
+    call.KeepQuiet();
+    return absl::OkStatus();
+  }
+  const NamedWaits named(deadline, facts);
+  return InContextOfKey(
+      *group->runtime, "sending to", to,
+      SendAndWait(call, record,
+                  is_standard ? SendKind::kMessage : SendKind::kSynchronous, to,
+                  data, deadline));
 }
 
 absl::Status SendToHandler(GroupState* group, Rank member,
                            std::string_view name, const Buffer& data,
                            const Deadline& deadline) {
+  const NamedCall named(deadline, [&] {
+    return CallFacts{"SendToHandler",
+                     SiteOf(group),
+                     {member, kAnyTag},
+                     data.size,
+                     Quoted(name)};
+  });
   PCOMM_ENTER(call, group);
   PCOMM_RETURN_IF_ERROR(CheckName("handler", name));
   PCOMM_ASSIGN_OR_RETURN(const int peer, group->JobRankOf(member));
   const MatchKey to = {MatchKey::HandlersOf(group->record->id()), peer,
                        MatchKey::TagOfHandler(name)};
+  if (call->p2p().TrySendNow(*group->record, to, data)) {
+    call.KeepQuiet();
+    return absl::OkStatus();
+  }
   const absl::Status sent =
-      SendStandard(call, *group->record, to, data, deadline);
+      SendAndWait(call, *group->record, SendKind::kMessage, to, data, deadline);
   if (sent.ok()) return absl::OkStatus();
   return InContextOfKey(
       *group->runtime, absl::StrCat("sending to handler ", Quoted(name), " of"),
@@ -135,6 +154,10 @@ absl::StatusOr<Envelope> ReceiveInto(GroupState* group,
                                      const MatchPattern& pattern,
                                      const Buffer& buffer,
                                      const Deadline& deadline) {
+  const auto facts = [group, &pattern, &buffer] {
+    return CallFacts{"ReceiveInto", SiteOf(group), pattern, buffer.size};
+  };
+  const TracedCall traced(facts);
   PCOMM_ENTER(call, group);
   if (const RankMap& members = group->record->members();
       pattern.source >= 0 && pattern.source < members.size()) {
@@ -144,24 +167,29 @@ absl::StatusOr<Envelope> ReceiveInto(GroupState* group,
                      buffer};
     if (call->p2p().TryToBypass(bypass)) {
       call.KeepQuiet();
-      return bypass.EnvelopeFrom(Rank(source));
+      return traced.Arrived(bypass.EnvelopeFrom(Rank(source)), *buffer.type);
     }
   }
+  const NamedWaits named(deadline, facts);
   ReceiveRequest receive;
   receive.buffer = buffer;
   PCOMM_RETURN_IF_ERROR(PostAndWait(call, *group, pattern, receive, deadline));
-  return EnvelopeOfMatch(receive, buffer.type->size());
+  return traced.Arrived(EnvelopeOfMatch(receive, buffer.type->size()),
+                        *buffer.type);
 }
 
 absl::StatusOr<RawMessage> Receive(GroupState* group,
                                    const MatchPattern& pattern,
                                    const ElementType& type,
                                    const Deadline& deadline) {
+  const NamedCall named(
+      deadline, [&] { return CallFacts{"Receive", SiteOf(group), pattern}; });
   PCOMM_ENTER(call, group);
   ReceiveRequest receive;
   receive.mode = ReceiveRequest::Mode::kBounceBuffer;
   receive.buffer.type = &type;
   PCOMM_RETURN_IF_ERROR(PostAndWait(call, *group, pattern, receive, deadline));
+  named.Arrived(EnvelopeOfMatch(receive, type.size()), type);
   return RawMessage(DeliverBounceBuffer(receive, group->runtime));
 }
 
@@ -170,6 +198,9 @@ absl::StatusOr<Envelope> SendAndReceive(GroupState* group, Rank member, Tag tag,
                                         const MatchPattern& pattern,
                                         const Buffer& buffer,
                                         const Deadline& deadline) {
+  const NamedCall named(deadline, [&] {
+    return CallFacts{"SendAndReceive", SiteOf(group), {member, tag}, data.size};
+  });
   PCOMM_ENTER(call, group);
   const Runtime& runtime = *group->runtime;
   PCOMM_ASSIGN_OR_RETURN(const int peer, group->JobRankOf(member));
@@ -223,6 +254,10 @@ Handle<RequestState> StartReceive(GroupState* group,
   if (absl::Status usable = CheckHandle(group); !usable.ok()) {
     return FailedRequest(std::move(usable));
   }
+  const TracedCall traced([&] {
+    return CallFacts{"StartReceive", SiteOf(group), pattern,
+                     buffer.ok() ? buffer->size : 0};
+  });
   Call call(*group->runtime);
   Handle<RequestState> state =
       NewRequest(call, *group, *group->record, "receiving from");

@@ -30,6 +30,16 @@ constexpr size_t kLargestMessageToAll = size_t{1} << 30;
 absl::Status SendToAll(GroupState* group,
                        std::optional<std::string_view> handler, Tag tag,
                        const Buffer& data, const Deadline& deadline) {
+  const NamedCall named(deadline, [&] {
+    return handler
+               ? CallFacts{"SendToAllHandlers",
+                           SiteOf(group),
+                           {},
+                           data.size,
+                           Quoted(*handler)}
+               : CallFacts{
+                     "SendToAll", SiteOf(group), {kAnyRank, tag}, data.size};
+  });
   PCOMM_ENTER(call, group);
   if (handler) PCOMM_RETURN_IF_ERROR(CheckName("handler", *handler));
   if (data.size > kLargestMessageToAll) {

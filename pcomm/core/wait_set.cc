@@ -89,6 +89,9 @@ absl::Status RemoveMember(WaitSetState* set, WaitTarget member) {
 absl::StatusOr<std::optional<size_t>> Select(WaitSetState* set,
                                              const Deadline& deadline) {
   if (set == nullptr) return EmptySetError();
+  const NamedCall named(deadline, [&] {
+    return CallFacts{"WaitSet::Wait", {set->runtime.get()}};
+  });
   PCOMM_ENTER(call, set);
   call.KeepQuiet();
   absl::StatusOr<std::optional<size_t>> key =

@@ -13,11 +13,13 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "pcomm/base/errors.h"
 #include "pcomm/base/rank.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/channel/message_type.h"
 #include "pcomm/collective/erased.h"
 #include "pcomm/core/group.h"
+#include "pcomm/core/named_call.h"
 #include "pcomm/core/receiver.h"
 #include "pcomm/core/sender.h"
 #include "pcomm/datatype/cursor.h"
@@ -76,6 +78,13 @@ HaloExchange::HaloExchange(std::shared_ptr<CollectiveContext> context,
       name_(name.empty() ? absl::StrCat("halo plan ", context_->NextSerial())
                          : std::string(name)) {}
 
+internal::CallFacts HaloExchange::FactsOf(const char* call) const {
+  return {.name = call,
+          .site = internal::SiteOfTwin(context_->group()),
+          .detail = "of " + internal::Quoted(name_),
+          .hides_channels = true};
+}
+
 absl::Status HaloExchange::CheckIdle() const {
   if (ABSL_PREDICT_TRUE(!started_)) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(
@@ -116,6 +125,8 @@ absl::Status HaloExchange::CheckFields(ErasedFields fields) const {
 
 absl::Status HaloExchange::Start(Direction direction, ErasedFields fields,
                                  const Deadline& deadline) {
+  const internal::NamedCall named(
+      deadline, [this] { return FactsOf("HaloPlan::Start"); });
   PCOMM_RETURN_IF_ERROR(context_->status());
   PCOMM_RETURN_IF_ERROR(CheckIdle());
   started_ = {fields.count, direction};
@@ -127,6 +138,8 @@ absl::Status HaloExchange::Start(Direction direction, ErasedFields fields,
 
 absl::Status HaloExchange::Finish(ErasedFields fields, const Reducer* reducer,
                                   const Deadline& deadline) {
+  const internal::NamedCall named(
+      deadline, [this] { return FactsOf("HaloPlan::Finish"); });
   PCOMM_RETURN_IF_ERROR(context_->status());
   const HaloHeader finished = {fields.count, reducer == nullptr
                                                  ? Direction::kForward

@@ -25,6 +25,7 @@
 #include "pcomm/collective/aligned_storage.h"
 #include "pcomm/collective/erased.h"
 #include "pcomm/core/condition.h"
+#include "pcomm/core/named_call.h"
 #include "pcomm/core/receiver.h"
 #include "pcomm/core/sender.h"
 #include "pcomm/datatype/datatype.h"
@@ -93,6 +94,7 @@ class HaloExchange {
     std::vector<FoldStep> fold_steps = {};
   };
 
+  internal::CallFacts FactsOf(const char* call) const;
   absl::Status CheckFields(ErasedFields fields) const;
   absl::Status MakeRoom(Peer& peer, size_t size, const Deadline& deadline);
   absl::Status SendAll(ErasedFields fields, const Deadline& deadline);

@@ -124,9 +124,8 @@ class TagMatcher {
   void DiscardUnwanted(uint64_t group);
 
   // Fails all receives, now and later, and turns every message away. Only the
-  // forwarder
-  // goes on, because a rank that is slow to leave must not hold up a message to
-  // all.
+  // forwarder goes on, because a rank that is slow to leave must not hold up a
+  // message to all.
   void Close(const absl::Status& cause);
   bool closed() const { return !closed_.ok(); }
 

@@ -64,6 +64,14 @@ GroupTable::GroupTable(PeerTable& peers, Actions& actions)
   world.state_ = GroupRecord::State::kOpen;
   world.members_ = std::make_shared<const RankMap>(
       RankMap::OfJob(peers.rank(), peers.size()));
+  NameInTrace(world);
+}
+
+void GroupTable::NameInTrace(const GroupRecord& group) const {
+  if (Tracer* const tracer = peers_.telemetry().tracer()) {
+    tracer->NameGroup(group.id(), group.members().Describe(),
+                      group.kind() == GroupKind::kUser);
+  }
 }
 
 GroupRecord* GroupTable::Find(uint64_t id) const {
@@ -111,6 +119,7 @@ GroupRef GroupTable::MakeChild(GroupRecord& parent,
   child->members_ = std::move(members);
   child->descent_ = descent;
   child->expected_as_ = {};
+  NameInTrace(*child);
   SetParent(*child, &parent);
   RepeatIfTellerFailed(*child);
   Relocate(parent.id(), child->id());

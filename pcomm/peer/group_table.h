@@ -219,6 +219,7 @@ class GroupTable {
   void OnRevoke(int peer, const RevokeFrame& frame);
 
   GroupRecord& Emplace(uint64_t id);
+  void NameInTrace(const GroupRecord& group) const;
   // Erases the record, and then its ancestors, as far as nothing needs them.
   void Collect(GroupRecord* group);
   void SetParent(GroupRecord& group, GroupRecord* parent);

@@ -33,6 +33,22 @@ absl::StatusOr<RankMap> RankMap::Select(
   return selected;
 }
 
+std::string RankMap::Describe() const {
+  if (is_whole_job()) return "the world";
+  constexpr int kMostRuns = 6;
+  std::string text = size_ == 1 ? "rank " : "ranks ";
+  for (int first = 0, runs = 0; first < size_; ++runs) {
+    if (runs == kMostRuns)
+      return absl::StrCat(text, " and ", size_ - first, " more");
+    int last = first;
+    while (last + 1 < size_ && ranks_[last + 1] == ranks_[last] + 1) ++last;
+    absl::StrAppend(&text, runs == 0 ? "" : ", ", ranks_[first]);
+    if (last > first) absl::StrAppend(&text, "-", ranks_[last]);
+    first = last + 1;
+  }
+  return text;
+}
+
 absl::Status RankMap::NoSuchRank(int group_rank) const {
   return absl::InvalidArgumentError(absl::StrCat(
       "there is no rank ", group_rank, "; the ranks are 0 to ", size_ - 1));

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include <string>
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -34,6 +35,10 @@ class RankMap {
     return ranks_.empty() ? group_rank : ranks_[group_rank];
   }
   std::optional<int> GroupRankOf(int rank) const;
+
+  // Returns "the world", or the members' job ranks in words like "ranks 0-3,
+  // 8".
+  std::string Describe() const;
 
  private:
   RankMap(int own_group_rank, int size)

@@ -22,6 +22,17 @@ namespace pcomm::internal {
 // lock to other threads.
 inline constexpr size_t kLongStepBytes = 8 << 20;
 
+struct WaitDescription;
+
+// Words the waits of a call in the terms of the program that has made it.
+class WaitContext {
+ public:
+  virtual void Reword(WaitDescription& wait) const = 0;
+
+ protected:
+  ~WaitContext() = default;
+};
+
 // A face passes a caller's WaitOptions wherever a Deadline is asked for. All
 // layers below pass that one Deadline on.
 //
@@ -52,6 +63,10 @@ class Deadline {
   const std::stop_token& stop() const { return options_->stop; }
   const InterruptHook* interrupt_hook() const { return hook_; }
 
+  // The call that the deadline bounds sets this, if it can say what it is.
+  const WaitContext* context() const { return context_; }
+  void set_context(const WaitContext* context) const { context_ = context; }
+
   // Returns the call's timeout, which is `by_default` unless it names one.
   Nanos Timeout(Nanos by_default) const {
     return options_->timeout ? ToNanos(*options_->timeout) : by_default;
@@ -72,6 +87,7 @@ class Deadline {
  private:
   const WaitOptions* options_ = nullptr;
   const InterruptHook* hook_ = nullptr;
+  mutable const WaitContext* context_ = nullptr;
   mutable std::optional<Nanos> start_;
 };
 

@@ -290,12 +290,15 @@ absl::Status Progress::Await(Waitable& awaited, WaitTimer& timer) {
       return absl::OkStatus();
     }
   }
-  awaited_.push_back(&awaited);
-  absl::Status status = AwaitNews(awaited, timer);
+  const OpenWait wait = {
+      awaited, timer.deadline(),
+      peers_.telemetry().spans().empty() ? nullptr : platform_.CurrentThread()};
+  open_waits_.push_back(&wait);
+  absl::Status status = AwaitNews(wait, timer);
   peers_.telemetry().wait_clock().Depart();
-  awaited_.erase(std::ranges::find(awaited_, &awaited));
+  open_waits_.erase(std::ranges::find(open_waits_, &wait));
   if (!absl::IsDeadlineExceeded(status)) return status;
-  const std::string hint = awaited.Describe().hint;
+  const std::string hint = Describe(wait).hint;
   return hint.empty() ? status
                       : absl::DeadlineExceededError(
                             absl::StrCat(status.message(), "; ", hint));
@@ -303,12 +306,30 @@ absl::Status Progress::Await(Waitable& awaited, WaitTimer& timer) {
 
 std::vector<WaitDescription> Progress::DescribeWaits() const {
   std::vector<WaitDescription> waits;
-  waits.reserve(awaited_.size());
-  for (Waitable* awaited : awaited_) waits.push_back(awaited->Describe());
+  waits.reserve(open_waits_.size());
+  for (const OpenWait* wait : open_waits_) waits.push_back(Describe(*wait));
   return waits;
 }
 
-absl::Status Progress::AwaitNews(Waitable& awaited, WaitTimer& timer) {
+WaitDescription Progress::Describe(const OpenWait& wait) const {
+  WaitDescription description = wait.awaited.Describe();
+  if (const WaitContext* const context = wait.deadline.context())
+    context->Reword(description);
+  peers_.telemetry().spans().AppendTo(description.what, wait.thread);
+  return description;
+}
+
+void Progress::Explain(const OpenWait& wait, Nanos after) const {
+  const std::string sentence =
+      absl::StrCat("after ", absl::FormatDuration(absl::FromChrono(after)),
+                   ", ", Sentence(peers_.rank(), Describe(wait)));
+  absl::FPrintF(stderr, "pcomm: %s\n", sentence);
+  if (Tracer* const tracer = peers_.telemetry().tracer())
+    tracer->Mark("still waiting", sentence);
+}
+
+absl::Status Progress::AwaitNews(const OpenWait& wait, WaitTimer& timer) {
+  Waitable& awaited = wait.awaited;
   const Deadline& deadline = timer.deadline();
   const Deadline::InterruptHook* const hook = deadline.interrupt_hook();
   Nanos explain_after = explain_after_;
@@ -325,10 +346,7 @@ absl::Status Progress::AwaitNews(Waitable& awaited, WaitTimer& timer) {
     if (dispatched ? awaited.Ready() : awaited.Stuck()) return absl::OkStatus();
     if (!verdict.ok()) return verdict;
     if (waited >= explain_after) {
-      absl::FPrintF(stderr, "pcomm: after %s, %s\n",
-                    absl::FormatDuration(absl::FromChrono(explain_after)),
-                    Sentence(peers_.rank(), awaited.Describe()));
-      explain_after = kForever;
+      Explain(wait, std::exchange(explain_after, kForever));
     }
     if (std::exchange(turns, turns_) != turns_) last_work = waited;
     const Nanos idle = waited - last_work;
@@ -448,9 +466,12 @@ void Progress::Sleep(Waitable& awaited, const std::stop_token& stop,
   const Descriptors descriptors = Arm(awaited, lowest, longest);
   const uint32_t wakes_before = wake_count_.load(std::memory_order_relaxed);
   const bool parks = !std::exchange(parked_, true);
+  Tracer* const tracer = peers_.telemetry().tracer();
   ++sleepers_;
   {
     const Unlocked unlocked(mutex_);
+    // A rank that hangs is killed in its sleep.
+    if (tracer != nullptr) tracer->Flush().IgnoreError();
     const std::stop_callback on_stop(stop, [this] {
       platform_.Change(wake_count_);
       platform_.Unpark();

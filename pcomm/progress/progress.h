@@ -214,6 +214,12 @@ class Progress {
  private:
   using Descriptors = absl::InlinedVector<int, 3>;
 
+  struct OpenWait {
+    Waitable& awaited;
+    const Deadline& deadline;
+    const void* thread;  // It is null unless the program has a span open.
+  };
+
   static void Idle() {
     if (!WriterPort::PrepareRecentlyUsed()) CpuRelax();
   }
@@ -223,7 +229,9 @@ class Progress {
   }
   void Yield();
 
-  absl::Status AwaitNews(Waitable& awaited, WaitTimer& timer);
+  absl::Status AwaitNews(const OpenWait& wait, WaitTimer& timer);
+  WaitDescription Describe(const OpenWait& wait) const;
+  void Explain(const OpenWait& wait, Nanos after) const;
   absl::Status CheckMayWait(const Deadline& deadline, Nanos left) const;
   absl::Status TimedOut(const Deadline& deadline) const;
   Poll PollDueAt(Nanos now, Nanos waited) const;
@@ -273,7 +281,7 @@ class Progress {
   ArmingFence arming_fence_;
   Services services_;
   Dispatcher dispatcher_;
-  std::vector<Waitable*> awaited_;
+  std::vector<const OpenWait*> open_waits_;
   uint64_t hits_ = 0;
   uint64_t turns_ = 0;   // This counts the steps of services and callbacks.
   uint64_t visits_ = 0;  // This counts the program's looks for news.

@@ -119,8 +119,9 @@ absl::Status Council::Await(internal::RequestState* request, Line& line) {
         .timeout = absl::FromChrono(std::min(
             is_overdue ? Nanos::zero() : slice_, TimeLeft(group_, deadline_))),
         .stop = deadline_.stop()};
-    absl::Status status =
-        Wait(request, Deadline(slice, deadline_.interrupt_hook()));
+    const Deadline part(slice, deadline_.interrupt_hook());
+    part.set_context(deadline_.context());
+    absl::Status status = Wait(request, part);
     if (!absl::IsDeadlineExceeded(status)) return status;
     PCOMM_RETURN_IF_ERROR(CheckTimeLeft(group_, deadline_));
     if (TakeHeartbeats(line, deadline_)) {

@@ -14,6 +14,7 @@
 #include "pcomm/collective/context.h"
 #include "pcomm/core/group.h"
 #include "pcomm/core/handle.h"
+#include "pcomm/core/named_call.h"
 #include "pcomm/peer/group_kind.h"
 #include "pcomm/progress/deadline.h"
 #include "pcomm/recovery/agreement.h"
@@ -61,6 +62,8 @@ absl::StatusOr<ShrunkGroup> GatherSurvivors(
 
 absl::Status RevokeGroup(GroupState* group, const absl::Status& cause,
                          internal::RevocationScope scope) {
+  const internal::TracedCall traced(
+      [&] { return internal::CallFacts{"Revoke", internal::SiteOf(group)}; });
   PCOMM_ASSIGN_OR_RETURN(collective_internal::CollectiveContext* const context,
                          collective_internal::CollectiveContext::Of(group));
   // This fails if the rank has left the job, or is a forked child.
@@ -74,6 +77,11 @@ absl::StatusOr<ShrunkGroup> ShrinkGroup(GroupState* group, bool with_subgroups,
                                         absl::Duration evict_after,
                                         const internal::Deadline& deadline) {
   if (group == nullptr) return internal::MovedFromError("Group");
+  const internal::NamedCall named(deadline, [&] {
+    return internal::CallFacts{.name = "Shrink",
+                               .site = internal::SiteOf(group),
+                               .hides_channels = true};
+  });
   if (evict_after < absl::Microseconds(1)) {
     return absl::InvalidArgumentError(
         absl::StrCat("evict_after must be a microsecond or more, not ",

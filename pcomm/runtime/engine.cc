@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
 #include "pcomm/base/mutex.h"
 #include "pcomm/base/platform.h"
 #include "pcomm/base/wire.h"
@@ -31,8 +32,8 @@ Carrier& HomeOf(const PeerTable& peers, std::span<const int> hosts) {
 }
 
 std::unique_ptr<Tracer> NewTracer(EngineSetup& setup, Platform& platform) {
-  if (!setup.trace.valid()) return nullptr;
-  return std::make_unique<Tracer>(platform, std::move(setup.trace),
+  if (!setup.trace) return nullptr;
+  return std::make_unique<Tracer>(platform, *std::move(setup.trace),
                                   setup.job_id, setup.rank);
 }
 
@@ -85,6 +86,11 @@ void Engine::OnWritten(int peer, uint64_t token) {
 
 void Engine::OnLost(int peer) {
   const absl::Status status = peers_.StatusOf(peer);
+  // A peer says no goodbye to a rank that has said its own.
+  if (Tracer* const tracer = telemetry_.tracer();
+      tracer != nullptr && peers_.HasFailed(peer) && peers_.own_status().ok()) {
+    tracer->Mark(absl::StrCat("rank ", peer, " failed"), status.message());
+  }
   channels_.outbound.OnLost(peer, status);
   channels_.inbound.OnLost(peer, status);
   shared_blocks_.OnLost(peer);
@@ -103,6 +109,7 @@ void Engine::OnDropped(const GroupRecord& group) {
 }
 
 void Engine::OnForgotten(uint64_t group) {
+  if (Tracer* const tracer = telemetry_.tracer()) tracer->ForgetGroup(group);
   channels_.inbound.directory().Forget(group);
   shared_blocks_.OnDropped(group);
 }

@@ -6,10 +6,11 @@
 #include <memory>
 #include <vector>
 
+#include <optional>
 #include "absl/time/time.h"
-#include "pcomm/base/descriptor.h"
 #include "pcomm/base/platform.h"
 #include "pcomm/carrier/carrier.h"
+#include "pcomm/telemetry/trace_file.h"
 
 namespace pcomm::internal {
 
@@ -23,7 +24,7 @@ struct EngineSetup {
   bool progress_thread = false;
   absl::Duration explain_after = absl::InfiniteDuration();
   bool summary = false;
-  Descriptor trace;  // It is open for appending, if there is to be a trace.
+  std::optional<TraceFile> trace;
 
   std::unique_ptr<Platform> platform;
   std::vector<std::unique_ptr<Carrier>> carriers;

@@ -1,6 +1,5 @@
 #include "pcomm/runtime/join.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <cstdint>
@@ -11,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include <mutex>
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
@@ -23,6 +23,7 @@
 #include "pcomm/base/system_limits.h"
 #include "pcomm/base/wire.h"
 #include "pcomm/boot/exchange.h"
+#include "pcomm/boot/heritage.h"
 #include "pcomm/boot/linux_platform.h"
 #include "pcomm/boot/rank_info.h"
 #include "pcomm/boot/settings.h"
@@ -31,6 +32,7 @@
 #include "pcomm/net/ucx_carrier.h"
 #include "pcomm/runtime/engine_setup.h"
 #include "pcomm/shm/shm_carrier.h"
+#include "pcomm/telemetry/trace_file.h"
 
 namespace pcomm::internal {
 namespace {
@@ -61,6 +63,17 @@ void MakeRoomForPeers(int rank, int job_size) {
                 job_size - 1, count);
 }
 
+void PointOutUnknown(const Settings& settings) {
+  static std::once_flag once;
+  if (settings.unknown.empty()) return;
+  std::call_once(once, [&] {
+    for (const std::string& name : settings.unknown) {
+      absl::FPrintF(stderr, "pcomm: there is no setting %s, so it is ignored\n",
+                    Quoted(name));
+    }
+  });
+}
+
 // There are two exchanges: of RankInfos, and then of UCX addresses. Each step's
 // failure goes into the next exchange, so that no rank is left waiting.
 class Joining {
@@ -74,6 +87,7 @@ class Joining {
                            ReadRankInfos(texts, bootstrap_.rank));
     PCOMM_ASSIGN_OR_RETURN(std::vector<std::string> addresses,
                            Exchange(bootstrap_, Prepare(*settings, infos)));
+    if (setup_.trace) PCOMM_RETURN_IF_ERROR(setup_.trace->Begin(setup_.job_id));
     setup_.hosts.reserve(addresses.size());
     for (std::string& address : addresses) {
       if (!WireReader(address).Read(setup_.hosts.emplace_back())) {
@@ -121,11 +135,8 @@ class Joining {
     setup_.explain_after = settings.explain_after;
     setup_.summary = settings.summary;
     if (!settings.trace.empty()) {
-      PCOMM_ASSIGN_OR_RETURN(
-          setup_.trace,
-          Descriptor::FromCall(
-              open(settings.trace.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC),
-              "open the trace " + Quoted(settings.trace)));
+      PCOMM_ASSIGN_OR_RETURN(setup_.trace,
+                             TraceFile::Open(settings.trace, setup_.job_id));
     }
     PCOMM_RETURN_IF_ERROR(PrepareHost(infos, neighbours));
     std::string host = ToWire(neighbours.front());
@@ -165,8 +176,14 @@ class Joining {
 }  // namespace
 
 absl::StatusOr<EngineSetup> Join(const JobOptions& options) {
-  const absl::StatusOr<Settings> settings = ResolveSettings(options, environ);
+  const Heritage inherited = ClaimLaunchersVariables();
+  absl::StatusOr<Settings> settings = ResolveSettings(options, environ);
   PCOMM_ASSIGN_OR_RETURN(Bootstrap bootstrap, ChooseBootstrap(options));
+  if (settings.ok()) {
+    // A rank's helper would replace the rank's trace.
+    if (inherited.any() && bootstrap.size == 1) settings->trace.clear();
+    if (bootstrap.rank == 0) PointOutUnknown(*settings);
+  }
   const std::string context =
       absl::StrCat("rank ", bootstrap.rank, ", joining");
   absl::StatusOr<EngineSetup> setup =

@@ -27,7 +27,8 @@ Runtime::Runtime(EngineSetup setup)
       job_id_(setup.job_id),
       hosts_(std::move(setup.hosts)),
       platform_(std::move(setup.platform)),
-      engine_(setup, mutex_, *platform_, hosts_) {
+      engine_(setup, mutex_, *platform_, hosts_),
+      tracer_(engine_.peers().telemetry().tracer()) {
   if (platform_->has_asymmetric_fences()) mutex_.BiasToThisThread();
 }
 

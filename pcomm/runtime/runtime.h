@@ -21,6 +21,7 @@
 #include "pcomm/ring/gate.h"
 #include "pcomm/runtime/engine.h"
 #include "pcomm/runtime/engine_setup.h"
+#include "pcomm/telemetry/tracer.h"
 #include "pcomm/telemetry/wait_description.h"
 
 namespace pcomm::internal {
@@ -37,6 +38,7 @@ class Runtime final : public std::enable_shared_from_this<Runtime>,
   uint64_t job_id() const { return job_id_; }
   int HostOf(int rank) const { return hosts_[rank]; }
   Platform& platform() const { return *platform_; }
+  Tracer* tracer() const { return tracer_; }  // It is null without a trace.
 
   // In a forked child the runtime is the parent's, and must not be touched.
   bool inherited() const { return ForkDepth() != fork_depth_; }
@@ -79,6 +81,7 @@ class Runtime final : public std::enable_shared_from_this<Runtime>,
   Mutex mutex_;
   Engine engine_ ABSL_GUARDED_BY(mutex_);
   std::function<void()> join_thread_ ABSL_GUARDED_BY(mutex_);
+  Tracer* const tracer_;
 };
 
 // A call is the entry guard: it holds the job's lock, and is the only way to

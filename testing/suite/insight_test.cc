@@ -110,6 +110,32 @@ TEST(StandardErrorTest, TellsOfALongWaitOnceAndOfTheTrafficOnRequest) {
       << summary;
 }
 
+TEST(StandardErrorTest, ALongWaitNamesItsCallItsGroupAndItsSpans) {
+  ASSERT_OK_AND_ASSIGN(
+      std::vector<Job> jobs,
+      testing::JoinInProcess(4, {.explain_after = absl::Milliseconds(1)}));
+  ASSERT_OK_AND_ASSIGN(Group group, jobs[0].world().Subgroup(std::vector{
+                                        Rank(0), Rank(1), Rank(3)}));
+  const WaitOptions wait = {.timeout = absl::Milliseconds(300)};
+  std::vector<double> values(4);
+  const TraceSpan step(group, "step");
+  ::testing::internal::CaptureStderr();
+  {
+    const TraceSpan inner(group, "a\nb");
+    EXPECT_FAILS(ReceiveInto(group, Rank(2), Tag(5), values, wait),
+                 kDeadlineExceeded);
+  }
+  EXPECT_EQ(
+      ::testing::internal::GetCapturedStderr(),
+      "pcomm: after 1ms, rank 0 waits for a message from rank 3 with tag 5, in "
+      "ReceiveInto (32 bytes) on ranks 0-1, 3, within 'step' > 'a\\nb'\n");
+  ::testing::internal::CaptureStderr();
+  EXPECT_FAILS(AllReduce(jobs[0].world(), 1.5, Sum(), wait), kDeadlineExceeded);
+  EXPECT_EQ(::testing::internal::GetCapturedStderr(),
+            "pcomm: after 1ms, rank 0 waits for rank 1, in AllReduce of 1 "
+            "float64 with Sum (8 bytes) on the world, within 'step'\n");
+}
+
 TEST(LedgerTest, FoldsClosedChannelsOnceItIsFull) {
   using internal::TrafficCounters;
   TrafficCounters ledger;

@@ -2,7 +2,6 @@
 
 #include "tools/cli/bench/bench.h"
 
-#include <cstdint>
 #include <cstdio>
 #include <string>
 #include <utility>
@@ -13,17 +12,18 @@
 #include "pcomm/codec/options.h"
 #include "pcomm/pcomm.h"
 #include "tools/cli/bench/frame_file.h"
+#include "tools/cli/quantities.h"
 #include "tools/cli/subcommand.h"
 #include "tools/launch/is_rank.h"
 #include "tools/launch/launch.h"
 
 ABSL_FLAG(std::string, frames, "", "A file of equal frames, to be replayed.");
-ABSL_FLAG(double, seconds, 0.2,
+ABSL_FLAG(pcomm::cli::Seconds, seconds, {0.2},
           "The least time over which each figure is measured.");
 ABSL_FLAG(std::string, compression, "raw",
           "A mode of `pcomm codec`, to be timed beside the raw replay.");
 ABSL_DECLARE_FLAG(std::string, type);
-ABSL_DECLARE_FLAG(uint64_t, frame_bytes);
+ABSL_DECLARE_FLAG(pcomm::cli::Bytes, frame_bytes);
 ABSL_DECLARE_FLAG(int, hosts);
 ABSL_DECLARE_FLAG(bool, json);
 
@@ -58,9 +58,9 @@ absl::Status ReadCompression(BenchOptions& options) {
 }
 
 absl::StatusOr<BenchOptions> OptionsFrom(const Arguments& arguments) {
-  BenchOptions options = {.seconds = absl::GetFlag(FLAGS_seconds),
+  BenchOptions options = {.seconds = absl::GetFlag(FLAGS_seconds).count,
                           .frames = absl::GetFlag(FLAGS_frames),
-                          .frame_bytes = absl::GetFlag(FLAGS_frame_bytes),
+                          .frame_bytes = absl::GetFlag(FLAGS_frame_bytes).count,
                           .json = absl::GetFlag(FLAGS_json)};
   if (!arguments.operands.empty() || !arguments.rest.empty() ||
       (options.frames.empty() && options.frame_bytes != 0)) {

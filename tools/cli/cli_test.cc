@@ -48,14 +48,16 @@ TEST(PcommTest, BadUsageNamesTheCause) {
       {{"run", "--json"}, "no flag '--json'", 2},
       {{"codec", "--type=f64"}, "name one file", 2},
       {{"run", "--", "true"}, "give the number of ranks", 2},
-      {{"run", "-n", "2"}, "name the program after --", 2},
-      {{"run", "-n", "2", "true"}, "name the program after --", 2},
+      {{"run", "-n", "2"}, "name the program", 2},
+      {{"bench", "--seconds=soon"}, "such as 30s", 1},
       {{"run", "-n", "-1", "--", "true"}, "must be 1 to 4096, not -1", 2},
       {{"run", "-n", "two", "--", "true"}, "'two'", 1},
       {{"run", "-n=2", "--hosts=3", "--", "true"}, "3 hosts need", 2},
       {{"run", "-n=2", "--bind=numa", "--", "true"}, "core, socket or none", 2},
       {{"run", "-n", "2", "--", "./absent"}, "cannot run './absent'", 127},
-      {{"run", "-n=2", "--trace=/", "--", "true"}, "cannot create '/'", 1},
+      {{"run", "-n=2", "--trace=/", "--", "true"},
+       "cannot create the trace '/'",
+       1},
       {{"run", "-n", "2", "--", "/"}, "cannot run '/'", 126},
   };
   for (const auto& [words, message, exit_code] : cases) {
@@ -79,45 +81,23 @@ TEST(PcommRunTest, TakesABindingInAnyCase) {
   EXPECT_EQ(result.exit_code, 0) << result.error;
 }
 
-class PcommTraceTest : public ::testing::Test {
- protected:
-  void SetUp() override {
-    if (access(kPython, X_OK) != 0) GTEST_SKIP() << "it needs " << kPython;
-  }
-
-  // Returns what check_trace.py says of the command's trace.
-  static std::string Trace(std::vector<std::string> command,
-                           const std::string& transport = "auto") {
-    const std::string path = ::testing::TempDir() + "trace.json";
-    command.insert(command.begin(), {"run", "-n", "4", "--trace", path, "--"});
-    const auto run = Pcomm(command, {"PCOMM_TRANSPORT=" + transport});
-    EXPECT_EQ(run.exit_code, 0) << run.error;
-    const auto check =
-        Subprocess({kPython, "tools/cli/check_trace.py", path}).Finish();
-    EXPECT_EQ(check.exit_code, 0) << check.error;
-    return check.out;
-  }
-
-  static constexpr char kPython[] = "/usr/bin/python3";
-};
-
-TEST_F(PcommTraceTest, ArrowsPairUpAndANameStaysText) {
-  for (const char* transport : {"shm", "ucx"}) {
-    EXPECT_THAT(
-        Trace({"examples/cg", "--size=8", R"(--halo_name=a"b\<c>)"}, transport),
-        AllOf(ContainsRegex("^[0-9]{3,} arrows"),
-              HasSubstr("\nreceive a\"b\\<c>\n"),
-              HasSubstr("\nsend collectives\n")));
+TEST(PcommRunTest, TakesTheSpellingsOfOtherLaunchers) {
+  for (std::vector<std::string> words : std::vector<std::vector<std::string>>{
+           {"-np", "2"}, {"-n2", "--"}, {"--np=2", "--keep-going"}}) {
+    words.insert(words.begin(), "run");
+    words.insert(words.end(), {"echo", "-x", "--help", "--"});
+    const auto result = Pcomm(words);
+    EXPECT_EQ(result.out, "-x --help --\n-x --help --\n") << result.error;
   }
 }
 
-TEST_F(PcommTraceTest, ANameMayHoldAnyBytes) {
-  EXPECT_THAT(Trace({"examples/cg", "--size=8", "--halo_name=\t\xc2\xa7\xf7"}),
-              HasSubstr("send \t\\N{SECTION SIGN}\\N{DIVISION SIGN}\n"));
-}
-
-TEST_F(PcommTraceTest, AProgramThatNeverJoinsLeavesAnEmptyOne) {
-  EXPECT_EQ(Trace({"true"}), "0 arrows\n");
+TEST(PcommTest, SizesAndTimesTakeUnits) {
+  const std::string path = ::testing::TempDir() + "frames";
+  std::ofstream(path) << std::string(2048, 'x');
+  const auto result = Pcomm({"bench", "--frames", path, "--frame-bytes", "1K",
+                             "--seconds", "1ms", "--json"});
+  EXPECT_EQ(result.exit_code, 0) << result.error;
+  EXPECT_THAT(result.out, HasSubstr("1024"));
 }
 
 TEST(PcommRunTest, ReturnsTheFirstFailure) {

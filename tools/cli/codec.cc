@@ -1,16 +1,16 @@
 // `pcomm codec`.
 
-#include <cstdint>
 #include <iostream>
 #include <string>
 
 #include "absl/flags/flag.h"
 #include "pcomm/base/status_macros.h"
 #include "tools/cli/codec/report.h"
+#include "tools/cli/quantities.h"
 #include "tools/cli/subcommand.h"
 
 ABSL_FLAG(std::string, type, "", "The elements' type, such as f64 or f32.");
-ABSL_FLAG(uint64_t, frame_bytes, 0, "The length of each message.");
+ABSL_FLAG(pcomm::cli::Bytes, frame_bytes, {}, "The length of each message.");
 ABSL_FLAG(bool, json, false, "Prints JSON instead of a table.");
 
 namespace pcomm::cli {
@@ -26,7 +26,7 @@ absl::StatusOr<int> Report(const Arguments& arguments) {
       RunCodecReport({.path = arguments.rest.empty() ? arguments.operands[0]
                                                      : arguments.rest[0],
                       .type = absl::GetFlag(FLAGS_type),
-                      .frame_bytes = absl::GetFlag(FLAGS_frame_bytes),
+                      .frame_bytes = absl::GetFlag(FLAGS_frame_bytes).count,
                       .json = absl::GetFlag(FLAGS_json)},
                      std::cout));
   return 0;

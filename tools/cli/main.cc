@@ -11,7 +11,9 @@
 #include <system_error>
 #include <vector>
 
+#include <utility>
 #include "absl/flags/parse.h"
+#include "absl/flags/reflection.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -52,40 +54,56 @@ absl::Status ReturnToUsersFolder() {
   return absl::OkStatus();
 }
 
-// Abseil has one set of flags for a whole program, and spells them with _.
-absl::Status AdaptIfFlag(const Subcommand& subcommand, std::string& word) {
+bool IsFlag(std::string_view word) {
   const size_t start = word.find_first_not_of('-');
-  if (start == 0 || start > 2 || !absl::ascii_isalpha(word[start])) {
-    return absl::OkStatus();
-  }
+  return (start == 1 || start == 2) && absl::ascii_isalpha(word[start]);
+}
+
+// Abseil has one set of flags for a whole program, and spells them with _.
+// Returns whether the next word is the flag's value.
+absl::StatusOr<bool> AdaptFlag(const Subcommand& subcommand,
+                               std::string& word) {
+  const size_t start = word.find_first_not_of('-');
   const std::string typed = word.substr(0, word.find('='));
   std::string name = typed.substr(start);
   std::ranges::replace(name, '-', '_');
+  // mpirun has -np, and srun -n4.
+  if (name == "np") name = "n";
+  std::string value = word.substr(typed.size());
+  if (value.empty() && name.size() > 1 && name[0] == 'n' &&
+      absl::ascii_isdigit(name[1])) {
+    value = "=" + name.substr(1);
+    name = "n";
+  }
   if (std::ranges::count(subcommand.flags, name) == 0) {
     return absl::InvalidArgumentError(
         absl::StrCat("there is no flag ", internal::Quoted(typed),
                      "; see `pcomm ", subcommand.name, " --help`"));
   }
-  word.replace(start, name.size(), name);
-  return absl::OkStatus();
+  word = absl::StrCat("--", name, value);
+  return value.empty() && !absl::FindCommandLineFlag(name)->IsOfType<bool>();
 }
 
 // `words` start with the subcommand's name.
 absl::StatusOr<int> Invoke(const Subcommand& subcommand,
                            std::vector<std::string> words) {
   Arguments arguments;
-  if (const auto end = std::ranges::find(words, "--"); end != words.end()) {
-    arguments.rest.assign(end + 1, words.end());
-    words.erase(end, words.end());
-  }
-  if (std::ranges::any_of(words, AsksForHelp)) {
-    absl::PrintF("%s", Help(subcommand));
-    return 0;
-  }
-  std::vector<char*> argv;
-  for (std::string& word : words) {
-    PCOMM_RETURN_IF_ERROR(AdaptIfFlag(subcommand, word));
-    argv.push_back(word.data());
+  std::vector<char*> argv = {words[0].data()};
+  bool is_value = false;
+  for (auto word = words.begin() + 1; word != words.end(); ++word) {
+    if (AsksForHelp(*word)) {
+      absl::PrintF("%s", Help(subcommand));
+      return 0;
+    }
+    if (*word == "--" ||
+        (subcommand.takes_command && !is_value && !IsFlag(*word))) {
+      arguments.rest.assign(word + (*word == "--" ? 1 : 0), words.end());
+      break;
+    }
+    if (!std::exchange(is_value, false) && IsFlag(*word)) {
+      PCOMM_ASSIGN_OR_RETURN(is_value, AdaptFlag(subcommand, *word));
+    }
+    argv.push_back(word->data());
   }
   const std::vector<char*> operands =
       absl::ParseCommandLine(static_cast<int>(argv.size()), argv.data());
@@ -125,5 +143,8 @@ int ReportFailure(std::string_view subcommand, const absl::Status& error) {
 }  // namespace pcomm::cli
 
 int main(int argc, char** argv) {
-  return pcomm::cli::Main({argv + 1, argv + argc});
+  const int code = pcomm::cli::Main({argv + 1, argv + argc});
+  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return code;
+  std::perror("pcomm: cannot write the standard output");
+  return code == 0 ? 1 : code;
 }

@@ -28,6 +28,8 @@ struct Subcommand {
   // Returns the exit code. An error is printed, and exits with 2 if it is
   // InvalidArgument and with 1 otherwise.
   absl::StatusOr<int> (*run)(const Arguments& arguments);
+  // Whether its first operand begins `rest`, as if `--` stood before it.
+  bool takes_command = false;
 };
 
 // Prints an error as for `run`, and returns its exit code.
