@@ -1,7 +1,9 @@
 # Whole programs to learn from, which use only the public API.
 
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load("//testing:defs.bzl", "pcomm_binary")
+load("//tools:bundle.bzl", "pcomm_bundle")
 
 cc_library(
     name = "plate",
@@ -31,6 +33,12 @@ pcomm_binary(
         "@com_google_absl//absl/flags:parse",
         "@com_google_absl//absl/strings:str_format",
     ],
+)
+
+pcomm_bundle(
+    name = "heat_bundle",
+    binaries = [":heat"],
+    tags = ["manual"],
 )
 
 pcomm_binary(
@@ -75,6 +83,7 @@ pcomm_binary(
         "train.cc",
     ],
     ranks = 4,
+    visibility = ["//tools/cli:__pkg__"],
     deps = [
         "@com_google_absl//absl/flags:flag",
         "@com_google_absl//absl/flags:parse",
@@ -86,6 +95,7 @@ pcomm_binary(
 cc_binary(
     name = "resilient",
     srcs = ["resilient.cc"],
+    visibility = ["//tools/cli:__pkg__"],
     deps = [
         "//pcomm",
         "@com_google_absl//absl/flags:flag",
@@ -135,8 +145,6 @@ pcomm_binary(
     ],
 )
 
-# rules_shell would be one more download.
-# buildifier: disable=native-sh-test
 sh_test(
     name = "cg_test",
     srcs = ["cg_test.sh"],
