@@ -176,11 +176,11 @@ void Directory::Forget(uint64_t group) {
   entries_.erase(entries_.lower_bound(first), entries_.lower_bound(end));
 }
 
-std::list<InRing*> Directory::TakeOffers(std::optional<uint64_t> group) {
+std::list<InRing*> Directory::TakeOffers(uint64_t first_group,
+                                         uint64_t last_group) {
   std::list<InRing*> rings;
-  for (auto next = entries_.lower_bound({group.value_or(0), "", 0});
-       next != entries_.end() &&
-       next->first.group == group.value_or(next->first.group);) {
+  for (auto next = entries_.lower_bound({first_group, "", 0});
+       next != entries_.end() && next->first.group <= last_group;) {
     auto& [name, entry] = *next++;
     for (const WaitingRing& offer : std::exchange(entry.waiting, {})) {
       rings.push_back(offer.ring);

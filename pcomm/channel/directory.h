@@ -87,8 +87,9 @@ class Directory {
   // waiting ring left, and in which no peer can open a channel any more.
   void Forget(uint64_t group);
 
-  // Empties the list of waiting rings, of one group or of all, and returns it.
-  std::list<InRing*> TakeOffers(std::optional<uint64_t> group);
+  // Empties the list of waiting rings, of the groups in a range of ids, and
+  // returns it.
+  std::list<InRing*> TakeOffers(uint64_t first_group, uint64_t last_group);
 
  private:
   struct ClosedClaim {

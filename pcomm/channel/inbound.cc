@@ -172,11 +172,12 @@ void Inbound::OnLost(int peer, const absl::Status& status) {
   directory_.SignalUnmatched(peer);
 }
 
-void Inbound::DropOffers(std::optional<uint64_t> group) {
-  for (InRing* ring : directory_.TakeOffers(group)) {
+void Inbound::DropOffers(uint64_t first_group, uint64_t last_group) {
+  for (InRing* ring : directory_.TakeOffers(first_group, last_group)) {
     while (ring != nullptr) {
       InRing& unclaimed = *std::exchange(ring, ring->successor());
-      unclaimed.Stop(group ? Ending::kGroupDropped : Ending::kRankLeft);
+      unclaimed.Stop(first_group == last_group ? Ending::kGroupDropped
+                                               : Ending::kRankLeft);
       Collect(unclaimed);
     }
   }
@@ -195,7 +196,7 @@ void Inbound::AppendFlows(std::vector<Flow>& flows) {
 
 void Inbound::StopAll(Ending ending) {
   stopped_ = true;
-  DropOffers(std::nullopt);
+  DropOffers(0, UINT64_MAX);
   for (const auto& [key, ring] : rings_) {
     if (ring->wanted() && !ring->user().is_link) ring->Stop(ending);
   }

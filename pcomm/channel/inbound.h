@@ -58,8 +58,8 @@ class Inbound final : private Service {
   }
   void OnLost(int peer, const absl::Status& status);
 
-  // Turns down the rings that no receiver has claimed, in one group or in all.
-  void DropOffers(std::optional<uint64_t> group);
+  // Turns down the rings that no receiver has claimed in that group.
+  void DropOffers(uint64_t group) { DropOffers(group, group); }
 
   void SignalAll();
   void AppendFlows(std::vector<Flow>& flows);
@@ -68,6 +68,8 @@ class Inbound final : private Service {
   void StopAll(Ending ending);
 
  private:
+  void DropOffers(uint64_t first_group, uint64_t last_group);
+
   using Key = std::pair<int, uint64_t>;  // It holds the peer and the ring.
 
   bool Ready() override { return !ungranted_.empty(); }

@@ -367,7 +367,7 @@ void PointToPoint::OnRevoked(const GroupRecord& group) {
   matcher_.EndHopelessIn(group.id());
   for (const auto& [peer, link] : links_) link->queue().OnRevoked(group);
   if (group.revocation_scope().transfers) matcher_.SignalPosted();
-  for (const auto& message : rendezvous_.All(std::nullopt)) {
+  for (const auto& message : rendezvous_.All()) {
     if (message->receive != nullptr) message->receive->Signal();
   }
   if (forwarder_ == nullptr) return;

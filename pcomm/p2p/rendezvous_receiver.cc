@@ -78,12 +78,11 @@ MessageRef RendezvousReceiver::Find(int peer, uint64_t transfer) {
   return found == transfers_.end() ? MessageRef() : found->second;
 }
 
-std::vector<MessageRef> RendezvousReceiver::All(std::optional<int> peer) const {
+std::vector<MessageRef> RendezvousReceiver::All(int first_peer,
+                                                int last_peer) const {
   std::vector<MessageRef> all;
-  for (auto at = transfers_.lower_bound({peer.value_or(-1), 0});
-       at != transfers_.end() &&
-       at->first.first == peer.value_or(at->first.first);
-       ++at) {
+  for (auto at = transfers_.lower_bound({first_peer, 0});
+       at != transfers_.end() && at->first.first <= last_peer; ++at) {
     all.push_back(at->second);
   }
   return all;

@@ -28,6 +28,7 @@
 #include <utility>
 #include <vector>
 
+#include <climits>
 #include "absl/container/btree_map.h"
 #include "absl/status/status.h"
 #include "pcomm/memory/budget.h"
@@ -61,8 +62,9 @@ class RendezvousReceiver final : private Service {
 
   MessageRef Find(int peer, uint64_t transfer);
 
-  // Returns the transfers of one peer, or of all.
-  std::vector<MessageRef> All(std::optional<int> peer) const;
+  // Returns the transfers of the peers in a range of ranks.
+  std::vector<MessageRef> All(int first_peer = 0,
+                              int last_peer = INT_MAX) const;
 
   // Starts to move a message that fits `receive`. It may also be one that has
   // come whole, and is too large for one step. An error changes nothing.

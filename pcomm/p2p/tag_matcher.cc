@@ -527,7 +527,7 @@ void TagMatcher::OnLost(int peer) {
   asked_up_to_.erase(peer);
   // A transfer that is queued stays, and fails its receive. Otherwise what was
   // sent after it would pass for the next in order.
-  for (const MessageRef& message : rendezvous_.All(peer)) {
+  for (const MessageRef& message : rendezvous_.All(peer, peer)) {
     if (message->cost > 0 && !message->is_queued) {
       Discharge(*message);
     }
@@ -573,7 +573,7 @@ void TagMatcher::Close(const absl::Status& cause) {
     if (IsClosedTo(message->key.context))
       TurnAway(*Dequeue(*message), Outcome::kRefused);
   }
-  for (const auto& message : rendezvous_.All(std::nullopt)) {
+  for (const auto& message : rendezvous_.All()) {
     if (!IsClosedTo(message->key.context)) continue;
 
     if (message->stage == InboundMessage::Stage::kAccepted) {
@@ -588,7 +588,7 @@ void TagMatcher::Close(const absl::Status& cause) {
 void TagMatcher::FailTransfers() {
   for (InboundMessage* const message : unexpected_.All())
     Discharge(*Dequeue(*message));
-  for (const auto& message : rendezvous_.All(std::nullopt)) {
+  for (const auto& message : rendezvous_.All()) {
     rendezvous_.Fail(*message, closed_);
     Discharge(*message);
   }

@@ -208,9 +208,10 @@ void GroupTable::Locate(GroupRecord& expected) {
 
 void GroupTable::Relocate(uint64_t parent, std::optional<uint64_t> child) {
   std::vector<uint64_t> descendants;
+  const uint64_t last = child.value_or(UINT64_MAX);
   for (auto at = expected_.lower_bound({parent, child.value_or(0), 0});
        at != expected_.end() && std::get<0>(*at) == parent &&
-       std::get<1>(*at) == child.value_or(std::get<1>(*at));
+       std::get<1>(*at) <= last;
        at = expected_.erase(at)) {
     descendants.push_back(std::get<2>(*at));
   }
