@@ -67,7 +67,8 @@ place() {
 # carry LIBRARY NAME: puts a library into lib/pcomm, once.
 carry() {
   [[ -e $1 ]] || refuse "cannot find the library $2"
-  [[ ! -e $root/lib/pcomm/$2 ]] || return 0
+  # Some of UCX's plug-ins need another, which UCX has loaded before them.
+  [[ ! -e $root/lib/pcomm/$2 && ! -e $root/lib/pcomm/ucx/$2 ]] || return 0
   place "$1" "lib/pcomm/$2"
   keep_notices_of "$1"
 }
