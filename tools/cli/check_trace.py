@@ -20,7 +20,9 @@ for event in events:
     elif event["ph"] == "X":
         slices[event["pid"], event["tid"]].append((event["ts"], event["ts"] + event["dur"]))
 starts = {thread: sorted(start for start, _ in spans) for thread, spans in slices.items()}
-reaches = {thread: list(accumulate((end for _, end in sorted(spans)), max)) for thread, spans in slices.items()}
+reaches: dict[tuple[int, int], list[float]] = {
+    thread: list(accumulate((end for _, end in sorted(spans)), max)) for thread, spans in slices.items()
+}
 
 for arrow, ends in arrows.items() if "--lossy" not in sys.argv else ():
     if [phase for _, phase, _ in sorted(ends)] != ["s", "f"]:
