@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "absl/base/attributes.h"
+#include "absl/base/config.h"
 #include "gtest/gtest.h"
 #include "pcomm/base/fence.h"
 #include "pcomm/pcomm.h"
@@ -98,6 +99,9 @@ TEST_F(SteadyStateTest, AMessageCostsNoAllocationLockOrSystemCall) {
   }
 }
 
+// Under AddressSanitizer a Recycler keeps nothing, so requests do allocate.
+#ifndef ABSL_HAVE_ADDRESS_SANITIZER
+
 // Starts a window of messages on each of two ranks. Either the receives or the
 // messages come first.
 void PassRequests(Channel& pair, std::span<int> out, std::span<int> in,
@@ -177,6 +181,8 @@ TEST_F(SteadyStateTest, ACollectiveInAScopeCostsNoAllocation) {
   ASSERT_OK_AND_ASSIGN(const Costs costs, CostsOfRepeating(reduce));
   EXPECT_EQ(costs.allocations, 0);
 }
+
+#endif  // ABSL_HAVE_ADDRESS_SANITIZER
 
 TEST_F(SteadyStateTest, ABusyRankPollsOnceInTenMillisecondsWhateverItSends) {
   constexpr uint64_t kPolls = 7;
