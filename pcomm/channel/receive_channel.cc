@@ -152,7 +152,7 @@ bool ReceiveChannel::ReceiveThroughGate(InRing& ring, WaitTimer& timer,
                                         Delivery& delivery) {
   if (!ring.open_to_this_thread()) return false;
   const bool waits = timer.deadline().waits();
-  if (!waits || ring.tick_is_due()) channels_.progress.Tick(/*blocking=*/waits);
+  if (!waits || ring.IsTickDue()) channels_.progress.Tick(/*blocking=*/waits);
   if (!waits) {
     return ring.TryTakeAgain(kThoroughBeat, delivery) != Attempt::kNeedsLock;
   }

@@ -96,7 +96,7 @@ bool SendChannel::ReserveThroughGate(WaitTimer& timer, uint32_t& slot) {
   OutRing& ring = *ring_;
   if (!ring.open_to_this_thread()) return false;
   const bool waits = timer.deadline().waits();
-  if (!waits || ring.tick_is_due()) channels_.progress.Tick(/*blocking=*/waits);
+  if (!waits || ring.IsTickDue()) channels_.progress.Tick(/*blocking=*/waits);
   if (!waits) {
     return ring.TryLendAgain(kThoroughBeat, slot) != Attempt::kNeedsLock;
   }

@@ -66,8 +66,9 @@ Header& HeaderIn(std::byte* slot) {
 class WriterPort : public Gate {
  public:
   const RingWriter& writer() const { return writer_; }
-  bool tick_is_due() const {
-    return writer_.sequence() % kHitsPerTick == kHitsPerTick - 1;
+  bool IsTickDue() const {
+    const Pass pass(*this);
+    return pass && tick_is_due();
   }
 
   bool TryLend(uint32_t& slot) {
@@ -108,6 +109,9 @@ class WriterPort : public Gate {
 
  protected:
   // These need a pass, or the lock and a seized gate.
+  bool tick_is_due() const {
+    return writer_.sequence() % kHitsPerTick == kHitsPerTick - 1;
+  }
   void Lend(uint32_t slot) {
     writer_.Lend(slot);
     ++loans_;
@@ -152,8 +156,9 @@ struct Delivery {
 class ReaderPort : public Gate {
  public:
   const RingReader& reader() const { return reader_; }
-  bool tick_is_due() const {
-    return reader_.sequence() % kHitsPerTick == kHitsPerTick - 1;
+  bool IsTickDue() const {
+    const Pass pass(*this);
+    return pass && tick_is_due();
   }
 
   bool TryTake(Delivery& delivery) {
@@ -186,6 +191,9 @@ class ReaderPort : public Gate {
   }
 
   // These need a pass, or the lock and a seized gate.
+  bool tick_is_due() const {
+    return reader_.sequence() % kHitsPerTick == kHitsPerTick - 1;
+  }
   Delivery Take(const Arrival& arrival) {
     ++held_;
     if (mapped_) SetPoisoned(reader_, arrival.slot, false);
