@@ -65,6 +65,7 @@ merged_library(
         "//pcomm/base:platform",
         "//pcomm/base:rank",
         "//pcomm/base:status_macros",
+        "//pcomm/base:traffic",
         "//pcomm/board",
         "//pcomm/carrier",
         "//pcomm/channel",

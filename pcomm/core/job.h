@@ -8,6 +8,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "pcomm/base/options.h"
+#include "pcomm/base/traffic.h"
 #include "pcomm/core/handle.h"
 #include "pcomm/progress/deadline.h"
 

@@ -25,6 +25,7 @@
 #include "pcomm/core/match_pattern.h"
 #include "pcomm/core/named_call.h"
 #include "pcomm/core/region.h"
+#include "pcomm/core/request.h"
 #include "pcomm/memory/buffer.h"
 #include "pcomm/p2p/match_key.h"
 #include "pcomm/p2p/receive_request.h"

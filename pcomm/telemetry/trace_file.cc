@@ -113,7 +113,7 @@ absl::Status TraceFile::Append(std::string_view events) {
     if (is_stream_) return Write(0, events);
     const off_t end = FindEndOfEvents();
     const std::string text = absl::StrCat(events, kLastLine);
-    const absl::Status written = Write(end, text);
+    absl::Status written = Write(end, text);
     // On a full disk, the file keeps what it had.
     if (!written.ok()) Write(end, kLastLine).IgnoreError();
     const off_t size = end + std::ssize(written.ok() ? text : kLastLine);
