@@ -180,7 +180,10 @@ class Board {
   // Returns how many of the last posts may be unread when the next is written.
   uint64_t SparedFor(size_t size) const {
     const Space* const space = SpaceFor(size);
-    return (space == nullptr ? BoardEnd::kDepth : space->slots) - 1;
+    // The annex has no slots until the first post needs it.
+    return (space == nullptr || space->slots == 0 ? BoardEnd::kDepth
+                                                  : space->slots) -
+           1;
   }
 
   bool TryReserve(Audience audience, size_t size, BoardPost<std::byte>& post) {
