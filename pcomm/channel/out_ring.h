@@ -103,7 +103,9 @@ class OutRing : public WriterPort {
 
   // A link fills its slots in order and under the lock, and so needs no loans.
 
-  bool NextIsFree() { return writer_.NextIsFree(); }
+  [[gnu::always_inline]] bool NextIsFree() {
+    return mapped_ ? writer_.NextIsFreeInOrder() : writer_.NextIsFree();
+  }
   bool RunIsFree() { return writer_.RunIsFree(); }
   bool PrepareNext() { return mapped_ && writer_.PrepareNext(); }
 

@@ -54,6 +54,7 @@ merged_library(
     visibility = [
         "//pcomm:__pkg__",
         "//pcomm/halo:__pkg__",
+        "//pcomm/mpi:__pkg__",
         "//pcomm/recovery:__pkg__",
         "//tools/benchmarks/scale:__pkg__",
     ],

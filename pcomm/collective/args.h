@@ -40,6 +40,12 @@ enum class Collective : uint8_t {
   kReindex,
 };
 
+// Says whether a schedule begins with the argument check; see argument_check.h.
+// All ranks must choose alike. Without the check a collective need not be a
+// barrier, and ranks that disagree may wait for each other until a timeout. Nor
+// can they agree on smaller chunks, so one that lacks memory fails.
+enum class ArgumentCheck : bool { kSkip, kRun };
+
 // Returns the name of the public function.
 std::string_view NameOf(Collective collective);
 

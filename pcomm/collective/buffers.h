@@ -11,7 +11,8 @@ namespace pcomm::collective_internal {
 struct CollectiveBuffers {
   ConstByteSpan in = {};
   ByteSpan out = {};
-  const void* initial = nullptr;  // An exclusive scan reads one element here.
+  const void* initial =
+      nullptr;  // An exclusive scan starts with this element, if any.
 
   // With a layout, a span gives only the base of a view, and its size.
   const internal::Datatype* in_layout = nullptr;

@@ -22,7 +22,8 @@ bool FitsInCheck(const CollectiveCall& call, int ranks) {
   const CollectiveBuffers& buffers = call.buffers;
   return (call.collective == Collective::kAllReduce ||
           call.collective == Collective::kBarrier ||
-          call.collective == Collective::kBroadcast) &&
+          (call.collective == Collective::kBroadcast &&
+           call.check == ArgumentCheck::kRun)) &&
          buffers.out.size() <= kSmallTransfer &&
          buffers.in.size() == buffers.out.size() &&
          buffers.in_layout == nullptr && buffers.out_layout == nullptr &&
@@ -92,13 +93,15 @@ ABSL_ATTRIBUTE_NOINLINE absl::Status PlanAndRun(CollectiveContext& context,
   const CallShape shape = ShapeOf(call);
   if (const absl::Status valid = ValidateShape(topology, shape); !valid.ok()) {
     PCOMM_RETURN_IF_ERROR(context.status());
-    return context.Fail(NameOf(call.collective), valid);
+    return call.check == ArgumentCheck::kSkip
+               ? valid
+               : context.Fail(NameOf(call.collective), valid);
   }
   const CollectiveArgs args = ArgsOf(shape);
   bool counts_differ = false;
   PCOMM_RETURN_IF_ERROR(context.Run(
-      args, ArgumentCheck::kRun,
-      [&](Planner& planner) { PlanSteps(shape, ArgumentCheck::kRun, planner); },
+      args, call.check,
+      [&](Planner& planner) { PlanSteps(shape, call.check, planner); },
       call.buffers, deadline, &counts_differ));
   if (!counts_differ) return absl::OkStatus();
   // A caller that blocks can afford to find out which two counts differ.

@@ -28,10 +28,12 @@ struct CollectiveCall {
   Reducer reducer = {};
   BlockLayout in_blocks = {};
   BlockLayout out_blocks = {};
+  // Without the check, what a rank can see to be wrong by itself fails only its
+  // own call.
+  ArgumentCheck check = ArgumentCheck::kRun;
 };
 
-// Validates the call and runs it, with the argument check. Any error fails the
-// group's collectives.
+// Validates the call and runs it. Any error fails the group's collectives.
 absl::Status Perform(GroupState* group, const CollectiveCall& call,
                      const Deadline& deadline);
 

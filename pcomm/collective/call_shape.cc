@@ -100,6 +100,7 @@ absl::Status ShapeValidator::CheckDisplacements(
 
 absl::Status ShapeValidator::CheckOutputBlocks() const {
   PCOMM_RETURN_IF_ERROR(CheckCounts("out", shape_.out_size, shape_.out_blocks));
+  if (shape_.check == ArgumentCheck::kSkip) return absl::OkStatus();
   const auto [counts, starts] = shape_.out_blocks;
   // Blocks are usually in rank order, which needs no sorting.
   bool are_in_order = true;
@@ -236,7 +237,7 @@ void PlanSteps(const CallShape& shape, ArgumentCheck check, Planner& planner) {
     case kInclusiveScan:
       return planner.InclusiveScan(in, out);
     case kExclusiveScan:
-      return planner.ExclusiveScan(in, out);
+      return planner.ExclusiveScan(in, out, shape.has_initial);
     case kReduceScatter:
       return planner.ReduceScatter(in, Blocks(out.size), out);
     case kReduceScatterUneven:

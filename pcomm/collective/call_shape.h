@@ -31,6 +31,8 @@ struct CallShape {
   Reducer reducer = {};
   BlockLayout in_blocks = {};
   BlockLayout out_blocks = {};
+  bool has_initial = true;
+  ArgumentCheck check = ArgumentCheck::kRun;
 
   bool uneven() const {
     return collective >= Collective::kGatherUneven &&
@@ -39,9 +41,16 @@ struct CallShape {
 };
 
 inline CallShape ShapeOf(const CollectiveCall& call) {
-  return {call.collective,         call.type,      call.buffers.in.size(),
-          call.buffers.out.size(), call.root,      call.reducer,
-          call.in_blocks,          call.out_blocks};
+  return {call.collective,
+          call.type,
+          call.buffers.in.size(),
+          call.buffers.out.size(),
+          call.root,
+          call.reducer,
+          call.in_blocks,
+          call.out_blocks,
+          call.buffers.initial != nullptr,
+          call.check};
 }
 
 // Returns InvalidArgument for what this rank can see to be wrong by itself. The

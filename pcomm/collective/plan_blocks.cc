@@ -137,7 +137,7 @@ void Planner::AllGather(Slice in, Slice out, const Blocks& blocks) {
   size_t total = blocks.even() ? out.size : 0;
   for (int peer = 0; !blocks.even() && peer < size_; ++peer)
     total += blocks.Of(out, peer).size;
-  if (total <= kSmallTransfer ||
+  if (total <= kLargestMergedInputs || (size_ > 2 && total <= kSmallTransfer) ||
       (topology_.spans_hosts() && total <= size_ * kBlockWorthARound)) {
     return AllGatherByMerging(in, out, blocks, total);
   }

@@ -17,12 +17,6 @@
 
 namespace pcomm::collective_internal {
 
-// Says whether a schedule begins with the argument check; see argument_check.h.
-// All ranks must choose alike. Without the check a collective need not be a
-// barrier, and ranks that disagree may wait for each other until a timeout. Nor
-// can they agree on smaller chunks, so one that lacks memory fails.
-enum class ArgumentCheck : bool { kSkip, kRun };
-
 // If all inputs of an all-to-all together are no larger, every rank may as well
 // get them all.
 inline constexpr size_t kLargestMergedInputs = 1 << 10;
@@ -75,8 +69,9 @@ class Planner {
   void ReduceScatter(Slice in, const Blocks& blocks, Slice out);
 
   // plan_scans.cc defines these.
-  void InclusiveScan(Slice in, Slice out);
-  void ExclusiveScan(Slice in, Slice out);
+  void InclusiveScan(Slice in, Slice out, int first_rank = 0);
+  // Without an initial element, the output of rank 0 is left as it is.
+  void ExclusiveScan(Slice in, Slice out, bool has_initial = true);
 
   // plan_blocks.cc defines these.
   void Gather(Slice in, Slice out, const Blocks& blocks, int root);

@@ -20,7 +20,7 @@ absl::Status PreparedCall::Prepare(const CollectiveCall& call,
                            initial.Provide(call.type.size()));
     buffers.initial = std::memcpy(copy.data(), buffers.initial, copy.size());
   }
-  return PlanInto(planned, planner, ShapeOf(call), ArgumentCheck::kRun);
+  return PlanInto(planned, planner, ShapeOf(call), call.check);
 }
 
 }  // namespace pcomm::collective_internal

@@ -23,8 +23,11 @@ class ScopedCall final : public PreparedCall, public internal::ScopedWork {
       call = std::make_shared<ScopedCall>(context.topology());
     const absl::Status prepared =
         call->Prepare(deferred.call, std::move(deferred.function));
-    if (!prepared.ok())
-      return context.Fail(NameOf(deferred.call.collective), prepared);
+    if (!prepared.ok()) {
+      return deferred.call.check == ArgumentCheck::kSkip
+                 ? prepared
+                 : context.Fail(NameOf(deferred.call.collective), prepared);
+    }
     PCOMM_RETURN_IF_ERROR(
         context.Start({call, &call->operation}, call->planned, call->buffers));
     ScopedCall& started = *call;
@@ -34,6 +37,8 @@ class ScopedCall final : public PreparedCall, public internal::ScopedWork {
   }
 
   absl::StatusOr<bool> Await(const Deadline& deadline) override {
+    // Another thread may be in a later collective by now.
+    if (!deadline.waits() && operation.ended()) return true;
     return context_->Await(operation, deadline);
   }
 
@@ -73,6 +78,14 @@ absl::StatusOr<internal::ScopedWork*> StartWork(
 }
 
 }  // namespace
+
+absl::StatusOr<internal::ScopedWork*> StartWork(GroupState* group,
+                                                const CollectiveCall& call) {
+  PCOMM_ASSIGN_OR_RETURN(CollectiveContext* const context,
+                         CollectiveContext::Of(group));
+  DeferredCall deferred = {call};
+  return ScopedCall::Start(*context, deferred);
+}
 
 internal::TaskId StartInScope(internal::ScopeState& scope, GroupState* group,
                               DeferredCall&& deferred) {

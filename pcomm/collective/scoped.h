@@ -22,6 +22,11 @@ struct DeferredCall {
   std::array<const void*, 2> owners = {};
 };
 
+// Starts a collective outside any scope. The caller keeps its arrays and its
+// reducer's function, and must release the result.
+absl::StatusOr<internal::ScopedWork*> StartWork(GroupState* group,
+                                                const CollectiveCall& call);
+
 internal::TaskId StartInScope(internal::ScopeState& scope, GroupState* group,
                               DeferredCall&& deferred);
 

@@ -51,6 +51,7 @@ merged_library(
         "//pcomm:__pkg__",
         "//pcomm/collective:__pkg__",
         "//pcomm/halo:__pkg__",
+        "//pcomm/mpi:__pkg__",
         "//pcomm/multicast:__pkg__",
         "//pcomm/recovery:__pkg__",
         "//testing/programs:__pkg__",

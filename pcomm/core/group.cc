@@ -94,12 +94,13 @@ absl::StatusOr<std::string_view> NameOfCarrier(const GroupState* group,
 
 absl::StatusOr<Handle<GroupState>> NewSubgroup(GroupState* parent,
                                                std::span<const Rank> members,
-                                               GroupKind kind) {
+                                               GroupKind kind,
+                                               std::string_view purpose) {
   PCOMM_RETURN_IF_ERROR(CheckHandle(parent));
   std::vector<int> group_ranks;
   group_ranks.reserve(members.size());
   for (const Rank member : members) group_ranks.push_back(member.value());
-  return NewSelection(parent, group_ranks, "subgroup", kind);
+  return NewSelection(parent, group_ranks, purpose, kind);
 }
 
 absl::StatusOr<Handle<GroupState>> NewHostGroup(GroupState* parent) {

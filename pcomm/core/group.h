@@ -47,7 +47,7 @@ absl::StatusOr<std::string_view> NameOfCarrier(const GroupState* group,
 
 absl::StatusOr<Handle<GroupState>> NewSubgroup(
     GroupState* parent, std::span<const Rank> members,
-    GroupKind kind = GroupKind::kUser);
+    GroupKind kind = GroupKind::kUser, std::string_view purpose = "subgroup");
 
 absl::StatusOr<Handle<GroupState>> NewHostGroup(GroupState* parent);
 

@@ -18,10 +18,6 @@
 
 namespace pcomm::internal {
 
-struct JobState : HandleState {
-  static constexpr std::string_view kName = "Job";
-};
-
 void Drop(JobState* job) {
   job->runtime->Abandon();
   job->runtime->JoinProgressThread();

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include "absl/memory/memory.h"
 #include "absl/status/status.h"
@@ -100,6 +101,22 @@ Envelope EnvelopeOf(const ProbeState* probe) {
 
 bool Holds(const ProbeState* probe, const ElementType& type) {
   return probe != nullptr && probe->type == type.id();
+}
+
+Handle<RequestState> StartReceiveProbed(Handle<ProbeState> probe,
+                                        const Buffer& buffer) {
+  if (absl::Status usable = CheckHandle(probe.get()); !usable.ok())
+    return FailedRequest(std::move(usable));
+  const Call call(*probe->runtime);
+  Handle<RequestState> state =
+      NewRequest(call, *probe, *probe->group, "receiving from");
+  ReceiveRequest& receive = state->Become<ReceiveRequest>();
+  state->key = receive.key = probe->receive.matched;
+  receive.group = probe->group.get();
+  receive.buffer = buffer;
+  call->p2p().matcher().Hand(probe->receive, receive);
+  delete probe.release();
+  return state;
 }
 
 absl::StatusOr<Envelope> ReceiveProbed(Handle<ProbeState>& probe,

@@ -16,6 +16,7 @@ namespace pcomm::internal {
 
 struct GroupState;
 struct ProbeState;
+struct RequestState;
 
 // Puts the message back in its place.
 void Drop(ProbeState* probe);
@@ -27,6 +28,10 @@ absl::StatusOr<Handle<ProbeState>> Probe(GroupState* group,
 
 Envelope EnvelopeOf(const ProbeState* probe);
 bool Holds(const ProbeState* probe, const ElementType& type);
+
+// Starts to receive into borrowed memory, which must be fit for the message.
+Handle<RequestState> StartReceiveProbed(Handle<ProbeState> probe,
+                                        const Buffer& buffer);
 
 // These two take `probe`, unless the message does not fit.
 absl::StatusOr<Envelope> ReceiveProbed(Handle<ProbeState>& probe,

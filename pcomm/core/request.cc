@@ -23,8 +23,8 @@ bool IsLive(const RequestState* state) {
          !state->runtime->inherited();
 }
 
-absl::Status InContextOfRequest(const RequestState& state,
-                                const absl::Status& status) {
+[[gnu::noinline]] absl::Status InContextOfRequest(const RequestState& state,
+                                                  const absl::Status& status) {
   if (status.ok()) return status;
   if (state.key) {
     return InContextOfKey(*state.runtime, state.verb, *state.key, status);
@@ -36,25 +36,34 @@ absl::Status InContextOfRequest(const RequestState& state,
 // The request must have ended.
 void NoteEnvelope(RequestState& state) {
   const auto* const receive = std::get_if<ReceiveRequest>(&state.any);
-  if (receive != nullptr && receive->ends_with_group &&
-      receive->status().ok()) {
+  if (receive != nullptr && receive->key.context != MatchKey::kReplies &&
+      receive->group != nullptr && receive->status().ok()) {
     state.envelope = EnvelopeOfMatch(*receive, receive->buffer.type->size());
   }
 }
 
-absl::Status WaitForOne(RequestState* state, const Deadline& deadline,
-                        bool& ended) {
+void Recycle(const Call& call, RequestState* state) {
+  std::destroy_at(state);
+  call->p2p().recycler().Give(state, sizeof(RequestState));
+}
+
+CallFacts FactsOfWaiting(const RequestState* state) {
+  if (state == nullptr) return {};
+  return {"Wait", SiteOf(*state, state->group),
+          state->key ? PartnerOf(*state->group, *state->key) : MatchPattern()};
+}
+
+[[gnu::noinline]] absl::Status WaitForOne(RequestState* state,
+                                          const Deadline& deadline,
+                                          bool& ended) {
   ended = true;
   if (state != nullptr && state->runtime == nullptr)
     return state->request->status();
-  const NamedCall named(deadline, [state] {
-    if (state == nullptr) return CallFacts();
-    return CallFacts{
-        "Wait", SiteOf(*state, state->group),
-        state->key ? PartnerOf(*state->group, *state->key) : MatchPattern()};
-  });
+  const NamedCall named(deadline, [state] { return FactsOfWaiting(state); });
   PCOMM_ENTER(call, state);
   call.KeepQuiet();
+  if (const auto* const receive = std::get_if<ReceiveRequest>(&state->any))
+    call->p2p().SpinFor(*receive);
   const absl::Status waited =
       call->progress().AwaitEnd(*state->request, deadline);
   ended = waited.ok();
@@ -73,8 +82,7 @@ void Drop(RequestState* state) {
   Call call(*state->runtime);
   call.Outlast(state->runtime);
   if (state->request->ended()) call.KeepQuiet();
-  std::destroy_at(state);
-  call->p2p().recycler().Give(state, sizeof(RequestState));
+  Recycle(call, state);
 }
 
 absl::Status Wait(RequestState* request, const Deadline& deadline) {
@@ -91,6 +99,36 @@ absl::Status WaitAll(std::span<RequestState* const> requests,
     first_failure.Update(std::move(status));
   }
   return first_failure;
+}
+
+[[gnu::flatten]] absl::Status Collect(Handle<RequestState>& request,
+                                      const Deadline& deadline,
+                                      Envelope& received) {
+  RequestState* const state = request.get();
+  if (ABSL_PREDICT_FALSE(!IsLive(state))) return Wait(state, deadline);
+  const auto facts = [state] { return FactsOfWaiting(state); };
+  const TracedCall traced(facts, IsOutermost(deadline));
+  Call call(*state->runtime);
+  call.KeepQuiet();
+  const auto* const receive = std::get_if<ReceiveRequest>(&state->any);
+  if (!state->request->ended() && receive != nullptr && deadline.waits())
+    call->p2p().SpinFor(*receive);
+  if (!state->request->ended()) {
+    const NamedWaits named(deadline, facts);
+    if (!deadline.waits() && !call->progress().Check(*state->request))
+      return absl::OkStatus();
+    const absl::Status waited =
+        deadline.waits() ? call->progress().AwaitEnd(*state->request, deadline)
+                         : state->group->revocation();
+    if (!state->request->ended())
+      return InContextOfRequest(*state, InContext("it has not ended", waited));
+  }
+  if (ABSL_PREDICT_FALSE(!state->request->status().ok()))
+    return InContextOfRequest(*state, state->request->status());
+  if (receive != nullptr)
+    received = EnvelopeOfMatch(*receive, receive->buffer.type->size());
+  Recycle(call, request.release());
+  return absl::OkStatus();
 }
 
 RequestStage Test(RequestState* state) {

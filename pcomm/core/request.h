@@ -26,6 +26,12 @@ absl::Status Wait(RequestState* request, const Deadline& deadline);
 absl::Status WaitAll(std::span<RequestState* const> requests,
                      const Deadline& deadline);
 
+// Waits, and drops the request if it has ended well. It stays, with an OK
+// status, if the call would have had to wait. The request's group must not have
+// been dropped.
+absl::Status Collect(Handle<RequestState>& request, const Deadline& deadline,
+                     Envelope& received);
+
 // Says what a Wait would do now.
 enum class RequestStage {
   kPending,    // It would wait.

@@ -23,10 +23,12 @@ struct ScopedTask {
       : serial(its_serial), any(kind), request(&std::get<Kind>(any)) {}
 
   // Returns the buffer with a layout that lasts as long as the task.
-  Buffer Keep(const Buffer& buffer) {
-    return {
-        buffer.type, buffer.data, buffer.size,
-        buffer.layout == nullptr ? nullptr : &layout.emplace(*buffer.layout)};
+  [[gnu::always_inline]] Buffer Keep(const Buffer& buffer) {
+    return {buffer.type, buffer.data, buffer.size,
+            buffer.layout == nullptr ? nullptr : Keep(*buffer.layout)};
+  }
+  [[gnu::noinline]] const Datatype* Keep(const Datatype& original) {
+    return &layout.emplace(original);
   }
 
   uint64_t serial;
@@ -127,6 +129,18 @@ class ScopeState final : public Waitable {
       free_indices_.clear();
     }
     return first;
+  }
+
+  // Spins briefly for each receive in turn, as long as that ends them.
+  void SpinForReceives() {
+    for (const ScopedTask* const task : tasks_) {
+      if (tally_.pending == 0) return;
+      const auto* const receive =
+          task == nullptr ? nullptr : std::get_if<ReceiveRequest>(&task->any);
+      if (receive == nullptr || receive->ended()) continue;
+      p2p_.SpinFor(*receive);
+      if (!receive->ended()) return;
+    }
   }
 
   // Returns the error of a wait that has ended before `task` did.
@@ -239,7 +253,7 @@ CallSite SiteOfScope(const ScopeState& scope) {
   return {scope.runtime.get(), scope.group.get()};
 }
 
-absl::Status LocalVariableError() {
+[[gnu::noinline]] absl::Status LocalVariableError() {
   return absl::InvalidArgumentError(
       "the memory belongs to a variable of the scope's body, and would be gone "
       "before the scope ends; "
@@ -313,23 +327,18 @@ TaskId StartSend(ScopeState& scope, Rank peer, Tag tag, const Buffer& data,
   return {};
 }
 
-TaskId StartReceive(ScopeState& scope, const MatchPattern& pattern,
-                    const Buffer& buffer, const void* owner) {
+[[gnu::flatten]] TaskId StartReceive(ScopeState& scope,
+                                     const MatchPattern& pattern,
+                                     const Buffer& buffer, const void* owner) {
   if (ABSL_PREDICT_FALSE(scope.runtime->inherited())) return {};
   const TracedCall traced([&] {
     return CallFacts{"StartReceive", SiteOfScope(scope), pattern, buffer.size};
   });
   const Call call(*scope.runtime);
   const bool is_local = IsLocalToBody(scope, owner);
-  if (const RankMap& members = scope.group->members();
-      !is_local && pattern.source >= 0 && pattern.source < members.size()) {
-    const int source = static_cast<int>(pattern.source);
-    Bypass bypass = {{MatchKey::MessagesOf(scope.group->id()),
-                      members.JobRankOf(source), pattern.tag},
-                     buffer};
-    if (call->p2p().TakeIfItHasCome(bypass))
-      return {.envelope = bypass.EnvelopeFrom(Rank(source))};
-  }
+  if (TaskId ended; !is_local && TakeIfItHasCome(call, *scope.group, pattern,
+                                                 buffer, ended.envelope))
+    return ended;
   const auto [id, task] = scope.Add<ReceiveRequest>();
   auto& receive = std::get<ReceiveRequest>(task.any);
   absl::Status status = AimReceive(receive, *scope.group, pattern);
@@ -394,6 +403,7 @@ absl::Status WaitAll(ScopeState& scope, const Deadline& deadline) {
       deadline, [&] { return CallFacts{"WaitAll", SiteOfScope(scope)}; });
   Call call(*scope.runtime);
   call.KeepQuiet();
+  scope.SpinForReceives();
   const absl::Status waited = call->progress().Await(scope, deadline);
   PCOMM_RETURN_IF_ERROR(scope.SpendEnded());
   const ScopedTask* const unended = scope.FindUnended();

@@ -32,7 +32,7 @@ absl::Status CheckUnwatched(const Waitable& waitable) {
       "it is already in a WaitSet; remove it first");
 }
 
-Handle<RequestState> FailedRequest(absl::Status status) {
+[[gnu::noinline]] Handle<RequestState> FailedRequest(absl::Status status) {
   Handle<RequestState> state(new RequestState());
   state->request->End(std::move(status));
   return state;
@@ -41,7 +41,7 @@ Handle<RequestState> FailedRequest(absl::Status status) {
 Handle<RequestState> NewRequest(const Call& call, const HandleState& owner,
                                 GroupRecord& group, std::string_view verb) {
   return Handle<RequestState>(new (call->p2p().recycler().Take(
-      sizeof(RequestState))) RequestState{owner, GroupRef(group), verb});
+      sizeof(RequestState))) RequestState(owner, group, verb));
 }
 
 MatchPattern PartnerOf(const GroupRecord& group, const MatchKey& key) {
@@ -51,13 +51,6 @@ MatchPattern PartnerOf(const GroupRecord& group, const MatchKey& key) {
   return partner;
 }
 
-Envelope EnvelopeOfMatch(const ReceiveRequest& receive, size_t element_size) {
-  const MatchKey& key = receive.matched;
-  return {Rank(receive.group->members().GroupRankOf(key.peer).value_or(-1)),
-          Tag(key.is_for_handler() ? 0 : static_cast<int>(key.tag)),
-          receive.size / element_size};
-}
-
 Delivery DeliverBounceBuffer(ReceiveRequest& receive,
                              const std::shared_ptr<Runtime>& runtime) {
   return BounceBuffer::Deliver(
@@ -65,8 +58,10 @@ Delivery DeliverBounceBuffer(ReceiveRequest& receive,
       EnvelopeOfMatch(receive, receive.buffer.type->size()), runtime);
 }
 
-absl::Status InContextOfKey(const Runtime& runtime, std::string_view verb,
-                            const MatchKey& key, const absl::Status& status) {
+[[gnu::noinline]] absl::Status InContextOfKey(const Runtime& runtime,
+                                              std::string_view verb,
+                                              const MatchKey& key,
+                                              const absl::Status& status) {
   if (status.ok()) return status;
   return InContext(
       absl::StrCat("rank ", runtime.rank(), ", ", verb, " ", DescribeKey(key)),

@@ -71,7 +71,7 @@ void DeleteLocked(State* state) {
 }
 
 inline CallSite SiteOf(const HandleState& owner, const GroupRef& group) {
-  if (group.get() == nullptr || group->kind() != GroupKind::kUser) return {};
+  if (group.get() == nullptr || !IsProgramsOwn(group->kind())) return {};
   return {owner.runtime.get(), group.get()};
 }
 
@@ -82,6 +82,10 @@ absl::Status CheckTarget(WaitTarget target);
 
 // Fails if a wait set, a queue or a watcher has the waitable already.
 absl::Status CheckUnwatched(const Waitable& waitable);
+
+struct JobState : HandleState {
+  static constexpr std::string_view kName = "Job";
+};
 
 struct GroupState : HandleState {
   static constexpr std::string_view kName = "Group";
@@ -126,6 +130,11 @@ struct HeldReceive : HandleState {
 struct RequestState : HandleState {
   static constexpr std::string_view kName = "Pending";
 
+  RequestState() = default;
+  RequestState(const HandleState& owner, GroupRecord& its_group,
+               std::string_view its_verb)
+      : HandleState(owner), group(its_group), verb(its_verb) {}
+
   // Makes the request into one of that kind.
   template <typename Kind>
   Kind& Become() {
@@ -134,15 +143,15 @@ struct RequestState : HandleState {
     return made;
   }
 
-  GroupRef group = {};
-  // Errors name the operation by these, as in "sending to rank 1 with tag 5".
-  std::string_view verb = {};
-  std::optional<MatchKey> key = std::nullopt;
-  Envelope envelope =
-      {};  // It is set once a receive is seen to have ended well.
+  GroupRef group;
+  // Errors name the operation by the verb and the key, as in "sending to rank 1
+  // with tag 5".
+  std::string_view verb;
+  std::optional<MatchKey> key;
+  Envelope envelope;  // It is set once a receive is seen to have ended well.
 
   std::variant<Request, SendRequest, ReceiveRequest, PutRequest, ToAllRequest>
-      any = {};
+      any;
   Request* request = &std::get<Request>(any);
 };
 
@@ -169,8 +178,32 @@ inline absl::Status AimReceive(ReceiveRequest& receive, GroupRecord& group,
   return absl::OkStatus();
 }
 
+// Returns whether a receive that does not block has got its message without a
+// request.
+[[gnu::always_inline]] inline bool TakeIfItHasCome(const Call& call,
+                                                   const GroupRecord& group,
+                                                   const MatchPattern& pattern,
+                                                   const Buffer& buffer,
+                                                   Envelope& received) {
+  if (pattern.source < 0 || pattern.source >= group.members().size())
+    return false;
+  const int source = static_cast<int>(pattern.source);
+  Bypass bypass = {{MatchKey::MessagesOf(group.id()),
+                    group.members().JobRankOf(source), pattern.tag},
+                   buffer};
+  if (!call->p2p().TakeIfItHasCome(bypass)) return false;
+  received = bypass.EnvelopeFrom(Rank(source));
+  return true;
+}
+
 // Returns the envelope of a matched receive whose elements have this size.
-Envelope EnvelopeOfMatch(const ReceiveRequest& receive, size_t element_size);
+inline Envelope EnvelopeOfMatch(const ReceiveRequest& receive,
+                                size_t element_size) {
+  const MatchKey& key = receive.matched;
+  return {Rank(receive.group->members().GroupRankOrNone(key.peer)),
+          Tag(key.is_for_handler() ? 0 : static_cast<int>(key.tag)),
+          receive.size / element_size};
+}
 
 // Hands the bounce buffer of a receive that has ended well to the program.
 Delivery DeliverBounceBuffer(ReceiveRequest& receive,

@@ -51,46 +51,67 @@ absl::Status PostAndWait(const Call& call, const GroupState& group,
                         call->p2p().Finish(receive, deadline));
 }
 
-Handle<RequestState> StartOutbound(GroupState* group, Rank member, Tag tag,
-                                   SendKind kind,
-                                   absl::StatusOr<Buffer> buffer) {
-  if (absl::Status usable = CheckHandle(group); !usable.ok()) {
-    return FailedRequest(std::move(usable));
-  }
+[[gnu::noinline]] Handle<RequestState> StartOutbound(
+    const Call& call, GroupState& group, Rank member, Tag tag, SendKind kind,
+    const absl::StatusOr<Buffer>& buffer) {
   const bool exposes = kind == SendKind::kExposure;
-  const TracedCall traced([&] {
-    return CallFacts{exposes ? "Expose" : "StartSend",
-                     SiteOf(group),
-                     {member, tag},
-                     buffer.ok() ? buffer->size : 0};
-  });
-  const uint64_t id = group->record->id();
+  const uint64_t id = group.record->id();
   const uint64_t context =
       exposes ? MatchKey::ExposuresOf(id) : MatchKey::MessagesOf(id);
-  const absl::StatusOr<int> peer = group->JobRankOf(member);
-
-  Call call(*group->runtime);
+  const absl::StatusOr<int> peer = group.JobRankOf(member);
   Handle<RequestState> state =
-      NewRequest(call, *group, *group->record,
+      NewRequest(call, group, *group.record,
                  exposes ? "exposing a region to" : "sending to");
   state->key = {context, peer.value_or(member.value()), tag.value()};
   if (!peer.ok() || !buffer.ok()) {
     state->request->End(peer.ok() ? buffer.status() : peer.status());
-    return state;
-  }
-  if (!exposes &&
-      call->p2p().TrySendNow(*group->record, *state->key, *buffer)) {
-    call.KeepQuiet();
+  } else if (kind == SendKind::kMessage && !buffer->is_borrowed() &&
+             call->p2p().TrySendNow(*group.record, *state->key, *buffer)) {
     state->request->End(absl::OkStatus());
-    return state;
+  } else {
+    call->p2p().StartSend(*group.record, *peer,
+                          {.kind = kind,
+                           .context = context,
+                           .tag = tag.value(),
+                           .buffer = *buffer,
+                           .overlaps = !exposes},
+                          state->Become<SendRequest>());
   }
-  call->p2p().StartSend(*group->record, *peer,
-                        {.kind = kind,
-                         .context = context,
-                         .tag = tag.value(),
-                         .buffer = *std::move(buffer),
-                         .overlaps = !exposes},
-                        state->Become<SendRequest>());
+  return state;
+}
+
+Handle<RequestState> EnterAndStart(GroupState* group, Rank member, Tag tag,
+                                   SendKind kind,
+                                   const absl::StatusOr<Buffer>& buffer) {
+  if (absl::Status usable = CheckHandle(group); !usable.ok()) {
+    return FailedRequest(std::move(usable));
+  }
+  const TracedCall traced([&] {
+    return CallFacts{kind == SendKind::kExposure ? "Expose" : "StartSend",
+                     SiteOf(group),
+                     {member, tag},
+                     buffer.ok() ? buffer->size : 0};
+  });
+  return StartOutbound(Call(*group->runtime), *group, member, tag, kind,
+                       buffer);
+}
+
+// `refusal` is OK, or how the request is to end.
+[[gnu::flatten]] Handle<RequestState> StartInbound(
+    const Call& call, GroupState& group, const MatchPattern& pattern,
+    const Buffer& buffer, const absl::Status& refusal) {
+  Handle<RequestState> state =
+      NewRequest(call, group, *group.record, "receiving from");
+  ReceiveRequest& receive = state->Become<ReceiveRequest>();
+  absl::Status status = AimReceive(receive, *group.record, pattern);
+  status.Update(refusal);
+  state->key = receive.key.Copy();
+  if (status.ok()) {
+    receive.buffer = buffer;
+    call->p2p().Post(receive);
+  } else {
+    receive.End(std::move(status));
+  }
   return state;
 }
 
@@ -236,7 +257,7 @@ absl::StatusOr<Envelope> SendAndReceive(GroupState* group, Rank member, Tag tag,
 
 Handle<RequestState> StartSend(GroupState* group, Rank peer, Tag tag,
                                absl::StatusOr<Buffer> data) {
-  return StartOutbound(group, peer, tag, SendKind::kMessage, std::move(data));
+  return EnterAndStart(group, peer, tag, SendKind::kMessage, data);
 }
 
 Handle<RequestState> StartExposure(GroupState* group, Rank peer, Tag tag,
@@ -244,8 +265,7 @@ Handle<RequestState> StartExposure(GroupState* group, Rank peer, Tag tag,
   if (region.ok() && region->is_borrowed()) {
     region = absl::InvalidArgumentError("only a region can be exposed");
   }
-  return StartOutbound(group, peer, tag, SendKind::kExposure,
-                       std::move(region));
+  return EnterAndStart(group, peer, tag, SendKind::kExposure, region);
 }
 
 Handle<RequestState> StartReceive(GroupState* group,
@@ -258,20 +278,47 @@ Handle<RequestState> StartReceive(GroupState* group,
     return CallFacts{"StartReceive", SiteOf(group), pattern,
                      buffer.ok() ? buffer->size : 0};
   });
-  Call call(*group->runtime);
-  Handle<RequestState> state =
-      NewRequest(call, *group, *group->record, "receiving from");
-  ReceiveRequest& receive = state->Become<ReceiveRequest>();
-  absl::Status status = AimReceive(receive, *group->record, pattern);
-  status.Update(buffer.status());
-  state->key = receive.key;
-  if (status.ok()) {
-    receive.buffer = *std::move(buffer);
-    call->p2p().Post(receive);
-  } else {
-    receive.End(std::move(status));
+  return StartInbound(Call(*group->runtime), *group, pattern,
+                      buffer.value_or(Buffer()), buffer.status());
+}
+
+Handle<RequestState> SendOrStart(GroupState& group, Rank member, Tag tag,
+                                 const Buffer& data, SendMode mode) {
+  if (ABSL_PREDICT_FALSE(group.runtime->inherited()))
+    return FailedRequest(InheritedError());
+  const TracedCall traced([=, &group, &data] {
+    return CallFacts{"StartSend", SiteOf(&group), {member, tag}, data.size};
+  });
+  Call call(*group.runtime);
+  GroupRecord& record = *group.record;
+  const bool is_standard = mode == SendMode::kStandard;
+  if (is_standard && member.value() >= 0 &&
+      member.value() < record.members().size() &&
+      call->p2p().TrySendNow(
+          record,
+          {MatchKey::MessagesOf(record.id()),
+           record.members().JobRankOf(member.value()), tag.value()},
+          data)) {
+    call.KeepQuiet();
+    return nullptr;
   }
-  return state;
+  return StartOutbound(
+      call, group, member, tag,
+      is_standard ? SendKind::kMessage : SendKind::kSynchronous, data);
+}
+
+Handle<RequestState> ReceiveOrStart(GroupState& group,
+                                    const MatchPattern& pattern,
+                                    const Buffer& buffer, Envelope& received) {
+  if (ABSL_PREDICT_FALSE(group.runtime->inherited()))
+    return FailedRequest(InheritedError());
+  const TracedCall traced([&] {
+    return CallFacts{"StartReceive", SiteOf(&group), pattern, buffer.size};
+  });
+  const Call call(*group.runtime);
+  if (TakeIfItHasCome(call, *group.record, pattern, buffer, received))
+    return nullptr;
+  return StartInbound(call, group, pattern, buffer, absl::OkStatus());
 }
 
 }  // namespace pcomm::internal

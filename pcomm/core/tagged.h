@@ -59,6 +59,14 @@ Handle<RequestState> StartReceive(GroupState* group,
                                   const MatchPattern& pattern,
                                   absl::StatusOr<Buffer> buffer);
 
+// These two are for borrowed memory. They return null if the operation has
+// ended well at once, as a short message mostly does.
+Handle<RequestState> SendOrStart(GroupState& group, Rank peer, Tag tag,
+                                 const Buffer& data, SendMode mode);
+Handle<RequestState> ReceiveOrStart(GroupState& group,
+                                    const MatchPattern& pattern,
+                                    const Buffer& buffer, Envelope& received);
+
 Handle<RequestState> StartExposure(GroupState* group, Rank peer, Tag tag,
                                    absl::StatusOr<Buffer> region);
 

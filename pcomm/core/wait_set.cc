@@ -1,5 +1,6 @@
 #include "pcomm/core/wait_set.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -36,6 +37,32 @@ struct WaitSetState final : HandleState, ReadyList {
 };
 
 namespace {
+
+// Unlike a set, this looks at every target each time.
+class AnyOf final : public Waitable {
+ public:
+  AnyOf(ArmingFence& fence, std::span<const WaitTarget> targets)
+      : fence_(fence), targets_(targets) {}
+
+  bool Ready() override {
+    return std::ranges::any_of(targets_, [](WaitTarget target) {
+      return target.waitable == nullptr || target.waitable->Ready();
+    });
+  }
+  WaitDescription Describe() override {
+    return targets_.front().waitable->Describe();
+  }
+  Arming Arm() override {
+    for (const WaitTarget target : targets_) {
+      if (target.waitable->Arm() == Arming::kNeedsFence) fence_.Pass();
+    }
+    return Arming::kMustPoll;
+  }
+
+ private:
+  ArmingFence& fence_;
+  std::span<const WaitTarget> targets_;
+};
 
 absl::Status EmptySetError() {
   return absl::FailedPreconditionError(
@@ -104,6 +131,32 @@ absl::StatusOr<std::optional<size_t>> Select(WaitSetState* set,
 WaitTarget WaitTargetOf(WaitSetState* set) {
   if (set == nullptr) return {};
   return {&set->runtime, set};
+}
+
+absl::StatusOr<bool> AwaitAny(JobState& job,
+                              std::span<const WaitTarget> targets,
+                              const Deadline& deadline) {
+  PCOMM_ENTER(call, &job);
+  call.KeepQuiet();
+  AnyOf any(call->progress().arming_fence(), targets);
+  if (!deadline.waits()) return call->progress().Check(any);
+  if (targets.empty()) return EmptySetError();
+  PCOMM_RETURN_IF_ERROR(call->progress().Await(any, deadline));
+  return true;
+}
+
+void Idle(JobState& job) {
+  if (job.runtime->inherited()) return;
+  {
+    Call call(*job.runtime);
+    call.KeepQuiet();
+    if (call->progress().RunCallback()) return;
+  }
+  job.runtime->progress().YieldIfCrowded();
+}
+
+void WakeWaiters(JobState& job) {
+  if (!job.runtime->inherited()) const Call call(*job.runtime);
 }
 
 }  // namespace pcomm::internal

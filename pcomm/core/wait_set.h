@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -13,6 +14,7 @@
 
 namespace pcomm::internal {
 
+struct JobState;
 struct WaitSetState;
 void Drop(WaitSetState* set);
 
@@ -28,6 +30,21 @@ absl::StatusOr<std::optional<size_t>> Select(WaitSetState* set,
 
 // The result is empty until the set has had a member.
 WaitTarget WaitTargetOf(WaitSetState* set);
+
+// These calls serve a face that keeps its own list of what it waits for.
+
+// Returns whether one of the targets is ready. They must belong to the job, and
+// may be in a set.
+absl::StatusOr<bool> AwaitAny(JobState& job,
+                              std::span<const WaitTarget> targets,
+                              const Deadline& deadline);
+
+// Follows a test that found nothing. It runs a callback, and offers the core if
+// other ranks need it.
+void Idle(JobState& job);
+
+// Has the threads that wait for a condition look at it again.
+void WakeWaiters(JobState& job);
 
 }  // namespace pcomm::internal
 

@@ -25,6 +25,7 @@ merged_library(
         "//pcomm/core:__pkg__",
         "//pcomm/halo:__pkg__",
         "//pcomm/memory:__pkg__",
+        "//pcomm/mpi:__pkg__",
         "//pcomm/p2p:__pkg__",
         "//pcomm/recovery:__pkg__",
         "//pcomm/reduction:__pkg__",

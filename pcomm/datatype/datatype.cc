@@ -53,6 +53,26 @@ void Datatype::Append(Run run) {
   }
 }
 
+void Datatype::Append(const Datatype& other, ptrdiff_t shift) {
+  if (other.size_ == 0) return;
+  if (size_ == 0) {
+    *this = other;
+    for (Run& run : runs_) run.offset += shift;
+  } else if (other.axes_.empty()) {
+    for (const Run run : other.runs_) Append({run.offset + shift, run.size});
+  } else {
+    Datatype flat = other;
+    flat.Flatten();
+    Append(flat, shift);
+  }
+}
+
+size_t Datatype::CountRuns() const {
+  size_t runs = runs_.size();
+  for (const Axis axis : axes_) runs *= axis.count;
+  return runs;
+}
+
 void Datatype::Repeat(Axis axis) {
   if (axis.count == 0) *this = Datatype();
   if (axis.count == 1 || size_ == 0) return;

@@ -55,11 +55,17 @@ class Datatype {
   // time and memory in proportion to their repetitions.
   void Append(Run run);
 
+  // Does the same for all runs of `other`, each moved by `shift`.
+  void Append(const Datatype& other, ptrdiff_t shift);
+
   // Makes this so many copies of itself, each a stride after the last.
   void Repeat(Axis axis);
 
   // Returns how many bytes a message of this datatype has.
   size_t size() const { return size_; }
+
+  // Returns how many runs it has, with all their repetitions.
+  size_t CountRuns() const;
 
   // No run is empty, and no axis has fewer than two repetitions. The outermost
   // axis comes first.

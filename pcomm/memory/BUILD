@@ -24,6 +24,7 @@ merged_library(
         "//pcomm/carrier:__pkg__",
         "//pcomm/channel:__pkg__",
         "//pcomm/core:__pkg__",
+        "//pcomm/mpi:__pkg__",
         "//pcomm/net:__pkg__",
         "//pcomm/p2p:__pkg__",
         "//pcomm/peer:__pkg__",

@@ -39,6 +39,9 @@ struct Buffer {
   // This is null if the bytes lie in one piece, as they do in a storage.
   const Datatype* layout = nullptr;
   std::shared_ptr<Storage> storage = nullptr;
+  // A receive then takes the front of a message that is too long, and drops the
+  // rest. Its envelope counts all that was sent.
+  bool truncates = false;
 };
 
 }  // namespace pcomm::internal

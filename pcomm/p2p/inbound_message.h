@@ -35,7 +35,7 @@ struct InboundMessage {
   };
 
   InboundMessage(Recycler& recycler, const MatchKey& its_key)
-      : key(its_key), eager_bytes(recycler), memory_key(recycler) {}
+      : key(its_key.Copy()), eager_bytes(recycler), memory_key(recycler) {}
 
   bool has_come_whole() const { return transfer == 0; }
   bool is_under_way() const {

@@ -107,19 +107,29 @@ void Link::ReadWhatHasCome() {
              *message);
 }
 
+Attempt Link::SpendBeat(uint32_t beat) {
+  if (!queue_.idle()) return Attempt::kNeedsLock;
+  LinkWriter& writer = queue_.writer();
+  // A rank that has sent nothing since its last miss is reading a stream.
+  if (beat == 0 && std::exchange(written_at_last_miss_, writer.sequence()) ==
+                       writer.sequence())
+    FallBehind();
+  writer.PrepareNext();
+  return Attempt::kAgain;
+}
+
 Attempt Link::TryToBypass(Bypass& receive, uint32_t beat) {
-  if (!reader_.HasFragment()) {
-    if (!queue_.idle()) return Attempt::kNeedsLock;
-    LinkWriter& writer = queue_.writer();
-    // A rank that has sent nothing since its last miss is reading a stream.
-    if (beat == 0 && std::exchange(written_at_last_miss_, writer.sequence()) ==
-                         writer.sequence()) {
-      FallBehind();
-    }
-    writer.PrepareNext();
-    return Attempt::kAgain;
-  }
+  if (!reader_.HasFragment()) return SpendBeat(beat);
   return GiveFragmentTo(receive) ? Attempt::kDone : Attempt::kNeedsLock;
+}
+
+Attempt Link::TryToEnd(const ReceiveRequest& receive, uint32_t beat) {
+  while (reader_.HasFragment()) {
+    if (reader_.header().kind != FragmentHeader::kMessage || !ReadOne())
+      return Attempt::kNeedsLock;
+    if (receive.ended()) return Attempt::kDone;
+  }
+  return SpendBeat(beat);
 }
 
 bool Link::TakeIfItHasCome(Bypass& receive) {

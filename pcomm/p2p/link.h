@@ -74,6 +74,9 @@ class Link final : public Service {
   // Makes one try of a spin to give `receive` the next fragment.
   Attempt TryToBypass(Bypass& receive, uint32_t beat);
 
+  // Makes one try of a spin to end a posted receive.
+  Attempt TryToEnd(const ReceiveRequest& receive, uint32_t beat);
+
   // Gives `receive` its message if that is in the ring, behind none but those
   // of posted receives.
   bool TakeIfItHasCome(Bypass& receive);
@@ -89,6 +92,9 @@ class Link final : public Service {
   // Returns whether the fragment is a control message, whose key may name a
   // segment that is still on the socket.
   bool AwaitsPoll() const;
+
+  // Ends a try that has found no fragment.
+  Attempt SpendBeat(uint32_t beat);
 
   // Gives `receive` the fragment that has come, if it is due to it.
   bool GiveFragmentTo(Bypass& receive);

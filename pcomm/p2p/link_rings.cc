@@ -159,6 +159,7 @@ void LinkReader::Add(InRing& ring) {
   const RingLayout& layout = ring.reader().layout();
   if (count_ == rings_.size() || ring.type() != LinkType() ||
       layout.capacity > kWideOnNetwork.capacity ||
+      std::cmp_less(layout.depth, kWideOnNetwork.depth) ||
       std::cmp_greater(layout.depth, kNarrow.depth)) {
     ring.Retire();
     return peers_.Reject(ring.peer(), "a link of the wrong shape");
@@ -190,6 +191,7 @@ bool LinkReader::HasFragment() {
     next_ = ring;
     return true;
   }
+  found_in_a_row_ = 0;
   return false;
 }
 
@@ -202,6 +204,12 @@ void LinkReader::Pop() {
   }
   const RingReader& reader = ring.reader();
   __builtin_prefetch(reader.slot(reader.next()));
+  // A reader that keeps finding its fragments there is well behind, and takes
+  // no line from the writer.
+  constexpr uint32_t kReadAhead = 4;
+  if (++found_in_a_row_ >= kReadAhead)
+    __builtin_prefetch(
+        reader.slot(reader.layout().Ahead(reader.next(), kReadAhead)));
 }
 
 bool LinkReader::HasWithdrawalOf(uint64_t transfer) const {

@@ -42,7 +42,7 @@ class LinkWriter {
   // fragment. Without memory for the wide ring, a stream uses the narrow one.
   size_t ChunkSize(size_t left);
 
-  bool HasRoom(size_t size) {
+  [[gnu::always_inline]] bool HasRoom(size_t size) {
     OutRing* const ring = RingFor(size).ring;
     return ring != nullptr && !ring->protocol().ending() && !broken() &&
            ring->NextIsFree();
@@ -125,6 +125,7 @@ class LinkReader {
   FragmentHeader header_;
   std::span<const std::byte> data_;
   uint32_t sequence_ = 0;
+  uint32_t found_in_a_row_ = 0;
   bool broken_ = false;
 };
 

@@ -44,6 +44,10 @@ struct MatchKey {
     return static_cast<int64_t>(StableHash(name) >> 1);
   }
 
+  // Copies field by field. A plain copy loads two at once, and so waits if they
+  // were just stored.
+  constexpr MatchKey Copy() const { return {context, peer, tag}; }
+
   constexpr bool is_for_handler() const {
     return context == HandlersOf(GroupOf(context));
   }

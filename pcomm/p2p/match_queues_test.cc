@@ -18,7 +18,7 @@ struct Item {
 };
 
 // The model is a list of each kind, which is searched from its oldest item on.
-TEST(MatchQueuesTest, EachSideFindsTheOldestMatchOfTheOther) {
+void CompareWithModel(uint64_t tags, uint64_t receives_per_wildcard) {
   std::mt19937_64 random(1);
   Recycler recycler;
   MessageQueue<Item> message_queue(recycler);
@@ -28,10 +28,11 @@ TEST(MatchQueuesTest, EachSideFindsTheOldestMatchOfTheOther) {
   int matches = 0;
   for (uint64_t serial = 1; serial < 5000; ++serial) {
     MatchKey key = {random() % 2, static_cast<int>(random() % 3),
-                    static_cast<int64_t>(random() % 3)};
+                    static_cast<int64_t>(random() % tags)};
     // Each side is ahead for a while, so that its queue outgrows a scan.
     const bool is_receive = (random() % 5 == 0) == (serial / 300 % 2 == 0);
-    if (is_receive) key = PatternsOf(key)[random() % 4];
+    if (is_receive && random() % receives_per_wildcard == 0)
+      key = PatternsOf(key)[random() % 4];
     std::list<Item>& others = is_receive ? messages : receives;
     const auto oldest = std::ranges::find_if(others, [&](const Item& other) {
       return is_receive ? Matches(key, other.key) : Matches(other.key, key);
@@ -58,6 +59,15 @@ TEST(MatchQueuesTest, EachSideFindsTheOldestMatchOfTheOther) {
     }
   }
   EXPECT_GT(matches, 1000);
+}
+
+TEST(MatchQueuesTest, EachSideFindsTheOldestMatchOfTheOther) {
+  CompareWithModel(/*tags=*/3, /*receives_per_wildcard=*/1);
+}
+
+TEST(MatchQueuesTest, SoItDoesAmongManyTagsAndFewWildcards) {
+  for (const uint64_t receives_per_wildcard : {10, 200, 100'000})
+    CompareWithModel(/*tags=*/40, receives_per_wildcard);
 }
 
 }  // namespace

@@ -301,16 +301,29 @@ void PointToPoint::StartSendToAll(GroupRecord& group, uint64_t context,
   if (link == nullptr) return false;
   if (matcher_.HasNothingFor(receive.key))
     return link->TakeIfItHasCome(receive);
+  const bool is_taken = matcher_.TakeQueued(receive);
   // While many messages are taken from the queue, the ring would fill up, and
   // its sender would have to queue its own.
   constexpr size_t kLongQueue = 64 * CostOf(0);
   if (matcher_.credits().kept() > kLongQueue) link->ReadShortMessage();
-  return false;
+  return is_taken;
 }
 
-void PointToPoint::Post(ReceiveRequest& receive) {
+[[gnu::flatten]] void PointToPoint::Post(ReceiveRequest& receive) {
   if (receive.key.peer != MatchKey::kAnySource) LinkTo(receive.key.peer);
   matcher_.Post(receive);
+}
+
+[[gnu::flatten]] void PointToPoint::SpinFor(const ReceiveRequest& receive) {
+  Link* const link = receive.posted && receive.key.peer != MatchKey::kAnySource
+                         ? LinkTo(receive.key.peer)
+                         : nullptr;
+  if (link == nullptr) return;
+  progress_.SpinBriefly(
+      [&](uint32_t beat) { return link->TryToEnd(receive, beat); });
+  // Those before it may have been for other threads.
+  progress_.WakeSleepers();
+  progress_.CountHit();
 }
 
 absl::Status PointToPoint::Finish(ReceiveRequest& receive,
@@ -328,7 +341,8 @@ absl::Status PointToPoint::Finish(ReceiveRequest& receive,
   return error;
 }
 
-void PointToPoint::Reply(int peer, const ReceiverControl& message) {
+[[gnu::noinline]] void PointToPoint::Reply(int peer,
+                                           const ReceiverControl& message) {
   if (Link* const link = LinkTo(peer)) link->queue().SendControl(message);
 }
 
@@ -340,7 +354,7 @@ void PointToPoint::Release(int peer, uint64_t exposure, Outcome outcome) {
   }
 }
 
-void PointToPoint::OnDischarged(int origin) {
+[[gnu::noinline]] void PointToPoint::OnDischarged(int origin) {
   if (forwarder_ != nullptr) forwarder_->ReleaseAnswers(origin);
 }
 

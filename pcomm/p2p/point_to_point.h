@@ -86,10 +86,15 @@ class PointToPoint final : private ControlChannel {
   bool TryToBypass(Bypass& receive);
 
   // Does the same for a receive that does not block, without the wait and the
-  // callback. It may complete older receives also if it fails.
+  // callback, and also takes an eager message that is queued. It may complete
+  // older receives also if it fails.
   bool TakeIfItHasCome(Bypass& receive);
 
   void Post(ReceiveRequest& receive);
+
+  // Spins briefly for the message of a posted receive, and reads those before
+  // it. That costs less than a wait.
+  void SpinFor(const ReceiveRequest& receive);
 
   // Waits for a receive that has been posted, and detaches it if it does not
   // end.

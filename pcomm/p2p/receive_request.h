@@ -1,9 +1,11 @@
 #ifndef PCOMM_P2P_RECEIVE_REQUEST_H_
 #define PCOMM_P2P_RECEIVE_REQUEST_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 
 #include "pcomm/base/envelope.h"
 #include "pcomm/memory/buffer.h"
@@ -30,7 +32,9 @@ struct ReceiveRequest final : Request {
     kRemote,        // It holds an exposure.
   };
 
-  ReceiveRequest() = default;
+  // With a defaulted constructor, a variant would first clear all of the object
+  // by a slow instruction.
+  ReceiveRequest() {}
   ~ReceiveRequest() override {
     if (posted || held != nullptr) Detach();
   }
@@ -43,6 +47,11 @@ struct ReceiveRequest final : Request {
   // A receive that is matched ends as Cancelled only if its message is
   // withdrawn.
   void Cancel() override;
+
+  void FillWithFrontOf(std::span<const std::byte> message) const {
+    buffer.cursor().Unpack(
+        message.first(std::min(message.size(), buffer.size)));
+  }
 
   // Nobody waits on a handler's receive, so no revocation concerns it.
   bool Ready() override {

@@ -404,7 +404,11 @@ void RendezvousReceiver::Close(InboundMessage& message, Outcome outcome,
       std::move(message.bounce_buffer);
   if (ReceiveRequest* const receive = std::exchange(message.receive, nullptr)) {
     if (status.ok() && receive->mode != ReceiveRequest::Mode::kBuffer) {
-      receive->bounce_buffer = std::move(bounce_buffer);
+      if (receive->buffer.truncates) {
+        receive->FillWithFrontOf({bounce_buffer->payload(), message.size});
+      } else {
+        receive->bounce_buffer = std::move(bounce_buffer);
+      }
     }
     receive->held.reset();
     Settle(*receive);
@@ -417,7 +421,8 @@ void RendezvousReceiver::Close(InboundMessage& message, Outcome outcome,
   }
 }
 
-void RendezvousReceiver::Overtake(const MatchKey& key, uint64_t serial) {
+[[gnu::noinline]] void RendezvousReceiver::Overtake(const MatchKey& key,
+                                                    uint64_t serial) {
   while (ReceiveRequest* const older = rematchable_.Find(key)) {
     if (older->serial > serial) return;
     Settle(*older);

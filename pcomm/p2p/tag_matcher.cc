@@ -84,10 +84,13 @@ void TagMatcher::Post(ReceiveRequest& receive) {
   PCOMM_ASSERT(!receive.ended() && !receive.posted && receive.held == nullptr);
   receive.matcher = this;
   receive.serial = ++last_serial_;
-  for (const int peer : credits_.stalled()) {
-    asked_up_to_[peer] = newest_asked_ = receive.serial;
-  }
+  if (!credits_.stalled().empty()) NoteAskedOfStalled(receive.serial);
   Seek(receive);
+}
+
+[[gnu::noinline]] void TagMatcher::NoteAskedOfStalled(uint64_t serial) {
+  for (const int peer : credits_.stalled())
+    asked_up_to_[peer] = newest_asked_ = serial;
 }
 
 void TagMatcher::Seek(ReceiveRequest& receive) {
@@ -106,11 +109,13 @@ void TagMatcher::Seek(ReceiveRequest& receive) {
 void TagMatcher::Unpost(ReceiveRequest& receive) {
   posted_.Erase(receive);
   receive.posted = false;
-  if (receive.serial <= newest_asked_) {
-    TellAsked(receive, AskRevoked{receive.serial});
-    unmatched_.erase(unmatched_.lower_bound({receive.serial, 0}),
-                     unmatched_.lower_bound({receive.serial + 1, 0}));
-  }
+  if (receive.serial <= newest_asked_) RevokeAsk(receive);
+}
+
+[[gnu::noinline]] void TagMatcher::RevokeAsk(const ReceiveRequest& receive) {
+  TellAsked(receive, AskRevoked{receive.serial});
+  unmatched_.erase(unmatched_.lower_bound({receive.serial, 0}),
+                   unmatched_.lower_bound({receive.serial + 1, 0}));
 }
 
 [[gnu::noinline]] void TagMatcher::TellAsked(const ReceiveRequest& receive,
@@ -159,7 +164,8 @@ absl::Status TagMatcher::CheckHope(const ReceiveRequest& receive) {
   }
   GroupRecord& group = *receive.group;
   PCOMM_RETURN_IF_ERROR(group.revocation());
-  if (!unmatched_.empty() && AllSaidNoMatch(receive)) {
+  const bool outlasts_drops = group.kind() == GroupKind::kCommunicator;
+  if (!unmatched_.empty() && !outlasts_drops && AllSaidNoMatch(receive)) {
     return source == MatchKey::kAnySource
                ? absl::AbortedError(
                      "every other member has dropped the group, left or failed")
@@ -170,7 +176,8 @@ absl::Status TagMatcher::CheckHope(const ReceiveRequest& receive) {
     return groups_.ReportOfAny(group, group.failures_reported());
   }
   groups_.Contact(group, source);
-  return groups_.CheckSender(group, source);
+  return outlasts_drops ? peers_.StatusOf(source)
+                        : groups_.CheckSender(group, source);
 }
 
 [[gnu::noinline]] bool TagMatcher::AllSaidNoMatch(
@@ -256,7 +263,8 @@ absl::Status TagMatcher::CheckFit(const ReceiveRequest& receive,
                      ", but the receiver's is ", Describe(wanted.shape()),
                      "; it is still there"));
   }
-  if (receive.mode == Mode::kBuffer && message.size > receive.buffer.size) {
+  if (receive.mode == Mode::kBuffer && message.size > receive.buffer.size &&
+      !receive.buffer.truncates) {
     return absl::InvalidArgumentError(absl::StrCat(
         "the message has ", message.size / wanted.size(),
         " elements, but the buffer ", receive.buffer.size / wanted.size(),
@@ -278,6 +286,11 @@ absl::Status TagMatcher::CheckFit(const ReceiveRequest& receive,
   }
   rendezvous_.Overtake(message->key, receive.serial);
   const bool whole = message->has_come_whole();
+  if (receive.buffer.truncates) {
+    receive.mode = !whole && message->size > receive.buffer.size
+                       ? Mode::kBounceBuffer
+                       : Mode::kBuffer;
+  }
   if (receive.mode == Mode::kProbe ||
       (receive.mode == Mode::kStanding && whole)) {
     receive.held = message;
@@ -293,7 +306,7 @@ absl::Status TagMatcher::CheckFit(const ReceiveRequest& receive,
             : std::make_unique<BounceBuffer>(message->payload());
     receive.End(absl::OkStatus());
   } else if (whole && message->size <= kLongStepBytes) {
-    receive.buffer.cursor().Unpack(message->payload());
+    receive.FillWithFrontOf(message->payload());
     receive.End(absl::OkStatus());
   } else if (absl::Status begun = rendezvous_.Begin(*message, receive);
              !begun.ok()) {
@@ -319,6 +332,23 @@ bool TagMatcher::TryToBypass(Bypass& receive, EagerCredits::Account& account,
   receive.buffer.cursor().Unpack(data);
   receive.key.tag = header.tag;
   receive.size = data.size();
+  return true;
+}
+
+bool TagMatcher::TakeQueued(Bypass& receive) {
+  InboundMessage* const oldest =
+      closed_.ok() ? unexpected_.Find(receive.key) : nullptr;
+  if (oldest == nullptr || !oldest->has_come_whole() || oldest->forwarded ||
+      oldest->type != receive.buffer.type->id() ||
+      oldest->size > receive.buffer.size ||
+      !rendezvous_.rematchable().empty()) {
+    return false;
+  }
+  const MessageRef message = Dequeue(*oldest);
+  receive.buffer.cursor().Unpack(message->payload());
+  receive.key.tag = message->key.tag;
+  receive.size = message->size;
+  Discharge(*message);
   return true;
 }
 
@@ -350,7 +380,7 @@ bool TagMatcher::OnMessage(int peer, EagerCredits::Account& account,
       rendezvous_.Overtake(key, receive->serial);
     }
     receive->buffer.cursor().Unpack(data);
-    receive->matched = key;
+    receive->matched = key.Copy();
     receive->size = data.size();
     receive->End(absl::OkStatus());
     return true;
@@ -501,12 +531,13 @@ void TagMatcher::On(int peer, const NoMatch& answer) {
   EndIfHopeless(*receive);
 }
 
-void TagMatcher::Charge(InboundMessage& message, size_t cost) {
+[[gnu::noinline]] void TagMatcher::Charge(InboundMessage& message,
+                                          size_t cost) {
   credits_.Keep(message.cost = cost);
   if (message.forwarded) forwarded_cost_by_origin_[message.key.peer] += cost;
 }
 
-void TagMatcher::Discharge(InboundMessage& message) {
+[[gnu::noinline]] void TagMatcher::Discharge(InboundMessage& message) {
   const size_t cost = std::exchange(message.cost, 0);
   if (cost == 0) return;
   credits_.Release(cost);

@@ -66,6 +66,9 @@ class TagMatcher {
                    const FragmentHeader& header,
                    std::span<const std::byte> data);
 
+  // Gives a receive the oldest match in the queue, if that is eager and fits.
+  bool TakeQueued(Bypass& receive);
+
   // A standing receive is posted anew after each message. Its messages are kept
   // also once their group is dropped.
   void AddStanding(const MatchKey& pattern) { standing_.insert(pattern); }
@@ -138,6 +141,8 @@ class TagMatcher {
   // Takes a waiting message, or lists the receive as posted.
   void Seek(ReceiveRequest& receive);
   void Unpost(ReceiveRequest& receive);
+  void RevokeAsk(const ReceiveRequest& receive);
+  void NoteAskedOfStalled(uint64_t serial);
   void Detach(ReceiveRequest& receive);
 
   // Returns OK, or why no message can come for the receive.

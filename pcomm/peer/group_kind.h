@@ -12,7 +12,14 @@ enum class GroupKind : uint8_t {
   kUser,      // The program has made it.
   kLibrary,   // It holds the traffic of collectives or of a multicast.
   kRecovery,  // It serves Shrink, so no revocation of an ancestor reaches it.
+  // It is an MPI communicator. A receive there outlasts the members that drop
+  // it, since a program may poll or cancel one that nothing will match.
+  kCommunicator,
 };
+
+constexpr bool IsProgramsOwn(GroupKind kind) {
+  return kind == GroupKind::kUser || kind == GroupKind::kCommunicator;
+}
 
 // Says how far a revocation reaches, beyond the group's own channels and its
 // tagged messages that are not matched.

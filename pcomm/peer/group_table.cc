@@ -70,7 +70,7 @@ GroupTable::GroupTable(PeerTable& peers, Actions& actions)
 void GroupTable::NameInTrace(const GroupRecord& group) const {
   if (Tracer* const tracer = peers_.telemetry().tracer()) {
     tracer->NameGroup(group.id(), group.members().Describe(),
-                      group.kind() == GroupKind::kUser);
+                      IsProgramsOwn(group.kind()));
   }
 }
 
@@ -364,7 +364,8 @@ absl::Status GroupTable::ReportOfAny(const GroupRecord& group,
   if (reported < peers_.failed().size()) {
     return peers_.StatusOf(peers_.failed()[reported++]);
   }
-  if (!NoSenderIsLeft(group)) return absl::OkStatus();
+  if (group.kind() == GroupKind::kCommunicator || !NoSenderIsLeft(group))
+    return absl::OkStatus();
   if (group.open_contacts_ == group.contacts_.size()) {
     return absl::UnavailableError("every other rank has left or failed");
   }

@@ -54,11 +54,9 @@ absl::Status RankMap::NoSuchRank(int group_rank) const {
       "there is no rank ", group_rank, "; the ranks are 0 to ", size_ - 1));
 }
 
-std::optional<int> RankMap::GroupRankOf(int rank) const {
-  if (ranks_.empty()) return rank;
+int RankMap::LookUp(int rank) const {
   const auto found = group_ranks_.find(rank);
-  return found == group_ranks_.end() ? std::nullopt
-                                     : std::optional(found->second);
+  return found == group_ranks_.end() ? -1 : found->second;
 }
 
 }  // namespace pcomm::internal

@@ -34,7 +34,15 @@ class RankMap {
   int JobRankOf(int group_rank) const {
     return ranks_.empty() ? group_rank : ranks_[group_rank];
   }
-  std::optional<int> GroupRankOf(int rank) const;
+  std::optional<int> GroupRankOf(int rank) const {
+    const int group_rank = GroupRankOrNone(rank);
+    return group_rank < 0 ? std::nullopt : std::optional(group_rank);
+  }
+  // Returns -1 in place of nothing, which spares a hot path the optional's trip
+  // through memory.
+  int GroupRankOrNone(int rank) const {
+    return ranks_.empty() ? rank : LookUp(rank);
+  }
 
   // Returns "the world", or the members' job ranks in words like "ranks 0-3,
   // 8".
@@ -45,6 +53,7 @@ class RankMap {
       : own_group_rank_(own_group_rank), size_(size) {}
 
   absl::Status NoSuchRank(int group_rank) const;
+  int LookUp(int rank) const;
 
   int own_group_rank_;
   int size_;

@@ -26,6 +26,7 @@ merged_library(
         "//pcomm/collective:__pkg__",
         "//pcomm/core:__pkg__",
         "//pcomm/halo:__pkg__",
+        "//pcomm/mpi:__pkg__",
         "//pcomm/multicast:__pkg__",
         "//pcomm/p2p:__pkg__",
         "//pcomm/recovery:__pkg__",

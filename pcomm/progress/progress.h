@@ -184,7 +184,11 @@ class Progress {
   // Returns DeadlineExceeded if that is no time at all.
   absl::Status CheckTimeLeft(const Deadline& deadline) const;
 
-  // These two must be called without the lock.
+  // These three must be called without the lock.
+
+  void YieldIfCrowded() {
+    if (spin_until() == Nanos::zero()) Yield();
+  }
 
   // Advances if there is a sign of news or a full poll is overdue, unless
   // another thread has the lock. In a `blocking` call it may run a callback.

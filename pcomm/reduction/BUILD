@@ -31,6 +31,7 @@ cc_library(
         "//pcomm:__pkg__",
         "//pcomm/collective:__pkg__",
         "//pcomm/halo:__pkg__",
+        "//pcomm/mpi:__pkg__",
     ],
     deps = [
         ":half",

@@ -87,6 +87,13 @@ class RingWriter : public RingEnd {
   uint32_t next() const { return expected_; }
   bool NextIsFree() { return IsFree(expected_); }
 
+  // Does the same if the reader frees slots in order. One look at a credit then
+  // vouches for half the ring, and the reader keeps its line of credits
+  // meanwhile.
+  bool NextIsFreeInOrder() {
+    return states_[expected_] == kFree || LookAhead();
+  }
+
   // Returns whether a run of slots from the next one on is free. A writer that
   // has caught up waits for that, or both ends would fight over each line of
   // credits.
@@ -134,7 +141,8 @@ class RingWriter : public RingEnd {
     expected_ = layout_.After(index);
     last_size_ = change.size;
     // There may be no idle time before the next loan.
-    __builtin_prefetch(memory + layout_.CreditOffset(expected_));
+    if (states_[expected_] != kFree)
+      __builtin_prefetch(memory + layout_.CreditOffset(expected_));
     return change;
   }
 
@@ -177,6 +185,14 @@ class RingWriter : public RingEnd {
   }
 
  private:
+  [[gnu::noinline]] bool LookAhead() {
+    const uint32_t distance = layout_.depth / 2;
+    if (!IsFree(layout_.Ahead(expected_, distance))) return IsFree(expected_);
+    for (uint32_t ahead = 0; ahead < distance; ++ahead)
+      states_[layout_.Ahead(expected_, ahead)] = kFree;
+    return true;
+  }
+
   void ClaimFor(uint64_t sequence) {
     claiming_ = sequence;
     claimed_ = kCacheLine;

@@ -6,6 +6,10 @@ reads them once, and lets the compiler inline across files. Private names must d
 
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
+# One load of two fields that were just stored apart waits for every earlier store that missed the cache, as
+# those to a ring do. Loops are still vectorised.
+_NO_FUSED_LOADS = ["-fno-tree-slp-vectorize"]
+
 def _unit(ctx):
     def include(names):
         return "".join(['#include "%s/%s"\n' % (ctx.label.package, name) for name in names])
@@ -38,7 +42,7 @@ def merged_library(name, srcs, copts = [], otherwise = [], **kwargs):
         name = name,
         srcs = [each for each in srcs if each not in sources] + [unit],
         # g++ takes an included file for a header, whose classes should not use private types.
-        copts = ["-Wno-unknown-warning-option", "-Wno-subobject-linkage"] + copts,
+        copts = ["-Wno-unknown-warning-option", "-Wno-subobject-linkage"] + _NO_FUSED_LOADS + copts,
         textual_hdrs = sources + otherwise[2:],
         **kwargs
     )
