@@ -71,6 +71,7 @@ merged_library(
         "//pcomm/base:local_socket",
         "//pcomm/base:status_macros",
         "//pcomm/boot",
+        "//pcomm/mpi:test_hooks",
         "//pcomm/runtime",
         "//pcomm/telemetry",
         "//tools/launch:is_rank",

@@ -16,6 +16,7 @@
 #include "gtest/gtest.h"
 #include "pcomm/boot/settings.h"
 #include "pcomm/boot/starter.h"
+#include "pcomm/mpi/test_hooks.h"
 #include "pcomm/pcomm.h"
 #include "testing/current_job.h"
 #include "testing/self_launch.h"
@@ -33,6 +34,13 @@ using Kind = JournalEntry::Kind;
 
 void ExitIfFailed() {
   if (::testing::UnitTest::GetInstance()->Failed()) ExitFailed();
+}
+
+void Require(const absl::Status& status, const char* activity,
+             const ::testing::TestInfo& test) {
+  if (status.ok()) return;
+  ADD_FAILURE_AT(test.file(), test.line()) << activity << ": " << status;
+  ExitFailed();
 }
 
 // Returns this process's rank, once all have called it.
@@ -97,6 +105,10 @@ class RankListener : public ::testing::EmptyTestEventListener {
     }
     current_test_job = &job_.emplace(*std::move(job));
     watchdog_.Watch(current_test_job);
+    if (const auto begin = mpi_internal::test_hooks.begin) {
+      Require(begin(*StateOf(*job_), *StateOf(job_->world())), "Starting MPI",
+              test);
+    }
     if (journal_.has_value() && rank_ == 0) SayIfHostsAreFewer();
   }
 
@@ -115,12 +127,11 @@ class RankListener : public ::testing::EmptyTestEventListener {
     current_test_job = nullptr;
     // The test may have left the job itself, or have taken it away.
     const bool is_in_job = job_->world().CarrierTo(job_->world().rank()).ok();
-    if (const absl::Status left =
-            is_in_job ? std::move(*job_).Leave() : absl::OkStatus();
-        !left.ok()) {
-      ADD_FAILURE_AT(test.file(), test.line()) << "Leaving the job: " << left;
-      ExitFailed();
+    if (const auto end = mpi_internal::test_hooks.end) {
+      const absl::Status ended = end();
+      if (is_in_job) Require(ended, "Ending MPI", test);
     }
+    if (is_in_job) Require(std::move(*job_).Leave(), "Leaving the job", test);
     watchdog_.Watch(nullptr);
     job_.reset();
     Note(Kind::kEnded);

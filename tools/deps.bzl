@@ -20,7 +20,7 @@ _ABSEIL = {
     "numeric": ["bits", "int128"],
     "random": ["distributions", "random"],
     "status": ["status", "statusor"],
-    "strings": ["str_format", "string_view", "strings"],
+    "strings": ["cord", "str_format", "string_view", "strings"],
     "synchronization": ["synchronization"],
     "time": ["time"],
     "types": ["span"],

@@ -1,0 +1,134 @@
+# The MPI face: the C interface of the standard, as a thin layer over the core. docs/mpi.md is the manual.
+
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//pcomm/mpi/interface:generate.bzl", "mpi_wrappers")
+load("//tools/starlark:merged_library.bzl", "merged_library")
+
+# These two know no ABI, and so are compiled once.
+cc_library(
+    name = "arithmetic",
+    srcs = ["arithmetic.cc"],
+    hdrs = ["arithmetic.h"],
+    # Minima and maxima must see NaN. This follows the consumer's flags, and so wins.
+    copts = ["-fno-fast-math"],
+    deps = [
+        "//pcomm:reductions",
+        "//pcomm/datatype",
+        "//pcomm/reduction",
+    ],
+)
+
+cc_library(
+    name = "shape",
+    srcs = ["shape.cc"],
+    hdrs = ["shape.h"],
+    deps = ["//pcomm/datatype"],
+)
+
+cc_library(
+    name = "test_hooks",
+    hdrs = ["test_hooks.h"],
+    visibility = ["//testing:__pkg__"],
+    deps = [
+        "//pcomm/core",
+        "@com_google_absl//absl/status",
+    ],
+)
+
+mpi_wrappers(
+    name = "wrappers",
+    out = "wrappers.cc",
+)
+
+# The wrappers come last, since only the sources declare what they call.
+_SOURCES = [
+    "arguments.h",
+    "attributes.h",
+    "blocks.cc",
+    "blocks.h",
+    "call.cc",
+    "call.h",
+    "collective_call.cc",
+    "collective_call.h",
+    "collectives.cc",
+    "comm.cc",
+    "comm.h",
+    "completion.cc",
+    "data.cc",
+    "data.h",
+    "datatype.cc",
+    "datatype.h",
+    "derived_datatypes.cc",
+    "environment.cc",
+    "errors.cc",
+    "errors.h",
+    "exchange.cc",
+    "exchange.h",
+    "graphs.cc",
+    "grids.cc",
+    "group.cc",
+    "info.cc",
+    "info.h",
+    "messages.cc",
+    "messages.h",
+    "object.h",
+    "op.cc",
+    "op.h",
+    "packing.cc",
+    "predefined_datatypes.cc",
+    "process.h",
+    "process_group.cc",
+    "process_group.h",
+    "reductions.cc",
+    "request.cc",
+    "request.h",
+    "send_buffer.cc",
+    "send_buffer.h",
+    "status.cc",
+    "status.h",
+    "topology.cc",
+    "topology.h",
+] + ["wrappers.cc"]
+
+_DEPS = [
+    ":arithmetic",
+    ":shape",
+    ":test_hooks",
+    "//pcomm:handles",
+    "//pcomm/base:errors",
+    "//pcomm/base:options",
+    "//pcomm/base:rank",
+    "//pcomm/base:status_macros",
+    "//pcomm/collective",
+    "//pcomm/core",
+    "//pcomm/datatype",
+    "//pcomm/memory",
+    "//pcomm/progress",
+    "@com_google_absl//absl/base:core_headers",
+    "@com_google_absl//absl/container:fixed_array",
+    "@com_google_absl//absl/container:flat_hash_map",
+    "@com_google_absl//absl/container:inlined_vector",
+    "@com_google_absl//absl/functional:any_invocable",
+    "@com_google_absl//absl/status",
+    "@com_google_absl//absl/status:statusor",
+    "@com_google_absl//absl/strings",
+    "@com_google_absl//absl/strings:cord",
+    "@com_google_absl//absl/strings:str_format",
+]
+
+# This has the ABI of MPICH.
+merged_library(
+    name = "mpi",
+    srcs = _SOURCES,
+    hdrs = ["group.h"],
+    visibility = ["//visibility:public"],
+    deps = _DEPS + ["//pcomm/mpi/interface:mpich_abi"],
+)
+
+merged_library(
+    name = "with_standard_abi",
+    srcs = _SOURCES,
+    hdrs = ["group.h"],
+    visibility = ["//testing/mpi:__pkg__"],
+    deps = _DEPS + ["//pcomm/mpi/interface:standard_abi"],
+)

@@ -1,0 +1,92 @@
+#ifndef PCOMM_MPI_CALL_H_
+#define PCOMM_MPI_CALL_H_
+
+#include <cstdint>
+#include <type_traits>
+
+#include "absl/base/optimization.h"
+#include "absl/status/status.h"
+#include "mpi.h"
+#include "pcomm/mpi/comm.h"
+#include "pcomm/mpi/errors.h"
+#include "pcomm/mpi/info.h"
+#include "pcomm/mpi/process.h"
+
+namespace pcomm::mpi_internal {
+
+// A call is the entry guard of a C function. It holds the face's lock, checks
+// the arguments, and hands an error to its handler. Of several errors, the
+// first counts.
+class Call {
+ public:
+  enum When { kWhileInitialized, kAnytime };
+
+  explicit Call(const char* name, When when = kWhileInitialized)
+      : name_(name), locks_(ThisProcess().has_threads) {
+    if (locks_) ThisProcess().mutex.lock();
+    if (ABSL_PREDICT_FALSE(ThisProcess().stage != Stage::kInitialized))
+      EnterUninitialized(when);
+  }
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() {
+    comm_ = {};
+    if (locks_) ThisProcess().mutex.unlock();
+  }
+
+  // The first communicator that is found handles the call's error.
+  template <typename T>
+  T* Find(typename T::Handle handle, const char* parameter) {
+    T* const object = mpi_internal::Find<T>(handle);
+    if (ABSL_PREDICT_FALSE(object == nullptr)) {
+      NoteBadHandle(T::kError, parameter, T::kName, BitsOf(handle));
+    } else if constexpr (std::is_same_v<T, Comm>) {
+      if (comm_.get() == nullptr) comm_ = Ref(*object);
+    }
+    return object;
+  }
+  const Info* FindHints(MPI_Info info) {
+    return info == MPI_INFO_NULL ? nullptr : Find<Info>(info, "info");
+  }
+
+  void NeedPointer(const void* pointer, const char* parameter) {
+    if (ABSL_PREDICT_FALSE(pointer == nullptr)) NoteNullPointer(parameter);
+  }
+  void NeedLength(int length, const char* parameter) {
+    if (ABSL_PREDICT_FALSE(length < 0)) NoteNegativeLength(length, parameter);
+  }
+
+  bool ok() const { return error_.ok(); }
+  const absl::Status& error() const { return error_; }
+
+  // These three return the call's code, unless the handler ends the job.
+  int End(const absl::Status& status) {
+    return ABSL_PREDICT_TRUE(status.ok()) ? MPI_SUCCESS : Raise(status);
+  }
+  int Fail() { return Raise(error_); }
+  [[gnu::cold]] int Refuse(const char* reason);
+
+ private:
+  [[gnu::cold, gnu::noinline]] void EnterUninitialized(When when);
+  [[gnu::cold, gnu::noinline]] void NoteBadHandle(int error_class,
+                                                  const char* parameter,
+                                                  const char* kind,
+                                                  uint64_t bits);
+  [[gnu::cold, gnu::noinline]] void NoteNullPointer(const char* parameter);
+  [[gnu::cold, gnu::noinline]] void NoteNegativeLength(int length,
+                                                       const char* parameter);
+  [[gnu::cold, gnu::noinline]] int Raise(const absl::Status& error);
+
+  const char* name_;
+  bool locks_;
+  Ref<Comm> comm_;
+  absl::Status error_;
+};
+
+// Has `comm` handle the error that this call is about to return, in place of
+// one that is its argument.
+void Blame(const Ref<Comm>& comm);
+
+}  // namespace pcomm::mpi_internal
+
+#endif  // PCOMM_MPI_CALL_H_

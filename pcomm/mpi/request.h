@@ -1,0 +1,111 @@
+#ifndef PCOMM_MPI_REQUEST_H_
+#define PCOMM_MPI_REQUEST_H_
+
+#include <cstddef>
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "mpi.h"
+#include "pcomm/core/handle.h"
+#include "pcomm/mpi/arguments.h"
+#include "pcomm/mpi/comm.h"
+#include "pcomm/mpi/object.h"
+#include "pcomm/mpi/process.h"
+#include "pcomm/mpi/status.h"
+
+namespace pcomm::mpi_internal {
+
+// A request is an operation that outlives the call which started it. It only
+// waits for the core, which advances the work.
+class Request : public Object {
+ public:
+  using Handle = MPI_Request;
+  static constexpr Kind kKind = Kind::kRequest;
+  static constexpr const char* kName = "request";
+  static constexpr int kError = MPI_ERR_REQUEST;
+
+  // The memory of requests is used again.
+  static void* operator new(size_t size);
+  static void operator delete(void* memory, size_t size);
+
+  // Returns whether it has ended. It keeps the face's lock.
+  bool Test() { return has_ended_ || (has_ended_ = Advance(kDoNotWait)); }
+
+  // Returns once it has ended.
+  void Await() {
+    if (!has_ended_) AwaitSlowly();
+  }
+
+  // This is valid once it has ended.
+  const Outcome& outcome() const { return outcome_; }
+
+  // Only a persistent request can be inactive.
+  bool is_active() const { return is_active_; }
+  bool is_persistent() const { return is_persistent_; }
+  virtual bool is_generalized() const { return false; }
+
+  // Returns what turns ready when a request that has not ended can go on.
+  virtual internal::WaitTarget wait_target() { return {}; }
+
+  virtual absl::Status Start();
+  virtual absl::Status Cancel() { return absl::OkStatus(); }
+
+  // These run when the program reads the outcome, and when it has done with
+  // this run of the request. Both may call the program.
+  virtual void Query() {}
+  virtual absl::Status Conclude() { return absl::OkStatus(); }
+
+  // Runs when the program frees the request without waiting for it.
+  virtual absl::Status Disown();
+
+  // It is null for a request that belongs to no communicator.
+  const Ref<Comm>& comm() const { return comm_; }
+
+ protected:
+  explicit Request(Ref<Comm> comm) : comm_(std::move(comm)) {}
+
+  // Sets the outcome and returns true, unless it would have to wait beyond
+  // kDoNotWait. It gets any other deadline only in a process without threads.
+  virtual bool Advance(const Deadline& deadline) = 0;
+
+  Outcome outcome_;
+  bool has_ended_ = false;
+  bool is_active_ = true;
+  bool is_persistent_ = false;
+
+ private:
+  void AwaitSlowly();
+
+  Ref<Comm> comm_;
+};
+
+void PredefineRequests();
+
+// Both return a request that has ended. All those with the empty status are one
+// predefined object.
+Ref<Request> EndedRequest();
+Ref<Request> EndedRequest(Comm& comm, Outcome outcome);
+
+// Returns a request that ends when all the parts have, with the status of the
+// first and the first error. If there is none, it calls `finish` without the
+// face's lock, when the program first asks for the outcome.
+Ref<Request> AllOf(std::vector<Ref<Request>> parts,
+                   std::function<void()> finish = nullptr);
+
+// Returns a persistent request, which calls `start` for each run.
+using Starter = absl::AnyInvocable<absl::StatusOr<Ref<Request>>()>;
+MPI_Request PublishPersistent(Comm& comm, Starter start);
+
+// Runs an operation in the form that the program has asked for.
+absl::Status Launch(Comm& comm, Form form, Starter start);
+
+// Lets go of the requests that the program has freed before their end.
+void DropDisownedRequests();
+
+}  // namespace pcomm::mpi_internal
+
+#endif  // PCOMM_MPI_REQUEST_H_
