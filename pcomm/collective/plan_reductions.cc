@@ -193,10 +193,7 @@ bool Planner::FillsAChain(size_t size) const {
 void Planner::Reduce(Slice in, Slice out, int root) {
   if (!topology_.spans_hosts() && FoldsOnHosts(in.size))
     return ReduceByShares(in, out, root);
-  // Without the check, the result need not come down the tree again.
-  if (!reducer_.commutes() ||
-      (!schedule_->checked() && reducer_.accumulator == nullptr &&
-       !FillsAChain(in.size))) {
+  if (!reducer_.commutes()) {
     CheckArguments();
     const Slice result = ReduceInOrder(in);
     if (rank_ == 0) return root == 0 ? Copy(result, out) : Send(root, result);
