@@ -23,6 +23,7 @@ pcomm_test(
     ranks = 3,
     deps = [
         "//pcomm/codec",
+        "//pcomm/mpi",
         "//testing/sim",
         "@com_google_absl//absl/functional:any_invocable",
     ],

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/functional/any_invocable.h"
+#include "mpi.h"
 #include "pcomm/pcomm.h"
 
 extern pcomm::Job job;
@@ -37,12 +38,6 @@ void Schedule(absl::AnyInvocable<void()> task);
 // A TEST is linked, even if it is not run.
 inline absl::Status Solve(pcomm::Group& all) { return pcomm::Barrier(all); }
 
-// In place of mpi.h. examples/mpi makes the same calls on the real one.
-struct MpiHandle {};
-extern MpiHandle communicator, MPI_BYTE;
-int MPI_Comm_rank(MpiHandle communicator, int* rank);
-int MPI_Comm_size(MpiHandle communicator, int* size);
-int MPI_Allgather(const void* in, int in_count, MpiHandle in_type, void* out,
-                  int out_count, MpiHandle out_type, MpiHandle communicator);
+extern MPI_Comm communicator;
 
 #endif  // DOCS_SAMPLE_CONTEXT_H_
