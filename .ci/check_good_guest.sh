@@ -5,7 +5,7 @@ set -euo pipefail
 bazel=("$@")
 quiet=(--ui_event_filters=-info --noshow_progress)
 
-"${bazel[@]}" query "${quiet[@]}" @rules_python//:the_workspaces_own
+"${bazel[@]}" query "${quiet[@]}" @rules_python//python:the_workspaces_own
 
 for mode in fastbuild opt; do
   # A library has actions for both kinds of object, so this looks at what is linked.

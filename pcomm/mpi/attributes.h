@@ -5,7 +5,6 @@
 #define PCOMM_MPI_ATTRIBUTES_H_
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <string_view>
 #include <vector>
@@ -73,7 +72,7 @@ absl::Status Erase(Owner& owner, const Ref<Keyval>& key) {
   const auto place = PlaceOf(*key, owner.attributes);
   if (place == owner.attributes.end()) return absl::OkStatus();
   if (auto* const on_delete =
-          std::bit_cast<Keyval::Delete<Owner>*>(key->on_delete)) {
+          reinterpret_cast<Keyval::Delete<Owner>*>(key->on_delete)) {
     PCOMM_RETURN_IF_ERROR(FromCallback(
         "delete function",
         Unlocked([&, handle = HandleOf(owner), keyval = HandleOf(*key),
@@ -103,7 +102,8 @@ absl::Status CopyAttributes(Owner& original, Owner& copy) {
     Keyval& key = *attribute.key;
     void* value = attribute.value;
     int is_copied = key.copies_value ? 1 : 0;
-    if (auto* const on_copy = std::bit_cast<Keyval::Copy<Owner>*>(key.on_copy);
+    if (auto* const on_copy =
+            reinterpret_cast<Keyval::Copy<Owner>*>(key.on_copy);
         on_copy != nullptr && !key.copies_value) {
       const int code =
           Unlocked([&, handle = HandleOf(original), keyval = HandleOf(key)] {
@@ -126,9 +126,9 @@ absl::Status CreateKeyval(Keyval::Copy<Owner>* on_copy,
                           void* extra_state) {
   const auto key = Make<Keyval>();
   key->owner = Owner::kKind;
-  key->on_copy = std::bit_cast<void (*)()>(on_copy);
-  key->on_delete = std::bit_cast<void (*)()>(on_delete);
-  key->copies_value = std::bit_cast<MPI_Copy_function*>(on_copy) == MPI_DUP_FN;
+  key->on_copy = reinterpret_cast<void (*)()>(on_copy);
+  key->on_delete = reinterpret_cast<void (*)()>(on_delete);
+  key->copies_value = key->on_copy == reinterpret_cast<void (*)()>(MPI_DUP_FN);
   key->extra_state = extra_state;
   keyval = Publish(*key);
   return absl::OkStatus();

@@ -260,6 +260,7 @@ absl::StatusOr<std::vector<int>> TradeLists(
     Comm& comm, std::vector<std::vector<int>> lists) {
   CollectiveCall trade(Collective::kAllToAllUneven);
   std::vector<size_t> sizes;
+  sizes.reserve(lists.size());
   for (std::vector<int>& list : lists)
     sizes.push_back(trade.in.blocks.emplace_back(Data::Of(list)).size);
   PCOMM_RETURN_IF_ERROR(RunOnLists(comm, Collective::kAllToAll, sizes, sizes));

@@ -147,7 +147,10 @@ absl::StatusOr<AddedCode*> FindAdded(int code) {
 
 absl::Status NewError(int error_class, std::string_view text) {
   absl::Status error = absl::InvalidArgumentError(text);
-  error.SetPayload(kCodePayload, absl::Cord(absl::StrCat(error_class)));
+  // Cord's constructor from a temporary string has one symbol under g++ and
+  // another under clang, so it may be missing from a prebuilt Abseil.
+  const std::string digits = absl::StrCat(error_class);
+  error.SetPayload(kCodePayload, absl::Cord(digits));
   return error;
 }
 

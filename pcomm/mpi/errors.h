@@ -67,8 +67,8 @@ absl::StatusOr<T*> FindToFree(typename T::Handle handle) {
   return object;
 }
 
-inline absl::Status CheckArray(const void* array, MPI_Count length,
-                               const char* name) {
+template <typename Pointer>
+absl::Status CheckArray(Pointer array, MPI_Count length, const char* name) {
   return array != nullptr || length <= 0
              ? absl::OkStatus()
              : Error(MPI_ERR_ARG, name, " is a null pointer");

@@ -160,7 +160,7 @@ class MatchQueue {
   // left the cache.
   static void Prefetch(const Item& item) {
     for (size_t at = 0; at < sizeof item; at += kCacheLine)
-      __builtin_prefetch(std::bit_cast<const std::byte*>(&item) + at);
+      __builtin_prefetch(reinterpret_cast<const std::byte*>(&item) + at);
   }
 
   static bool IsMatch(const Item& item, const MatchKey& key) {
