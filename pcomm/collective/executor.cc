@@ -61,10 +61,10 @@ class ChunkMover {
                       : topology_.spans_hosts()
                           ? LaneOf(operation.schedule(), step, news_.limit)
                           : kCheckLane + 1;
-    const std::byte* const own = operation.SourceOf(step) + chunk.offset;
     const auto fill = [&](ByteSpan into) {
-      if (step.kind == StepKind::kSend) return CopyTo(into, own);
       if (step.kind == StepKind::kDeal) return Deal(chunk, operation, into);
+      const std::byte* const own = operation.SourceOf(step) + chunk.offset;
+      if (step.kind == StepKind::kSend) return CopyTo(into, own);
       Take({step.from, lane, 1, step.parts}, into.size(),
            [&](const std::byte* data) {
              Apply(data, step.message, step.merges, own, into);
