@@ -103,6 +103,8 @@ class MatchQueue {
     --listed_;
     if (list_.oldest != nullptr) Prefetch(*list_.oldest);
     if (buckets_.empty()) return;
+    // Out of order, the next one may well be the one before.
+    if (const Item* const older = item.links.in_list.older) Prefetch(*older);
     BucketOf(item.key).Erase(item);
     if (listed_ == 0) buckets_.clear();
   }
@@ -188,11 +190,13 @@ class MatchQueue {
     return FindIndexed(key);
   }
 
-  // Tags that follow each other get buckets that do.
+  // Tags that follow each other get buckets that do, and so never share one
+  // before they have gone round the table.
   Bucket& BucketOf(const MatchKey& key) const {
     const uint64_t tag = key.tag;
+    const uint64_t round = tag >> std::countr_zero(buckets_.size());
     const uint64_t rest =
-        (key.context + key.peer + (tag >> 10 << 32)) * 0x9e3779b97f4a7c15;
+        (key.context + key.peer + (round << 32)) * 0x9e3779b97f4a7c15;
     return buckets_[(tag + (rest >> 32)) & (buckets_.size() - 1)];
   }
 
