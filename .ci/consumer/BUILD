@@ -9,6 +9,15 @@ pcomm_test(
     ranks = 2,
 )
 
+pcomm_test(
+    name = "mpi_test",
+    size = "small",
+    srcs = ["mpi_test.cc"],
+    hosts = 2,
+    ranks = 2,
+    deps = ["@pcomm//pcomm/mpi"],
+)
+
 pcomm_binary(
     name = "hello",
     srcs = ["hello.cc"],
