@@ -60,6 +60,8 @@ _SOURCES = [
     "datatype.h",
     "derived_datatypes.cc",
     "environment.cc",
+    "errhandler.cc",
+    "errhandler.h",
     "errors.cc",
     "errors.h",
     "exchange.cc",
@@ -88,7 +90,13 @@ _SOURCES = [
     "status.h",
     "topology.cc",
     "topology.h",
-] + ["wrappers.cc"]
+] + glob(
+    [
+        "io/*",
+        "one_sided/*",
+    ],
+    allow_empty = True,
+) + ["wrappers.cc"]
 
 _DEPS = [
     ":arithmetic",

@@ -1,5 +1,3 @@
-// This file also has the error handlers of chapter 9.
-
 #include "pcomm/mpi/call.h"
 
 #include <cstdint>
@@ -11,7 +9,6 @@
 #include "absl/strings/str_cat.h"
 #include "mpi.h"
 #include "pcomm/base/errors.h"
-#include "pcomm/base/status_macros.h"
 #include "pcomm/mpi/datatype.h"
 #include "pcomm/mpi/op.h"
 #include "pcomm/mpi/request.h"
@@ -19,22 +16,11 @@
 namespace pcomm::mpi_internal {
 namespace {
 
-constinit Immortal<Ref<Comm>> comm_to_blame;
-
 // The standard names MPI_COMM_SELF for errors that belong to no communicator.
 // Older programs expect MPI_COMM_WORLD, so that counts unless the other has
 // been given a handler.
 Comm& CommForOtherErrors() {
   return Self().errhandler->is_fatal ? World() : Self();
-}
-
-void InvokeHandler(Comm& comm, int code) {
-  const Ref<Errhandler> handler = comm.errhandler;
-  if (handler->is_fatal)
-    EndJob(TextOf(code).value_or(absl::StrCat("error code ", code)), 1);
-  if (handler->function == nullptr) return;
-  MPI_Comm handle = HandleOf(comm);
-  Unlocked([&] { handler->function(&handle, &code); });
 }
 
 void PredefineAll() {
@@ -76,54 +62,14 @@ int Call::Refuse(const char* reason) {
 }
 
 int Call::Raise(const absl::Status& error) {
-  if (Ref<Comm> other = std::exchange(comm_to_blame.value, {});
-      other.get() != nullptr)
-    comm_ = std::move(other);
-  Comm& comm = comm_.get() != nullptr ? *comm_ : CommForOtherErrors();
+  if (Ref<ErrorScope> blamed = TakeBlamed(); blamed.get() != nullptr)
+    scope_ = std::move(blamed);
+  ErrorScope& scope = scope_.get() != nullptr ? *scope_ : CommForOtherErrors();
   const std::string text = absl::StrCat(name_, ": ", error.message());
-  if (comm.errhandler->is_fatal) EndJob(text, 1);
+  if (scope.errhandler->is_fatal) EndJob(text, 1);
   const int code = CodeOf(NewError(ClassOf(error), text));
-  InvokeHandler(comm, code);
+  scope.InvokeHandler(code);
   return code;
-}
-
-void Blame(const Ref<Comm>& comm) { comm_to_blame.value = comm; }
-
-absl::Status CommCreateErrhandler(MPI_Comm_errhandler_function* function,
-                                  MPI_Errhandler& errhandler) {
-  if (function == nullptr)
-    return Error(MPI_ERR_ARG, "the function is a null pointer");
-  const auto handler = Make<Errhandler>();
-  handler->function = function;
-  errhandler = Publish(*handler);
-  return absl::OkStatus();
-}
-
-absl::Status CommSetErrhandler(Comm& comm, Errhandler& errhandler) {
-  comm.errhandler = Ref(errhandler);
-  return absl::OkStatus();
-}
-
-absl::Status CommGetErrhandler(Comm& comm, MPI_Errhandler& errhandler) {
-  errhandler = Publish(*comm.errhandler);
-  return absl::OkStatus();
-}
-
-absl::Status CommCallErrhandler(Comm& comm, int errorcode) {
-  InvokeHandler(comm, errorcode);
-  return absl::OkStatus();
-}
-
-absl::Status ErrhandlerFree(MPI_Errhandler& errhandler) {
-  // MPI_Comm_get_errhandler gives a handle to free, also of a predefined one.
-  if (const Errhandler* const found = Find<Errhandler>(errhandler);
-      found == nullptr || !found->is_predefined()) {
-    PCOMM_ASSIGN_OR_RETURN(Errhandler* const handler,
-                           FindToFree<Errhandler>(errhandler));
-    Retire(*handler);
-  }
-  errhandler = MPI_ERRHANDLER_NULL;
-  return absl::OkStatus();
 }
 
 }  // namespace pcomm::mpi_internal

@@ -8,6 +8,7 @@
 #include "absl/status/status.h"
 #include "mpi.h"
 #include "pcomm/mpi/comm.h"
+#include "pcomm/mpi/errhandler.h"
 #include "pcomm/mpi/errors.h"
 #include "pcomm/mpi/info.h"
 #include "pcomm/mpi/process.h"
@@ -30,18 +31,18 @@ class Call {
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call() {
-    comm_ = {};
+    scope_ = {};
     if (locks_) ThisProcess().mutex.unlock();
   }
 
-  // The first communicator that is found handles the call's error.
+  // The first ErrorScope that is found handles the call's error.
   template <typename T>
   T* Find(typename T::Handle handle, const char* parameter) {
     T* const object = mpi_internal::Find<T>(handle);
     if (ABSL_PREDICT_FALSE(object == nullptr)) {
       NoteBadHandle(T::kError, parameter, T::kName, BitsOf(handle));
-    } else if constexpr (std::is_same_v<T, Comm>) {
-      if (comm_.get() == nullptr) comm_ = Ref(*object);
+    } else if constexpr (std::is_base_of_v<ErrorScope, T>) {
+      if (scope_.get() == nullptr) scope_ = Ref<ErrorScope>(*object);
     }
     return object;
   }
@@ -79,13 +80,9 @@ class Call {
 
   const char* name_;
   bool locks_;
-  Ref<Comm> comm_;
+  Ref<ErrorScope> scope_;
   absl::Status error_;
 };
-
-// Has `comm` handle the error that this call is about to return, in place of
-// one that is its argument.
-void Blame(const Ref<Comm>& comm);
 
 }  // namespace pcomm::mpi_internal
 

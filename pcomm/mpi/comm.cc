@@ -420,7 +420,7 @@ absl::Status CommFree(MPI_Comm& handle) {
   absl::Status status = DeleteAttributes(*comm);
   if (status.ok()) status = comm->send_buffer.Flush();
   if (!status.ok()) {
-    Blame(comm);
+    Blame(comm.get());
     return status;
   }
   Retire(*comm);

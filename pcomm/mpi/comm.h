@@ -12,6 +12,7 @@
 #include "pcomm/base/rank.h"
 #include "pcomm/core/group.h"
 #include "pcomm/mpi/attributes.h"
+#include "pcomm/mpi/errhandler.h"
 #include "pcomm/mpi/errors.h"
 #include "pcomm/mpi/info.h"
 #include "pcomm/mpi/object.h"
@@ -25,7 +26,7 @@ struct Topology;
 
 // A communicator is a group of the core. That of an intercommunicator has both
 // sides, one after the other.
-struct Comm final : Object {
+struct Comm final : ErrorScopeOf<Comm> {
   using Handle = MPI_Comm;
   static constexpr Kind kKind = Kind::kComm;
   static constexpr const char* kName = "communicator";
@@ -55,7 +56,6 @@ struct Comm final : Object {
   Ref<Group> local;
   Ref<Group> remote;  // It is the local group, but for an intercommunicator.
 
-  Ref<Errhandler> errhandler;
   std::string name;
   Attributes attributes;
   Info hints;

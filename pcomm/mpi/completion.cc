@@ -76,7 +76,7 @@ template <typename Handle>
 absl::Status DeliverOne(Request& request, Handle& handle, MPI_Status* status) {
   Ref<Comm> blamed;
   absl::Status error = Deliver(request, handle, status, blamed);
-  if (ABSL_PREDICT_FALSE(!error.ok())) Blame(blamed);
+  if (ABSL_PREDICT_FALSE(!error.ok())) Blame(blamed.get());
   return error;
 }
 
@@ -104,7 +104,7 @@ class Statuses {
 
   absl::Status Result() const {
     if (ABSL_PREDICT_TRUE(first_error_.ok())) return absl::OkStatus();
-    Blame(blamed_);
+    Blame(blamed_.get());
     return NewError(MPI_ERR_IN_STATUS, first_error_.message());
   }
 
@@ -286,7 +286,7 @@ absl::Status Start(MPI_Request& handle) {
   PCOMM_ASSIGN_OR_RETURN(Request* const request,
                          FindOrFail<Request>(handle, "request"));
   absl::Status status = request->Start();
-  if (!status.ok()) Blame(request->comm());
+  if (!status.ok()) Blame(request->comm().get());
   return status;
 }
 
@@ -302,7 +302,7 @@ absl::Status Cancel(MPI_Request& handle) {
                          FindOrFail<Request>(handle, "request"));
   const Ref<Request> request(*found);
   absl::Status status = request->Cancel();
-  if (!status.ok()) Blame(request->comm());
+  if (!status.ok()) Blame(request->comm().get());
   return status;
 }
 

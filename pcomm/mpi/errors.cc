@@ -205,12 +205,6 @@ absl::Status BadHandle(int error_class, std::string_view parameter,
                    kind, "; it is null, has been freed, or was never set"));
 }
 
-void PredefineErrhandlers() {
-  Predefine(MPI_ERRORS_ARE_FATAL, new Errhandler()).is_fatal = true;
-  Predefine(MPI_ERRORS_ABORT, new Errhandler()).is_fatal = true;
-  Predefine(MPI_ERRORS_RETURN, new Errhandler());
-}
-
 std::optional<std::string> TextOf(int code) {
   const ErrorTexts& texts = Texts();
   if (const auto added = texts.added.find(code); added != texts.added.end())

@@ -80,19 +80,6 @@ inline absl::Status CheckCount(MPI_Count count, const char* name) {
              : Error(MPI_ERR_COUNT, name, " is ", count, ", which is negative");
 }
 
-struct Errhandler final : Object {
-  using Handle = MPI_Errhandler;
-  static constexpr Kind kKind = Kind::kErrhandler;
-  static constexpr const char* kName = "error handler";
-  static constexpr int kError = MPI_ERR_ARG;
-
-  // Only a handler of the program has a function.
-  MPI_Comm_errhandler_function* function = nullptr;
-  bool is_fatal = false;
-};
-
-void PredefineErrhandlers();
-
 // Returns the text of a code or class, or nothing if there is no such.
 std::optional<std::string> TextOf(int code);
 

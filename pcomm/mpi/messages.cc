@@ -357,7 +357,7 @@ absl::Status Mrecv(void* buf, MPI_Count count, MPI_Datatype datatype,
   PCOMM_ASSIGN_OR_RETURN(const Ref<Request> request,
                          StartMatched(buf, count, datatype, message));
   request->Await();
-  if (!request->outcome().error.ok()) Blame(request->comm());
+  if (!request->outcome().error.ok()) Blame(request->comm().get());
   return Report(request->outcome(), status);
 }
 

@@ -5,8 +5,6 @@
 #ifndef PCOMM_MPI_OBJECT_H_
 #define PCOMM_MPI_OBJECT_H_
 
-#include <cstdint>
-
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -130,7 +128,9 @@ enum class Kind : uint32_t {
   kInfo,
   kKeyval,
   kMessage,
-  kRequest
+  kRequest,
+  kWin,
+  kFile,
 };
 
 // Finds the objects of one kind by their handles.

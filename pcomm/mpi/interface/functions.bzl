@@ -3,7 +3,9 @@
 notation.bzl explains the notation.
 """
 
+load(":io.bzl", "IO")
 load(":notation.bzl", "function", "functions", "in_three_forms", "served_by")
+load(":one_sided.bzl", "ONE_SIDED")
 
 visibility("//pcomm/mpi/...")
 
@@ -247,17 +249,18 @@ _TOPOLOGIES = functions([
     "int[] destinations, int* destweights)",
 ])
 
-_ENVIRONMENT = functions([
+_ENVIRONMENT = served_by({
+    "Comm_create_errhandler(MPI_Comm_errhandler_function* function, MPI_Errhandler& errhandler)": "CreateErrhandler<Comm>",
+    "Comm_set_errhandler(Comm comm, Errhandler errhandler)": "SetErrhandler",
+    "Comm_get_errhandler(Comm comm, MPI_Errhandler& errhandler)": "GetErrhandler",
+    "Comm_call_errhandler(Comm comm, int errorcode)": "CallErrhandler",
+}) + functions([
     "Query_thread(int& provided)",
     "Is_thread_main(int& flag)",
     "Get_processor_name(char* name, int& resultlen)",
     "Get_hw_resource_info(MPI_Info& hw_info)",
     "Alloc_mem(MPI_Aint size, -Hints info, void* baseptr)",
     "Free_mem(void* base)",
-    "Comm_create_errhandler(MPI_Comm_errhandler_function* function, MPI_Errhandler& errhandler)",
-    "Comm_set_errhandler(Comm comm, Errhandler errhandler)",
-    "Comm_get_errhandler(Comm comm, MPI_Errhandler& errhandler)",
-    "Comm_call_errhandler(Comm comm, int errorcode)",
 ]) + functions([
     "Init(-int* argc, -char*** argv)",
     "Init_thread(-int* argc, -char*** argv, int required, int& provided)",
@@ -323,9 +326,9 @@ _OLD_NAMES = served_by({
     "Attr_delete(Comm comm, int keyval)": "DeleteAttr<Comm>",
     "Attr_get(Comm comm, int keyval, void* attribute_val, int& flag)": "GetAttr<Comm>",
     "Attr_put(Comm comm, int keyval, void* attribute_val)": "SetAttr<Comm>",
-    "Errhandler_create(MPI_Handler_function* function, MPI_Errhandler& errhandler)": "CommCreateErrhandler",
-    "Errhandler_get(Comm comm, MPI_Errhandler& errhandler)": "CommGetErrhandler",
-    "Errhandler_set(Comm comm, Errhandler errhandler)": "CommSetErrhandler",
+    "Errhandler_create(MPI_Handler_function* function, MPI_Errhandler& errhandler)": "CreateErrhandler<Comm>",
+    "Errhandler_get(Comm comm, MPI_Errhandler& errhandler)": "GetErrhandler",
+    "Errhandler_set(Comm comm, Errhandler errhandler)": "SetErrhandler",
     "Get_elements_x(const MPI_Status* status, Datatype datatype, MPI_Count& count)": "GetElements",
     "Keyval_create(%s)" % _KEYVAL.format("Comm"): "CreateKeyval<Comm>",
     "Keyval_free(int& keyval)": "FreeKeyval<Comm>",
@@ -344,5 +347,5 @@ _OLD_NAMES = served_by({
 
 FUNCTIONS = (
     _POINT_TO_POINT + _DATATYPES + _COLLECTIVES + _GROUPS_AND_COMMUNICATORS + _TOPOLOGIES + _ENVIRONMENT +
-    _INFO + _EXTERNAL_INTERFACES + _LANGUAGE_BINDINGS + _OLD_NAMES
+    _INFO + ONE_SIDED + _EXTERNAL_INTERFACES + IO + _LANGUAGE_BINDINGS + _OLD_NAMES
 )

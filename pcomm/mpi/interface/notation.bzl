@@ -16,7 +16,7 @@ and then calls the C++ function of the same name in CamelCase.
 
 visibility("//pcomm/mpi/...")
 
-OBJECTS = ["Comm", "Datatype", "Errhandler", "Group", "Info", "Op"]
+OBJECTS = ["Comm", "Datatype", "Errhandler", "File", "Group", "Info", "Op", "Win"]
 
 # A function that has any of these also has a _c form, with the second type.
 WIDE = {
