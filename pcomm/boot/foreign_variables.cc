@@ -43,10 +43,9 @@ bool AreWithinEdits(std::string_view a, std::string_view b, int edits) {
 
 bool IsForAnotherReader(std::string_view name, std::string_view value) {
   constexpr std::string_view kOfTools[] = {
-      "PCOMM_CACHE",      "PCOMM_CLUSTER_LAUNCHER",
-      "PCOMM_JOINED",     "PCOMM_LAUNCHER",
-      "PCOMM_MPI_PREFIX", "PCOMM_PREFIX",
-      "PCOMM_RANK",       "PCOMM_SIZE"};
+      "PCOMM_APPNUM", "PCOMM_CACHE",    "PCOMM_CLUSTER_LAUNCHER",
+      "PCOMM_JOINED", "PCOMM_LAUNCHER", "PCOMM_MPI_PREFIX",
+      "PCOMM_PREFIX", "PCOMM_RANK",     "PCOMM_SIZE"};
   // CMake and environment modules say with these where a package is.
   constexpr std::string_view kOfPackages[] = {"PCOMM_DIR", "PCOMM_HOME",
                                               "PCOMM_ROOT", "PCOMM_VERSION"};

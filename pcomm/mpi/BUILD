@@ -137,6 +137,9 @@ merged_library(
     name = "with_standard_abi",
     srcs = _SOURCES,
     hdrs = ["group.h"],
-    visibility = ["//testing/mpi:__pkg__"],
+    visibility = [
+        "//testing/mpi:__pkg__",
+        "//tools/package:__pkg__",
+    ],
     deps = _DEPS + ["//pcomm/mpi/interface:standard_abi"],
 )

@@ -33,10 +33,6 @@ ABSL_FLAG(std::string, trace, "",
 namespace pcomm::cli {
 namespace {
 
-// As in a shell.
-constexpr int kCannotExecute = 126;
-constexpr int kNotFound = 127;
-
 absl::StatusOr<int> Run(const Arguments& arguments) {
   if (arguments.rest.empty()) {
     return absl::InvalidArgumentError(
@@ -68,12 +64,10 @@ absl::StatusOr<int> Run(const Arguments& arguments) {
   }
   if (trace) PCOMM_RETURN_IF_ERROR(trace->Finish());
   if (outcome.ok()) return outcome->exit_code();
-  const bool missing = absl::IsNotFound(outcome.status());
-  if (!missing && !absl::IsFailedPrecondition(outcome.status())) {
-    return outcome.status();
-  }
+  const std::optional<int> code = launch::ShellsExitCode(outcome.status());
+  if (!code) return outcome.status();
   absl::FPrintF(stderr, "pcomm run: %s\n", outcome.status().message());
-  return missing ? kNotFound : kCannotExecute;
+  return *code;
 }
 
 }  // namespace

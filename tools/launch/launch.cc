@@ -7,7 +7,9 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <filesystem>
 #include <string_view>
+#include <system_error>
 
 #include <fcntl.h>
 #include <vector>
@@ -39,6 +41,16 @@ absl::Status CheckRange(std::string_view what, int value, int least, int most) {
                                                  most, ", not ", value));
 }
 
+absl::Status CheckNames(const Variables& environment) {
+  for (const auto& [name, value] : environment) {
+    if (name.empty() || name.find('=') != std::string::npos) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(Quoted(name), " cannot name an environment variable"));
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Check(const Options& options) {
   PCOMM_RETURN_IF_ERROR(CheckRange("ranks", options.ranks, 1, kMaxRanks));
   PCOMM_RETURN_IF_ERROR(CheckRange("hosts", options.hosts, 0, kMaxHosts));
@@ -48,13 +60,16 @@ absl::Status Check(const Options& options) {
         absl::StrCat(options.hosts, " hosts need at least as many ranks, not ",
                      options.ranks));
   }
-  for (const auto& [name, value] : options.environment) {
-    if (name.empty() || name.find('=') != std::string::npos) {
-      return absl::InvalidArgumentError(
-          absl::StrCat(Quoted(name), " cannot name an environment variable"));
-    }
+  return CheckNames(options.environment);
+}
+
+absl::Status Enter(const std::string& folder) {
+  if (chdir(folder.c_str()) != 0) {
+    return absl::InvalidArgumentError(
+        SystemError(absl::StrCat("enter ", Quoted(folder))).message());
   }
-  return absl::OkStatus();
+  std::error_code unused;
+  return SetEnvironment({{"PWD", std::filesystem::current_path(unused)}});
 }
 
 // A new descriptor would take the number of a standard stream that is closed.
@@ -109,20 +124,48 @@ absl::StatusOr<Outcome> Run(const Options& options,
 
 absl::StatusOr<Outcome> Execute(const Options& options,
                                 const std::vector<std::string>& command) {
-  if (command.empty()) return absl::InvalidArgumentError("no program to run");
+  return ExecuteSeveral(options, {{options.ranks, command}});
+}
+
+absl::StatusOr<Outcome> ExecuteSeveral(
+    Options options, const std::vector<Application>& applications) {
+  options.ranks = 0;
+  for (const Application& each : applications) {
+    if (each.command.empty())
+      return absl::InvalidArgumentError("no program to run");
+    PCOMM_RETURN_IF_ERROR(CheckRange("ranks", each.ranks, 1, kMaxRanks));
+    PCOMM_RETURN_IF_ERROR(CheckNames(each.environment));
+    options.ranks += each.ranks;
+  }
+  return Launch(options, [&](int rank) -> absl::StatusOr<int> {
+    auto mine = applications.begin();
+    while (rank >= mine->ranks) rank -= (mine++)->ranks;
+    PCOMM_RETURN_IF_ERROR(SetEnvironment(mine->environment));
+    if (!mine->folder.empty()) PCOMM_RETURN_IF_ERROR(Enter(mine->folder));
+    return Become(mine->command);
+  });
+}
+
+absl::Status Become(const std::vector<std::string>& command) {
   std::vector<char*> argv;
   argv.reserve(command.size() + 1);
   for (const std::string& word : command) {
     argv.push_back(const_cast<char*>(word.c_str()));  // execvp only reads.
   }
   argv.push_back(nullptr);
-  return Launch(options, [&](int) -> absl::StatusOr<int> {
-    execvp(argv[0], argv.data());
-    const bool missing = errno == ENOENT;
-    const absl::Status error =
-        SystemError(absl::StrCat("run ", Quoted(command[0])));
-    return missing ? error : absl::FailedPreconditionError(error.message());
-  });
+  execvp(argv[0], argv.data());
+  const bool missing = errno == ENOENT;
+  const absl::Status error =
+      SystemError(absl::StrCat("run ", Quoted(command[0])));
+  return missing ? error : absl::FailedPreconditionError(error.message());
+}
+
+std::optional<int> ShellsExitCode(const absl::Status& error) {
+  constexpr int kCannotExecute = 126;
+  constexpr int kNotFound = 127;
+  if (absl::IsNotFound(error)) return kNotFound;
+  if (absl::IsFailedPrecondition(error)) return kCannotExecute;
+  return std::nullopt;
 }
 
 }  // namespace pcomm::launch

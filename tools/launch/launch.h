@@ -25,9 +25,12 @@
 #define PCOMM_TOOLS_LAUNCH_LAUNCH_H_
 
 #include <functional>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "tools/launch/options.h"
 
@@ -43,6 +46,27 @@ absl::StatusOr<Outcome> Run(const Options& options,
 // or FailedPrecondition if that cannot be executed.
 absl::StatusOr<Outcome> Execute(const Options& options,
                                 const std::vector<std::string>& command);
+
+// What some of a job's ranks execute.
+struct Application {
+  int ranks = 0;
+  std::vector<std::string> command = {};
+  // If not empty, the ranks start there.
+  std::string folder = {};
+  // Set on top of the job's.
+  std::vector<std::pair<std::string, std::string>> environment = {};
+};
+
+// Gives each application the next of the ranks. Their sum replaces
+// `options.ranks`.
+absl::StatusOr<Outcome> ExecuteSeveral(
+    Options options, const std::vector<Application>& applications);
+
+// Replaces this process with `command`, or returns an error as `Execute` does.
+absl::Status Become(const std::vector<std::string>& command);
+
+// Returns the code with which a shell exits on such an error, or else nothing.
+std::optional<int> ShellsExitCode(const absl::Status& error);
 
 }  // namespace pcomm::launch
 

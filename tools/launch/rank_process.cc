@@ -8,9 +8,19 @@
 
 #include <termios.h>
 #include "pcomm/base/errors.h"
+#include "pcomm/base/status_macros.h"
 #include "pcomm/boot/launcher/protocol.h"
 
 namespace pcomm::launch {
+
+absl::Status SetEnvironment(const Variables& variables) {
+  for (const auto& [name, value] : variables) {
+    if (setenv(name.c_str(), value.c_str(), /*replace=*/1) != 0) {
+      return internal::SystemError("set an environment variable");
+    }
+  }
+  return absl::OkStatus();
+}
 
 Inheritance Inheritance::OfThisThread() {
   Inheritance inheritance{};
@@ -48,11 +58,7 @@ absl::Status BecomeRank(const Options& options, const Inheritance& inheritance,
   environment.emplace_back(protocol::kSizeVariable,
                            std::to_string(options.ranks));
   environment.emplace_back(protocol::kSocketVariable, setup.socket_name);
-  for (const auto& [name, value] : environment) {
-    if (setenv(name.c_str(), value.c_str(), /*replace=*/1) != 0) {
-      return internal::SystemError("set an environment variable");
-    }
-  }
+  PCOMM_RETURN_IF_ERROR(SetEnvironment(environment));
 
   setrlimit(RLIMIT_NOFILE, &inheritance.descriptor_limit);
   sigaction(SIGCHLD, &inheritance.on_child_exit, nullptr);

@@ -9,6 +9,8 @@
 #include <csignal>
 #include <functional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -19,6 +21,11 @@ namespace pcomm::launch {
 
 // Returns the rank's exit code, or why it could not start.
 using Program = std::function<absl::StatusOr<int>(int rank)>;
+
+using Variables = std::vector<std::pair<std::string, std::string>>;
+
+// Of two values for one name, the later counts.
+absl::Status SetEnvironment(const Variables& variables);
 
 // What the launcher changes for itself, and ranks get back.
 struct Inheritance {

@@ -16,6 +16,11 @@ _LIBRARY = [
     "//pcomm/codec",
 ]
 
+_WITH_MPI = [
+    "-Wl,--undefined=PMPI_Init",
+    "-Wl,-z,defs",
+]
+
 all_objects(
     name = "objects",
     tags = ["manual"],
@@ -29,4 +34,32 @@ cc_binary(
     linkshared = True,
     tags = ["manual"],
     deps = _LIBRARY,
+)
+
+# Each of these holds an engine of its own, and shows nothing of it.
+[
+    cc_binary(
+        name = name,
+        linkopts = _WITH_MPI + ["-Wl,--version-script=$(location mpi.lds)"],
+        linkshared = True,
+        tags = ["manual"],
+        deps = [
+            "mpi.lds",
+            library,
+        ],
+    )
+    for name, library in {
+        "libmpi.so": "//pcomm/mpi",
+        "libmpi_abi.so": "//pcomm/mpi:with_standard_abi",
+    }.items()
+]
+
+# This is the face on the engine of libpcomm.so, for programs that use both interfaces.
+cc_binary(
+    name = "libpcomm_mpi.so",
+    srcs = [":libpcomm.so"],
+    linkopts = _WITH_MPI,
+    linkshared = True,
+    tags = ["manual"],
+    deps = ["//pcomm/mpi"],
 )

@@ -1,0 +1,56 @@
+# Knows how to start MPI programs on an installation's libraries: mpiexec, and pcomm-mpi under other launchers.
+
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//tools/starlark:merged_library.bzl", "merged_library")
+
+merged_library(
+    name = "mpi",
+    srcs = [
+        "command_line.cc",
+        "installation.cc",
+    ],
+    hdrs = [
+        "command_line.h",
+        "installation.h",
+    ],
+    deps = [
+        "//pcomm/base:errors",
+        "//pcomm/base:status_macros",
+        "//tools/launch",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+[
+    cc_binary(
+        name = name,
+        srcs = [source],
+        deps = [
+            ":mpi",
+            "//pcomm/base:errors",
+            "//pcomm/base:status_macros",
+            "//tools/launch",
+            "@com_google_absl//absl/status",
+            "@com_google_absl//absl/status:statusor",
+            "@com_google_absl//absl/strings:str_format",
+        ],
+    )
+    for name, source in {
+        "mpiexec": "mpiexec.cc",
+        "pcomm-mpi": "pcomm_mpi.cc",
+    }.items()
+]
+
+cc_binary(
+    name = "libredirect.so",
+    srcs = ["redirect.cc"],
+    # The loader runs it apart from the program, and so from a sanitizer's library.
+    copts = ["-fno-sanitize=all"],
+    linkopts = [
+        "-fno-sanitize=all",
+        "-Wl,--as-needed",
+    ],
+    linkshared = True,
+)
