@@ -26,6 +26,12 @@ cc_library(
 )
 
 cc_library(
+    name = "fortran_attributes",
+    textual_hdrs = ["fortran_attributes.h"],
+    visibility = ["//pcomm/mpi/fortran:__pkg__"],
+)
+
+cc_library(
     name = "test_hooks",
     hdrs = ["test_hooks.h"],
     visibility = ["//testing:__pkg__"],
@@ -66,6 +72,7 @@ _SOURCES = [
     "errors.h",
     "exchange.cc",
     "exchange.h",
+    "fortran_attributes.cc",
     "graphs.cc",
     "grids.cc",
     "group.cc",
@@ -100,6 +107,7 @@ _SOURCES = [
 
 _DEPS = [
     ":arithmetic",
+    ":fortran_attributes",
     ":shape",
     ":test_hooks",
     "//pcomm:handles",

@@ -5,8 +5,13 @@
 #define PCOMM_MPI_ATTRIBUTES_H_
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -19,6 +24,28 @@
 #include "pcomm/mpi/process.h"
 
 namespace pcomm::mpi_internal {
+
+// C stores an address, which Fortran reads as an integer. Fortran stores an
+// integer, of which C gets the address.
+class AttributeValue {
+ public:
+  explicit AttributeValue(void* address) : address_(address) {}
+  explicit AttributeValue(MPI_Aint integer)
+      : integer_(std::make_shared<MPI_Aint>(integer)),
+        address_(integer_.get()) {}
+
+  void* ForC() const { return address_; }
+  MPI_Aint ForFortran() const {
+    return integer_ != nullptr ? *integer_ : std::bit_cast<MPI_Aint>(address_);
+  }
+
+ private:
+  // C reads the integer as an int if MPI_ATTR_PUT has stored it.
+  static_assert(std::endian::native == std::endian::little);
+
+  std::shared_ptr<MPI_Aint> integer_;
+  void* address_;
+};
 
 // A key for the attributes of one kind of object.
 struct Keyval final : Object {
@@ -33,16 +60,18 @@ struct Keyval final : Object {
   using Delete = int(typename Owner::Handle, int, void*, void*);
 
   Kind owner = Kind::kComm;
-  // These are a Copy and a Delete of that kind, or null.
-  void (*on_copy)() = nullptr;
-  void (*on_delete)() = nullptr;
-  bool copies_value = false;  // The copy function is MPI_DUP_FN.
-  void* extra_state = nullptr;
+  // These two call the program in its language, and return its code. Each may
+  // be empty. The first sets `copy` if the new object is to have the attribute.
+  std::function<int(int handle, int keyval, const AttributeValue& value,
+                    std::optional<AttributeValue>& copy)>
+      on_copy;
+  std::function<int(int handle, int keyval, const AttributeValue& value)>
+      on_delete;
 };
 
 struct Attribute {
   Ref<Keyval> key;
-  void* value;
+  AttributeValue value;
 };
 
 // The attributes are in the order in which they were set.
@@ -71,14 +100,13 @@ template <typename Owner>
 absl::Status Erase(Owner& owner, const Ref<Keyval>& key) {
   const auto place = PlaceOf(*key, owner.attributes);
   if (place == owner.attributes.end()) return absl::OkStatus();
-  if (auto* const on_delete =
-          reinterpret_cast<Keyval::Delete<Owner>*>(key->on_delete)) {
-    PCOMM_RETURN_IF_ERROR(FromCallback(
-        "delete function",
-        Unlocked([&, handle = HandleOf(owner), keyval = HandleOf(*key),
-                  value = place->value] {
-          return on_delete(handle, keyval, value, key->extra_state);
-        })));
+  if (key->on_delete) {
+    PCOMM_RETURN_IF_ERROR(
+        FromCallback("delete function",
+                     Unlocked([&, handle = HandleOf(owner),
+                               keyval = HandleOf(*key), value = place->value] {
+                       return key->on_delete(IntOf(handle), keyval, value);
+                     })));
   }
   // The function may have changed the list.
   std::erase_if(owner.attributes, [&](const Attribute& each) {
@@ -100,22 +128,17 @@ template <typename Owner>
 absl::Status CopyAttributes(Owner& original, Owner& copy) {
   for (const Attribute& attribute : Attributes(original.attributes)) {
     Keyval& key = *attribute.key;
-    void* value = attribute.value;
-    int is_copied = key.copies_value ? 1 : 0;
-    if (auto* const on_copy =
-            reinterpret_cast<Keyval::Copy<Owner>*>(key.on_copy);
-        on_copy != nullptr && !key.copies_value) {
-      const int code =
-          Unlocked([&, handle = HandleOf(original), keyval = HandleOf(key)] {
-            return on_copy(handle, keyval, key.extra_state, attribute.value,
-                           static_cast<void*>(&value), &is_copied);
-          });
-      if (code != MPI_SUCCESS) {
-        DeleteAttributes(copy).IgnoreError();
-        return FromCallback("copy function", code);
-      }
+    if (!key.on_copy) continue;
+    std::optional<AttributeValue> value;
+    const int code =
+        Unlocked([&, handle = HandleOf(original), keyval = HandleOf(key)] {
+          return key.on_copy(IntOf(handle), keyval, attribute.value, value);
+        });
+    if (code != MPI_SUCCESS) {
+      DeleteAttributes(copy).IgnoreError();
+      return FromCallback("copy function", code);
     }
-    if (is_copied != 0) copy.attributes.push_back({attribute.key, value});
+    if (value) copy.attributes.push_back({attribute.key, *std::move(value)});
   }
   return absl::OkStatus();
 }
@@ -124,12 +147,34 @@ template <typename Owner>
 absl::Status CreateKeyval(Keyval::Copy<Owner>* on_copy,
                           Keyval::Delete<Owner>* on_delete, int& keyval,
                           void* extra_state) {
+  using Handle = typename Owner::Handle;
   const auto key = Make<Keyval>();
   key->owner = Owner::kKind;
-  key->on_copy = reinterpret_cast<void (*)()>(on_copy);
-  key->on_delete = reinterpret_cast<void (*)()>(on_delete);
-  key->copies_value = key->on_copy == reinterpret_cast<void (*)()>(MPI_DUP_FN);
-  key->extra_state = extra_state;
+  if (reinterpret_cast<void (*)()>(on_copy) ==
+      reinterpret_cast<void (*)()>(MPI_DUP_FN)) {
+    key->on_copy = [](int, int, const AttributeValue& value, auto& copy) {
+      copy = value;
+      return MPI_SUCCESS;
+    };
+  } else if (on_copy != nullptr) {
+    key->on_copy = [=](int handle, int key_handle, const AttributeValue& value,
+                       auto& copy) {
+      void* out = value.ForC();
+      int flag = 0;
+      const int code = on_copy(FromInt<Handle>(handle), key_handle, extra_state,
+                               value.ForC(), static_cast<void*>(&out), &flag);
+      // The address of Fortran's integer must keep that integer alive.
+      if (flag != 0) copy = out == value.ForC() ? value : AttributeValue(out);
+      return code;
+    };
+  }
+  if (on_delete != nullptr) {
+    key->on_delete = [=](int handle, int key_handle,
+                         const AttributeValue& value) {
+      return on_delete(FromInt<Handle>(handle), key_handle, value.ForC(),
+                       extra_state);
+    };
+  }
   keyval = Publish(*key);
   return absl::OkStatus();
 }
@@ -150,12 +195,25 @@ absl::Status DeleteAttr(Owner& owner, int keyval) {
 }
 
 template <typename Owner>
-absl::Status SetAttr(Owner& owner, int keyval, void* value) {
+absl::Status StoreAttribute(Owner& owner, int keyval, AttributeValue value) {
   PCOMM_ASSIGN_OR_RETURN(Keyval* const found, FindKeyval<Owner>(keyval));
   const Ref<Keyval> key(*found);
   PCOMM_RETURN_IF_ERROR(Erase(owner, key));
-  owner.attributes.push_back({key, value});
+  owner.attributes.push_back({key, std::move(value)});
   return absl::OkStatus();
+}
+
+// Returns null if the attribute is not set.
+template <typename Owner>
+absl::StatusOr<const AttributeValue*> FindAttribute(Owner& owner, int keyval) {
+  PCOMM_ASSIGN_OR_RETURN(const Keyval* const key, FindKeyval<Owner>(keyval));
+  const auto place = PlaceOf(*key, owner.attributes);
+  return place == owner.attributes.end() ? nullptr : &place->value;
+}
+
+template <typename Owner>
+absl::Status SetAttr(Owner& owner, int keyval, void* value) {
+  return StoreAttribute(owner, keyval, AttributeValue(value));
 }
 
 template <typename Owner>
@@ -164,10 +222,10 @@ absl::Status GetAttr(Owner& owner, int keyval, void* result, int& flag) {
   void* value =
       Owner::kKind == Kind::kComm ? PredefinedAttribute(keyval) : nullptr;
   if (value == nullptr) {
-    PCOMM_ASSIGN_OR_RETURN(const Keyval* const key, FindKeyval<Owner>(keyval));
-    const auto place = PlaceOf(*key, owner.attributes);
-    if (place == owner.attributes.end()) return Return(flag, 0);
-    value = place->value;
+    PCOMM_ASSIGN_OR_RETURN(const AttributeValue* const found,
+                           FindAttribute(owner, keyval));
+    if (found == nullptr) return Return(flag, 0);
+    value = found->ForC();
   }
   *static_cast<void**>(result) = value;
   return Return(flag, 1);

@@ -15,12 +15,12 @@ load("//tools/starlark:merged_library.bzl", "merged_library")
             "messages_test.cc",
             "support.h",
             "topologies_test.cc",
-        ],
+        ] + (["fortran_test.cc"] if name == "mpich_abi" else []),
         deps = [
             library,
             "//pcomm",
             "@com_google_googletest//:gtest",
-        ],
+        ] + (["//pcomm/mpi/fortran"] if name == "mpich_abi" else []),
         alwayslink = True,
     )
     for name, library in {

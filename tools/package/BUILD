@@ -54,6 +54,18 @@ cc_binary(
     }.items()
 ]
 
+# The installation makes this depend on libmpi.so.12.
+cc_binary(
+    name = "libmpifort.so",
+    linkopts = ["-Wl,--version-script=$(location mpifort.lds)"],
+    linkshared = True,
+    tags = ["manual"],
+    deps = [
+        "mpifort.lds",
+        "//pcomm/mpi/fortran",
+    ],
+)
+
 # This is the face on the engine of libpcomm.so, for programs that use both interfaces.
 cc_binary(
     name = "libpcomm_mpi.so",

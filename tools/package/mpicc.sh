@@ -8,6 +8,7 @@ root=${self%/*/*}
 case ${self##*/} in
   mpicc) compiler=${MPICH_CC:-gcc} variable=MPICH_CC option=-cc ;;
   mpicxx) compiler=${MPICH_CXX:-g++} variable=MPICH_CXX option=-cxx ;;
+  mpifort) compiler=${MPICH_FC:-gfortran} variable=MPICH_FC option=-fc ;;
 esac
 
 usage() {
@@ -16,7 +17,7 @@ Usage: ${self##*/} [FLAG...] FILE...
 
 Runs '$compiler' with the flags for pcomm's MPI. It takes that compiler's flags, and these:
 
-  -mpi-abi          Uses the standard ABI of MPI 5.0, and not MPICH's.
+  -mpi-abi          Uses the standard ABI of MPI 5.0, and not MPICH's. It is for C and C++.
   $(printf %-18s "$option=COMPILER")Uses another compiler. So does $variable.
   -show             Prints the command, and does not run it. So do -compile-info and -link-info.
   -showme:compile   Prints the flags that it adds. So do -showme:link, :incdirs and :libdirs.
@@ -41,6 +42,41 @@ show() {
   printf '%s\n' "${words[*]}"
 }
 
+# A compiler reads only the modules of its own version, so each gets a folder. That lies in the installation, or
+# in the user's cache if the installation cannot be written. Prints the folder; takes what the compiler calls itself.
+module_folder() {
+  local home=$root/lib/pcomm/fortran key folder scratch status=0
+  key=$(cat - "$home/mpi.F90" "$root/include/mpif.h" <<<"${command[*]} $1" | cksum)
+  folder=$home/${key%% *}
+  [[ -e $folder/mpi.mod || -w $home ]] || folder=${XDG_CACHE_HOME:-${HOME:-}/.cache}/pcomm/fortran/${key%% *}
+  if [[ ! -e $folder/mpi.mod ]]; then
+    # Several compilations may be here at once, so the file appears only when it is whole.
+    mkdir -p "$folder" && scratch=$(mktemp -d "$folder/XXXXXX") || return
+    "${command[@]}" -fsyntax-only "-I$root/include" "-J$scratch" "$home/mpi.F90" >&2 </dev/null &&
+      mv -f "$scratch/mpi.mod" "$folder/" || status=$?
+    rm -r "$scratch"
+  fi
+  echo "$folder"
+  return "$status"
+}
+
+add_fortran() {
+  local version folder
+  if [[ $library == mpi_abi ]]; then
+    echo "mpifort: the Fortran bindings have only MPICH's ABI; leave out -mpi-abi" >&2
+    exit 2
+  fi
+  libraries=(-lmpifort "${libraries[@]}")
+  version=$("${command[@]}" --version 2>/dev/null) || return 0
+  if folder=$(module_folder "$version"); then
+    includes=("$folder" "${includes[@]}")
+  else
+    echo "mpifort: cannot make the module 'mpi' for '$compiler', so only mpif.h will work" >&2
+  fi
+  # With mpif.h, one subroutine takes buffers of many types. Since version 10, gfortran calls that an error.
+  [[ ! $version =~ ^GNU\ Fortran.*\)\ [1-9][0-9]\. ]] || compile_flags+=(-fallow-argument-mismatch)
+}
+
 include=$root/include library=mpi query='' links=true has_input=false arguments=()
 (($# > 0)) || set -- -help
 for argument; do
@@ -61,9 +97,11 @@ for argument; do
 done
 
 read -ra command <<<"$compiler"
-compile_flags=("-I$include")
-link_flags=("-L$root/lib" "-Wl,-rpath,$root/lib" "-l$library")
-[[ $root != *,* ]] || link_flags=("-L$root/lib" -Xlinker "-rpath=$root/lib" "-l$library")
+includes=("$include") libraries=("-l$library") compile_flags=()
+[[ ${self##*/} != mpifort ]] || add_fortran
+compile_flags+=("${includes[@]/#/-I}")
+link_flags=("-L$root/lib" "-Wl,-rpath,$root/lib" "${libraries[@]}")
+[[ $root != *,* ]] || link_flags=("-L$root/lib" -Xlinker "-rpath=$root/lib" "${libraries[@]}")
 
 command+=("${compile_flags[@]}" "${arguments[@]}")
 # With no input, as in `mpicc -v`, a library would make the compiler link.
@@ -75,7 +113,7 @@ case $query in
   -show | -showme | -compile?info | -link?info) show "${command[@]}" ;;
   -showme:compile | -show-compile-info) show "${compile_flags[@]}" ;;
   -showme:link | -show-link-info) show "${link_flags[@]}" ;;
-  -showme:incdirs) show "$include" ;;
+  -showme:incdirs) show "${includes[@]}" ;;
   -showme:libdirs) show "$root/lib" ;;
   *)
     echo "${self##*/}: there is no query '$query'; see '${self##*/} -help'" >&2

@@ -19,7 +19,7 @@ exports_files(
             name = abi + "_abi",
             hdrs = [abi + "/mpi.h"],
             includes = [abi],
-            visibility = ["//pcomm/mpi:__pkg__"],
+            visibility = ["//pcomm/mpi:__subpackages__"],
         ),
     )
     for abi in [
