@@ -10,6 +10,7 @@
 #include "mpi.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/mpi/datatype.h"
+#include "pcomm/mpi/io/file.h"
 #include "pcomm/mpi/op.h"
 #include "pcomm/mpi/request.h"
 
@@ -18,8 +19,9 @@ namespace {
 
 // The standard names MPI_COMM_SELF for errors that belong to no communicator.
 // Older programs expect MPI_COMM_WORLD, so that counts unless the other has
-// been given a handler.
-Comm& CommForOtherErrors() {
+// been given a handler. Files have a default of their own.
+ErrorScope& ScopeForOtherErrors(std::string_view function) {
+  if (function.starts_with("MPI_File_")) return NullFile();
   return Self().errhandler->is_fatal ? World() : Self();
 }
 
@@ -64,12 +66,11 @@ int Call::Refuse(const char* reason) {
 int Call::Raise(const absl::Status& error) {
   if (Ref<ErrorScope> blamed = TakeBlamed(); blamed.get() != nullptr)
     scope_ = std::move(blamed);
-  ErrorScope& scope = scope_.get() != nullptr ? *scope_ : CommForOtherErrors();
+  ErrorScope& scope =
+      scope_.get() != nullptr ? *scope_ : ScopeForOtherErrors(name_);
   const std::string text = absl::StrCat(name_, ": ", error.message());
   if (scope.errhandler->is_fatal) EndJob(text, 1);
-  const int code = CodeOf(NewError(ClassOf(error), text));
-  scope.InvokeHandler(code);
-  return code;
+  return scope.InvokeHandler(CodeOf(NewError(ClassOf(error), text)));
 }
 
 }  // namespace pcomm::mpi_internal

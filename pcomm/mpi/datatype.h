@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "mpi.h"
 #include "pcomm/mpi/arithmetic.h"
 #include "pcomm/mpi/attributes.h"
@@ -93,6 +94,9 @@ struct Datatype final : Object {
 };
 
 void PredefineDatatypes();
+
+// Calls the constructor of a recipe that has at least one datatype.
+absl::StatusOr<Ref<Datatype>> FollowRecipe(const Recipe& recipe);
 
 // Returns how many basic elements the first bytes of a message of that datatype
 // hold, or nothing if they end within one.

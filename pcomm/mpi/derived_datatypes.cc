@@ -1,6 +1,7 @@
 // This file has the datatype constructors of chapter 5.
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
@@ -226,6 +227,38 @@ absl::StatusOr<Stripes> Distribute(MPI_Count size, int distribution,
   return Stripes{size, coordinate * block, block, ranks * block};
 }
 
+// Gives back the arguments that a Builder has noted, in the same order.
+class RecipeReader {
+ public:
+  explicit RecipeReader(const Recipe& recipe)
+      : is_large_(!recipe.counts.empty()),
+        integers_(recipe.integers.data()),
+        addresses_(recipe.addresses.data()),
+        counts_(recipe.counts.data()) {}
+
+  bool is_large() const { return is_large_; }
+
+  const int* Ints(MPI_Count count) { return Take(integers_, count); }
+  Integers Counts(MPI_Count count) {
+    return is_large_ ? Integers(Take(counts_, count)) : Ints(count);
+  }
+  Integers Offsets(MPI_Count count, Unit unit) {
+    return unit == Unit::kExtents || is_large_ ? Counts(count)
+                                               : Take(addresses_, count);
+  }
+
+ private:
+  template <typename T>
+  static const T* Take(const T*& next, MPI_Count count) {
+    return std::exchange(next, next + count);
+  }
+
+  bool is_large_;
+  const int* integers_;
+  const MPI_Aint* addresses_;
+  const MPI_Count* counts_;
+};
+
 }  // namespace
 
 absl::Status TypeContiguous(MPI_Count count, Datatype& old,
@@ -363,6 +396,88 @@ absl::Status TypeDup(Datatype& old, MPI_Datatype& newtype) {
   copy->is_committed = old.is_committed;
   PCOMM_RETURN_IF_ERROR(CopyAttributes(old, *copy));
   return PublishDatatype(copy, newtype);
+}
+
+namespace {
+
+absl::Status FollowArrayRecipe(const Recipe& recipe, MPI_Datatype& newtype) {
+  RecipeReader next(recipe);
+  Datatype& old = *recipe.datatypes.front();
+  if (recipe.combiner == MPI_COMBINER_SUBARRAY) {
+    const int ndims = *next.Ints(1);
+    const std::array lists = {next.Counts(ndims), next.Counts(ndims),
+                              next.Counts(ndims)};
+    return TypeCreateSubarray(ndims, lists[0], lists[1], lists[2],
+                              *next.Ints(1), old, newtype, next.is_large());
+  }
+  const int* const size_and_rank = next.Ints(2);
+  const int ndims = *next.Ints(1);
+  const Integers gsizes = next.Counts(ndims);
+  const std::array lists = {next.Ints(ndims), next.Ints(ndims),
+                            next.Ints(ndims)};
+  return TypeCreateDarray(size_and_rank[0], size_and_rank[1], ndims, gsizes,
+                          lists[0], lists[1], lists[2], *next.Ints(1), old,
+                          newtype, next.is_large());
+}
+
+// Takes the recipes that begin with a count.
+absl::Status FollowCountedRecipe(const Recipe& recipe, MPI_Datatype& newtype) {
+  RecipeReader next(recipe);
+  Datatype& old = *recipe.datatypes.front();
+  const int combiner = recipe.combiner;
+  const Builder builder(combiner, next.is_large());
+  const MPI_Count count = next.Counts(1)[0];
+  if (combiner == MPI_COMBINER_CONTIGUOUS)
+    return TypeContiguous(count, old, newtype, next.is_large());
+  const Unit unit = combiner == MPI_COMBINER_VECTOR ||
+                            combiner == MPI_COMBINER_INDEXED ||
+                            combiner == MPI_COMBINER_INDEXED_BLOCK
+                        ? Unit::kExtents
+                        : Unit::kBytes;
+  if (combiner == MPI_COMBINER_VECTOR || combiner == MPI_COMBINER_HVECTOR) {
+    const MPI_Count length = next.Counts(1)[0];
+    return MakeVector(builder, count, length, next.Offsets(1, unit)[0], unit,
+                      old, newtype);
+  }
+  if (combiner == MPI_COMBINER_INDEXED_BLOCK ||
+      combiner == MPI_COMBINER_HINDEXED_BLOCK) {
+    const MPI_Count length = next.Counts(1)[0];
+    return MakeIndexed(builder, count, length, next.Offsets(count, unit), unit,
+                       old, newtype);
+  }
+  const Integers lengths = next.Counts(count);
+  const Integers displacements = next.Offsets(count, unit);
+  if (combiner != MPI_COMBINER_STRUCT)
+    return MakeIndexed(builder, count, lengths, displacements, unit, old,
+                       newtype);
+  std::vector<MPI_Datatype> members;
+  members.reserve(count);
+  for (const Ref<Datatype>& member : recipe.datatypes)
+    members.push_back(HandleOf(*member));
+  return TypeCreateStruct(count, lengths, displacements, members.data(),
+                          newtype, next.is_large());
+}
+
+}  // namespace
+
+absl::StatusOr<Ref<Datatype>> FollowRecipe(const Recipe& recipe) {
+  if (recipe.combiner == MPI_COMBINER_DUP) return recipe.datatypes.front();
+  MPI_Datatype handle = MPI_DATATYPE_NULL;
+  if (recipe.combiner == MPI_COMBINER_RESIZED) {
+    RecipeReader next(recipe);
+    const Integers bounds = next.Offsets(2, Unit::kBytes);
+    PCOMM_RETURN_IF_ERROR(TypeCreateResized(*recipe.datatypes.front(),
+                                            bounds[0], bounds[1], handle,
+                                            next.is_large()));
+  } else if (recipe.combiner == MPI_COMBINER_SUBARRAY ||
+             recipe.combiner == MPI_COMBINER_DARRAY) {
+    PCOMM_RETURN_IF_ERROR(FollowArrayRecipe(recipe, handle));
+  } else {
+    PCOMM_RETURN_IF_ERROR(FollowCountedRecipe(recipe, handle));
+  }
+  Ref<Datatype> made(*Find<Datatype>(handle));
+  Retire(*made);
+  return made;
 }
 
 }  // namespace pcomm::mpi_internal

@@ -14,11 +14,12 @@ constinit Immortal<Ref<ErrorScope>> blamed_scope;
 
 }  // namespace
 
-void ErrorScope::InvokeHandler(int code) {
+int ErrorScope::InvokeHandler(int code) {
   const Ref<Errhandler> handler = errhandler;
   if (handler->is_fatal)
     EndJob(TextOf(code).value_or(absl::StrCat("error code ", code)), 1);
   if (handler->function != nullptr) CallProgram(handler->function, code);
+  return code;
 }
 
 void PredefineErrhandlers() {

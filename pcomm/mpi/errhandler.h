@@ -30,20 +30,20 @@ struct Errhandler final : Object {
 
 // An object that handles the errors of the calls on it.
 struct ErrorScope : Object {
-  // Returns unless the handler ends the job.
-  void InvokeHandler(int code);
+  // Returns the code as the handler has left it, unless that ends the job.
+  int InvokeHandler(int code);
 
   // It is never null.
   Ref<Errhandler> errhandler;
 
  private:
-  virtual void CallProgram(void (*function)(), int code) = 0;
+  virtual void CallProgram(void (*function)(), int& code) = 0;
 };
 
 template <typename Owner>
 struct ErrorScopeOf : ErrorScope {
  private:
-  void CallProgram(void (*function)(), int code) final {
+  void CallProgram(void (*function)(), int& code) final {
     typename Owner::Handle handle = HandleOf(static_cast<Owner&>(*this));
     Unlocked([&] {
       reinterpret_cast<Errhandler::Function<Owner>*>(function)(&handle, &code);

@@ -1,10 +1,7 @@
 // This file has the packing of chapter 5, also in the representation
 // "external32".
 
-#include <algorithm>
-#include <array>
 #include <cstddef>
-#include <cstring>
 #include <string_view>
 #include <utility>
 
@@ -16,6 +13,7 @@
 #include "pcomm/mpi/arguments.h"
 #include "pcomm/mpi/data.h"
 #include "pcomm/mpi/datatype.h"
+#include "pcomm/mpi/external32.h"
 
 namespace pcomm::mpi_internal {
 namespace {
@@ -54,71 +52,6 @@ absl::Status CheckRepresentation(std::string_view name) {
                internal::Quoted(name), ", and not 'external32'");
 }
 
-// Outside, a long double has the 128 bits of IEEE 754.
-#ifdef __x86_64__
-using Quadruple = __float128;
-#else
-using Quadruple = long double;
-#endif
-
-template <typename From, typename To>
-void ConvertNumber(std::byte* bytes) {
-  From from = 0;
-  std::memcpy(&from, bytes, sizeof from);
-  const auto to = static_cast<To>(from);
-  std::memcpy(bytes, &to, sizeof to);
-}
-
-// Converts between packed bytes and external ones, which have their most
-// significant byte first.
-class Converter {
- public:
-  enum Direction { kOutward, kInward };
-
-  Converter(Direction direction, std::byte* packed, std::byte* external)
-      : direction_(direction), packed_(packed), external_(external) {}
-
-  void Convert(const Datatype& datatype, MPI_Count count) {
-    if (datatype.is_basic()) {
-      const int parts = datatype.external_form.parts;
-      for (MPI_Count i = 0; i < count * parts; ++i) {
-        ConvertPart(datatype.external_form.encoding, datatype.size() / parts,
-                    datatype.external_size / parts);
-      }
-      return;
-    }
-    for (MPI_Count i = 0; i < count && datatype.size() > 0; ++i) {
-      for (const auto& [copies, part] : datatype.signature)
-        Convert(*part, copies);
-    }
-  }
-
- private:
-  void ConvertPart(ExternalForm::Encoding encoding, size_t size,
-                   size_t external_size) {
-    std::array<std::byte, 16> bytes = {};
-    if (direction_ == kOutward) {
-      std::copy_n(packed_, size, bytes.data());
-      if (encoding == ExternalForm::kLongDouble)
-        ConvertNumber<long double, Quadruple>(bytes.data());
-      std::reverse_copy(bytes.data(), bytes.data() + external_size, external_);
-    } else {
-      if (encoding == ExternalForm::kSigned && *external_ >= std::byte{0x80})
-        bytes.fill(std::byte{0xff});
-      std::reverse_copy(external_, external_ + external_size, bytes.data());
-      if (encoding == ExternalForm::kLongDouble)
-        ConvertNumber<Quadruple, long double>(bytes.data());
-      std::copy_n(bytes.data(), size, packed_);
-    }
-    packed_ += size;
-    external_ += external_size;
-  }
-
-  Direction direction_;
-  std::byte* packed_;
-  std::byte* external_;
-};
-
 }  // namespace
 
 template <typename Position>
@@ -154,13 +87,10 @@ absl::Status PackExternal(std::string_view datarep, const void* inbuf,
                           MPI_Count outsize, Position& position) {
   PCOMM_RETURN_IF_ERROR(CheckRepresentation(datarep));
   PCOMM_ASSIGN_OR_RETURN(const Data data, DataOf(inbuf, incount, datatype));
-  PCOMM_ASSIGN_OR_RETURN(const Data packed, data.PackedCopy());
-  PCOMM_ASSIGN_OR_RETURN(
-      std::byte* const external,
-      TakePlace(outbuf, outsize, position, incount * datatype.external_size));
-  Converter(Converter::kOutward, packed.address, external)
-      .Convert(datatype, incount);
-  return absl::OkStatus();
+  const MPI_Count size = incount * datatype.external_size;
+  PCOMM_ASSIGN_OR_RETURN(std::byte* const external,
+                         TakePlace(outbuf, outsize, position, size));
+  return ToExternal(data, datatype, {external, static_cast<size_t>(size)});
 }
 
 template <typename Position>
@@ -169,14 +99,11 @@ absl::Status UnpackExternal(std::string_view datarep, const void* inbuf,
                             MPI_Count outcount, Datatype& datatype) {
   PCOMM_RETURN_IF_ERROR(CheckRepresentation(datarep));
   PCOMM_ASSIGN_OR_RETURN(const Data data, DataOf(outbuf, outcount, datatype));
-  PCOMM_ASSIGN_OR_RETURN(const Data packed, Data::Allocate(data.size));
-  PCOMM_ASSIGN_OR_RETURN(
-      std::byte* const external,
-      TakePlace(inbuf, insize, position, outcount * datatype.external_size));
-  Converter(Converter::kInward, packed.address, external)
-      .Convert(datatype, outcount);
-  data.UnpackFrom(packed.address);
-  return absl::OkStatus();
+  const MPI_Count size = outcount * datatype.external_size;
+  PCOMM_ASSIGN_OR_RETURN(std::byte* const external,
+                         TakePlace(inbuf, insize, position, size));
+  return FromExternal({external, static_cast<size_t>(size)}, datatype, data)
+      .status();
 }
 
 template <typename Size>

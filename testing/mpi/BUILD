@@ -12,6 +12,7 @@ load("//tools/starlark:merged_library.bzl", "merged_library")
             "communicators_test.cc",
             "datatypes_test.cc",
             "environment_test.cc",
+            "files_test.cc",
             "messages_test.cc",
             "support.h",
             "topologies_test.cc",
