@@ -5,9 +5,11 @@ load("//tools/starlark:merged_library.bzl", "merged_library")
 merged_library(
     name = "core",
     srcs = [
+        "await.cc",
         "board.cc",
         "condition.cc",
         "group.cc",
+        "host_memory.cc",
         "job.cc",
         "named_call.cc",
         "probe.cc",
@@ -25,10 +27,12 @@ merged_library(
         "watcher.cc",
     ],
     hdrs = [
+        "await.h",
         "board.h",
         "condition.h",
         "group.h",
         "handle.h",
+        "host_memory.h",
         "job.h",
         "match_pattern.h",
         "named_call.h",
@@ -54,6 +58,7 @@ merged_library(
         "//pcomm/mpi:__pkg__",
         "//pcomm/multicast:__pkg__",
         "//pcomm/recovery:__pkg__",
+        "//pcomm/window:__pkg__",
         "//testing/programs:__pkg__",
         "//testing/sim:__pkg__",
     ],

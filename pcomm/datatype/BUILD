@@ -29,6 +29,7 @@ merged_library(
         "//pcomm/p2p:__pkg__",
         "//pcomm/recovery:__pkg__",
         "//pcomm/reduction:__pkg__",
+        "//pcomm/window:__pkg__",
     ],
     deps = [
         "//pcomm/base:assertion",

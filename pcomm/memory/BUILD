@@ -32,6 +32,7 @@ merged_library(
         "//pcomm/recovery:__pkg__",
         "//pcomm/runtime:__pkg__",
         "//pcomm/shm:__pkg__",
+        "//pcomm/window:__pkg__",
         "//testing/sim:__pkg__",
     ],
     deps = [

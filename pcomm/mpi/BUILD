@@ -124,6 +124,7 @@ _DEPS = [
     "//pcomm/datatype",
     "//pcomm/memory",
     "//pcomm/progress",
+    "//pcomm/window",
     "@com_google_absl//absl/base:core_headers",
     "@com_google_absl//absl/container:fixed_array",
     "@com_google_absl//absl/container:flat_hash_map",

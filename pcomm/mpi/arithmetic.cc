@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <deque>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -90,10 +91,20 @@ Arithmetic DescribePairs() {
   return arithmetic;
 }
 
+std::deque<Arithmetic>& AllArithmetics() {
+  static auto* const all = new std::deque<Arithmetic>();
+  return *all;
+}
+
+const Arithmetic* Register(Arithmetic arithmetic) {
+  arithmetic.serial = AllArithmetics().size();
+  return &AllArithmetics().emplace_back(arithmetic);
+}
+
 // Calls `describe` with a value of the first type that has this size.
 template <typename T, typename... Others, typename Function>
 const Arithmetic* OfSize(size_t size, Function describe) {
-  if (sizeof(T) == size) return new Arithmetic(describe(T()));
+  if (sizeof(T) == size) return Register(describe(T()));
   if constexpr (sizeof...(Others) > 0) return OfSize<Others...>(size, describe);
   return nullptr;
 }
@@ -128,6 +139,10 @@ const Arithmetic* ArithmeticOfPairs(Numbers value, size_t size,
   return value == Numbers::kReal
              ? OfSize<float, double, long double>(size, describe)
              : OfSize<int16_t, int32_t, int64_t>(size, describe);
+}
+
+const Arithmetic* ArithmeticWithSerial(size_t serial) {
+  return serial < AllArithmetics().size() ? &AllArithmetics()[serial] : nullptr;
 }
 
 }  // namespace pcomm::mpi_internal

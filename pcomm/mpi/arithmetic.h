@@ -34,6 +34,8 @@ struct Arithmetic {
   const internal::ElementType* element;
   // The reducer of an operation that is not defined for them has no function.
   std::array<collective_internal::Reducer, kOperations> reducers;
+  // This is the same on all ranks, since they make theirs in one order.
+  size_t serial = 0;
 };
 
 enum class Numbers { kSigned, kUnsigned, kLogical, kByte, kReal, kComplex };
@@ -45,6 +47,10 @@ const Arithmetic* ArithmeticOf(Numbers numbers, size_t size);
 // an int or has the value's type.
 const Arithmetic* ArithmeticOfPairs(Numbers value, size_t size,
                                     bool has_int_location);
+
+// Returns null if there is no such. It needs no lock once the datatypes are
+// predefined.
+const Arithmetic* ArithmeticWithSerial(size_t serial);
 
 }  // namespace pcomm::mpi_internal
 

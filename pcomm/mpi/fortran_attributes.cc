@@ -11,6 +11,7 @@
 #include "pcomm/mpi/comm.h"
 #include "pcomm/mpi/datatype.h"
 #include "pcomm/mpi/object.h"
+#include "pcomm/mpi/one_sided/win.h"
 
 namespace pcomm::mpi_internal {
 namespace {
@@ -47,7 +48,7 @@ void AdoptSubroutines(const FortranKeyval& arguments, Keyval& key) {
 // Calls `function` with the std::type_identity of that kind of object.
 template <typename Function>
 int WithOwnerType(OwnerKind kind, Function function) {
-  if (kind == OwnerKind::kWin) return MPI_ERR_UNSUPPORTED_OPERATION;
+  if (kind == OwnerKind::kWin) return function(std::type_identity<Win>());
   if (kind == OwnerKind::kType) return function(std::type_identity<Datatype>());
   return function(std::type_identity<Comm>());
 }

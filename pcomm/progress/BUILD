@@ -31,6 +31,7 @@ merged_library(
         "//pcomm/p2p:__pkg__",
         "//pcomm/recovery:__pkg__",
         "//pcomm/runtime:__pkg__",
+        "//pcomm/window:__pkg__",
     ],
     deps = [
         "//pcomm/base:assertion",

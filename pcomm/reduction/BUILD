@@ -32,6 +32,7 @@ cc_library(
         "//pcomm/collective:__pkg__",
         "//pcomm/halo:__pkg__",
         "//pcomm/mpi:__pkg__",
+        "//pcomm/window:__pkg__",
     ],
     deps = [
         ":half",

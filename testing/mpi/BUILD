@@ -16,10 +16,12 @@ load("//tools/starlark:merged_library.bzl", "merged_library")
             "messages_test.cc",
             "support.h",
             "topologies_test.cc",
+            "windows_test.cc",
         ] + (["fortran_test.cc"] if name == "mpich_abi" else []),
         deps = [
             library,
             "//pcomm",
+            "//testing",
             "@com_google_googletest//:gtest",
         ] + (["//pcomm/mpi/fortran"] if name == "mpich_abi" else []),
         alwayslink = True,
