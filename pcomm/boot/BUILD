@@ -39,6 +39,7 @@ merged_library(
         "//pcomm/base:system_limits",
         "//pcomm/base:wire",
         "//pcomm/boot/launcher:client",
+        "//pcomm/boot/pmi",
         "//pcomm/boot/pmix",
         "//pcomm/boot/rendezvous",
         "@com_google_absl//absl/container:inlined_vector",

@@ -47,6 +47,7 @@ Heritage ClaimLaunchersVariables() {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   return {.own_launcher = Claim({"PCOMM_LAUNCHER", "PCOMM_RANK"}),
+          .pmi = Claim({"PMI_FD", "PMI_RANK", "PMI_SIZE"}),
           .pmix = Claim({"PMIX_NAMESPACE", "PMIX_RANK"}),
           .variables =
               Claim({"RANK", "WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT",

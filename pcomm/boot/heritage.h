@@ -12,9 +12,10 @@ namespace pcomm::internal {
 
 // Says which launchers' variables an ancestor of this process has claimed.
 struct Heritage {
-  bool any() const { return own_launcher || pmix || variables; }
+  bool any() const { return own_launcher || pmi || pmix || variables; }
 
   bool own_launcher = false;
+  bool pmi = false;
   bool pmix = false;
   bool variables = false;  // These are RANK, WORLD_SIZE and their kin.
 };

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstdlib>
 #include <optional>
 #include <string_view>
@@ -15,6 +16,7 @@
 #include "pcomm/base/status_macros.h"
 #include "pcomm/boot/heritage.h"
 #include "pcomm/boot/launcher/client.h"
+#include "pcomm/boot/pmi/pmi.h"
 #include "pcomm/boot/pmix/pmix.h"
 #include "pcomm/boot/rendezvous/rendezvous.h"
 
@@ -87,6 +89,16 @@ absl::StatusOr<Bootstrap> BootstrapFromVariables(const Settings& settings) {
   return rendezvous::Begin(plan, settings.join_timeout);
 }
 
+absl::StatusOr<Bootstrap> BootstrapFromPmiVariables(const Settings& settings) {
+  PmiPlace place;
+  PCOMM_ASSIGN_OR_RETURN(place.socket, NumberIn("PMI_FD", 0, INT_MAX));
+  PCOMM_ASSIGN_OR_RETURN(place.size, NumberIn("PMI_SIZE", 1, INT_MAX));
+  PCOMM_ASSIGN_OR_RETURN(place.rank, NumberIn("PMI_RANK", 0, place.size - 1));
+  // A job of one needs no socket, and its MPI library may have closed that.
+  if (place.size == 1) return Alone();
+  return BootstrapFromPmi(place, settings.join_timeout);
+}
+
 // A task of mpirun or srun may start workers of its own, as torchrun does. They
 // inherit its PMIx rank, and are told their real one by variables. Variables
 // that count no more ranks than the launcher has tasks were set further out.
@@ -94,7 +106,7 @@ bool IsWorkerOfATask() {
   if (IsSet("TORCHELASTIC_RUN_ID")) return true;
   int tasks = 1;
   for (const char* variable :
-       {"OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+       {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
     if (int size = 0; absl::SimpleAtoi(ValueOf(variable), &size)) {
       tasks = size;
       break;
@@ -107,12 +119,18 @@ bool IsWorkerOfATask() {
 
 // Its ranks would each take themselves for a whole job, and nobody would know.
 absl::Status CheckForUnknownLauncher() {
+  if (IsSet("PMI_PORT") && IsSet("PMI_ID")) {
+    return absl::FailedPreconditionError(
+        "the launcher offers PMI_PORT, but pcomm needs PMI_FD; start it "
+        "without -pmi-port");
+  }
   for (const char* variable :
        {"SLURM_STEP_NUM_TASKS", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE"}) {
     if (int size = 0; absl::SimpleAtoi(ValueOf(variable), &size) && size > 1) {
       return absl::FailedPreconditionError(absl::StrCat(
           variable, " says that this is one of ", size,
-          " ranks, but their launcher offers no PMIx; use `srun --mpi=pmix`, "
+          " ranks, but their launcher offers no PMIx or PMI_FD; use `srun "
+          "--mpi=pmix`, "
           "pass a Bootstrap, or set RANK, WORLD_SIZE and MASTER_ADDR (RANK=0 "
           "WORLD_SIZE=1 for a job of one)"));
     }
@@ -129,6 +147,11 @@ absl::StatusOr<Bootstrap> BootstrapFromStarter(const Settings& settings) {
                            BootstrapFromLauncher(settings.join_timeout));
     if (launched) return *std::move(launched);
   }
+  // Either mpirun may run under srun, whose variables its ranks then have too.
+  if (!inherited.pmi && IsSet("PMI_FD") && !IsSet("OMPI_COMM_WORLD_SIZE") &&
+      !IsWorkerOfATask()) {
+    return BootstrapFromPmiVariables(settings);
+  }
   if (!inherited.pmix && IsSet("PMIX_NAMESPACE") && IsSet("PMIX_RANK") &&
       !IsWorkerOfATask()) {
     return BootstrapFromPmix(PmixLibraryFor(settings), settings.join_timeout);
@@ -140,6 +163,17 @@ absl::StatusOr<Bootstrap> BootstrapFromStarter(const Settings& settings) {
   }
   if (!inherited.any()) PCOMM_RETURN_IF_ERROR(CheckForUnknownLauncher());
   return Alone();
+}
+
+int ApplicationNumber() {
+  return PmiApplicationNumber().value_or(
+      NumberIn("PCOMM_APPNUM", 0, INT_MAX).value_or(0));
+}
+
+void AnnounceAbort(int exit_code) {
+  if (!ClaimLaunchersVariables().own_launcher)
+    AnnounceAbortToLauncher().IgnoreError();
+  AbortThroughPmi(exit_code);
 }
 
 std::string PmixLibraryFor(const Settings& settings) {

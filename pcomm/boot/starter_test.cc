@@ -441,5 +441,36 @@ TEST(StarterTest, WorkersThatOutnumberTheTasksDoNotClaimTheirTasksPmixRank) {
   });
 }
 
+// Makes this rank 0 of two under a PMI launcher, whose end it returns.
+Descriptor UnderPmiLauncher() {
+  int ends[2] = {};
+  EXPECT_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+  setenv("PMI_FD", std::to_string(ends[0]).c_str(), 1);
+  setenv("PMI_RANK", "0", 1);
+  setenv("PMI_SIZE", "2", 1);
+  return Descriptor(ends[1]);
+}
+
+// tools/deployments joins through the real one.
+TEST(StarterTest, APmiLauncherThatRefusesOrEndsOrIsSilentIsAnError) {
+  OnProcesses(3, 1, [](int index, const Barrier&) {
+    const Descriptor launcher = UnderPmiLauncher();
+    if (index == 0) {
+      constexpr std::string_view kRefusal = "cmd=response_to_init rc=-1\n";
+      send(launcher.get(), kRefusal.data(), kRefusal.size(), 0);
+      EXPECT_FAILS(Job::Join(), kUnavailable, "answered", "rc=-1");
+    } else if (index == 1) {
+      shutdown(launcher.get(), SHUT_WR);
+      EXPECT_FAILS(Job::Join(), kUnavailable, "lost the PMI launcher");
+    } else {
+      EXPECT_FAILS(Job::Join({.join_timeout = absl::Milliseconds(50)}),
+                   kDeadlineExceeded, "the limit is 50ms");
+    }
+    EXPECT_EQ(Hear(launcher, "\n"),
+              "cmd=init pmi_version=1 pmi_subversion=1\n");
+    EXPECT_FALSE(Job::Join().ok());
+  });
+}
+
 }  // namespace
 }  // namespace pcomm::internal

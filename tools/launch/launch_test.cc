@@ -134,6 +134,16 @@ TEST(LaunchTest, ADeathBySignalWithinTheGraceIsTheCause) {
             "ranks\n");
 }
 
+TEST(LaunchTest, AnAnnouncedAbortIsTheCauseThoughAnotherRankExitsFirst) {
+  const auto result =
+      Launcher({.ranks = 2, .cause_grace = kNever}, [](int rank) {
+        AwaitEndOf(0);
+        if (rank == 0) return 1;
+        return internal::AnnounceAbortToLauncher().ok() ? 42 : 2;
+      }).Finish();
+  EXPECT_EQ(result.exit_code, 42);
+}
+
 TEST(LaunchTest, KeepGoingLetsTheSurvivorsFinish) {
   const auto outcome =
       launch::Run({.ranks = 3, .keep_going = true}, [](int rank) {

@@ -263,7 +263,9 @@ void Supervisor::Judge() {
   if (casualties_.empty()) return;
   judge_at_ = std::min(judge_at_, Now() + options_.cause_grace);
   const auto original =
-      std::ranges::find(casualties_, true, &Casualty::is_original);
+      std::ranges::find_if(casualties_, [&](const Casualty& each) {
+        return each.is_original || server_->aborted(each.failure.rank);
+      });
   if (original != casualties_.end()) {
     std::rotate(casualties_.begin(), original, original + 1);
   } else if (running_ > 0 && Now() < judge_at_) {

@@ -84,4 +84,17 @@ absl::StatusOr<std::optional<Bootstrap>> BootstrapFromLauncher(
                    }};
 }
 
+absl::Status AnnounceAbortToLauncher() {
+  const char* name = std::getenv(launcher::kSocketVariable);
+  if (name == nullptr || *name == '\0') return absl::OkStatus();
+  PCOMM_ASSIGN_OR_RETURN(const int rank,
+                         NumberFromEnvironment(launcher::kRankVariable));
+  PCOMM_ASSIGN_OR_RETURN(Descriptor socket,
+                         Connect(name, JoinDeadline(absl::Seconds(1))));
+  RecordSocket records(launcher::kMaxOverhead, std::move(socket));
+  records.Queue(
+      ToWire(launcher::Request(launcher::Abort{static_cast<uint32_t>(rank)})));
+  return records.Write();
+}
+
 }  // namespace pcomm::internal

@@ -19,6 +19,9 @@ namespace pcomm::internal {
 absl::StatusOr<std::optional<Bootstrap>> BootstrapFromLauncher(
     absl::Duration join_timeout);
 
+// Sends that launcher an Abort, if there is one.
+absl::Status AnnounceAbortToLauncher();
+
 }  // namespace pcomm::internal
 
 #endif  // PCOMM_BOOT_LAUNCHER_CLIENT_H_

@@ -48,7 +48,14 @@ struct GiveUp {
   static auto Fields(auto&) { return std::tie(); }
 };
 
-using Request = std::variant<Hello, Share, GiveUp>;
+// The rank is about to exit on purpose. This has a connection of its own, and
+// gets no answer.
+struct Abort {
+  uint32_t rank;
+  static auto Fields(auto& s) { return std::tie(s.rank); }
+};
+
+using Request = std::variant<Hello, Share, GiveUp, Abort>;
 
 struct Refusal {
   absl::StatusCode code;

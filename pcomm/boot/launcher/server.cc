@@ -74,6 +74,10 @@ bool Server::Handle(Connection& connection, std::string_view record) {
   if (const auto* hello = std::get_if<Hello>(&*request)) {
     return !connection.rank.has_value() && Admit(connection, *hello);
   }
+  if (const auto* abort = std::get_if<Abort>(&*request)) {
+    if (abort->rank < ranks_.size()) ranks_[abort->rank].aborted = true;
+    return false;
+  }
   // After a refused Hello the connection stays, so that the rank reads why.
   if (!connection.rank.has_value()) {
     return connection.records.bytes_queued() > 0;

@@ -35,11 +35,15 @@ class Server {
   // beginning.
   bool deserted(int rank) const { return ranks_[rank].deserted; }
 
+  // Returns whether the rank has sent an Abort.
+  bool aborted(int rank) const { return ranks_[rank].aborted; }
+
  private:
   struct RankState {
     int joins_begun = 0;
     std::optional<std::string> end;
     bool deserted = false;
+    bool aborted = false;
   };
 
   struct Connection {
