@@ -120,6 +120,8 @@ const Arithmetic* ArithmeticOf(Numbers numbers, size_t size) {
       return OfSize<int8_t, int16_t, int32_t, int64_t>(size, describe);
     case Numbers::kReal:
       return OfSize<Float16, float, double, long double>(size, describe);
+    case Numbers::kBrainFloat:
+      return OfSize<BFloat16>(size, describe);
     case Numbers::kComplex:
       return OfSize<std::complex<float>, std::complex<double>,
                     std::complex<long double>>(size, describe);

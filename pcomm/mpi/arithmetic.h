@@ -38,7 +38,15 @@ struct Arithmetic {
   size_t serial = 0;
 };
 
-enum class Numbers { kSigned, kUnsigned, kLogical, kByte, kReal, kComplex };
+enum class Numbers {
+  kSigned,
+  kUnsigned,
+  kLogical,
+  kByte,
+  kReal,
+  kBrainFloat,
+  kComplex
+};
 
 // Returns null if pcomm cannot compute with numbers of that size.
 const Arithmetic* ArithmeticOf(Numbers numbers, size_t size);

@@ -319,9 +319,13 @@ absl::Status CommSplit(Comm& comm, int color, int key, MPI_Comm& newcomm) {
   return absl::OkStatus();
 }
 
-// A host is the only part of the hardware that pcomm knows of.
-absl::Status CommSplitType(Comm& comm, int split_type, int key,
-                           const Info* info, MPI_Comm& newcomm) {
+// A host is the only part of the hardware that pcomm knows of. An unguided
+// split says so in the program's info.
+absl::Status CommSplitType(Comm& comm, int split_type, int key, MPI_Info hints,
+                           MPI_Comm& newcomm) {
+  constexpr std::string_view kResourceKey = "mpi_hw_resource_type";
+  constexpr std::string_view kHost = "mpi_shared_memory";
+  Info* const info = Find<Info>(hints);
   const bool is_guided = split_type == MPI_COMM_TYPE_HW_GUIDED ||
                          split_type == MPI_COMM_TYPE_RESOURCE_GUIDED;
   if (!is_guided && split_type != MPI_COMM_TYPE_SHARED &&
@@ -332,13 +336,17 @@ absl::Status CommSplitType(Comm& comm, int split_type, int key,
                          HostsOf(comm.core.get()));
   const int host = hosts[comm.first_local + comm.rank];
   const std::string* const resource =
-      info == nullptr ? nullptr : info->ValueOf("mpi_hw_resource_type");
+      info == nullptr ? nullptr : info->ValueOf(kResourceKey);
   const bool by_host =
       split_type == MPI_COMM_TYPE_SHARED ||
-      (is_guided && resource != nullptr && *resource == "mpi_shared_memory") ||
+      (is_guided && resource != nullptr && *resource == kHost) ||
       (split_type == MPI_COMM_TYPE_HW_UNGUIDED &&
        std::ranges::count(hosts, host) < std::ssize(hosts));
-  return CommSplit(comm, by_host ? host : MPI_UNDEFINED, key, newcomm);
+  PCOMM_RETURN_IF_ERROR(
+      CommSplit(comm, by_host ? host : MPI_UNDEFINED, key, newcomm));
+  if (split_type == MPI_COMM_TYPE_HW_UNGUIDED && by_host && info != nullptr)
+    info->Set(kResourceKey, kHost);
+  return absl::OkStatus();
 }
 
 absl::Status CommCreate(Comm& comm, Group& group, MPI_Comm& newcomm) {

@@ -20,6 +20,7 @@
 #include "mpi.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/boot/starter.h"
 #include "pcomm/mpi/arguments.h"
 #include "pcomm/mpi/attributes.h"
 #include "pcomm/mpi/call.h"
@@ -107,6 +108,14 @@ absl::Status EndTest() {
   return status;
 }
 
+void SayLastWords(std::string_view words) {
+  const std::string rank = ThisProcess().stage == Stage::kNew
+                               ? ""
+                               : absl::StrCat("rank ", World().rank, ": ");
+  absl::FPrintF(stderr, "pcomm: %s%s\n", rank, words);
+  std::fflush(nullptr);
+}
+
 [[gnu::constructor]] void OfferTestHooks() {
   test_hooks = {BeginTest, EndTest};
 }
@@ -114,11 +123,7 @@ absl::Status EndTest() {
 }  // namespace
 
 void EndJob(std::string_view why, int exit_code) {
-  const std::string rank = ThisProcess().stage == Stage::kNew
-                               ? ""
-                               : absl::StrCat("rank ", World().rank, ": ");
-  absl::FPrintF(stderr, "pcomm: %s%s\n", rank, why);
-  std::fflush(nullptr);
+  SayLastWords(why);
   // The program's exit handlers might call MPI, and wait for the other ranks.
   _exit(exit_code);
 }
@@ -129,7 +134,7 @@ int* PredefinedAttribute(int keyval) {
        {MPI_HOST, MPI_PROC_NULL},
        {MPI_IO, MPI_ANY_SOURCE},
        {MPI_WTIME_IS_GLOBAL, 0},
-       {MPI_APPNUM, 0},
+       {MPI_APPNUM, internal::ApplicationNumber()},
        {MPI_UNIVERSE_SIZE, World().size}}};
   if (keyval == MPI_LASTUSEDCODE) return &LastUsedCode();
   const auto found =
@@ -182,9 +187,12 @@ absl::Status Finalized(int& flag) {
 }
 
 absl::Status Abort(int errorcode) {
+  SayLastWords(
+      absl::StrCat("MPI_Abort was called with error code ", errorcode));
   // An exit code of 0 would not make the launcher end the other ranks.
-  EndJob(absl::StrCat("MPI_Abort was called with error code ", errorcode),
-         errorcode % 256 == 0 ? 1 : errorcode);
+  const int exit_code = errorcode % 256 == 0 ? 1 : errorcode;
+  internal::AnnounceAbort(exit_code);
+  _exit(exit_code);
 }
 
 absl::Status QueryThread(int& provided) {
@@ -210,6 +218,19 @@ absl::Status AbiGetVersion(int& abi_major, int& abi_minor) {
   abi_major = -1;
   return Return(abi_minor, -1);
 #endif
+}
+
+absl::Status AbiGetInfo(MPI_Info& info) {
+  info = PublishInfo({{"mpi_aint_size", absl::StrCat(sizeof(MPI_Aint))},
+                      {"mpi_count_size", absl::StrCat(sizeof(MPI_Count))},
+                      {"mpi_offset_size", absl::StrCat(sizeof(MPI_Offset))}});
+  return absl::OkStatus();
+}
+
+// The standard ABI's library has no Fortran bindings to tell of.
+absl::Status AbiGetFortranInfo(MPI_Info& info) {
+  info = MPI_INFO_NULL;
+  return absl::OkStatus();
 }
 
 absl::Status GetLibraryVersion(char* version, int& resultlen) {

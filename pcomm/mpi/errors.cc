@@ -143,6 +143,12 @@ absl::StatusOr<AddedCode*> FindAdded(int code) {
   return Error(MPI_ERR_ARG, "the program has added no error code ", code);
 }
 
+absl::Status CheckHasNoText(int code, const AddedCode& added) {
+  if (added.text.empty()) return absl::OkStatus();
+  return Error(MPI_ERR_ARG, code,
+               " still has a text; call MPI_Remove_error_string first");
+}
+
 }  // namespace
 
 absl::Status NewError(int error_class, std::string_view text) {
@@ -265,6 +271,7 @@ absl::Status RemoveErrorCode(int errorcode) {
   if (added->error_class == errorcode)
     return Error(MPI_ERR_ARG, errorcode,
                  " is a class; call MPI_Remove_error_class");
+  PCOMM_RETURN_IF_ERROR(CheckHasNoText(errorcode, *added));
   Texts().added.erase(errorcode);
   return absl::OkStatus();
 }
@@ -274,6 +281,7 @@ absl::Status RemoveErrorClass(int errorclass) {
   if (added->error_class != errorclass)
     return Error(MPI_ERR_ARG, errorclass,
                  " is a code; call MPI_Remove_error_code");
+  PCOMM_RETURN_IF_ERROR(CheckHasNoText(errorclass, *added));
   int last_class = MPI_ERR_LASTCODE;
   for (const auto& [code, each] : Texts().added) {
     if (code == errorclass) continue;

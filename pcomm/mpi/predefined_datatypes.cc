@@ -189,6 +189,10 @@ void PredefineDatatypes() {
   InstallBasic({PCOMM_NAMED(MPI_CXX_LONG_DOUBLE_COMPLEX), 32, kComplex},
                /*is_long_double=*/true);
   for (const Pair& pair : Pairs()) InstallPair(pair);
+#ifdef MPIX_C_FLOAT16
+  InstallBasic({PCOMM_NAMED(MPIX_C_FLOAT16), 2, kReal});
+  InstallBasic({PCOMM_NAMED(MPIX_BFLOAT16), 2, kBrainFloat});
+#endif
 #ifdef MPI_LB
   Shape lower;
   Shape upper;

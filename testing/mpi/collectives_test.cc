@@ -4,6 +4,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "mpi.h"
+#include "pcomm/float16.h"
 #include "testing/mpi/support.h"
 
 namespace pcomm::mpi_test {
@@ -184,6 +185,19 @@ TEST(CollectivesTest, ABadArgumentLeavesTheCommunicatorUsable) {
       MPI_SUCCESS);
   EXPECT_EQ(out[0], SizeOf());
 }
+
+#ifdef MPIX_C_FLOAT16
+TEST(CollectivesTest, MpichsNumbersOfSixteenBitsAreSummed) {
+  Float16 half(1.5F);
+  BFloat16 brain(1.5F);
+  MPI_Allreduce(MPI_IN_PLACE, &half, 1, MPIX_C_FLOAT16, MPI_SUM,
+                MPI_COMM_WORLD);
+  MPI_Allreduce(MPI_IN_PLACE, &brain, 1, MPIX_BFLOAT16, MPI_SUM,
+                MPI_COMM_WORLD);
+  EXPECT_EQ(static_cast<float>(half), 1.5 * SizeOf());
+  EXPECT_EQ(static_cast<float>(brain), 1.5 * SizeOf());
+}
+#endif
 
 }  // namespace
 }  // namespace pcomm::mpi_test

@@ -10,6 +10,14 @@ namespace {
 
 using ::testing::HasSubstr;
 
+// Returns an empty text if the key is not set.
+std::string ValueIn(MPI_Info info, const char* key) {
+  char value[MPI_MAX_INFO_VAL + 1] = "";
+  int flag = 0;
+  MPI_Info_get(info, key, MPI_MAX_INFO_VAL, value, &flag);
+  return value;
+}
+
 TEST(EnvironmentTest, ATestMayInitializeAndFinalizeButNeedNot) {
   ReturnErrors();
   EXPECT_EQ(MPI_Init(nullptr, nullptr), MPI_SUCCESS);
@@ -79,6 +87,56 @@ TEST(EnvironmentTest, AnInfoValueIsCutToItsBuffer) {
   EXPECT_STREQ(value, "va");
   EXPECT_EQ(length, 6);
   MPI_Info_free(&info);
+}
+
+TEST(EnvironmentTest, TheToolsInterfaceIsRefusedWithoutTheErrorHandler) {
+  int number = 0;
+  EXPECT_EQ(MPI_T_init_thread(MPI_THREAD_SINGLE, &number),
+            MPI_ERR_UNSUPPORTED_OPERATION);
+  EXPECT_EQ(MPI_T_pvar_start(MPI_T_PVAR_SESSION_NULL, MPI_T_PVAR_ALL_HANDLES),
+            MPI_ERR_UNSUPPORTED_OPERATION);
+}
+
+TEST(EnvironmentTest, TheAbiTellsTheSizesOfItsIntegers) {
+  MPI_Info info = MPI_INFO_NULL;
+  MPI_Abi_get_info(&info);
+  EXPECT_EQ(ValueIn(info, "mpi_count_size"), "8");
+  MPI_Info_free(&info);
+}
+
+TEST(EnvironmentTest, AnUnguidedSplitNamesTheResourceThatRepeatsIt) {
+  MPI_Info info = MPI_INFO_NULL;
+  MPI_Info_create(&info);
+  MPI_Comm unguided = MPI_COMM_NULL;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_HW_UNGUIDED, 0, info,
+                      &unguided);
+  MPI_Comm guided = MPI_COMM_NULL;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_HW_GUIDED, 0, info,
+                      &guided);
+  MPI_Info_free(&info);
+  // On one host there is no smaller part.
+  ASSERT_EQ(guided == MPI_COMM_NULL, unguided == MPI_COMM_NULL);
+  if (guided == MPI_COMM_NULL) return;
+  EXPECT_LT(SizeOf(unguided), SizeOf());
+  EXPECT_EQ(SizeOf(guided), SizeOf(unguided));
+  MPI_Comm_free(&guided);
+  MPI_Comm_free(&unguided);
+}
+
+TEST(EnvironmentTest, AnErrorClassOrCodeGoesOnlyAfterItsText) {
+  ReturnErrors();
+  int error_class = 0;
+  int code = 0;
+  MPI_Add_error_class(&error_class);
+  MPI_Add_error_code(error_class, &code);
+  for (const int each : {code, error_class}) {
+    const auto remove =
+        each == code ? MPI_Remove_error_code : MPI_Remove_error_class;
+    MPI_Add_error_string(each, "diverged");
+    EXPECT_THAT(TextOf(remove(each)), HasSubstr("still has a text"));
+    MPI_Remove_error_string(each);
+    EXPECT_EQ(remove(each), MPI_SUCCESS);
+  }
 }
 
 }  // namespace

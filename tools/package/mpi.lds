@@ -1,5 +1,5 @@
 /* The MPI libraries export these names, and no other. */
 {
-  global: MPI_*; MPIR_*; MPIX_*; PMPI_*; PMPIX_*;
+  global: MPI_*; MPII_*; MPIR_*; MPIX_*; PMPI_*; PMPIX_*;
   local: *;
 };

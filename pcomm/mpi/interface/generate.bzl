@@ -2,6 +2,7 @@
 
 load(":constants.bzl", "CONSTANTS")
 load(":functions.bzl", "FUNCTIONS")
+load(":tools.bzl", "TOOLS", "TOOL_CONSTANTS")
 load(":unsupported.bzl", "UNSUPPORTED")
 
 visibility("//pcomm/mpi/...")
@@ -20,11 +21,11 @@ def _header(ctx):
     abi = 1 if ctx.attr.is_standard else 0
     constants = [
         _definition(kind, name, values[abi])
-        for kind, names in CONSTANTS.items()
+        for kind, names in CONSTANTS.items() + TOOL_CONSTANTS.items()
         for name, values in names.items()
         if values[abi] != None
     ]
-    prototypes = [_prototype(prefix, each) + ";" for prefix in ["MPI", "PMPI"] for each in FUNCTIONS + UNSUPPORTED]
+    prototypes = [_prototype(prefix, each) + ";" for prefix in ["MPI", "PMPI"] for each in FUNCTIONS + UNSUPPORTED + TOOLS]
     ctx.actions.expand_template(
         template = ctx.file._template,
         output = ctx.outputs.out,
@@ -76,6 +77,6 @@ extern "C" {
 """
 
 def _wrappers(ctx):
-    ctx.actions.write(ctx.outputs.out, _WRAPPERS % "\n".join([_wrapper(each) for each in FUNCTIONS + UNSUPPORTED]))
+    ctx.actions.write(ctx.outputs.out, _WRAPPERS % "\n".join([_wrapper(each) for each in FUNCTIONS + UNSUPPORTED + TOOLS]))
 
 mpi_wrappers = rule(implementation = _wrappers, attrs = {"out": attr.output()})
