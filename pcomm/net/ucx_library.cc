@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <iterator>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -49,14 +50,33 @@ std::string FindInRunPath(const std::string& file) {
   return file;
 }
 
+// An installation's MPI libraries have a copy of UCX under other names, which
+// cannot clash with the program's own; see tools/package/mpi.sh.
+constexpr char kUsualFile[] = "libucp.so.0";
+constexpr char kPrivateFile[] = "pcomm-libucp.so.0";
+constexpr char kPrivateSymbolPrefix[] = "pcomm.";
+
+std::string PreferPrivateCopy(const std::string& file) {
+  if (file != kUsualFile) return file;
+  const std::string path = FindInRunPath(kPrivateFile);
+  return path == kPrivateFile ? file : path;
+}
+
 // Sets `loaded_here` if this call loads UCX with those settings.
 absl::StatusOr<void*> Open(const std::string& file, bool& loaded_here) {
   // Changing the environment is unsafe beside threads that read it; do it once.
   if (void* const loaded = dlopen(file.c_str(), RTLD_NOW | RTLD_NOLOAD)) {
     return loaded;
   }
+  std::vector settings(std::begin(kLoadTimeSettings),
+                       std::end(kLoadTimeSettings));
+  // UCX also takes plug-ins from where it was first installed. Those would
+  // bring the original along.
+  const std::string plug_ins = file.substr(0, file.rfind('/')) + "/ucx";
+  if (file.ends_with(kPrivateFile))
+    settings.emplace_back("UCX_MODULE_DIR", plug_ins.c_str());
   std::vector<const char*> added;
-  for (const auto& [name, value] : kLoadTimeSettings) {
+  for (const auto& [name, value] : settings) {
     if (getenv(name) == nullptr && setenv(name, value, 0) == 0) {
       added.push_back(name);
     }
@@ -82,7 +102,10 @@ template <typename Function>
 void Resolve(void* library, const char* name, Function*& function,
              const char*& missing) {
   // The name and the type come from one declaration in UCX's header.
-  function = reinterpret_cast<Function*>(dlsym(library, name));
+  void* symbol = dlsym(library, name);
+  if (symbol == nullptr)
+    symbol = dlsym(library, absl::StrCat(kPrivateSymbolPrefix, name).c_str());
+  function = reinterpret_cast<Function*>(symbol);
   if (function == nullptr) missing = name;
 }
 
@@ -92,7 +115,8 @@ absl::StatusOr<UcxLibrary> UcxLibrary::Load(const std::string& file) {
   static std::mutex mutex;
   static bool loaded_here = false;
   const std::lock_guard lock(mutex);
-  PCOMM_ASSIGN_OR_RETURN(void* const library, Open(file, loaded_here));
+  PCOMM_ASSIGN_OR_RETURN(void* const library,
+                         Open(PreferPrivateCopy(file), loaded_here));
   UcxLibrary ucx;
   const char* missing = nullptr;
 #define PCOMM_RESOLVE(name) Resolve(library, #name, ucx.name, missing);

@@ -1,7 +1,7 @@
 # Knows how to start MPI programs on an installation's libraries: mpiexec, and pcomm-mpi under other launchers.
 
 load("@rules_cc//cc:defs.bzl", "cc_binary")
-load("//tools/starlark:merged_library.bzl", "merged_library")
+load("//tools/starlark:merged_library.bzl", "merged_library", "merged_test")
 
 merged_library(
     name = "mpi",
@@ -53,4 +53,19 @@ cc_binary(
         "-Wl,--as-needed",
     ],
     linkshared = True,
+)
+
+merged_test(
+    name = "mpiexec_test",
+    size = "small",
+    srcs = ["mpiexec_test.cc"],
+    data = [
+        ":libredirect.so",
+        ":mpiexec",
+    ],
+    deps = [
+        "//tools/launch:subprocess",
+        "@com_google_googletest//:gtest",
+        "@com_google_googletest//:gtest_main",
+    ],
 )

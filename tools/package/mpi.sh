@@ -5,7 +5,7 @@
 #   include/                 mpi.h and mpif.h for MPICH's ABI, and mpi_abi/mpi.h for the standard's
 #   lib/                     the MPI libraries
 #   lib/pcomm/fortran/       the source of the module `mpi`, and what each compiler has made of it
-#   lib/pcomm/private/       the libraries' own copies of Abseil, the C++ library and the rest
+#   lib/pcomm/private/       the libraries' own copies of Abseil, the C++ library, UCX and the rest
 #
 # A program may have other versions of those libraries, and the loader takes the first library or symbol that
 # has the right name. So each copy gets another name, and so does each of its symbols.
@@ -29,9 +29,10 @@ private_needs() {
 
 # disguise FILE NAME RUN_PATH: gives a library its name, and makes it ask for the private copies.
 disguise() {
-  local needed replacements=()
+  local private=$root/lib/pcomm/private needed replacements=()
   for needed in $(edit_elf --print-needed "$1"); do
-    [[ ! -e $root/lib/pcomm/private/pcomm-$needed ]] || replacements+=(--replace-needed "$needed" "pcomm-$needed")
+    [[ -e $private/pcomm-$needed || -e $private/ucx/$needed ]] || continue
+    replacements+=(--replace-needed "$needed" "pcomm-$needed")
   done
   edit_elf --rename-dynamic-symbols "$root/.renaming" "$1"
   edit_elf --set-soname "$2" "${replacements[@]}" "$1"
@@ -40,7 +41,7 @@ disguise() {
 
 # install_libraries BUILT NAME...: takes pairs of a library that gets the private copies, and its name in lib/.
 install_libraries() {
-  local private=$root/lib/pcomm/private names=() name found copy prefix
+  local private=$root/lib/pcomm/private names=() name found copy copies prefix
   prefix=$(conda_prefix patchelf)
   mkdir -p "$private"
   while (($# > 0)); do
@@ -51,11 +52,22 @@ install_libraries() {
     names+=("$2")
     shift 2
   done
+  # UCX finds its plug-ins by their files' names, and starts each by one symbol. Those names stay.
+  for found in "$root"/lib/pcomm/libuc[mpst].so.0; do
+    cp "$found" "$private/pcomm-${found##*/}"
+  done
+  cp -R "$root/lib/pcomm/ucx" "$private/"
+  copies=("$private"/pcomm-* "$private"/ucx/*)
   # Absolute symbols only name versions.
-  nm --dynamic --defined-only --without-symbol-versions --portability "$private"/* |
-    awk 'NF > 2 && $2 != "A" && !seen[$1]++ { print $1, "pcomm." $1 }' >"$root/.renaming"
-  for copy in "$private"/*; do
-    disguise "$copy" "${copy##*/}" '$ORIGIN:$ORIGIN/..'
+  nm --dynamic --defined-only --without-symbol-versions --portability "${copies[@]}" |
+    awk 'NF > 2 && !/:$/ && $2 != "A" && $1 != "ucs_module_global_init" && !seen[$1]++ { print $1, "pcomm." $1 }' >"$root/.renaming"
+  for copy in "${copies[@]}"; do
+    name=${copy##*/}
+    if [[ $name == pcomm-* ]]; then
+      disguise "$copy" "$name" '$ORIGIN:$ORIGIN/..'
+    else
+      disguise "$copy" "pcomm-$name" '$ORIGIN/..:$ORIGIN/../..'
+    fi
   done
   for name in "${names[@]}"; do
     disguise "$root/lib/$name" "$name" '$ORIGIN/pcomm/private:$ORIGIN/pcomm'
