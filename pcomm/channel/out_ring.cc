@@ -62,6 +62,7 @@ OutRing::OutRing(PeerTable& peers, int peer, const OpenFrame& request,
                   ? std::make_unique<const Coding>(request.coding)
                   : nullptr) {
   PCOMM_ASSERT(block_->committed());
+  if (extras_.excuses_losses) ExcuseLosses();
   writer_ = RingWriter(memory.layout, block_->data());
 }
 

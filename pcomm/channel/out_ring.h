@@ -41,6 +41,8 @@ struct RingExtras {
   // clean end.
   bool relays = false;
 
+  bool excuses_losses = false;  // It begins as after ExcuseLosses.
+
   GroupKind group_kind = GroupKind::kUser;
 };
 

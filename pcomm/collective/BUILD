@@ -40,6 +40,7 @@ merged_library(
         "erased_plan.h",
         "executor.h",
         "fold.h",
+        "one_way.h",
         "operation.h",
         "peer_channels.h",
         "placement.h",

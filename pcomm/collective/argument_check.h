@@ -88,7 +88,7 @@ void CheckAndBroadcast(const Topology& topology, Data data, int root,
       mover.Ignore(node.parent, data_if(!topology.IsRemote(node.parent)));
     }
   } else {
-    const size_t distance = topology.TopOf(rank) ^ topology.TopOf(root);
+    const size_t distance = topology.own_top() ^ topology.TopOf(root);
     size_t bit = 1;
     for (const int partner : topology.partners()) {
       mover.Send(partner, data_if(distance < bit));

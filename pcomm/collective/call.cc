@@ -16,21 +16,33 @@
 namespace pcomm::collective_internal {
 namespace {
 
-// Returns whether the call is valid, and needs no more than the messages of the
-// argument check.
-bool FitsInCheck(const CollectiveCall& call, int ranks) {
+// Returns whether a barrier, broadcast or reduction is valid, and its messages
+// need no scratch array and no chunks.
+bool IsSmallAndPlain(const CollectiveCall& call, const Topology& topology) {
   const CollectiveBuffers& buffers = call.buffers;
-  return (call.collective == Collective::kAllReduce ||
-          call.collective == Collective::kBarrier ||
-          (call.collective == Collective::kBroadcast &&
-           call.check == ArgumentCheck::kRun)) &&
-         buffers.out.size() <= kSmallTransfer &&
-         buffers.in.size() == buffers.out.size() &&
+  const bool has_output =
+      call.collective != Collective::kReduce || call.root == topology.rank();
+  return buffers.in.size() <= kSmallTransfer &&
+         (!has_output || buffers.in.size() == buffers.out.size()) &&
          buffers.in_layout == nullptr && buffers.out_layout == nullptr &&
          call.reducer.commutes() && call.reducer.accumulator == nullptr &&
          (buffers.in.data() == buffers.out.data() ||
           !Overlap(buffers.in, buffers.out)) &&
-         call.root >= 0 && call.root < ranks;
+         call.root >= 0 && call.root < topology.size();
+}
+
+// Such a call needs no more than the messages of the argument check.
+bool RidesOnCheck(const CollectiveCall& call) {
+  return call.collective == Collective::kAllReduce ||
+         call.collective == Collective::kBarrier ||
+         (call.collective == Collective::kBroadcast &&
+          call.check == ArgumentCheck::kRun);
+}
+
+bool GoesOneWay(const CollectiveCall& call, const Topology& topology) {
+  return (call.collective == Collective::kBroadcast ||
+          call.collective == Collective::kReduce) &&
+         call.check == ArgumentCheck::kSkip && !topology.spans_hosts();
 }
 
 // Returns whether the call is valid, and its schedule would be one all-reduce
@@ -115,17 +127,22 @@ ABSL_ATTRIBUTE_NOINLINE absl::Status PlanAndRun(CollectiveContext& context,
 
 }  // namespace
 
-absl::Status Perform(GroupState* group, const CollectiveCall& call,
-                     const Deadline& deadline) {
+[[gnu::flatten]] absl::Status Perform(GroupState* group,
+                                      const CollectiveCall& call,
+                                      const Deadline& deadline) {
   PCOMM_ASSIGN_OR_RETURN(CollectiveContext* const context,
                          CollectiveContext::Of(group));
-  if (FitsInCheck(call, context->topology().size())) {
-    return context->RunInCheck(
-        {call.collective, &call.type, call.buffers.out.size(), call.root,
-         call.reducer},
-        call.buffers.in, call.buffers.out, deadline);
+  const Topology& topology = context->topology();
+  if (const bool rides = RidesOnCheck(call);
+      (rides || GoesOneWay(call, topology)) &&
+      IsSmallAndPlain(call, topology)) {
+    const auto [in, out] = std::pair(call.buffers.in, call.buffers.out);
+    const CollectiveArgs args = {call.collective, &call.type, in.size(),
+                                 call.root, call.reducer};
+    return rides ? context->RunInCheck(args, in, out, deadline)
+                 : context->RunOneWay(args, in, out, deadline);
   }
-  return MergesInCheck(call, context->topology().size())
+  return MergesInCheck(call, topology.size())
              ? MergeInCheck(*context, call, deadline)
              : PlanAndRun(*context, call, deadline);
 }

@@ -33,7 +33,7 @@ namespace {
 
 using Attachment = absl::StatusOr<std::shared_ptr<CollectiveContext>>;
 
-Attachment NewContext(GroupState* group) {
+[[gnu::noinline]] Attachment NewContext(GroupState* group) {
   PCOMM_ASSIGN_OR_RETURN(internal::Handle<GroupState> twin,
                          NewTwin(group, "collectives"));
   PCOMM_ASSIGN_OR_RETURN(const std::vector<int> hosts, HostsOf(group));
@@ -61,8 +61,8 @@ CollectiveContext::CollectiveContext(internal::Handle<GroupState> group,
 
 CollectiveContext::~CollectiveContext() { OutwaitBackground(); }
 
-absl::Status CollectiveContext::Fail(std::string_view activity,
-                                     const absl::Status& cause) {
+[[gnu::noinline]] absl::Status CollectiveContext::Fail(
+    std::string_view activity, const absl::Status& cause) {
   absl::Status own = internal::InContext(activity, cause);
   // A channel may end cleanly, but for a collective that is a failure.
   if (absl::IsOutOfRange(own)) {
@@ -77,15 +77,15 @@ absl::Status CollectiveContext::Fail(std::string_view activity,
   return first == shared ? own : first;
 }
 
-absl::Status CollectiveContext::EarlierFailure() {
+[[gnu::noinline]] absl::Status CollectiveContext::EarlierFailure() {
   // The group is revoked by now, so this only looks the cause up.
   return internal::InContext("the group's collectives have failed",
                              internal::Revoke(*group_, absl::AbortedError("")));
 }
 
-internal::CallFacts CollectiveContext::FactsOf(std::string_view verb,
-                                               const CollectiveArgs& args,
-                                               size_t input_size) const {
+[[gnu::noinline]] internal::CallFacts CollectiveContext::FactsOf(
+    std::string_view verb, const CollectiveArgs& args,
+    size_t input_size) const {
   internal::CallFacts facts = {
       .name = absl::StrCat(verb, NameOf(args.collective)),
       .site = internal::SiteOfTwin(group_.get()),
@@ -102,7 +102,17 @@ inline void CollectiveContext::StopWatching() {
   is_watching_ = false;
 }
 
-inline absl::Status CollectiveContext::Enter(Collective collective) {
+inline absl::Status CollectiveContext::Enter(Collective collective,
+                                             ArgumentCheck check) {
+  // An atomic update would wait until the last call's posts have left this
+  // core, so that unchecked calls could not overlap. Without started operations
+  // it would only catch a second thread, which is misuse.
+  if (check == ArgumentCheck::kSkip &&
+      !has_had_start_.load(std::memory_order_relaxed) &&
+      user_.load(std::memory_order_acquire) == User::kNone) {
+    user_.store(User::kCaller, std::memory_order_relaxed);
+    return absl::OkStatus();
+  }
   User user = User::kNone;
   if (ABSL_PREDICT_FALSE(!user_.compare_exchange_strong(
           user, User::kCaller, std::memory_order_acquire)) &&
@@ -116,7 +126,7 @@ inline absl::Status CollectiveContext::Enter(Collective collective) {
   return absl::OkStatus();
 }
 
-bool CollectiveContext::OutwaitBackground() {
+[[gnu::noinline]] bool CollectiveContext::OutwaitBackground() {
   for (User user = User::kNone; !user_.compare_exchange_strong(
            user, User::kCaller, std::memory_order_acquire);
        user = User::kNone) {
@@ -131,7 +141,7 @@ inline void CollectiveContext::Leave() {
   user_.store(User::kNone, std::memory_order_release);
 }
 
-void CollectiveContext::HandToBackground() {
+[[gnu::noinline]] void CollectiveContext::HandToBackground() {
   if (!failed_.load(std::memory_order_acquire)) {
     // Whoever awaits the operation gets the error.
     if (const absl::Status status = DrainAndWatch(); !status.ok()) {
@@ -163,8 +173,8 @@ absl::Status CollectiveContext::DrainAndWatch() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> CollectiveContext::Drain(const CollectiveOperation* last,
-                                              const Deadline& deadline) {
+[[gnu::noinline]] absl::StatusOr<bool> CollectiveContext::Drain(
+    const CollectiveOperation* last, const Deadline& deadline) {
   while (!started_.empty() && (last == nullptr || !last->ended())) {
     PCOMM_ASSIGN_OR_RETURN(const bool ended,
                            Advance(routes_, *started_.front(), deadline));
@@ -177,13 +187,14 @@ absl::StatusOr<bool> CollectiveContext::Drain(const CollectiveOperation* last,
 
 template <typename Body>
 absl::Status CollectiveContext::RunInTurn(const CollectiveArgs& args,
+                                          ArgumentCheck check,
                                           size_t input_size,
                                           const Deadline& deadline, Body body) {
   const internal::NamedCall named(deadline, [this, &args, input_size] {
     return FactsOf("", args, input_size);
   });
   PCOMM_RETURN_IF_ERROR(status());
-  PCOMM_RETURN_IF_ERROR(Enter(args.collective));
+  PCOMM_RETURN_IF_ERROR(Enter(args.collective, check));
   absl::Status result = [&] {
     if (ABSL_PREDICT_FALSE(!started_.empty())) {
       PCOMM_RETURN_IF_ERROR(Drain(nullptr, deadline).status());
@@ -204,7 +215,7 @@ absl::Status CollectiveContext::Run(const CollectiveArgs& args,
                                     const CollectiveBuffers& buffers,
                                     const Deadline& deadline,
                                     bool* counts_differ) {
-  return RunInTurn(args, buffers.in.size(), deadline, [&] {
+  return RunInTurn(args, check, buffers.in.size(), deadline, [&] {
     planner_.Begin(schedule_, args, check);
     plan(planner_);
     PCOMM_RETURN_IF_ERROR(blocking_.Bind(args, schedule_, buffers));
@@ -230,7 +241,7 @@ absl::Status CollectiveContext::RunInCheck(const CollectiveArgs& args,
   if (ABSL_PREDICT_FALSE(!check_is_open_.load(std::memory_order_relaxed))) {
     return OpenCheck(args, in, out, deadline);
   }
-  return RunInTurn(args, in.size(), deadline, [&] {
+  return RunInTurn(args, ArgumentCheck::kRun, in.size(), deadline, [&] {
     // A started operation may have opened a channel that a peer waits for.
     if (!routes_.channels().all_accepted()) {
       PCOMM_RETURN_IF_ERROR(routes_.channels().AwaitAcceptance(deadline));
@@ -239,6 +250,16 @@ absl::Status CollectiveContext::RunInCheck(const CollectiveArgs& args,
     blocking_.news().choices.Reset();
     blocking_.news().limit = {};
     return RunCheckDirectly(routes_, args, blocking_.news(), in, out, deadline);
+  });
+}
+
+absl::Status CollectiveContext::RunOneWay(const CollectiveArgs& args,
+                                          ConstByteSpan in, ByteSpan out,
+                                          const Deadline& deadline) {
+  return RunInTurn(args, ArgumentCheck::kSkip, in.size(), deadline, [&] {
+    PCOMM_RETURN_IF_ERROR(routes_.ProvideBoard());
+    return RunOneWayDirectly(routes_, args, blocking_.news(), in, out,
+                             deadline);
   });
 }
 
@@ -263,6 +284,7 @@ absl::Status CollectiveContext::Start(
   const internal::TracedCall traced(
       [&] { return FactsOf("Start ", planned.args, buffers.in.size()); });
   PCOMM_RETURN_IF_ERROR(status());
+  has_had_start_.store(true, std::memory_order_relaxed);
   PCOMM_RETURN_IF_ERROR(Enter(planned.args.collective));
   absl::Status result = Enqueue(std::move(operation), planned, buffers, plan);
   // The other ranks would wait for an operation that this one cannot start.

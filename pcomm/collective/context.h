@@ -81,6 +81,10 @@ class CollectiveContext
   absl::Status RunInCheck(const CollectiveArgs& args, ConstByteSpan in,
                           ByteSpan out, const Deadline& deadline);
 
+  // Does the same without the check, for a group on one host; see one_way.h.
+  absl::Status RunOneWay(const CollectiveArgs& args, ConstByteSpan in,
+                         ByteSpan out, const Deadline& deadline);
+
   // Starts `planned` on `buffers`, and does not wait. The operation advances
   // from now on, also within other calls of this rank. It must not be running,
   // and `planned` and the buffers' memory must live until it has ended or the
@@ -132,7 +136,8 @@ class CollectiveContext
                               size_t input_size) const;
 
   // A caller's turn lies between an Enter that succeeds and Leave.
-  absl::Status Enter(Collective collective);
+  absl::Status Enter(Collective collective,
+                     ArgumentCheck check = ArgumentCheck::kRun);
   void Leave();
 
   void HandToBackground();
@@ -144,8 +149,9 @@ class CollectiveContext
 
   // Calls `body` in a turn, after all started operations, and then flushes.
   template <typename Body>
-  absl::Status RunInTurn(const CollectiveArgs& args, size_t input_size,
-                         const Deadline& deadline, Body body);
+  absl::Status RunInTurn(const CollectiveArgs& args, ArgumentCheck check,
+                         size_t input_size, const Deadline& deadline,
+                         Body body);
   // Stands in for RunInCheck while the check's channels are new. Only a
   // schedule can pause until a peer has accepted a channel, and then go on.
   absl::Status OpenCheck(const CollectiveArgs& args, ConstByteSpan in,
@@ -169,6 +175,7 @@ class CollectiveContext
   std::atomic<bool> failed_ = false;
   // A blocking call has been through the argument check, and opened its routes.
   std::atomic<bool> check_is_open_ = false;
+  std::atomic<bool> has_had_start_ = false;
   PlanRegistry plans_;
   std::mutex spare_calls_mutex_;
   std::vector<std::shared_ptr<PreparedCall>> spare_calls_;

@@ -10,6 +10,7 @@
 #include "pcomm/base/status_macros.h"
 #include "pcomm/collective/argument_check.h"
 #include "pcomm/collective/fold.h"
+#include "pcomm/collective/one_way.h"
 #include "pcomm/core/group.h"
 
 namespace pcomm::collective_internal {
@@ -76,20 +77,23 @@ class ChunkMover {
         fill);
   }
 
+  // Has the next five leave the lane of the argument check.
+  void SkipCheck() { lane_ = kCheckLane + 1; }
+
   // These five make it a Mover for argument_check.h.
   void Send(int to, ConstByteSpan data, int readers = 1) {
-    Put({to, kCheckLane, readers}, data.size(),
+    Put({to, lane_, readers}, data.size(),
         [&](ByteSpan into) { CopyTo(into, data.data()); });
   }
   void Receive(int from, ByteSpan into) {
-    Take({from}, into.size(),
+    Take({from, lane_}, into.size(),
          [&](const std::byte* data) { CopyTo(into, data); });
   }
   void Ignore(int from, ConstByteSpan like) {
-    Take({from}, like.size(), [](const std::byte* /*data*/) {});
+    Take({from, lane_}, like.size(), [](const std::byte* /*data*/) {});
   }
   void Combine(int from, Operand message, ConstByteSpan own, ByteSpan into) {
-    Take({from}, into.size(), [&](const std::byte* data) {
+    Take({from, lane_}, into.size(), [&](const std::byte* data) {
       Apply(data, message, /*merges=*/false, own.data(), into);
     });
   }
@@ -304,6 +308,7 @@ class ChunkMover {
   const CollectiveArgs& args_;
   CheckNews& news_;
   const Deadline& deadline_;
+  Lane lane_ = kCheckLane;
   bool stopped_ = false;
   absl::Status status_;
 };
@@ -374,11 +379,9 @@ absl::StatusOr<bool> Advance(Routes& routes, CollectiveOperation& operation,
 
 // This is flattened, as DoSteps is, because a handle that passes through memory
 // costs more than all that is done with it.
-[[gnu::flatten]] absl::Status RunCheckDirectly(Routes& routes,
-                                               const CollectiveArgs& args,
-                                               CheckNews& news,
-                                               ConstByteSpan in, ByteSpan out,
-                                               const Deadline& deadline) {
+[[gnu::flatten, gnu::noinline]] absl::Status RunCheckDirectly(
+    Routes& routes, const CollectiveArgs& args, CheckNews& news,
+    ConstByteSpan in, ByteSpan out, const Deadline& deadline) {
   Board* const board = routes.board();
   const uint64_t posted_before = board == nullptr ? 0 : board->posted();
   ChunkMover mover(routes, args, news, deadline);
@@ -388,6 +391,22 @@ absl::StatusOr<bool> Advance(Routes& routes, CollectiveOperation& operation,
     CheckAndReduce(routes.topology(), in, out, mover);
   }
   if (board != nullptr && !mover.stopped()) board->AssumeRead(posted_before);
+  return std::move(mover.status());
+}
+
+[[gnu::flatten, gnu::noinline]] absl::Status RunOneWayDirectly(
+    Routes& routes, const CollectiveArgs& args, CheckNews& news,
+    ConstByteSpan in, ByteSpan out, const Deadline& deadline) {
+  const Topology& topology = routes.topology();
+  ChunkMover mover(routes, args, news, deadline);
+  mover.SkipCheck();
+  if (args.collective == Collective::kBroadcast) {
+    BroadcastOnHost(topology, out, args.root, mover);
+  } else {
+    alignas(internal::kCacheLine) std::byte scratch[kSmallTransfer];
+    if (topology.rank() != args.root) out = {scratch, in.size()};
+    ReduceTowards(topology, in, out, args.root, mover);
+  }
   return std::move(mover.status());
 }
 

@@ -39,6 +39,12 @@ absl::Status RunCheckDirectly(Routes& routes, const CollectiveArgs& args,
                               CheckNews& news, ConstByteSpan in, ByteSpan out,
                               const Deadline& deadline);
 
+// Does the same for a broadcast or reduction of one_way.h, in a group on one
+// host whose board is open.
+absl::Status RunOneWayDirectly(Routes& routes, const CollectiveArgs& args,
+                               CheckNews& news, ConstByteSpan in, ByteSpan out,
+                               const Deadline& deadline);
+
 }  // namespace pcomm::collective_internal
 
 #endif  // PCOMM_COLLECTIVE_EXECUTOR_H_

@@ -141,6 +141,17 @@ TEST_P(Failures, ReachRanksThatNeverTalkToTheDeadOne) {
   });
 }
 
+// The rig expects each survivor to leave without an error.
+TEST_P(Failures, OfARankAfterTheLastCollectiveLoseNothing) {
+  Run(2, {.seeds = 5}, [](Rig& rig) {
+    for (int round = 0; round < 3; ++round) ASSERT_OK(Barrier(rig.world()));
+    rig.MeetIdle();
+    if (rig.rank() == 1) return rig.Die();
+    EXPECT_FAILS(Receive<int>(rig.world(), Rank(1), Tag(0)), kUnavailable,
+                 "rank 1");
+  });
+}
+
 TEST_P(Failures, FollowWhenARankLeavesEarly) {
   Run(2, {.seeds = 5}, [](Rig& rig) {
     ASSERT_OK(Barrier(rig.world()));

@@ -102,9 +102,10 @@ void PeerChannels::LookUp(int rank) {
 absl::Status PeerChannels::OpenTo(int rank, Lane lane) {
   const ChannelOptions options = {kSlotsOfLanes[lane].capacity,
                                   kSlotsOfLanes[lane].depth};
+  // A collective that has ended here promises nothing of the others' fate.
   PCOMM_ASSIGN_OR_RETURN(
-      auto sender,
-      OpenSender(&group_, Rank(rank), ChannelName(lane), ChunkType(), options));
+      auto sender, OpenSender(&group_, Rank(rank), ChannelName(lane),
+                              ChunkType(), options, {.excuses_losses = true}));
   auto& channel = peers_[rank].to[lane];
   channel = std::make_unique<SendChannel>(
       SendChannel{internal::RawSender(std::move(sender))});

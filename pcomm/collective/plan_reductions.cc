@@ -4,6 +4,7 @@
 #include <array>
 
 #include "pcomm/collective/aligned_storage.h"
+#include "pcomm/collective/one_way.h"
 #include "pcomm/collective/planner.h"
 
 namespace pcomm::collective_internal {
@@ -199,6 +200,12 @@ void Planner::Reduce(Slice in, Slice out, int root) {
     if (rank_ == 0) return root == 0 ? Copy(result, out) : Send(root, result);
     if (rank_ == root) Receive(0, out);
     return;
+  }
+  if (!check_due_ && in.size <= kSmallTransfer &&
+      reducer_.accumulator == nullptr) {
+    if (rank_ == root) AlignInput(in, out);
+    return ReduceTowards(topology_, in, rank_ == root ? out : Scratch(in.size),
+                         root, *this);
   }
   if (!FillsAChain(in.size) || reducer_.accumulator != nullptr) {
     return AllReduce(in, rank_ == root ? out : Scratch(in.size));

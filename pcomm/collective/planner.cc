@@ -7,6 +7,7 @@
 
 #include "pcomm/collective/aligned_storage.h"
 #include "pcomm/collective/argument_check.h"
+#include "pcomm/collective/one_way.h"
 
 namespace pcomm::collective_internal {
 namespace {
@@ -72,8 +73,7 @@ size_t Planner::CountChunks(size_t size) const {
 }
 
 void Planner::SendToHost(Slice data) {
-  if (topology_.local_size() > 1)
-    Send(topology_.RankOfLocal(0), data, topology_.local_size());
+  BroadcastOnHost(topology_, data, rank_, *this);
 }
 
 bool Planner::CanFold() const {
@@ -178,14 +178,13 @@ void Planner::Broadcast(Slice data, int root) {
     return EndCheck();
   }
   CheckArguments();
-  if (const int leader = topology_.LeaderFrom(root); leader != rank_) {
-    Receive(leader, data);
-  } else {
+  const int leader = topology_.LeaderFrom(root);
+  if (leader == rank_) {
     const TreeNode node = topology_.TreeOfLeaders(root, CountChunks(data.size));
     if (node.parent != kNobody) Receive(node.parent, data);
     for (const int child : node.children) Send(child, data);
-    SendToHost(data);
   }
+  BroadcastOnHost(topology_, data, leader, *this);
   EndRound();
 }
 

@@ -17,6 +17,8 @@ static_assert(sizeof(ChunkHeader) == internal::BoardEnd::kHeaderSize);
 
 // A round that lags posts a chunk while the last one is still unread.
 constexpr size_t kFewestSlots = 2;
+constexpr size_t kMostSlots = 8;
+static_assert(kMostSlots <= internal::BoardEnd::kDepth);
 
 // Sets `limit` below `size`. Returns false if the schedule allows no such
 // limit.
@@ -28,7 +30,7 @@ bool LowerBelow(size_t size, const Schedule& schedule, ChunkLimit& limit) {
 
 }  // namespace
 
-absl::Status Routes::OpenBoard() {
+[[gnu::noinline]] absl::Status Routes::OpenBoard() {
   std::vector<int> members(topology_.local_size());
   for (int local = 0; local < topology_.local_size(); ++local)
     members[local] = topology_.RankOfLocal(local);
@@ -40,8 +42,7 @@ absl::Status Routes::OpenBoard() {
 }
 
 absl::StatusOr<ChunkLimit> Routes::Provide(const Schedule& schedule) {
-  if (board_ == nullptr && topology_.local_size() > 1)
-    PCOMM_RETURN_IF_ERROR(OpenBoard());
+  PCOMM_RETURN_IF_ERROR(ProvideBoard());
   ChunkLimit limit;
   if (!schedule.has_bulk()) return limit;
   const size_t room =
@@ -85,7 +86,7 @@ absl::Status Routes::BorrowBuffer(const Schedule& schedule, size_t room,
   // Ranks that deal advance together, so more slots would only crowd the
   // caches.
   const size_t most_slots =
-      schedule.parts().size() > 2 ? kFewestSlots : internal::BoardEnd::kDepth;
+      schedule.parts().size() > 2 ? kFewestSlots : kMostSlots;
   size_t slots = std::clamp(std::bit_ceil(posts), kFewestSlots, most_slots);
   while (true) {
     const bool is_least =

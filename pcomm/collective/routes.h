@@ -42,6 +42,12 @@ class Routes {
   // rank's budget holds its chunks.
   absl::StatusOr<ChunkLimit> Provide(const Schedule& schedule);
 
+  // Gets what small messages within the host need.
+  absl::Status ProvideBoard() {
+    return board_ == nullptr && topology_.local_size() > 1 ? OpenBoard()
+                                                           : absl::OkStatus();
+  }
+
   // Returns once all that was sent will arrive without this rank's help.
   absl::Status Flush(const Deadline& deadline) {
     PCOMM_RETURN_IF_ERROR(channels_.Flush(deadline));

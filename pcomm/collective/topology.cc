@@ -67,6 +67,7 @@ size_t Topology::TopOf(int rank) const {
 }
 
 void Topology::PlanCheck() {
+  own_top_ = TopOf(rank_);
   const int tree = TreeAt(position_);
   const int start = StartOfTree(tree);
   const int first_child = start + (position_ - start) * kChildrenOnAHost + 1;

@@ -63,6 +63,10 @@ class Topology {
   // Returns the top that `rank` is or lies under. Tops are numbered in rank
   // order, and a top's n-th partner differs from it in bit n.
   size_t TopOf(int rank) const;
+  size_t own_top() const { return own_top_; }
+  int RankOfTop(size_t top) const {
+    return placement_.RankAt(StartOfTree(static_cast<int>(top)));
+  }
   std::span<const int> partners() const { return partners_; }
 
   // Returns the ranks as a torus, whose first rings stay within a host.
@@ -107,6 +111,7 @@ class Topology {
   int local_start_;
   int local_size_;
   int tops_;
+  size_t own_top_ = 0;
   int local_children_ = 0;
   size_t local_rings_ = 0;
   std::vector<int> partners_;

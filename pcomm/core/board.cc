@@ -56,7 +56,7 @@ class Board::Backend final : public HandleState,
     PCOMM_RETURN_IF_ERROR(CheckGroup());
     const Space* const space = board_.SpaceFor(size);
     if (space == &board_.annex_ && annex_ == nullptr) {
-      constexpr size_t kSlots = 4;
+      constexpr size_t kSlots = 8;
       PCOMM_ASSIGN_OR_RETURN(annex_, engine_.shared_blocks().NewBuffer(
                                          kSlots * kLargestSmallPost));
       board_.annex_ = {annex_->id, annex_->bytes().data(), kLargestSmallPost,
@@ -322,8 +322,15 @@ absl::Status Board::ReserveSlowly(Audience audience, size_t size,
                                   BoardPost<std::byte>& post) {
   PCOMM_RETURN_IF_ERROR(CheckHandle(backend_));
   WaitTimer timer(deadline);
-  const auto attempt = [&](uint32_t /*beat*/) {
-    if (is_current() && writer_.FindLaggard(SparedFor(size)))
+  const auto attempt = [&](uint32_t beat) {
+    // Each look takes a line of receipts away from its reader, so a writer that
+    // has run ahead looks seldom.
+    constexpr uint32_t kBeatsPerLook = 8;
+    const uint64_t spared = SparedFor(size);
+    const bool runs_ahead = !has_buffer() && writer_.unread() > spared;
+    if (is_current() &&
+        ((runs_ahead && beat % kBeatsPerLook != kBeatsPerLook - 1) ||
+         writer_.FindLaggard(spared)))
       return Attempt::kAgain;
     return TryReserve(audience, size, post) ? Attempt::kDone
                                             : Attempt::kNeedsLock;

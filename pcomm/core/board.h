@@ -68,6 +68,9 @@ class Board {
     writer_.Post(audience, size <= BoardEnd::kLongestPayload
                                ? size
                                : BoardEnd::kElsewhere);
+    if (size > BoardEnd::kLongestPayload && size <= kLargestSmallPost &&
+        !has_buffer())
+      ClaimAnnex(size);
     FenceBeforeBell();
     for (int reader = audience.first; reader < audience.end(); ++reader) {
       if (reader == own_) continue;
@@ -205,6 +208,16 @@ class Board {
     std::memcpy(post.payload.data(), &place, sizeof place);
     post.payload = {space->data + place.offset, size};
     return true;
+  }
+
+  // Takes the lines of the next post from the readers' caches, on the guess
+  // that it will be like the last.
+  void ClaimAnnex(size_t size) const {
+    if (writer_.unread() >= annex_.slots) return;
+    std::byte* const next =
+        annex_.data + (posted() & (annex_.slots - 1)) * annex_.slot_size;
+    for (size_t at = 0; at < size; at += kCacheLine)
+      PrefetchForWriting(next + at);
   }
 
   // Fails also for a post that is malformed, or whose buffer is not at hand.

@@ -157,7 +157,11 @@ bool HasLeftAgreement(const GroupState& group) {
 
 void* AttachmentOf(GroupState& group,
                    absl::FunctionRef<std::shared_ptr<void>()> make) {
+  if (void* const made = group.made_attachment.load(std::memory_order_acquire))
+    return made;
   std::call_once(group.attached, [&] { group.attachment = make(); });
+  group.made_attachment.store(group.attachment.get(),
+                              std::memory_order_release);
   return group.attachment.get();
 }
 

@@ -51,7 +51,7 @@ absl::StatusOr<Handle<SenderState>> OpenSenderWith(
       peer, request, options,
       {extras.shared_slots == nullptr ? nullptr
                                       : extras.shared_slots->buffer.storage,
-       extras.relays});
+       extras.relays, extras.excuses_losses});
   if (opened.ok()) return Handle<SenderState>(sender.release());
   return InContext(
       LabelOfSender(group->runtime->rank(), request.account_name(), peer),

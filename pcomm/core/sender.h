@@ -42,6 +42,9 @@ struct SenderExtras {
   // The channel carries another rank's messages, so this rank's leaving is no
   // clean end.
   bool relays = false;
+  // Only the receiver has cause to mind what it misses, so Leave reports no
+  // loss.
+  bool excuses_losses = false;
 };
 
 absl::StatusOr<Handle<SenderState>> OpenSender(GroupState* group, Rank peer,

@@ -98,6 +98,9 @@ struct GroupState : HandleState {
   std::atomic<bool> has_left_agreement = false;
   std::once_flag attached = {};
   std::shared_ptr<void> attachment = nullptr;
+  // This repeats it, since even a call_once that has run costs many
+  // instructions.
+  std::atomic<void*> made_attachment = nullptr;
 };
 
 struct SenderState : HandleState {

@@ -282,8 +282,10 @@ Handle<RequestState> StartReceive(GroupState* group,
                       buffer.value_or(Buffer()), buffer.status());
 }
 
-Handle<RequestState> SendOrStart(GroupState& group, Rank member, Tag tag,
-                                 const Buffer& data, SendMode mode) {
+[[gnu::flatten]] Handle<RequestState> SendOrStart(GroupState& group,
+                                                  Rank member, Tag tag,
+                                                  const Buffer& data,
+                                                  SendMode mode) {
   if (ABSL_PREDICT_FALSE(group.runtime->inherited()))
     return FailedRequest(InheritedError());
   const TracedCall traced([=, &group, &data] {
@@ -307,9 +309,9 @@ Handle<RequestState> SendOrStart(GroupState& group, Rank member, Tag tag,
       is_standard ? SendKind::kMessage : SendKind::kSynchronous, data);
 }
 
-Handle<RequestState> ReceiveOrStart(GroupState& group,
-                                    const MatchPattern& pattern,
-                                    const Buffer& buffer, Envelope& received) {
+[[gnu::flatten]] Handle<RequestState> ReceiveOrStart(
+    GroupState& group, const MatchPattern& pattern, const Buffer& buffer,
+    Envelope& received) {
   if (ABSL_PREDICT_FALSE(group.runtime->inherited()))
     return FailedRequest(InheritedError());
   const TracedCall traced([&] {

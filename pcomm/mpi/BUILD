@@ -80,6 +80,7 @@ _SOURCES = [
     "group.cc",
     "info.cc",
     "info.h",
+    "inlined_calls.h",
     "messages.cc",
     "messages.h",
     "object.h",

@@ -36,7 +36,8 @@ absl::StatusOr<Data> Blocks::Of(int rank) const {
   return DataOf(buffer_, count, *datatype, displacement);
 }
 
-absl::StatusOr<std::vector<Data>> Blocks::Each(int ranks) const {
+[[gnu::noinline]] absl::StatusOr<std::vector<Data>> Blocks::Each(
+    int ranks) const {
   std::vector<Data> blocks(ranks);
   for (int rank = 0; rank < ranks; ++rank) {
     PCOMM_ASSIGN_OR_RETURN(blocks[rank], Of(rank));

@@ -11,6 +11,7 @@
 #include "pcomm/mpi/errhandler.h"
 #include "pcomm/mpi/errors.h"
 #include "pcomm/mpi/info.h"
+#include "pcomm/mpi/inlined_calls.h"
 #include "pcomm/mpi/process.h"
 
 namespace pcomm::mpi_internal {

@@ -1,5 +1,6 @@
 // This file has the collectives of chapter 6 that only move data.
 
+#include <cstddef>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -69,6 +70,31 @@ absl::Status ScatterBlocks(const Blocks& in, const Blocks& out, int root,
   return Run(comm, call, form);
 }
 
+// A large message within a host is copied once, where the core's collectives
+// copy into shared memory and out again. That pays if a block has one reader.
+constexpr size_t kBlockWorthAMessage = 32 << 10;
+
+// Sends each other rank `block_for(rank)`, and receives its block of `out`.
+template <typename BlockFor>
+[[gnu::noinline]] absl::Status TradeAsMessages(BlockFor block_for,
+                                               const Blocks& out, Comm& comm,
+                                               Form form) {
+  Exchange exchange(comm);
+  // Ranks begin with different peers, so that none is rushed by all.
+  for (int distance = 0; distance < comm.size; ++distance) {
+    const int peer = (comm.rank + distance) % comm.size;
+    PCOMM_ASSIGN_OR_RETURN(const Data block, block_for(peer));
+    PCOMM_ASSIGN_OR_RETURN(const Data place, out.Of(peer));
+    if (distance == 0) {
+      exchange.Keep(block, place);
+    } else {
+      exchange.Send(peer, block);
+      exchange.Receive(peer, place);
+    }
+  }
+  return std::move(exchange).Run(form);
+}
+
 absl::Status AllGatherBlocks(const Blocks& in, const Blocks& out, Comm& comm,
                              Form form) {
   CollectiveCall call(out.is_even() ? Collective::kAllGather
@@ -85,6 +111,13 @@ absl::Status AllGatherBlocks(const Blocks& in, const Blocks& out, Comm& comm,
   PCOMM_ASSIGN_OR_RETURN(call.out, out.All(comm.size));
   PCOMM_RETURN_IF_ERROR(
       CheckDistinct(in.buffer(), out.buffer(), call.in.whole));
+  if (const size_t size = call.in.whole.size; size >= kBlockWorthAMessage &&
+                                              comm.size == 2 &&
+                                              call.out.whole.size == 2 * size) {
+    return TradeAsMessages(
+        [&](int /*rank*/) { return absl::StatusOr<Data>(call.in.whole); }, out,
+        comm, form);
+  }
   return Run(comm, call, form);
 }
 
@@ -108,6 +141,12 @@ absl::Status AllToAllBlocks(const Blocks& in, const Blocks& out, Comm& comm,
     PCOMM_RETURN_IF_ERROR(CheckDistinct(own_block(call.in).address,
                                         own_block(call.out).address,
                                         own_block(call.in)));
+  if (const size_t size = call.in.whole.size;
+      size >= kBlockWorthAMessage * comm.size && size == call.out.whole.size &&
+      !in.is_in_place()) {
+    return TradeAsMessages([&](int rank) { return in.Of(rank); }, out, comm,
+                           form);
+  }
   return Run(comm, call, form);
 }
 

@@ -55,8 +55,8 @@ void SetEmptyStatus(MPI_Status* status) {
 // error, `blamed` gets the communicator that is to handle it, unless it has
 // one.
 template <typename Handle>
-absl::Status Deliver(Request& request, Handle& handle, MPI_Status* status,
-                     Ref<Comm>& blamed) {
+[[gnu::noinline]] absl::Status Deliver(Request& request, Handle& handle,
+                                       MPI_Status* status, Ref<Comm>& blamed) {
   request.Query();
   SetStatus(request.outcome(), status);
   absl::Status error = request.outcome().error;
@@ -72,8 +72,21 @@ absl::Status Deliver(Request& request, Handle& handle, MPI_Status* status,
   return error;
 }
 
+// Does the same for most requests of messages, and returns whether it has.
+template <typename Handle>
+bool DeliverIfPlain(Request& request, Handle& handle, MPI_Status* status) {
+  if (ABSL_PREDICT_FALSE(!request.is_plainly_over())) return false;
+  SetStatus(request.outcome(), status);
+  if constexpr (!kKeepsRequests<Handle>) {
+    Retire(request);
+    handle = MPI_REQUEST_NULL;
+  }
+  return true;
+}
+
 template <typename Handle>
 absl::Status DeliverOne(Request& request, Handle& handle, MPI_Status* status) {
+  if (DeliverIfPlain(request, handle, status)) return absl::OkStatus();
   Ref<Comm> blamed;
   absl::Status error = Deliver(request, handle, status, blamed);
   if (ABSL_PREDICT_FALSE(!error.ok())) Blame(blamed.get());
@@ -88,7 +101,9 @@ class Statuses {
 
   template <typename Handle>
   void Add(Request& request, Handle& handle) {
-    const absl::Status error = Deliver(request, handle, Next(), blamed_);
+    MPI_Status* const status = Next();
+    if (first_error_.ok() && DeliverIfPlain(request, handle, status)) return;
+    const absl::Status error = Deliver(request, handle, status, blamed_);
     if (ABSL_PREDICT_FALSE(!error.ok() || !first_error_.ok())) NoteError(error);
   }
   void AddEmpty() { SetEmptyStatus(Next()); }

@@ -27,6 +27,18 @@ absl::StatusOr<Data> Data::PackedCopy() const {
   return copy;
 }
 
+absl::Status Data::CopyTo(const Data& target) const {
+  if (target.layout == nullptr) {
+    if (layout != nullptr || address != target.address)
+      PackInto(target.address);
+    return absl::OkStatus();
+  }
+  PCOMM_ASSIGN_OR_RETURN(const Data packed,
+                         layout == nullptr ? *this : PackedCopy());
+  target.ToBuffer().cursor().Unpack({packed.address, size});
+  return absl::OkStatus();
+}
+
 [[gnu::noinline]] absl::StatusOr<Data> UnusualDataOf(const void* buffer,
                                                      MPI_Count count,
                                                      Datatype& datatype,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/base/optimization.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "mpi.h"
 #include "pcomm/memory/buffer.h"
@@ -56,6 +57,9 @@ struct Data {
   }
 
   absl::StatusOr<Data> PackedCopy() const;
+
+  // `target` has at least this size.
+  absl::Status CopyTo(const Data& target) const;
 
   // Returns a part of data that lies in one piece.
   Data Part(size_t offset, size_t part_size) const {

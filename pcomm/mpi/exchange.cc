@@ -13,18 +13,18 @@
 
 namespace pcomm::mpi_internal {
 
-void Exchange::SendToAll(const Data& data) {
+[[gnu::noinline]] void Exchange::SendToAll(const Data& data) {
   for (int peer = 0; peer < comm_.remote_size; ++peer) Send(peer, data);
 }
 
-absl::Status Exchange::SendToEach(const Blocks& blocks) {
+[[gnu::noinline]] absl::Status Exchange::SendToEach(const Blocks& blocks) {
   PCOMM_ASSIGN_OR_RETURN(const std::vector<Data> each,
                          blocks.Each(comm_.remote_size));
   for (int peer = 0; peer < comm_.remote_size; ++peer) Send(peer, each[peer]);
   return absl::OkStatus();
 }
 
-absl::Status Exchange::ReceiveFromEach(const Blocks& blocks) {
+[[gnu::noinline]] absl::Status Exchange::ReceiveFromEach(const Blocks& blocks) {
   PCOMM_ASSIGN_OR_RETURN(const std::vector<Data> each,
                          blocks.Each(comm_.remote_size));
   for (int peer = 0; peer < comm_.remote_size; ++peer)
@@ -32,8 +32,9 @@ absl::Status Exchange::ReceiveFromEach(const Blocks& blocks) {
   return absl::OkStatus();
 }
 
-absl::Status Exchange::ReduceFromAll(const Reduction& reduction, size_t size,
-                                     size_t offset, const Data& result) {
+[[gnu::noinline]] absl::Status Exchange::ReduceFromAll(
+    const Reduction& reduction, size_t size, size_t offset,
+    const Data& result) {
   std::vector<Data> operands;
   for (int peer = 0; peer < comm_.remote_size; ++peer) {
     PCOMM_ASSIGN_OR_RETURN(const Data theirs, Data::Allocate(size));
@@ -48,7 +49,7 @@ absl::Status Exchange::ReduceFromAll(const Reduction& reduction, size_t size,
   return absl::OkStatus();
 }
 
-absl::Status Exchange::Run(Form form) && {
+[[gnu::noinline]] absl::Status Exchange::Run(Form form) && {
   Comm& comm = comm_;
   PCOMM_ASSIGN_OR_RETURN(GroupState* const twin, comm.Twin());
   // Ranks may start persistent exchanges in different orders, so each has two
@@ -58,17 +59,21 @@ absl::Status Exchange::Run(Form form) && {
       form.is_persistent ? ++comm.persistent_exchanges % (1 << 30) : 0;
   const int first_tag =
       std::numeric_limits<int>::min() + static_cast<int>(2 * serial);
-  return Launch(comm, form, [twin, first_tag, exchange = std::move(*this)] {
-    std::vector<Ref<Request>> parts;
-    parts.reserve(exchange.receives_.size() + exchange.sends_.size());
-    for (const auto& [peer, direction, data] : exchange.receives_)
-      parts.push_back(StartReceive(exchange.comm_, *twin, peer,
-                                   first_tag + direction, data));
-    for (const auto& [peer, direction, data] : exchange.sends_)
-      parts.push_back(
-          StartSend(exchange.comm_, *twin, peer, first_tag + direction, data));
-    return AllOf(std::move(parts), exchange.finish_);
-  });
+  return Launch(
+      comm, form,
+      [twin, first_tag,
+       exchange = std::move(*this)]() -> absl::StatusOr<Ref<Request>> {
+        std::vector<Ref<Request>> parts;
+        parts.reserve(exchange.receives_.size() + exchange.sends_.size());
+        for (const auto& [peer, direction, data] : exchange.receives_)
+          parts.push_back(StartReceive(exchange.comm_, *twin, peer,
+                                       first_tag + direction, data));
+        for (const auto& [peer, direction, data] : exchange.sends_)
+          parts.push_back(StartSend(exchange.comm_, *twin, peer,
+                                    first_tag + direction, data));
+        PCOMM_RETURN_IF_ERROR(exchange.own_block_.CopyTo(exchange.own_place_));
+        return AllOf(std::move(parts), exchange.finish_);
+      });
 }
 
 }  // namespace pcomm::mpi_internal

@@ -16,9 +16,9 @@
 namespace pcomm::mpi_internal {
 
 // An exchange is a collective that is one round of messages, as those between
-// neighbours and those between the sides of an intercommunicator are. Since all
-// its messages start at once, those of several exchanges match in the order in
-// which these were started.
+// neighbours, between the sides of an intercommunicator, and of large blocks
+// are. Since all its messages start at once, those of several exchanges match
+// in the order in which these were started.
 class Exchange {
  public:
   explicit Exchange(Comm& comm) : comm_(comm) {}
@@ -32,6 +32,12 @@ class Exchange {
   }
   void Receive(int peer, Data data, Direction direction = kUpward) {
     receives_.push_back({peer, direction, std::move(data)});
+  }
+
+  // Has a rank's block for itself copied while the others are on their way.
+  void Keep(Data block, Data place) {
+    own_block_ = std::move(block);
+    own_place_ = std::move(place);
   }
 
   // These three have a message for each rank of the other side.
@@ -56,6 +62,8 @@ class Exchange {
   Comm& comm_;
   std::vector<Message> sends_;
   std::vector<Message> receives_;
+  Data own_block_;
+  Data own_place_;
   std::function<void()> finish_;  // It runs without the face's lock, once the
                                   // program asks for the result.
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <memory>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -95,12 +96,15 @@ class Transfer final : public Request {
  public:
   enum Direction { kSend, kReceive };
 
-  Transfer(Comm& comm, Direction direction, Data data,
+  Transfer(Comm& comm, Direction direction, const Data& data,
            internal::Handle<RequestState> state)
       : Request(Ref(comm)),
         direction_(direction),
-        data_(std::move(data)),
-        state_(std::move(state)) {}
+        room_(data.size),
+        owner_(data.owner),
+        state_(std::move(state)) {
+    is_plain_ = true;
+  }
 
   internal::WaitTarget wait_target() override {
     return WaitTargetOf(state_.get());
@@ -112,7 +116,7 @@ class Transfer final : public Request {
   }
 
  private:
-  bool Advance(const Deadline& deadline) override {
+  [[gnu::flatten]] bool Advance(const Deadline& deadline) override {
     Envelope envelope;
     if (absl::Status status = Collect(state_, deadline, envelope);
         ABSL_PREDICT_FALSE(!status.ok())) {
@@ -122,18 +126,20 @@ class Transfer final : public Request {
       return true;
     }
     if (state_ != nullptr) return false;
-    if (direction_ == kReceive)
-      outcome_ = OutcomeOf(*comm(), envelope, data_.size);
+    if (direction_ == kReceive) outcome_ = OutcomeOf(*comm(), envelope, room_);
     return true;
   }
 
   Direction direction_;
-  Data data_;  // It keeps the layout, and the copy if it is one.
+  size_t room_;
+  std::shared_ptr<const void> owner_;  // It is that of the Data.
   internal::Handle<RequestState> state_;
 };
 
-absl::StatusOr<Ref<Request>> StartInMode(Comm& comm, int dest, int tag,
-                                         const Data& data, Mode mode) {
+[[gnu::noinline]] absl::StatusOr<Ref<Request>> StartInMode(Comm& comm, int dest,
+                                                           int tag,
+                                                           const Data& data,
+                                                           Mode mode) {
   if (mode != Mode::kBuffered || dest == MPI_PROC_NULL) {
     return StartSend(comm, *comm.core, dest, tag, data,
                      mode == Mode::kSynchronous ? SendMode::kSynchronous
@@ -156,9 +162,9 @@ Ref<Request> StartBoth(Comm& comm, const Data& out, int dest, int sendtag,
   return AllOf(std::move(parts));
 }
 
-absl::Status RunBoth(Comm& comm, const Data& out, int dest, int sendtag,
-                     const Data& in, int source, int recvtag,
-                     MPI_Status* status) {
+[[gnu::flatten]] absl::Status RunBoth(Comm& comm, const Data& out, int dest,
+                                      int sendtag, const Data& in, int source,
+                                      int recvtag, MPI_Status* status) {
   PCOMM_RETURN_IF_ERROR(CheckStatus(status));
   const Ref<Request> receive =
       StartReceive(comm, *comm.core, source, recvtag, in);
@@ -203,15 +209,15 @@ absl::Status ProbeFor(Comm& comm, int source, int tag, const Deadline& deadline,
 absl::StatusOr<Ref<Request>> StartMatched(void* buf, MPI_Count count,
                                           MPI_Datatype datatype,
                                           MPI_Message& handle) {
-  PCOMM_ASSIGN_OR_RETURN(Data data, DataOf(buf, count, datatype));
+  PCOMM_ASSIGN_OR_RETURN(const Data data, DataOf(buf, count, datatype));
   if (handle == MPI_MESSAGE_NO_PROC) {
     handle = MPI_MESSAGE_NULL;
     return EndedRequest(Self(), FromNobody());
   }
   PCOMM_ASSIGN_OR_RETURN(Message* const message, FindToFree<Message>(handle));
   auto state = StartReceiveProbed(std::move(message->probe), data.ToBuffer());
-  Ref<Request> request(*new Transfer(*message->comm, Transfer::kReceive,
-                                     std::move(data), std::move(state)));
+  Ref<Request> request(*new Transfer(*message->comm, Transfer::kReceive, data,
+                                     std::move(state)));
   Retire(*message);
   handle = MPI_MESSAGE_NULL;
   return request;

@@ -29,7 +29,7 @@ class Ended final : public Request {
  public:
   Ended(Ref<Comm> comm, Outcome outcome) : Request(std::move(comm)) {
     outcome_ = std::move(outcome);
-    has_ended_ = true;
+    has_ended_ = is_plain_ = true;
   }
 
  private:
@@ -207,13 +207,9 @@ void Request::operator delete(void* memory, size_t size) {
   request_memory.value.Give(memory, size);
 }
 
-void Request::AwaitSlowly() {
+[[gnu::noinline]] void Request::AwaitAmongThreads() {
   Process& process = ThisProcess();
   const Deadline deadline(DefaultWait());
-  if (!process.has_threads) {
-    has_ended_ = Advance(deadline);
-    return;
-  }
   // Another thread may cancel the request meanwhile, so it changes only under
   // the lock.
   while (!Test()) {
@@ -263,7 +259,7 @@ MPI_Request PublishPersistent(Comm& comm, Starter start) {
   return Publish<Request>(*new Persistent(comm, std::move(start)));
 }
 
-absl::Status Launch(Comm& comm, Form form, Starter start) {
+[[gnu::noinline]] absl::Status Launch(Comm& comm, Form form, Starter start) {
   if (form.is_persistent) {
     *form.request = PublishPersistent(comm, std::move(start));
     return absl::OkStatus();

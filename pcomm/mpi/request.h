@@ -37,7 +37,9 @@ class Request : public Object {
 
   // Returns once it has ended.
   void Await() {
-    if (!has_ended_) AwaitSlowly();
+    if (has_ended_) return;
+    if (ThisProcess().has_threads) return AwaitAmongThreads();
+    has_ended_ = Advance(Deadline(DefaultWait()));
   }
 
   // This is valid once it has ended.
@@ -47,6 +49,12 @@ class Request : public Object {
   bool is_active() const { return is_active_; }
   bool is_persistent() const { return is_persistent_; }
   virtual bool is_generalized() const { return false; }
+
+  // Returns whether it has ended well, and neither Query nor Conclude would do
+  // anything.
+  bool is_plainly_over() const {
+    return has_ended_ && is_plain_ && outcome_.error.ok();
+  }
 
   // Returns what turns ready when a request that has not ended can go on.
   virtual internal::WaitTarget wait_target() { return {}; }
@@ -76,9 +84,10 @@ class Request : public Object {
   bool has_ended_ = false;
   bool is_active_ = true;
   bool is_persistent_ = false;
+  bool is_plain_ = false;  // It overrides neither Query nor Conclude.
 
  private:
-  void AwaitSlowly();
+  void AwaitAmongThreads();
 
   Ref<Comm> comm_;
 };

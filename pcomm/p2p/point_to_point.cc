@@ -198,6 +198,12 @@ absl::Status PointToPoint::Send(GroupRecord& group, int peer,
     return absl::OkStatus();
   }
 
+  // A rank that awaits a message has its own copy to make, so the two ends gain
+  // nothing by sharing this one, unless it is too short for a system call.
+  constexpr size_t kLongestToShare = 64 << 10;
+  if (message.kind == OutboundMessage::Kind::kMessage &&
+      matcher_.has_posted() && message.buffer.size > kLongestToShare)
+    message.overlaps = true;
   SendRequest request;
   StartSend(group, peer, std::move(message), request);
   const absl::Status waited = progress_.AwaitEnd(request, deadline);

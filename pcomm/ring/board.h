@@ -63,7 +63,7 @@ class Bell {
 // Holds what the writer and its readers know.
 class BoardEnd {
  public:
-  static constexpr uint64_t kDepth = 8;
+  static constexpr uint64_t kDepth = 32;
   static constexpr int kMostReaders = (1 << 16) - 1;
 
   // With a slot's two words, the header fills one cache line.
@@ -133,6 +133,8 @@ class BoardWriter : public BoardEnd {
       : BoardEnd(memory, readers), own_(own) {}
 
   uint64_t posted() const { return posted_; }
+  // Returns how many posts may be unread, with no look at the receipts.
+  uint64_t unread() const { return posted_ - read_; }
 
   // The next post is written here, once all but the last kDepth - 1 are read.
   std::byte* next_slot() const { return slot(posted_ + 1); }
@@ -140,12 +142,14 @@ class BoardWriter : public BoardEnd {
   // Returns a reader that has yet to read one of its posts, the last `spared`
   // aside.
   std::optional<int> FindLaggard(uint64_t spared) {
-    for (; read_ + spared < posted_; ++read_) {
+    if (unread() <= spared) return std::nullopt;
+    // While the receipts are at hand, it takes note of all that they show.
+    for (; read_ < posted_; ++read_) {
       Audience& left = unread_[(read_ + 1) % kDepth];
       for (; left.count > 0; ++left.first, --left.count) {
         if (left.first != own_ &&
             receipt(left.first).load(std::memory_order_acquire) <= read_) {
-          return left.first;
+          return unread() > spared ? std::optional(left.first) : std::nullopt;
         }
       }
     }
@@ -165,7 +169,7 @@ class BoardWriter : public BoardEnd {
         .store(std::bit_cast<uint64_t>(stamp), std::memory_order_relaxed);
     SharedWord(memory).store(posted_, std::memory_order_release);
     unread_[posted_ % kDepth] = audience;
-    PrefetchForWriting(next_slot());
+    if (unread() < kDepth) PrefetchForWriting(next_slot());
   }
 
  private:
@@ -211,7 +215,10 @@ class BoardReader : public BoardEnd {
     }
   }
 
-  void Release() { receipt(own_).store(next_++, std::memory_order_release); }
+  void Release() {
+    receipt(own_).store(next_++, std::memory_order_release);
+    __builtin_prefetch(slot(next_));
+  }
 
  private:
   int own_ = 0;

@@ -32,6 +32,62 @@ TEST(CollectivesTest, ScansAndRootedCallsAreRightBackToBack) {
   }
 }
 
+TEST(CollectivesTest, SmallRootedCallsRunFarAheadAndKeepTheirOrder) {
+  const int last = SizeOf() - 1;
+  for (const int count : {1, 500}) {
+    for (int round = 0; round < 200; ++round) {
+      Ints data(count, RankIn() == last ? round : -1);
+      MPI_Bcast(data.data(), count, MPI_INT, last, MPI_COMM_WORLD);
+      EXPECT_EQ(data, Ints(count, round));
+    }
+    for (int round = 0; round < 200; ++round) {
+      Ints data(count, round);
+      MPI_Reduce(RankIn() == last ? MPI_IN_PLACE : data.data(), data.data(),
+                 count, MPI_INT, MPI_SUM, last, MPI_COMM_WORLD);
+      EXPECT_EQ(data, Ints(count, RankIn() == last ? round * SizeOf() : round));
+    }
+  }
+}
+
+// Each rank describes its blocks in another way.
+TEST(CollectivesTest, LargeBlocksArriveWhateverTheirLayouts) {
+  constexpr int kBlock = 10'000;
+  MPI_Datatype spaced = SpacedInt();
+  const int in_step = 1 + RankIn() % 2;
+  const int out_step = 1 + RankIn() / 2 % 2;
+  MPI_Datatype in_type = in_step == 1 ? MPI_INT : spaced;
+  MPI_Datatype out_type = out_step == 1 ? MPI_INT : spaced;
+  MPI_Comm pair = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, RankIn() / 2, 0, &pair);
+  for (MPI_Comm comm : {MPI_COMM_WORLD, pair}) {
+    const size_t total = size_t{kBlock} * SizeOf(comm);
+    const auto value = [](int from, size_t at) {
+      return from + 100 * static_cast<int>(at);
+    };
+    Ints in(total * in_step, -2);
+    Ints traded(total * out_step, -1);
+    Ints gathered = traded;
+    for (size_t at = 0; at < total; ++at) {
+      const int from = static_cast<int>(at / kBlock);
+      in[at * in_step] = value(RankIn(comm), at);
+      traded[at * out_step] =
+          value(from, size_t{kBlock} * RankIn(comm) + at % kBlock);
+      gathered[at * out_step] = value(from, at % kBlock);
+    }
+    Ints out(traded.size(), -1);
+    MPI_Alltoall(in.data(), kBlock, in_type, out.data(), kBlock, out_type,
+                 comm);
+    EXPECT_EQ(out, traded);
+    MPI_Allgather(in.data(), kBlock, in_type, out.data(), kBlock, out_type,
+                  comm);
+    EXPECT_EQ(out, gathered);
+    MPI_Allgather(MPI_IN_PLACE, 0, MPI_INT, out.data(), kBlock, out_type, comm);
+    EXPECT_EQ(out, gathered);
+  }
+  MPI_Comm_free(&pair);
+  MPI_Type_free(&spaced);
+}
+
 TEST(CollectivesTest, BlocksMayHaveGapsAndAnyOrder) {
   const int size = SizeOf();
   MPI_Datatype spaced = SpacedInt();
