@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -296,8 +297,8 @@ absl::Status CompareAndSwap(const void* origin_addr, const void* compare_addr,
   PCOMM_ASSIGN_OR_RETURN(const Data compare, DataOf(compare_addr, 1, datatype));
   PCOMM_ASSIGN_OR_RETURN(Data result, DataOf(result_addr, 1, datatype));
   std::array<std::byte, 2 * sizeof(uint64_t)> operand = {};
-  compare.PackInto(operand.data());
-  origin.PackInto(operand.data() + data.size);
+  std::memcpy(operand.data(), compare.address, data.size);
+  std::memcpy(operand.data() + data.size, origin.address, data.size);
   Access access = {.action = Action::kCompareAndSwap,
                    .operand = {operand.data(), 2 * data.size},
                    .result = FrontPieceOf(std::move(result), data.size)};
