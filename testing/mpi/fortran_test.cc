@@ -47,6 +47,8 @@ void mpi_info_set_(In, const char*, const char*, int&, size_t, size_t);
 void mpi_type_extent_(In, int&, int&);
 void mpi_type_hindexed_(In, const int*, const int*, In, int&, int&);
 void mpi_waitany_(In, int*, int&, int*, int&);
+void mpi_win_get_attr_(In, In, Address&, int&, int&);
+void mpi_win_set_attr_(In, In, const Address&, int&);
 void pmpi_waitsome_(In, int*, int&, int*, int*, int&);
 }
 
@@ -165,6 +167,29 @@ TEST(FortranTest, AnAttributeIsAnIntegerToFortranAndItsAddressToC) {
   mpi_attr_put_(MPI_COMM_WORLD, MPI_IO + 1, 0, ierror);
   EXPECT_THAT(TextOf(ierror),
               HasSubstr("MPI_Attr_put: that attribute is predefined"));
+}
+
+TEST(FortranTest, AWindowHasAttributesToo) {
+  std::array<int, 3> cells = {};
+  MPI_Win win = MPI_WIN_NULL;
+  MPI_Win_create(cells.data(), sizeof cells, sizeof(int), MPI_INFO_NULL,
+                 MPI_COMM_WORLD, &win);
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Win_create_keyval(nullptr, nullptr, &key, nullptr);
+  int ierror = 0;
+  mpi_win_set_attr_(win, key, -9, ierror);
+  const auto value_of = [&](int keyval) {
+    MPI_Aint value = 0;
+    int flag = 0;
+    mpi_win_get_attr_(win, keyval, value, flag, ierror);
+    return value;
+  };
+  EXPECT_EQ(value_of(key), -9);
+  EXPECT_EQ(value_of(MPI_WIN_BASE + 1), std::bit_cast<MPI_Aint>(&cells));
+  EXPECT_EQ(value_of(MPI_WIN_SIZE + 1), 12);
+  EXPECT_EQ(value_of(MPI_WIN_MODEL + 1), MPI_WIN_UNIFIED);
+  MPI_Win_free(&win);
+  MPI_Win_free_keyval(&key);
 }
 
 TEST(FortranTest, TheSubroutinesOfAKeyGetIntegers) {
