@@ -94,7 +94,7 @@ absl::Status Report(const Outcome& outcome, MPI_Status* status) {
 // This is a send or a receive that has not ended at once.
 class Transfer final : public Request {
  public:
-  enum Direction { kSend, kReceive };
+  enum Direction { kSend, kSendToSelf, kReceive };
 
   Transfer(Comm& comm, Direction direction, const Data& data,
            internal::Handle<RequestState> state)
@@ -112,6 +112,8 @@ class Transfer final : public Request {
 
   absl::Status Cancel() override {
     internal::Cancel(state_.get());
+    // No other rank has to answer, so programs expect the outcome at once.
+    if (direction_ == kSendToSelf) Await();
     return absl::OkStatus();
   }
 
@@ -231,8 +233,10 @@ Ref<Request> StartSend(Comm& comm, GroupState& group, int peer, int tag,
   auto state = SendOrStart(group, comm.CoreRankOf(peer), Tag(tag),
                            data.ToBuffer(), mode);
   if (state == nullptr) return EndedRequest();
-  return Ref<Request>(
-      *new Transfer(comm, Transfer::kSend, data, std::move(state)));
+  const auto direction = peer == comm.rank && !comm.is_inter()
+                             ? Transfer::kSendToSelf
+                             : Transfer::kSend;
+  return Ref<Request>(*new Transfer(comm, direction, data, std::move(state)));
 }
 
 Ref<Request> StartReceive(Comm& comm, GroupState& group, int peer, int tag,

@@ -166,6 +166,19 @@ TEST(MessagesTest,
   MPI_Comm_free(&comm);
 }
 
+TEST(MessagesTest, ACancelledSendToOneselfHasEndedAtOnce) {
+  const int word = 0;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Issend(&word, 1, MPI_INT, RankIn(), 0, MPI_COMM_WORLD, &request);
+  MPI_Cancel(&request);
+  int flag = 0;
+  MPI_Status status;
+  MPI_Test(&request, &flag, &status);
+  ASSERT_EQ(flag, 1);
+  MPI_Test_cancelled(&status, &flag);
+  EXPECT_EQ(flag, 1);
+}
+
 // This is how a program finds out who sends to it: by synchronous sends, probes
 // and a barrier.
 TEST(MessagesTest, ASparseExchangeEndsWhileOnlyProbingAndTesting) {

@@ -579,5 +579,21 @@ TEST(WindowRulesTest, AWindowHasAttributesANameHintsAndAHandler) {
   MPI_Win_free_keyval(&keyval);
 }
 
+TEST(WindowRulesTest, TheNullRankMeansTheFirstPartEvenIfThatIsOutOfReach) {
+  Ints own(1 + RankIn());
+  MPI_Win win = MPI_WIN_NULL;
+  MPI_Win_create(own.data(), std::ssize(own), 1, MPI_INFO_NULL, MPI_COMM_WORLD,
+                 &win);
+  const auto size_at = [&](int rank) {
+    MPI_Aint size = -1;
+    int unit = 0;
+    void* base = nullptr;
+    MPI_Win_shared_query(win, rank, &size, &unit, static_cast<void*>(&base));
+    return size;
+  };
+  EXPECT_EQ(size_at(MPI_PROC_NULL), size_at(0));
+  MPI_Win_free(&win);
+}
+
 }  // namespace
 }  // namespace pcomm::mpi_test

@@ -176,17 +176,15 @@ absl::Status WinSharedQuery(const Win& win, int rank, MPI_Aint& size,
   PCOMM_RETURN_IF_ERROR(CheckArray(baseptr, 1, "baseptr"));
   if (win.flavor == MPI_WIN_FLAVOR_DYNAMIC)
     return Error(MPI_ERR_RMA_FLAVOR, "a dynamic window shares no memory");
-  const auto size_at = [&](int member) {
-    const window_internal::Part& part = win.window->PartOf(member);
-    return part.address == nullptr ? 0 : static_cast<MPI_Aint>(part.size);
-  };
   if (rank == MPI_PROC_NULL) {
     rank = 0;
-    while (rank + 1 < win.group->size() && size_at(rank) == 0) ++rank;
+    while (rank + 1 < win.group->size() && win.window->PartOf(rank).size == 0)
+      ++rank;
   }
-  size = size_at(rank);
-  *static_cast<void**>(baseptr) = win.window->PartOf(rank).address;
-  return Return(disp_unit, win.window->PartOf(rank).unit);
+  const window_internal::Part& part = win.window->PartOf(rank);
+  size = part.address == nullptr ? 0 : static_cast<MPI_Aint>(part.size);
+  *static_cast<void**>(baseptr) = part.address;
+  return Return(disp_unit, part.unit);
 }
 
 absl::Status WinGetAttr(Win& win, int keyval, void* result, int& flag) {
