@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <random>
@@ -487,6 +488,23 @@ TEST_F(FilesTest, TheSharedPointerNeedsNoHelp) {
   if (Right() == 0) MPI_File_write_shared(file_, "a", 1, MPI_CHAR, &status_);
   while (std::filesystem::file_size(path_) == 0) usleep(1000);
   EXPECT_EQ(SharedPosition(), 1);
+}
+
+TEST_F(FilesTest, WithNoPlaceForTheSharedPointerOnlyItsIndependentUseFails) {
+  // Not even root can make a file in /proc.
+  const char* const old = std::getenv("TMPDIR");
+  const std::string temporary = old == nullptr ? "/tmp" : old;
+  setenv("TMPDIR", "/proc", 1);
+  const int code = TryOpen("/proc/version", MPI_MODE_RDONLY);
+  setenv("TMPDIR", temporary.c_str(), 1);
+  ASSERT_EQ(code, MPI_SUCCESS);
+  char letter = 0;
+  EXPECT_THAT(
+      TextOf(MPI_File_read_shared(file_, &letter, 1, MPI_CHAR, &status_)),
+      HasSubstr("TMPDIR"));
+  MPI_File_read_ordered(file_, &letter, 1, MPI_CHAR, &status_);
+  EXPECT_EQ(letter, std::string("Linux version").at(RankIn()));
+  EXPECT_EQ(SharedPosition(), SizeOf());
 }
 
 TEST_F(FilesTest, OrderedAccessesFollowTheRanksAndASequentialViewTheirEnd) {

@@ -99,12 +99,16 @@ absl::Status Unlink(const std::string& path) {
 
 absl::StatusOr<std::unique_ptr<PosixFile>> PosixFile::Open(
     const std::string& path, int flags, mode_t permissions) {
-  // Without O_NONBLOCK, a named pipe would keep the call waiting for its other
-  // end.
+  // Opening a named pipe would wait for its other end.
+  struct stat facts = {};
+  if (stat(path.c_str(), &facts) == 0 &&
+      (S_ISDIR(facts.st_mode) || S_ISFIFO(facts.st_mode))) {
+    errno = S_ISDIR(facts.st_mode) ? EISDIR : ESPIPE;
+    return FileError("open", path);
+  }
   const auto open_for = [&](int access) {
     return Uninterrupted([&] {
-      return open(path.c_str(),
-                  (flags & ~O_ACCMODE) | access | O_CLOEXEC | O_NONBLOCK,
+      return open(path.c_str(), (flags & ~O_ACCMODE) | access | O_CLOEXEC,
                   permissions);
     });
   };
@@ -117,18 +121,9 @@ absl::StatusOr<std::unique_ptr<PosixFile>> PosixFile::Open(
     descriptor = open_for(O_WRONLY);
   if (descriptor < 0) return FileError("open", path);
   file->descriptor_ = internal::Descriptor(descriptor);
-
-  struct stat facts = {};
-  if (fstat(descriptor, &facts) != 0 || fcntl(descriptor, F_SETFL, 0) != 0)
-    return FileError("open", path);
-  if (S_ISDIR(facts.st_mode) || S_ISFIFO(facts.st_mode)) {
-    errno = S_ISDIR(facts.st_mode) ? EISDIR : ESPIPE;
-    return FileError("open", path);
-  }
   struct flock probe = LockOn({0, 1}, F_RDLCK);
   file->can_lock_ = fcntl(descriptor, F_OFD_GETLK, &probe) == 0;
-  if (rlimit limit = {};
-      S_ISREG(facts.st_mode) && getrlimit(RLIMIT_FSIZE, &limit) == 0)
+  if (rlimit limit = {}; getrlimit(RLIMIT_FSIZE, &limit) == 0)
     file->size_limit_ = limit.rlim_cur;
   return file;
 }
