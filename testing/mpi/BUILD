@@ -1,27 +1,40 @@
 # Tests the MPI face through mpi.h, a file for each chapter of the standard.
 
 load("//testing:defs.bzl", "pcomm_test")
+load("//tools/starlark:fuzz_test.bzl", "fuzz_test")
 load("//tools/starlark:merged_library.bzl", "merged_library")
+
+_DATATYPE_MODEL = [
+    "datatype_model.cc",
+    "datatype_model.h",
+    "support.h",
+    "typemap.h",
+]
+
+_DATATYPE_MODEL_DEPS = [
+    "@com_google_absl//absl/status",
+    "@com_google_absl//absl/strings",
+]
 
 [
     merged_library(
         name = name + "_test_cases",
         testonly = True,
-        srcs = [
+        srcs = _DATATYPE_MODEL + [
             "collectives_test.cc",
             "communicators_test.cc",
             "datatypes_test.cc",
             "environment_test.cc",
             "files_test.cc",
             "messages_test.cc",
-            "support.h",
             "topologies_test.cc",
             "windows_test.cc",
         ] + (["fortran_test.cc"] if name == "mpich_abi" else []),
-        deps = [
+        deps = _DATATYPE_MODEL_DEPS + [
             library,
             "//pcomm",
             "//testing",
+            "//testing/fuzz:input",
             "@com_google_googletest//:gtest",
         ] + (["//pcomm/mpi/fortran"] if name == "mpich_abi" else []),
         alwayslink = True,
@@ -49,4 +62,14 @@ pcomm_test(
     ranks = 3,
     tags = ["unsanitized"],
     deps = [":standard_abi_test_cases"],
+)
+
+fuzz_test(
+    name = "datatypes_fuzz_test",
+    srcs = _DATATYPE_MODEL + ["datatypes_fuzz_test.cc"],
+    seconds = 5,
+    deps = _DATATYPE_MODEL_DEPS + [
+        "//pcomm/mpi",
+        "@com_google_absl//absl/log:check",
+    ],
 )
