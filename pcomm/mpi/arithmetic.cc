@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <deque>
+#include <functional>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -91,6 +92,49 @@ Arithmetic DescribePairs() {
   return arithmetic;
 }
 
+// The core's reducers take only the types of standard C++.
+template <typename T, typename Function>
+void CombineQuadruples(const void* /*function*/, const std::byte* left,
+                       const std::byte* right, ByteSpan out) {
+  for (size_t at = 0; at < out.size(); at += sizeof(T)) {
+    T a;
+    T b;
+    std::memcpy(&a, left + at, sizeof a);
+    std::memcpy(&b, right + at, sizeof b);
+    const T result = Function()(a, b);
+    std::memcpy(&out[at], &result, sizeof result);
+  }
+}
+
+// As for the other reals, a NaN wins.
+template <typename Compare>
+struct ExtremeQuadruple {
+  Quadruple operator()(Quadruple a, Quadruple b) const {
+    return __builtin_isnan(b) || Compare()(b, a) ? b : a;
+  }
+};
+
+template <typename T>
+Arithmetic DescribeQuadruples(const char* name) {
+  using collective_internal::Reduction;
+  Arithmetic arithmetic = {new ElementType({name, sizeof(T)}), {}};
+  const auto reducer = [&](Operation operation) -> Reducer& {
+    return arithmetic.reducers[static_cast<size_t>(operation)];
+  };
+  reducer(Operation::kSum) = {Reduction::kSum,
+                              CombineQuadruples<T, std::plus<>>};
+  reducer(Operation::kProduct) = {Reduction::kProduct,
+                                  CombineQuadruples<T, std::multiplies<>>};
+  if constexpr (std::is_same_v<T, Quadruple>) {
+    reducer(Operation::kMax) = {
+        Reduction::kMax,
+        CombineQuadruples<T, ExtremeQuadruple<std::greater<>>>};
+    reducer(Operation::kMin) = {
+        Reduction::kMin, CombineQuadruples<T, ExtremeQuadruple<std::less<>>>};
+  }
+  return arithmetic;
+}
+
 std::deque<Arithmetic>& AllArithmetics() {
   static auto* const all = new std::deque<Arithmetic>();
   return *all;
@@ -128,6 +172,13 @@ const Arithmetic* ArithmeticOf(Numbers numbers, size_t size) {
     default:
       return OfSize<uint8_t, uint16_t, uint32_t, uint64_t>(size, describe);
   }
+}
+
+const Arithmetic* ArithmeticOfQuadruples(Numbers numbers) {
+  return Register(
+      numbers == Numbers::kReal
+          ? DescribeQuadruples<Quadruple>("REAL*16")
+          : DescribeQuadruples<std::complex<Quadruple>>("COMPLEX*32"));
 }
 
 const Arithmetic* ArithmeticOfPairs(Numbers value, size_t size,

@@ -12,6 +12,13 @@
 
 namespace pcomm::mpi_internal {
 
+// This has the 128 bits of IEEE 754, as Fortran's REAL*16 does.
+#ifdef __x86_64__
+using Quadruple = __float128;
+#else
+using Quadruple = long double;
+#endif
+
 enum class Operation {
   kMax,
   kMin,
@@ -55,6 +62,9 @@ const Arithmetic* ArithmeticOf(Numbers numbers, size_t size);
 // an int or has the value's type.
 const Arithmetic* ArithmeticOfPairs(Numbers value, size_t size,
                                     bool has_int_location);
+
+// Describes real or complex numbers whose parts are Quadruples.
+const Arithmetic* ArithmeticOfQuadruples(Numbers numbers);
 
 // Returns null if there is no such. It needs no lock once the datatypes are
 // predefined.

@@ -12,17 +12,12 @@
 #include "absl/status/statusor.h"
 #include "mpi.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/mpi/arithmetic.h"
 
 namespace pcomm::mpi_internal {
 namespace {
 
-// Outside, a long double has the 128 bits of IEEE 754.
-#ifdef __x86_64__
-using Quadruple = __float128;
-#else
-using Quadruple = long double;
-#endif
-
+// Outside, a long double is a Quadruple.
 template <typename From, typename To>
 void ConvertNumber(std::byte* bytes) {
   From from = 0;

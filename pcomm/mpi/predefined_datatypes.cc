@@ -46,9 +46,13 @@ void InstallBasic(const Basic& basic, bool is_long_double = false) {
                                 ? ExternalForm::kSigned
                                 : ExternalForm::kUnsigned,
                             parts};
-  // Fortran's numbers of 16 bytes are not C's long double.
-  if (basic.numbers && (is_long_double || basic.size / parts <= 8))
-    datatype.arithmetic = ArithmeticOf(*basic.numbers, basic.size);
+  if (!basic.numbers) return;
+  // Fortran's reals of 16 bytes are not C's long double.
+  const bool has_quadruples = !is_long_double && basic.size / parts == 16 &&
+                              (parts == 2 || basic.numbers == Numbers::kReal);
+  datatype.arithmetic = has_quadruples
+                            ? ArithmeticOfQuadruples(*basic.numbers)
+                            : ArithmeticOf(*basic.numbers, basic.size);
 }
 
 struct Pair {

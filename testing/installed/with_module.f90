@@ -35,6 +35,7 @@ program with_module
   call MPI_Comm_size(comm=MPI_COMM_WORLD, size=ranks, ierror=ierror)
   call check_ring
   call check_operation
+  call check_quadruples
   call check_sizes
   call check_window
   call check_file
@@ -75,6 +76,18 @@ contains
     call MPI_Allreduce(MPI_IN_PLACE, values, 2, MPI_INTEGER, larger, MPI_COMM_WORLD, ierror)
     call expect(all(values == [ranks - 1, 0]), 'an operation')
     call MPI_Op_free(larger, ierror)
+  end subroutine
+
+  subroutine check_quadruples
+    real(16), parameter :: small = 2.0_16**(-100)
+    real(16) :: total, least
+    complex(16) :: power
+
+    call MPI_Allreduce(1 + small, total, 1, MPI_REAL16, MPI_SUM, MPI_COMM_WORLD, ierror)
+    call MPI_Allreduce(1 - rank * small, least, 1, MPI_REAL16, MPI_MIN, MPI_COMM_WORLD, ierror)
+    call expect(nint((total - ranks) / small) == ranks .and. nint((1 - least) / small) == ranks - 1, 'a REAL*16')
+    call MPI_Allreduce((0.0_16, 2.0_16), power, 1, MPI_COMPLEX32, MPI_PROD, MPI_COMM_WORLD, ierror)
+    call expect(abs(power - (0.0_16, 2.0_16)**ranks) < small, 'a COMPLEX*32')
   end subroutine
 
   subroutine check_sizes
