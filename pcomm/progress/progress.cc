@@ -377,7 +377,10 @@ bool Progress::StepAside(Waitable& awaited, bool yielding) {
   if (!yielding && OnlyRingsHaveNews()) {
     for (int beat = 0; beat < kBeatsPerStep && !took_long_step_; ++beat) {
       if (!awaited.Prepare()) Idle();
+      const uint64_t turns = turns_;
       if (ServeUntil(awaited) || awaited.Ready()) return true;
+      // What was served may have made a callback due.
+      if (turns != turns_ && dispatcher_.has_callbacks()) return false;
     }
   }
   peers_.telemetry().wait_clock().Arrive();
