@@ -1,5 +1,6 @@
 # Knows how ranks read and change each other's memory: by loads and stores where they share it, and else by messages.
 
+load("//testing:defs.bzl", "pcomm_test")
 load("//tools/starlark:merged_library.bzl", "merged_library")
 
 merged_library(
@@ -47,5 +48,17 @@ merged_library(
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+pcomm_test(
+    name = "serving_test",
+    srcs = ["serving_test.cc"],
+    ranks = 2,
+    deps = [
+        ":window",
+        "//pcomm:handles",
+        "//pcomm/core",
+        "//testing",
     ],
 )

@@ -1,9 +1,7 @@
 #include "pcomm/window/access.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
-#include <cstdint>
 #include <cstring>
 #include <span>
 
@@ -11,10 +9,7 @@ namespace pcomm::window_internal {
 namespace {
 
 bool IsAlignedRow(const Piece& piece, size_t element_size) {
-  const size_t alignment =
-      std::min(element_size & -element_size, alignof(std::max_align_t));
-  return piece.layout == nullptr &&
-         (std::bit_cast<uintptr_t>(piece.data) & (alignment - 1)) == 0;
+  return piece.layout == nullptr && IsAlignedFor(element_size, piece.data);
 }
 
 [[gnu::noinline]] void CombineInSteps(const Combiner& combiner,

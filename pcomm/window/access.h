@@ -3,7 +3,9 @@
 #ifndef PCOMM_WINDOW_ACCESS_H_
 #define PCOMM_WINDOW_ACCESS_H_
 
+#include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -40,6 +42,13 @@ struct Combiner {
   const collective_internal::Reducer* reducer;
   size_t element_size;
 };
+
+// Returns whether a reducer can take elements of that size where they lie.
+inline bool IsAlignedFor(size_t element_size, const void* address) {
+  const size_t alignment =
+      std::min(element_size & -element_size, alignof(std::max_align_t));
+  return (std::bit_cast<uintptr_t>(address) & (alignment - 1)) == 0;
+}
 
 // Returns nothing for an unknown code. Any thread may call it.
 using FindCombiner = std::optional<Combiner> (*)(uint32_t code);

@@ -54,13 +54,14 @@ Guards::Guards(GroupState& group, std::vector<int> neighbours,
   for (const int neighbour : neighbours_) indices_[neighbour] = index++;
 }
 
-absl::Status Guards::ApplyAlone(const Access& access, const Piece& memory,
-                                const Deadline& deadline) {
-  Guard& guard = GuardOf(access.target);
-  if (guard.is_in_atomic_access.exchange(true, std::memory_order_acquire))
-    PCOMM_RETURN_IF_ERROR(EnterSlowly(guard, deadline));
-  ApplyAtomic(access, memory, find_combiner_);
-  guard.is_in_atomic_access.store(false, std::memory_order_release);
+absl::Status Guards::Apply(const Access& access, const Piece& memory,
+                           const Deadline& deadline) {
+  if (IsAtomic(access.action)) {
+    return Atomically(access.target, deadline,
+                      [&] { ApplyAtomic(access, memory, find_combiner_); });
+  }
+  access.action == Action::kPut ? Copy(access.operand, memory)
+                                : Copy(memory, access.result);
   return absl::OkStatus();
 }
 

@@ -23,6 +23,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "pcomm/base/status_macros.h"
 #include "pcomm/core/handle.h"
 #include "pcomm/progress/deadline.h"
 #include "pcomm/window/access.h"
@@ -52,16 +53,23 @@ class Guards {
   // This takes any member.
   bool IsNeighbour(int member) const { return indices_[member] >= 0; }
 
-  // Does an access to `memory`, which is its place. An atomic one waits while
-  // another is under way, without the core's progress. So a watcher may call
-  // this too.
-  absl::Status Apply(const Access& access, const Piece& memory,
-                     const Deadline& deadline) {
-    if (IsAtomic(access.action)) return ApplyAlone(access, memory, deadline);
-    access.action == Action::kPut ? Copy(access.operand, memory)
-                                  : Copy(memory, access.result);
+  // Runs `change` as an atomic access to the target's part. It waits while
+  // another is under way, but without the core's progress, so a watcher may
+  // call it too.
+  template <typename Function>
+  absl::Status Atomically(int target, const Deadline& deadline,
+                          Function change) {
+    Guard& guard = GuardOf(target);
+    if (guard.is_in_atomic_access.exchange(true, std::memory_order_acquire))
+      PCOMM_RETURN_IF_ERROR(EnterSlowly(guard, deadline));
+    change();
+    guard.is_in_atomic_access.store(false, std::memory_order_release);
     return absl::OkStatus();
   }
+
+  // Does an access to `memory`, which is its place.
+  absl::Status Apply(const Access& access, const Piece& memory,
+                     const Deadline& deadline);
 
   // Locks.
 
@@ -114,8 +122,6 @@ class Guards {
                                                     sizeof(Guard))[target];
   }
 
-  absl::Status ApplyAlone(const Access& access, const Piece& memory,
-                          const Deadline& deadline);
   absl::Status EnterSlowly(Guard& guard, const Deadline& deadline);
 
   Ticket Request(int target, LockMode mode);

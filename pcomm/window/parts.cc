@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -60,26 +61,47 @@ absl::StatusOr<std::vector<T>> GatherFromMembers(GroupState& group, T own,
   return all;
 }
 
-// Returns the address of `size` zeroed bytes that the neighbours share.
-absl::StatusOr<std::byte*> ShareBlock(GroupState& group, size_t size,
-                                      Parts& parts, const Deadline& deadline) {
+// Returns an error on every member if any passes one.
+absl::Status AgreeOnMemory(GroupState& group, const absl::Status& own,
+                           const Deadline& deadline) {
+  PCOMM_ASSIGN_OR_RETURN(const std::vector<absl::StatusCode> codes,
+                         GatherFromMembers(group, own.code(), deadline));
+  PCOMM_RETURN_IF_ERROR(own);
+  for (size_t member = 0; member < codes.size(); ++member) {
+    if (codes[member] == absl::StatusCode::kOk) continue;
+    return {codes[member], absl::StrCat("rank ", member,
+                                        " could not get the window's memory")};
+  }
+  return absl::OkStatus();
+}
+
+// Gives `parts` a block of `size` zeroed bytes that the neighbours share.
+absl::Status ShareBlock(GroupState& group, size_t size, Parts& parts,
+                        const Deadline& deadline) {
   const int first = parts.neighbours.front();
   internal::HostMemoryKey key;
-  if (first == RankIn(&group)) {
-    PCOMM_ASSIGN_OR_RETURN(
-        parts.host_memory,
-        AllocateHostMemory(group, size, parts.neighbours, key));
-  }
+  absl::StatusOr<internal::Handle<internal::HostMemoryState>> block = nullptr;
+  if (first == RankIn(&group))
+    block = AllocateHostMemory(group, size, parts.neighbours, key);
+  if (!block.ok()) key = {};
   PCOMM_ASSIGN_OR_RETURN(const auto keys,
                          GatherFromMembers(group, key, deadline));
+  if (first != RankIn(&group) && keys[first].size > 0)
+    block = MapHostMemory(group, Rank(first), size, keys[first], deadline);
+  const absl::Status agreed = AgreeOnMemory(
+      group,
+      internal::InContext(
+          absl::StrCat("a window of ", size, " bytes on this host"),
+          block.status()),
+      deadline);
+  if (block.ok()) parts.host_memory = *std::move(block);
   if (parts.host_memory == nullptr) {
-    PCOMM_ASSIGN_OR_RETURN(
-        parts.host_memory,
-        MapHostMemory(group, Rank(first), size, keys[first], deadline));
+    return agreed.ok()
+               ? absl::DataLossError("no key has come for the window's memory")
+               : agreed;
   }
-  // No member goes on if another has no memory.
-  PCOMM_RETURN_IF_ERROR(Meet(group, deadline));
-  return AddressOf(*parts.host_memory);
+  if (!agreed.ok()) NoteUnused(*parts.host_memory);
+  return agreed;
 }
 
 absl::Status AllocateParts(GroupState& group, bool has_gaps, Parts& parts,
@@ -99,13 +121,9 @@ absl::Status AllocateParts(GroupState& group, bool has_gaps, Parts& parts,
   size_t size = guards + kPage;
   for (const int member : parts.neighbours)
     size = std::min(size + room_for(member), kBeyondAnyMemory);
-  const absl::StatusOr<std::byte*> block =
-      ShareBlock(group, size, parts, deadline);
-  PCOMM_RETURN_IF_ERROR(internal::InContext(
-      absl::StrCat("a window of ", size, " bytes on this host"),
-      block.status()));
-  parts.guards = *block;
-  std::byte* next = *block + guards;
+  PCOMM_RETURN_IF_ERROR(ShareBlock(group, size, parts, deadline));
+  parts.guards = AddressOf(*parts.host_memory);
+  std::byte* next = parts.guards + guards;
   next += -std::bit_cast<uintptr_t>(next) % kPage;
   for (const int member : parts.neighbours) {
     Part& part = parts.of_members[member];
@@ -119,12 +137,18 @@ absl::Status AllocateParts(GroupState& group, bool has_gaps, Parts& parts,
 
 absl::StatusOr<Parts> GatherParts(GroupState& group, const Offer& offer,
                                   const Deadline& deadline) {
+  Parts parts;
+  // This comes first, so that no other member succeeds if it fails.
+  if (offer.source != Source::kAllocated) {
+    PCOMM_ASSIGN_OR_RETURN(
+        parts.own_memory,
+        internal::Storage::OnHeap(Guards::SizeFor(1, SizeOf(&group))));
+  }
   const Notice own = {offer.size, offer.unit,
                       static_cast<uint32_t>(offer.source),
                       offer.wants_no_gaps ? 1U : 0U};
   PCOMM_ASSIGN_OR_RETURN(const std::vector<Notice> notices,
                          GatherFromMembers(group, own, deadline));
-  Parts parts;
   bool has_gaps = true;
   for (const Notice& notice : notices) {
     if (notice.source != own.source) {
@@ -140,9 +164,6 @@ absl::StatusOr<Parts> GatherParts(GroupState& group, const Offer& offer,
   }
   parts.neighbours = {RankIn(&group)};
   parts.of_members[RankIn(&group)].address = offer.address;
-  PCOMM_ASSIGN_OR_RETURN(
-      parts.own_memory,
-      internal::Storage::OnHeap(Guards::SizeFor(1, notices.size())));
   parts.guards = parts.own_memory->bytes().data();
   return parts;
 }

@@ -56,8 +56,8 @@ struct Parts {
   std::shared_ptr<internal::Storage> own_memory;
 };
 
-// All members call this. After an error the caller must revoke the group, since
-// the others may be waiting.
+// All members call this. After an error the caller must drop the group, which
+// ends the waits of the others.
 absl::StatusOr<Parts> GatherParts(internal::GroupState& group,
                                   const Offer& offer,
                                   const internal::Deadline& deadline);

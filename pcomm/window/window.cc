@@ -48,10 +48,9 @@ absl::StatusOr<std::unique_ptr<Window>> Window::Open(GroupState& parent,
   PCOMM_ASSIGN_OR_RETURN(
       internal::Handle<GroupState> group,
       NewTwin(&parent, "window", internal::GroupKind::kCommunicator));
-  absl::StatusOr<Parts> parts = GatherParts(*group, offer, deadline);
-  if (!parts.ok()) return Revoke(*group, parts.status(), {.subgroups = true});
+  PCOMM_ASSIGN_OR_RETURN(Parts parts, GatherParts(*group, offer, deadline));
   auto window = absl::WrapUnique(new Window(std::move(group), offer.source,
-                                            *std::move(parts), find_combiner));
+                                            std::move(parts), find_combiner));
   if (window->parts_.neighbours.size() == window->parts_.of_members.size())
     return window;
   const Part& own = window->PartOf(RankIn(&parent));
@@ -115,15 +114,6 @@ absl::StatusOr<std::shared_ptr<Completion>> Window::Start(
   if (is_direct || !completion->has_ended()) return completion;
   PCOMM_RETURN_IF_ERROR(completion->status());
   return nullptr;
-}
-
-absl::Status Window::Flush(std::optional<int> target, Reached reached,
-                           const Deadline& deadline) {
-  if (reached != Reached::kOrigin) internal::FullFence();
-  CountCall();
-  if (messenger_ == nullptr || (target && guards_.IsNeighbour(*target)))
-    return absl::OkStatus();
-  return Checked(messenger_->Flush(target, reached, deadline));
 }
 
 void Window::Synchronize() {
@@ -237,14 +227,6 @@ absl::Status Window::Complete(std::span<const int> targets,
     }
   }
   return Flush(std::nullopt, reached, deadline);
-}
-
-void Window::CountCall() {
-  constexpr uint32_t kCallsPerAdvance = 32;
-  // A count that two threads lose does no harm.
-  const uint32_t calls = calls_.load(std::memory_order_relaxed) + 1;
-  calls_.store(calls, std::memory_order_relaxed);
-  if (calls % kCallsPerAdvance == 0) AdvanceInPassing(*group_);
 }
 
 void Window::Break(const absl::Status& cause) {

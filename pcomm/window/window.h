@@ -25,6 +25,8 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "pcomm/base/fence.h"
+#include "pcomm/core/await.h"
 #include "pcomm/core/handle.h"
 #include "pcomm/window/access.h"
 #include "pcomm/window/attachments.h"
@@ -60,6 +62,23 @@ class Window {
   // operand of kCompareAndSwap. Those of one origin to one target begin in
   // order.
 
+  // Returns those bytes of the target's part, or null unless this rank can load
+  // all of them. To copy them is a put or a get, and to change them within
+  // Atomically is an atomic access.
+  std::byte* RowAt(int target, uint64_t offset, uint64_t size) const {
+    const Part& part = PartOf(target);
+    return part.address != nullptr && size <= part.size &&
+                   offset <= part.size - size
+               ? part.address + offset
+               : nullptr;
+  }
+
+  template <typename Function>
+  absl::Status Atomically(int target, const Deadline& deadline,
+                          Function change) {
+    return Checked(guards_.Atomically(target, deadline, change));
+  }
+
   absl::Status Issue(const Access& access, const Deadline& deadline) {
     return Begin(access, nullptr, deadline);
   }
@@ -71,7 +90,13 @@ class Window {
   // Without a target it flushes all. This call, and each that ends accesses,
   // does all its work also if it reports one that was out of range.
   absl::Status Flush(std::optional<int> target, Reached reached,
-                     const Deadline& deadline);
+                     const Deadline& deadline) {
+    if (reached != Reached::kOrigin) internal::FullFence();
+    CountCall();
+    if (messenger_ == nullptr || (target && guards_.IsNeighbour(*target)))
+      return absl::OkStatus();
+    return Checked(messenger_->Flush(target, reached, deadline));
+  }
 
   // Orders this rank's own loads and stores against the accesses of others.
   void Synchronize();
@@ -115,7 +140,13 @@ class Window {
 
   // A program may poll with calls that never wait, while another rank needs
   // this one's progress. So every so many such calls advance the core.
-  void CountCall();
+  void CountCall() {
+    constexpr uint32_t kCallsPerAdvance = 32;
+    // A count that two threads lose does no harm.
+    const uint32_t calls = calls_.load(std::memory_order_relaxed) + 1;
+    calls_.store(calls, std::memory_order_relaxed);
+    if (calls % kCallsPerAdvance == 0) AdvanceInPassing(*group_);
+  }
 
   // Returns its argument, after breaking the window if that is due.
   absl::Status Checked(absl::Status status) {

@@ -163,8 +163,14 @@ TEST_P(WindowsTest, AtomicAccessesOfOneOriginKeepTheirOrder) {
                  window.get());
   MPI_Compare_and_swap(&three, &expected, &before, MPI_INT, Right(), at,
                        window.get());
+  // Programs pass one buffer for the operand and the result.
+  int both = 4;
+  MPI_Fetch_and_op(&both, &both, MPI_INT, Right(), window.At(Right(), 1),
+                   MPI_SUM, window.get());
   MPI_Win_fence(0, window.get());
   EXPECT_EQ(before, 21);
+  EXPECT_EQ(both, 7);
+  EXPECT_EQ(window.data()[1], 11);
   EXPECT_EQ(window.data()[0], 3);
   EXPECT_EQ(window.data()[kManyInts - 1], 7);
 }

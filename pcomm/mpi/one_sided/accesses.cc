@@ -27,6 +27,7 @@
 namespace pcomm::mpi_internal {
 namespace {
 
+using collective_internal::Reducer;
 using window_internal::Access;
 using window_internal::Action;
 
@@ -134,6 +135,25 @@ absl::Status CheckRoomFor(size_t size, size_t room, const char* source,
   return OnWindow([&] { return win.window->Issue(access, DefaultWait()); });
 }
 
+[[gnu::noinline]] absl::Status IssueCopy(Action action, const void* origin_addr,
+                                         MPI_Count origin_count,
+                                         MPI_Datatype origin_datatype,
+                                         const TargetArguments& target,
+                                         Win& win, MPI_Request* request) {
+  PCOMM_ASSIGN_OR_RETURN(const Data data, TargetDataOf(win, target));
+  PCOMM_ASSIGN_OR_RETURN(Data origin,
+                         DataOf(origin_addr, origin_count, origin_datatype));
+  const bool puts = action == Action::kPut;
+  const size_t size = puts ? origin.size : data.size;
+  PCOMM_RETURN_IF_ERROR(
+      puts ? CheckRoomFor(size, data.size, "origin", "target")
+           : CheckRoomFor(size, origin.size, "target", "origin"));
+  Access access = {.action = action};
+  (puts ? access.operand : access.result) =
+      FrontPieceOf(std::move(origin), size);
+  return IssueAccess(win, target, data, size, access, request);
+}
+
 // Sets the action and the combiner for an operation on data that is not empty.
 absl::Status ChooseAction(Op& op, MPI_Datatype origin_handle,
                           MPI_Datatype target_handle, Access& access) {
@@ -159,10 +179,10 @@ absl::Status ChooseAction(Op& op, MPI_Datatype origin_handle,
 }
 
 // `result` is null for an access that does not fetch.
-absl::Status IssueAtomic(const void* origin_addr, MPI_Count origin_count,
-                         MPI_Datatype origin_datatype, Data* result,
-                         const TargetArguments& target, Op& op, Win& win,
-                         MPI_Request* request) {
+[[gnu::noinline]] absl::Status IssueAtomic(
+    const void* origin_addr, MPI_Count origin_count,
+    MPI_Datatype origin_datatype, Data* result, const TargetArguments& target,
+    Op& op, Win& win, MPI_Request* request) {
   PCOMM_ASSIGN_OR_RETURN(const Data data, TargetDataOf(win, target));
   if (!op.is_predefined())
     return Error(MPI_ERR_OP, "a window takes only predefined operations");
@@ -193,6 +213,71 @@ absl::Status IssueAtomic(const void* origin_addr, MPI_Count origin_count,
   return IssueAccess(win, target, data, size, access, request);
 }
 
+// The commonest accesses take a short cut, which knows no errors: they are
+// brief, have one predefined datatype at both ends, and reach memory that this
+// rank has mapped.
+
+struct DirectRow {
+  std::byte* address = nullptr;  // It is null for any other access.
+  size_t size = 0;
+  const Datatype* datatype = nullptr;
+};
+
+bool IsPlainBuffer(const void* buffer) {
+  return buffer != nullptr && buffer != MPI_IN_PLACE;
+}
+
+[[gnu::always_inline]] inline DirectRow DirectRowOf(
+    const Win& win, const void* origin_addr, MPI_Count origin_count,
+    MPI_Datatype origin_datatype, const TargetArguments& target) {
+  // A longer copy would keep other threads from the face's lock.
+  constexpr MPI_Count kMostElements = 4096;
+  if (origin_datatype != target.datatype || origin_count != target.count ||
+      origin_count <= 0 || origin_count > kMostElements ||
+      !IsPlainBuffer(origin_addr) || !win.HasRank(target.rank) ||
+      !win.epochs.IsOpenTo(target.rank)) {
+    return {};
+  }
+  const Datatype* const datatype = Find<Datatype>(origin_datatype);
+  uint64_t offset = 0;
+  if (datatype == nullptr || !datatype->is_predefined() ||
+      !datatype->IsContiguous(origin_count) ||
+      __builtin_mul_overflow(target.disp, win.window->PartOf(target.rank).unit,
+                             &offset)) {
+    return {};
+  }
+  const auto size = static_cast<size_t>(origin_count * datatype->size());
+  return {win.window->RowAt(target.rank, offset, size), size, datatype};
+}
+
+// Returns null unless the operation can combine the origin with the row in
+// place.
+[[gnu::always_inline]] inline const Reducer* DirectReducerOf(
+    const DirectRow& row, const void* origin_addr, const Op& op) {
+  if (row.address == nullptr || !op.operation ||
+      row.datatype->arithmetic == nullptr ||
+      !window_internal::IsAlignedFor(row.datatype->size(), row.address) ||
+      !window_internal::IsAlignedFor(row.datatype->size(), origin_addr)) {
+    return nullptr;
+  }
+  const Reducer& reducer =
+      row.datatype->arithmetic->reducers[static_cast<size_t>(*op.operation)];
+  return reducer.combine == nullptr ? nullptr : &reducer;
+}
+
+// `result_addr` may be null.
+[[gnu::always_inline]] inline absl::Status CombineDirectly(
+    Win& win, int target, const DirectRow& row, const Reducer& reducer,
+    const void* origin_addr, void* result_addr) {
+  return OnWindow([&] {
+    return win.window->Atomically(target, DefaultWait(), [&] {
+      if (result_addr != nullptr)
+        internal::MoveBytes(Displace(result_addr, 0), row.address, row.size);
+      reducer(Displace(origin_addr, 0), row.address, {row.address, row.size});
+    });
+  });
+}
+
 absl::Status CheckOneElement(const Datatype& datatype) {
   return datatype.is_predefined()
              ? absl::OkStatus()
@@ -204,8 +289,7 @@ absl::Status CheckOneElement(const Datatype& datatype) {
 std::optional<window_internal::Combiner> CombinerOfCode(uint32_t code) {
   const Arithmetic* const arithmetic = ArithmeticWithSerial(code / kOperations);
   if (arithmetic == nullptr) return std::nullopt;
-  const collective_internal::Reducer& reducer =
-      arithmetic->reducers[code % kOperations];
+  const Reducer& reducer = arithmetic->reducers[code % kOperations];
   if (reducer.combine == nullptr) return std::nullopt;
   return window_internal::Combiner{&reducer, arithmetic->element->size()};
 }
@@ -217,14 +301,14 @@ absl::Status Put(const void* origin_addr, MPI_Count origin_count,
                  MPI_Request* request = nullptr) {
   const TargetArguments target = {target_rank, target_disp, target_count,
                                   target_datatype};
-  PCOMM_ASSIGN_OR_RETURN(const Data data, TargetDataOf(win, target));
-  PCOMM_ASSIGN_OR_RETURN(Data origin,
-                         DataOf(origin_addr, origin_count, origin_datatype));
-  const size_t size = origin.size;
-  PCOMM_RETURN_IF_ERROR(CheckRoomFor(size, data.size, "origin", "target"));
-  Access access = {.action = Action::kPut,
-                   .operand = FrontPieceOf(std::move(origin), size)};
-  return IssueAccess(win, target, data, size, access, request);
+  const DirectRow row =
+      DirectRowOf(win, origin_addr, origin_count, origin_datatype, target);
+  if (row.address == nullptr || request != nullptr) {
+    return IssueCopy(Action::kPut, origin_addr, origin_count, origin_datatype,
+                     target, win, request);
+  }
+  internal::MoveBytes(row.address, Displace(origin_addr, 0), row.size);
+  return absl::OkStatus();
 }
 
 absl::Status Get(void* origin_addr, MPI_Count origin_count,
@@ -234,14 +318,14 @@ absl::Status Get(void* origin_addr, MPI_Count origin_count,
                  MPI_Request* request = nullptr) {
   const TargetArguments target = {target_rank, target_disp, target_count,
                                   target_datatype};
-  PCOMM_ASSIGN_OR_RETURN(const Data data, TargetDataOf(win, target));
-  PCOMM_ASSIGN_OR_RETURN(Data origin,
-                         DataOf(origin_addr, origin_count, origin_datatype));
-  PCOMM_RETURN_IF_ERROR(
-      CheckRoomFor(data.size, origin.size, "target", "origin"));
-  Access access = {.action = Action::kGet,
-                   .result = FrontPieceOf(std::move(origin), data.size)};
-  return IssueAccess(win, target, data, data.size, access, request);
+  const DirectRow row =
+      DirectRowOf(win, origin_addr, origin_count, origin_datatype, target);
+  if (row.address == nullptr || request != nullptr) {
+    return IssueCopy(Action::kGet, origin_addr, origin_count, origin_datatype,
+                     target, win, request);
+  }
+  internal::MoveBytes(Displace(origin_addr, 0), row.address, row.size);
+  return absl::OkStatus();
 }
 
 absl::Status Accumulate(const void* origin_addr, MPI_Count origin_count,
@@ -249,9 +333,17 @@ absl::Status Accumulate(const void* origin_addr, MPI_Count origin_count,
                         MPI_Aint target_disp, MPI_Count target_count,
                         MPI_Datatype target_datatype, Op& op, Win& win,
                         MPI_Request* request = nullptr) {
+  const TargetArguments target = {target_rank, target_disp, target_count,
+                                  target_datatype};
+  const DirectRow row =
+      DirectRowOf(win, origin_addr, origin_count, origin_datatype, target);
+  if (const Reducer* const reducer = DirectReducerOf(row, origin_addr, op);
+      reducer != nullptr && request == nullptr) {
+    return CombineDirectly(win, target_rank, row, *reducer, origin_addr,
+                           nullptr);
+  }
   return IssueAtomic(origin_addr, origin_count, origin_datatype, nullptr,
-                     {target_rank, target_disp, target_count, target_datatype},
-                     op, win, request);
+                     target, op, win, request);
 }
 
 absl::Status GetAccumulate(const void* origin_addr, MPI_Count origin_count,
@@ -272,6 +364,14 @@ absl::Status FetchAndOp(const void* origin_addr, void* result_addr,
                         MPI_Aint target_disp, Op& op, Win& win) {
   PCOMM_RETURN_IF_ERROR(CheckOneElement(datatype));
   const MPI_Datatype handle = HandleOf(datatype);
+  const DirectRow row = DirectRowOf(win, origin_addr, 1, handle,
+                                    {target_rank, target_disp, 1, handle});
+  if (const Reducer* const reducer = DirectReducerOf(row, origin_addr, op);
+      reducer != nullptr && IsPlainBuffer(result_addr) &&
+      result_addr != origin_addr) {
+    return CombineDirectly(win, target_rank, row, *reducer, origin_addr,
+                           result_addr);
+  }
   return GetAccumulate(origin_addr, 1, handle, result_addr, 1, handle,
                        target_rank, target_disp, 1, handle, op, win);
 }

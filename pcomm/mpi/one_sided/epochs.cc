@@ -105,8 +105,7 @@ absl::Status GiveUpLock(Win& win, std::optional<int> target, Right right) {
 
 absl::Status AdmitAccess(Win& win, int target) {
   Epochs& epochs = win.epochs;
-  if (epochs.on_all != Right::kNone || epochs.on_each[target] > Right::kStarted)
-    return absl::OkStatus();
+  if (epochs.IsOpenTo(target)) return absl::OkStatus();
   if (epochs.fence != Epochs::Fence::kNone) {
     epochs.fence = Epochs::Fence::kOpen;
     return absl::OkStatus();

@@ -41,6 +41,13 @@ struct Epochs {
 
   bool has_any_lock() const { return locks > 0 || on_all != Right::kNone; }
 
+  // Returns whether an access to that member needs no wait and changes nothing
+  // here.
+  bool IsOpenTo(int target) const {
+    return on_all != Right::kNone || fence == Fence::kOpen ||
+           on_each[target] > Right::kStarted;
+  }
+
   Fence fence = Fence::kNone;
   std::vector<Right> on_each;
   int locks = 0;                // So many of those rights are locks.
@@ -59,10 +66,11 @@ struct Win final : ErrorScopeOf<Win> {
   static constexpr const char* kNullName = "MPI_WIN_NULL";
   static Handle Null() { return MPI_WIN_NULL; }
 
+  bool HasRank(int rank) const { return rank >= 0 && rank < group->size(); }
+
   // Fails unless `rank` is a member or MPI_PROC_NULL.
   absl::Status CheckRank(int rank) const {
-    return ABSL_PREDICT_TRUE((rank >= 0 && rank < group->size()) ||
-                             rank == MPI_PROC_NULL)
+    return ABSL_PREDICT_TRUE(HasRank(rank) || rank == MPI_PROC_NULL)
                ? absl::OkStatus()
                : Error(MPI_ERR_RANK, "the target is rank ", rank,
                        ", but the window has ", group->size(), " ranks");
