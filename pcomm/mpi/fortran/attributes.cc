@@ -71,6 +71,7 @@ int CreateKeyval(const char* name, OwnerKind kind, Subroutine* copy_fn,
 
 // These are the predefined subroutines for a key.
 
+// NOLINTBEGIN(bugprone-macro-parentheses): Integer is a type.
 #define PCOMM_DEFINE_KEYVAL_SUBROUTINES(prefix, Integer)                       \
   void prefix##_dup_fn_(int*, int*, Integer*, Integer* in, Integer* out,       \
                         int* flag, int* ierror) {                              \
@@ -86,6 +87,7 @@ int CreateKeyval(const char* name, OwnerKind kind, Subroutine* copy_fn,
   void prefix##_null_delete_fn_(int*, int*, Integer*, Integer*, int* ierror) { \
     *ierror = MPI_SUCCESS;                                                     \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 extern "C" {
 #pragma GCC visibility push(default)
