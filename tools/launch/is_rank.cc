@@ -23,8 +23,9 @@ bool IsOneOfSlurmsTasks() {
 
 bool IsRank() {
   return IsSet(internal::launcher::kSocketVariable) || IsSet("PMIX_RANK") ||
-         IsSet("PMI_RANK") || IsSet("OMPI_COMM_WORLD_RANK") ||
-         IsOneOfSlurmsTasks() || (IsSet("RANK") && IsSet("WORLD_SIZE"));
+         IsSet("PMI_RANK") || IsSet("PMI_ID") ||
+         IsSet("OMPI_COMM_WORLD_RANK") || IsOneOfSlurmsTasks() ||
+         (IsSet("RANK") && IsSet("WORLD_SIZE"));
 }
 
 }  // namespace pcomm::launch
