@@ -46,10 +46,15 @@ merged_library(
 cc_binary(
     name = "libredirect.so",
     srcs = ["redirect.cc"],
-    # The loader runs it apart from the program, and so from a sanitizer's library.
-    copts = ["-fno-sanitize=all"],
+    # The compiler must add no call of glibc or of a sanitizer's library.
+    copts = [
+        "-fno-builtin",
+        "-fno-sanitize=all",
+        "-fno-stack-protector",
+    ],
     linkopts = [
         "-fno-sanitize=all",
+        "-nostdlib",
         "-Wl,--as-needed",
     ],
     linkshared = True,

@@ -33,7 +33,7 @@ absl::Status UseInstalledMpi() {
         absl::StrCat("LD_AUDIT cannot name ", internal::Quoted(redirect),
                      "; move the installation to a path without a colon"));
   }
-  // Of several auditors the last has its way, and each costs a copy of glibc.
+  // Of several auditors the last has its way.
   const char* const inherited = std::getenv("LD_AUDIT");
   std::vector<std::string> auditors = absl::StrSplit(
       inherited == nullptr ? "" : inherited, ':', absl::SkipEmpty());

@@ -83,7 +83,10 @@ TEST(MpiexecTest, FindsAProgramInTheRanksFolderAndInItsOwn) {
   EXPECT_EQ(Mpiexec({"-n", "2", "solver"}).exit_code, 127);
 }
 
-TEST(MpiexecTest, ARanksShellLoadsNoMpi) {
+TEST(MpiexecTest, ARanksShellLoadsNeitherMpiNorASecondGlibc) {
+  EXPECT_THAT(
+      OutputOf({"sh", "-c", "grep -c 'r-xp.*/libc[.]so' /proc/$$/maps; exit"}),
+      Contains("1"));
   EXPECT_THAT(OutputOf({"sh", "-c", "! grep libmpi /proc/$$/maps"}),
               testing::IsEmpty());
 }
