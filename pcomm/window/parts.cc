@@ -88,7 +88,7 @@ absl::Status ShareBlock(GroupState& group, size_t size, Parts& parts,
                          GatherFromMembers(group, key, deadline));
   if (first != RankIn(&group) && keys[first].size > 0)
     block = MapHostMemory(group, Rank(first), size, keys[first], deadline);
-  const absl::Status agreed = AgreeOnMemory(
+  absl::Status agreed = AgreeOnMemory(
       group,
       internal::InContext(
           absl::StrCat("a window of ", size, " bytes on this host"),

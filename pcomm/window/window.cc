@@ -127,7 +127,7 @@ absl::Status Window::Fence(const Deadline& deadline) {
 }
 
 absl::Status Window::FlushAndMeet(Reached reached, const Deadline& deadline) {
-  const absl::Status flushed = Flush(std::nullopt, reached, deadline);
+  absl::Status flushed = Flush(std::nullopt, reached, deadline);
   if (flushed.ok() || absl::IsOutOfRange(flushed))
     PCOMM_RETURN_IF_ERROR(Checked(Meet(*group_, deadline)));
   return flushed;
