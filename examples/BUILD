@@ -105,11 +105,23 @@ cc_binary(
     ],
 )
 
+cc_binary(
+    name = "mpi_resilient",
+    srcs = ["mpi_resilient.cc"],
+    deps = [
+        "//pcomm/mpi",
+        "@com_google_absl//absl/flags:flag",
+        "@com_google_absl//absl/flags:parse",
+        "@com_google_absl//absl/strings:str_format",
+    ],
+)
+
 cc_test(
     name = "examples_test",
     srcs = ["examples_test.cc"],
     data = [
         ":heat",
+        ":mpi_resilient",
         ":pipeline",
         ":resilient",
         ":sort",

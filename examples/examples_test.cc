@@ -1,5 +1,6 @@
 // Each example checks its own result, so these only start them in several ways.
 
+#include <csignal>
 #include <string>
 #include <vector>
 
@@ -52,6 +53,19 @@ TEST(Resilient, EqualsTheSerialRunWhoeverDies) {
   expect("2", "3", kKilled, "4");
   expect("2", "0,1,2,4", kKilled, "1");
   ExpectOutput({"examples/resilient"}, 1, "no rank would survive");
+}
+
+TEST(MpiResilient, EqualsTheSerialRunWhoeverIsKilled) {
+  for (int seed = 0; seed < 6; ++seed) {
+    const int kills = 1 + seed % 3;
+    ExpectOutput(
+        {"tools/pcomm", "run", "-n", "5", "--hosts",
+         std::to_string(1 + seed % 2), "--keep-going", "--",
+         "examples/mpi_resilient", "--blocks=50",
+         "--kills=" + std::to_string(kills), "--seed=" + std::to_string(seed)},
+        128 + SIGKILL,
+        std::to_string(5 - kills) + " of 5 ranks got the sum 156187506250000");
+  }
 }
 
 TEST(Pipeline, AddsUp) {

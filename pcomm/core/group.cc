@@ -133,6 +133,33 @@ absl::Status Revoke(GroupState& group, const absl::Status& cause,
   return group.record->revocation();
 }
 
+bool IsRevoked(GroupState& group) {
+  if (group.runtime->inherited()) return false;
+  const Call call(*group.runtime);
+  call->progress().Advance(Poll::kFull);
+  return !group.record->revocation().ok();
+}
+
+std::vector<Rank> GoneMembers(GroupState& group) {
+  if (group.runtime->inherited()) return {};
+  const Call call(*group.runtime);
+  // Only a contact's end is noticed.
+  if (call->status().ok()) call->groups().ContactAll(*group.record);
+  call->progress().Advance(Poll::kFull);
+  std::vector<Rank> members;
+  for (const int peer : call->groups().GoneAmong(*group.record))
+    members.emplace_back(group.record->members().GroupRankOrNone(peer));
+  return members;
+}
+
+void AcknowledgeFailures(GroupState& group, std::span<const Rank> members) {
+  if (group.runtime->inherited()) return;
+  const Call call(*group.runtime);
+  for (const Rank member : members)
+    group.record->acknowledged().push_back(
+        group.record->members().JobRankOf(member.value()));
+}
+
 absl::Status Evict(GroupState& group, Rank member, const absl::Status& cause) {
   PCOMM_ENTER(call, &group);
   PCOMM_ASSIGN_OR_RETURN(const int peer, group.JobRankOf(member));

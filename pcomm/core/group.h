@@ -66,6 +66,14 @@ void Succeed(GroupState& group, GroupState& successor);
 absl::Status Revoke(GroupState& group, const absl::Status& cause,
                     RevocationScope scope = {});
 
+// These two say what this rank has heard, after a look for news.
+bool IsRevoked(GroupState& group);
+std::vector<Rank> GoneMembers(GroupState& group);
+
+// Lets a communicator's receives from any member wait again, although these
+// members are gone.
+void AcknowledgeFailures(GroupState& group, std::span<const Rank> members);
+
 // Ends a member's part in the job, for all members of the group. It does not
 // wait.
 absl::Status Evict(GroupState& group, Rank member, const absl::Status& cause);

@@ -75,6 +75,8 @@ _SOURCES = [
     "external32.cc",
     "external32.h",
     "fortran_attributes.cc",
+    "failures.cc",
+    "failures.h",
     "graphs.cc",
     "grids.cc",
     "group.cc",
@@ -127,6 +129,7 @@ _DEPS = [
     "//pcomm/datatype",
     "//pcomm/memory",
     "//pcomm/progress",
+    "//pcomm/recovery",
     "//pcomm/window",
     "@com_google_absl//absl/base:core_headers",
     "@com_google_absl//absl/container:fixed_array",
@@ -138,6 +141,7 @@ _DEPS = [
     "@com_google_absl//absl/strings",
     "@com_google_absl//absl/strings:cord",
     "@com_google_absl//absl/strings:str_format",
+    "@com_google_absl//absl/time",
 ]
 
 # This has the ABI of MPICH.

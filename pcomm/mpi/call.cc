@@ -70,7 +70,8 @@ int Call::Raise(const absl::Status& error) {
       scope_.get() != nullptr ? *scope_ : ScopeForOtherErrors(name_);
   const std::string text = absl::StrCat(name_, ": ", error.message());
   if (scope.errhandler->is_fatal) EndJob(text, 1);
-  return scope.InvokeHandler(CodeOf(NewError(ClassOf(error), text)));
+  return scope.InvokeHandler(
+      CodeOf(NewError(ClassOf(scope.Classify(error)), text)));
 }
 
 }  // namespace pcomm::mpi_internal

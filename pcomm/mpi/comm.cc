@@ -52,30 +52,6 @@ absl::StatusOr<Rank> CoreRankIn(const Comm& comm, int world_rank) {
       " of MPI_COMM_WORLD is in the group, but not in the communicator");
 }
 
-// All members of both groups call this with the same `purpose`.
-absl::StatusOr<Ref<Comm>> Derive(Comm& parent, const Ref<Group>& local,
-                                 const Ref<Group>& remote,
-                                 std::string_view purpose) {
-  auto comm = Make<Comm>();
-  Describe(*comm, local, remote,
-           local->members().front() < remote->members().front());
-  std::vector<Rank> members(comm->is_inter() ? comm->size + comm->remote_size
-                                             : comm->size);
-  for (int rank = 0; rank < comm->size; ++rank) {
-    PCOMM_ASSIGN_OR_RETURN(members[comm->first_local + rank],
-                           CoreRankIn(parent, local->members()[rank]));
-  }
-  for (int rank = 0; comm->is_inter() && rank < comm->remote_size; ++rank) {
-    PCOMM_ASSIGN_OR_RETURN(members[comm->first_remote + rank],
-                           CoreRankIn(parent, remote->members()[rank]));
-  }
-  PCOMM_ASSIGN_OR_RETURN(comm->core,
-                         NewSubgroup(parent.core.get(), members,
-                                     GroupKind::kCommunicator, purpose));
-  comm->errhandler = parent.errhandler;
-  return comm;
-}
-
 absl::Status DeriveIfMember(Comm& parent, Group& group,
                             std::string_view purpose, MPI_Comm& newcomm) {
   for (const int member : group.members())
@@ -178,9 +154,35 @@ absl::Status OpenComms(GroupState& world) {
 void CloseComms() {
   for (Comm* const comm : {&World(), &Self()}) {
     comm->send_buffer = {};
+    comm->failed.clear();
+    comm->acknowledged = 0;
+    comm->is_known_revoked = false;
     comm->twin.reset();
     comm->core.reset();
   }
+}
+
+absl::StatusOr<Ref<Comm>> Derive(Comm& parent, const Ref<Group>& local,
+                                 const Ref<Group>& remote,
+                                 std::string_view purpose) {
+  auto comm = Make<Comm>();
+  Describe(*comm, local, remote,
+           local->members().front() < remote->members().front());
+  std::vector<Rank> members(comm->is_inter() ? comm->size + comm->remote_size
+                                             : comm->size);
+  for (int rank = 0; rank < comm->size; ++rank) {
+    PCOMM_ASSIGN_OR_RETURN(members[comm->first_local + rank],
+                           CoreRankIn(parent, local->members()[rank]));
+  }
+  for (int rank = 0; comm->is_inter() && rank < comm->remote_size; ++rank) {
+    PCOMM_ASSIGN_OR_RETURN(members[comm->first_remote + rank],
+                           CoreRankIn(parent, remote->members()[rank]));
+  }
+  PCOMM_ASSIGN_OR_RETURN(comm->core,
+                         NewSubgroup(parent.core.get(), members,
+                                     GroupKind::kCommunicator, purpose));
+  comm->errhandler = parent.errhandler;
+  return comm;
 }
 
 absl::StatusOr<Ref<Comm>> NewComm(Comm& parent, std::span<const int> ranks,

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -44,6 +45,10 @@ struct Comm final : ErrorScopeOf<Comm> {
   // messages.
   absl::StatusOr<GroupState*> Twin();
 
+  // A failure in a revoked communicator gets that class. failures.cc defines
+  // this.
+  absl::Status Classify(const absl::Status& error) override;
+
   internal::Handle<GroupState> core;
   internal::Handle<GroupState> twin;  // It is made on first use.
   uint32_t persistent_exchanges = 0;
@@ -61,6 +66,12 @@ struct Comm final : ErrorScopeOf<Comm> {
   Info hints;
   std::shared_ptr<const Topology> topology;
   SendBuffer send_buffer;
+
+  // These are ranks of the core's group, in the order in which this rank has
+  // heard of their failure. The program has acknowledged the first so many.
+  std::vector<Rank> failed;
+  size_t acknowledged = 0;
+  bool is_known_revoked = false;
 };
 
 void PredefineComms();
@@ -72,6 +83,12 @@ Comm& Self();
 // them away.
 absl::Status OpenComms(GroupState& world);
 void CloseComms();
+
+// Returns a communicator within `parent`. All members of both groups call this
+// with the same `purpose`, and the groups are one but for an intercommunicator.
+absl::StatusOr<Ref<Comm>> Derive(Comm& parent, const Ref<Group>& local,
+                                 const Ref<Group>& remote,
+                                 std::string_view purpose);
 
 // Returns the communicator of these ranks of `parent`, or none if this rank is
 // not among them. It takes no message.

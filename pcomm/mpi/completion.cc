@@ -60,8 +60,14 @@ template <typename Handle>
   request.Query();
   SetStatus(request.outcome(), status);
   absl::Status error = request.outcome().error;
-  if (ABSL_PREDICT_FALSE(!error.ok()) && blamed.get() == nullptr)
-    blamed = request.comm();
+  if (!error.ok() && request.comm().get() != nullptr) {
+    error = request.comm()->Classify(error);
+    if (blamed.get() == nullptr) blamed = request.comm();
+    if (ClassOf(error) == MPIX_ERR_PROC_FAILED_PENDING) {
+      request.Resume();
+      return error;
+    }
+  }
   if constexpr (!kKeepsRequests<Handle>) {
     error.Update(request.Conclude());
     if (!request.is_persistent()) {

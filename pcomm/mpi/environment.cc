@@ -26,6 +26,7 @@
 #include "pcomm/mpi/call.h"
 #include "pcomm/mpi/collective_call.h"
 #include "pcomm/mpi/comm.h"
+#include "pcomm/mpi/failures.h"
 #include "pcomm/mpi/info.h"
 #include "pcomm/mpi/process.h"
 #include "pcomm/mpi/request.h"
@@ -79,7 +80,7 @@ absl::Status Begin(JobState& job, GroupState& world, int thread_level) {
 absl::Status End() {
   PCOMM_RETURN_IF_ERROR(DeleteAttributes(Self()));
   PCOMM_RETURN_IF_ERROR(DeleteAttributes(World()));
-  absl::Status status = Barrier(World(), Form::Blocking());
+  absl::Status status = AwaitSurvivors(World());
   SendBufferOfProcess() = {};
   DropDisownedRequests();
   ThisProcess().stage = Stage::kFinalized;

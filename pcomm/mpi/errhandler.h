@@ -33,6 +33,9 @@ struct ErrorScope : Object {
   // Returns the code as the handler has left it, unless that ends the job.
   int InvokeHandler(int code);
 
+  // Returns the error as the program is to see it.
+  virtual absl::Status Classify(const absl::Status& error) { return error; }
+
   // It is never null.
   Ref<Errhandler> errhandler;
 

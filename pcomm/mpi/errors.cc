@@ -108,7 +108,10 @@ constexpr std::pair<int, std::string_view> kTextsOfClasses[] = {
     {MPI_ERR_UNSUPPORTED_OPERATION, "unsupported operation"},
     {MPI_ERR_WIN, "invalid window"},
     {MPI_ERR_RMA_FLAVOR, "wrong flavor of window"},
-    {MPI_ERR_PROC_ABORTED, "a rank has failed"},
+    {MPI_ERR_PROC_ABORTED, "a rank has aborted"},
+    {MPIX_ERR_PROC_FAILED, "a rank has failed"},
+    {MPIX_ERR_PROC_FAILED_PENDING, "a rank that might have sent has failed"},
+    {MPIX_ERR_REVOKED, "the communicator is revoked"},
     {MPI_ERR_VALUE_TOO_LARGE, "the value is too large"},
     {MPI_ERR_SESSION, "invalid session"},
     {MPI_ERR_ERRHANDLER, "invalid error handler"},
@@ -173,7 +176,7 @@ int ClassOf(const absl::Status& error) {
     case absl::StatusCode::kResourceExhausted:
       return MPI_ERR_NO_MEM;
     case absl::StatusCode::kUnavailable:
-      return MPI_ERR_PROC_ABORTED;
+      return MPIX_ERR_PROC_FAILED;
     case absl::StatusCode::kInternal:
       return MPI_ERR_INTERN;
     default:

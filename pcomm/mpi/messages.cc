@@ -18,6 +18,7 @@
 #include "pcomm/core/request.h"
 #include "pcomm/core/wait_set.h"
 #include "pcomm/mpi/call.h"
+#include "pcomm/mpi/failures.h"
 #include "pcomm/mpi/send_buffer.h"
 #include "pcomm/mpi/status.h"
 
@@ -92,7 +93,7 @@ absl::Status Report(const Outcome& outcome, MPI_Status* status) {
 }
 
 // This is a send or a receive that has not ended at once.
-class Transfer final : public Request {
+class Transfer : public Request {
  public:
   enum Direction { kSend, kSendToSelf, kReceive };
 
@@ -117,7 +118,11 @@ class Transfer final : public Request {
     return absl::OkStatus();
   }
 
- private:
+ protected:
+  void Replace(internal::Handle<RequestState> state) {
+    state_ = std::move(state);
+  }
+
   [[gnu::flatten]] bool Advance(const Deadline& deadline) override {
     Envelope envelope;
     if (absl::Status status = Collect(state_, deadline, envelope);
@@ -132,11 +137,64 @@ class Transfer final : public Request {
     return true;
   }
 
+ private:
   Direction direction_;
   size_t room_;
   std::shared_ptr<const void> owner_;  // It is that of the Data.
   internal::Handle<RequestState> state_;
 };
+
+// While a failure is not acknowledged, the core ends a receive from any rank.
+// The program's request outlives that, so it is posted anew.
+class WildcardReceive final : public Transfer {
+ public:
+  WildcardReceive(Comm& comm, const MatchPattern& pattern, const Data& data,
+                  internal::Handle<RequestState> state)
+      : Transfer(comm, kReceive, data, std::move(state)),
+        pattern_(pattern),
+        buffer_(data.ToBuffer()) {}
+
+  absl::Status Cancel() override {
+    is_cancelled_ = true;
+    return Transfer::Cancel();
+  }
+
+  void Resume() override {
+    has_ended_ = false;
+    PostAnew();
+  }
+
+ private:
+  void PostAnew() {
+    outcome_ = {};
+    Replace(internal::StartReceive(comm()->core.get(), pattern_, buffer_));
+  }
+
+  bool Advance(const Deadline& deadline) override {
+    // The first failure may have been acknowledged since.
+    for (const bool is_fresh : {false, true}) {
+      if (!Transfer::Advance(deadline)) return false;
+      if (!absl::IsUnavailable(outcome_.error)) break;
+      if (is_cancelled_) {
+        outcome_ = {.is_cancelled = true};
+        break;
+      }
+      if (!is_fresh) PostAnew();
+    }
+    if (absl::IsUnavailable(outcome_.error))
+      outcome_.error =
+          NewError(MPIX_ERR_PROC_FAILED_PENDING, outcome_.error.message());
+    return true;
+  }
+
+  MatchPattern pattern_;
+  internal::Buffer buffer_;
+  bool is_cancelled_ = false;
+};
+
+[[gnu::noinline]] Ref<Request> Refused(Comm& comm) {
+  return EndedRequest(comm, {.error = RevokedError()});
+}
 
 [[gnu::noinline]] absl::StatusOr<Ref<Request>> StartInMode(Comm& comm, int dest,
                                                            int tag,
@@ -174,7 +232,11 @@ Ref<Request> StartBoth(Comm& comm, const Data& out, int dest, int sendtag,
   send->Await();
   PCOMM_RETURN_IF_ERROR(send->outcome().error);
   receive->Await();
-  return Report(receive->outcome(), status);
+  const absl::Status error = Report(receive->outcome(), status);
+  // A blocking call leaves nothing pending.
+  return error.ok() || ClassOf(error) != MPIX_ERR_PROC_FAILED_PENDING
+             ? error
+             : absl::UnavailableError(error.message());
 }
 
 // Takes the message out of the queue if `message` is given.
@@ -187,6 +249,7 @@ absl::Status ProbeFor(Comm& comm, int source, int tag, const Deadline& deadline,
     if (message != nullptr) *message = MPI_MESSAGE_NO_PROC;
     return Report(FromNobody(), status);
   }
+  if (comm.is_known_revoked) return RevokedError();
   const auto probe_and_idle = [&] {
     auto probe = internal::Probe(comm.core.get(), PatternOf(comm, source, tag),
                                  deadline);
@@ -230,6 +293,7 @@ absl::StatusOr<Ref<Request>> StartMatched(void* buf, MPI_Count count,
 Ref<Request> StartSend(Comm& comm, GroupState& group, int peer, int tag,
                        const Data& data, SendMode mode) {
   if (peer == MPI_PROC_NULL) return EndedRequest();
+  if (ABSL_PREDICT_FALSE(comm.is_known_revoked)) return Refused(comm);
   auto state = SendOrStart(group, comm.CoreRankOf(peer), Tag(tag),
                            data.ToBuffer(), mode);
   if (state == nullptr) return EndedRequest();
@@ -242,11 +306,15 @@ Ref<Request> StartSend(Comm& comm, GroupState& group, int peer, int tag,
 Ref<Request> StartReceive(Comm& comm, GroupState& group, int peer, int tag,
                           const Data& data) {
   if (peer == MPI_PROC_NULL) return EndedRequest(comm, FromNobody());
+  if (ABSL_PREDICT_FALSE(comm.is_known_revoked)) return Refused(comm);
   Envelope envelope;
   auto state = ReceiveOrStart(group, PatternOf(comm, peer, tag),
                               data.ToBuffer(), envelope);
   if (state == nullptr)
     return EndedRequest(comm, OutcomeOf(comm, envelope, data.size));
+  if (peer == MPI_ANY_SOURCE)
+    return Ref<Request>(*new WildcardReceive(comm, PatternOf(comm, peer, tag),
+                                             data, std::move(state)));
   return Ref<Request>(
       *new Transfer(comm, Transfer::kReceive, data, std::move(state)));
 }
@@ -268,6 +336,7 @@ Ref<Request> StartReceive(Comm& comm, GroupState& group, int peer, int tag,
     return absl::OkStatus();
   }
   if (dest == MPI_PROC_NULL) return absl::OkStatus();
+  if (ABSL_PREDICT_FALSE(comm.is_known_revoked)) return RevokedError();
   return Unlocked([&] {
     return internal::Send(comm.core.get(), comm.CoreRankOf(dest), Tag(tag),
                           data.ToBuffer(), SendMode::kStandard, DefaultWait());
@@ -280,6 +349,7 @@ absl::Status Recv(void* buf, MPI_Count count, MPI_Datatype datatype, int source,
   PCOMM_RETURN_IF_ERROR(CheckStatus(status));
   PCOMM_ASSIGN_OR_RETURN(const Data data, DataOf(buf, count, datatype));
   if (source == MPI_PROC_NULL) return Report(FromNobody(), status);
+  if (ABSL_PREDICT_FALSE(comm.is_known_revoked)) return RevokedError();
   const auto receive = [&] {
     return ReceiveInto(comm.core.get(), PatternOf(comm, source, tag),
                        data.ToBuffer(), DefaultWait());

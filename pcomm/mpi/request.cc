@@ -67,6 +67,9 @@ class Compound final : public Request {
       if (ended_parts_ == 0) outcome_ = part.outcome();
       outcome_.error.Update(part.outcome().error);
     }
+    // The other parts cannot be taken back, so the whole does not go on.
+    if (ClassOf(outcome_.error) == MPIX_ERR_PROC_FAILED_PENDING)
+      outcome_.error = absl::UnavailableError(outcome_.error.message());
     return true;
   }
 
@@ -100,6 +103,11 @@ class Persistent final : public Request {
   }
 
   void Query() override { run_->Query(); }
+
+  void Resume() override {
+    run_->Resume();
+    has_ended_ = false;
+  }
 
   absl::Status Conclude() override {
     run_ = {};

@@ -67,6 +67,10 @@ class Request : public Object {
   virtual void Query() {}
   virtual absl::Status Conclude() { return absl::OkStatus(); }
 
+  // Runs in place of Conclude for an outcome of the class
+  // MPIX_ERR_PROC_FAILED_PENDING, after which the request goes on.
+  virtual void Resume() {}
+
   // Runs when the program frees the request without waiting for it.
   virtual absl::Status Disown();
 

@@ -13,7 +13,8 @@ enum class GroupKind : uint8_t {
   kLibrary,   // It holds the traffic of collectives or of a multicast.
   kRecovery,  // It serves Shrink, so no revocation of an ancestor reaches it.
   // It is an MPI communicator. A receive there outlasts the members that drop
-  // it, since a program may poll or cancel one that nothing will match.
+  // it, since a program may poll or cancel one that nothing will match. Its
+  // revocation reaches the library's groups that were made from it.
   kCommunicator,
 };
 

@@ -353,6 +353,13 @@ bool GroupTable::NoSenderIsLeft(const GroupRecord& group) const {
   return true;
 }
 
+std::vector<int> GroupTable::GoneAmong(const GroupRecord& group) const {
+  std::vector<int> gone = peers_.ListGone();
+  std::erase_if(gone,
+                [&](int peer) { return !group.members().GroupRankOf(peer); });
+  return gone;
+}
+
 bool GroupTable::HasNewsOfAny(const GroupRecord& group, size_t reported) const {
   return NextFailureAmong(group, reported) < peers_.failed().size() ||
          NoSenderIsLeft(group);
@@ -360,12 +367,19 @@ bool GroupTable::HasNewsOfAny(const GroupRecord& group, size_t reported) const {
 
 absl::Status GroupTable::ReportOfAny(const GroupRecord& group,
                                      size_t& reported) const {
+  if (group.kind() == GroupKind::kCommunicator) {
+    if (peers_.gone_count() == 0) return absl::OkStatus();
+    for (const int peer : GoneAmong(group)) {
+      if (std::ranges::count(group.acknowledged_, peer) == 0)
+        return peers_.StatusOf(peer);
+    }
+    return absl::OkStatus();
+  }
   reported = NextFailureAmong(group, reported);
   if (reported < peers_.failed().size()) {
     return peers_.StatusOf(peers_.failed()[reported++]);
   }
-  if (group.kind() == GroupKind::kCommunicator || !NoSenderIsLeft(group))
-    return absl::OkStatus();
+  if (!NoSenderIsLeft(group)) return absl::OkStatus();
   if (group.open_contacts_ == group.contacts_.size()) {
     return absl::UnavailableError("every other rank has left or failed");
   }
@@ -395,7 +409,7 @@ bool GroupTable::MarkRevoked(GroupRecord& group, const absl::Status& cause,
   group.revocation_.Update(cause);
   group.revocation_scope_ = after;
   actions_.OnRevoked(group);
-  if (!after.subgroups) return true;
+  if (!after.subgroups && group.kind_ != GroupKind::kCommunicator) return true;
 
   // Every member hears of the revocation, so each finds its own subgroups.
   std::vector<GroupRef> children;
@@ -408,9 +422,15 @@ bool GroupTable::MarkRevoked(GroupRecord& group, const absl::Status& cause,
 
 void GroupTable::InheritRevocation(GroupRecord& group) {
   const GroupRecord* const parent = group.parent_;
-  if (parent != nullptr && parent->revocation_scope_.subgroups &&
-      group.kind_ != GroupKind::kRecovery) {
-    MarkRevoked(group, parent->revocation_, parent->revocation_scope_);
+  if (parent == nullptr || parent->revocation_.ok() ||
+      group.kind_ == GroupKind::kRecovery)
+    return;
+  if (parent->revocation_scope_.subgroups ||
+      (parent->kind_ == GroupKind::kCommunicator &&
+       group.kind_ == GroupKind::kLibrary)) {
+    MarkRevoked(
+        group, parent->revocation_,
+        {.subgroups = true, .transfers = parent->revocation_scope_.transfers});
   }
 }
 

@@ -13,6 +13,7 @@
 #include <string_view>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "absl/container/btree_map.h"
 #include "absl/container/btree_set.h"
@@ -49,6 +50,10 @@ class GroupRecord {
   // Waits for any member have reported this many of the job's failures.
   size_t& failures_reported() { return failures_reported_; }
 
+  // In a communicator those waits fail for as long as any member is gone that
+  // is not among these ranks of the job.
+  std::vector<int>& acknowledged() { return acknowledged_; }
+
  private:
   friend class GroupRef;
   friend class GroupTable;
@@ -84,6 +89,7 @@ class GroupRecord {
   // While this is above zero, the contacts are not told of a drop.
   int notice_holds_ = 0;
   size_t failures_reported_ = 0;
+  std::vector<int> acknowledged_;
 
   absl::Status revocation_;
   RevocationScope revocation_scope_;
@@ -186,6 +192,10 @@ class GroupTable {
   bool HasNewsOfAny(const GroupRecord& group, size_t reported) const;
   absl::Status ReportOfAny(const GroupRecord& group, size_t& reported) const;
   bool NoSenderIsLeft(const GroupRecord& group) const;
+
+  // Returns the members that are gone, by their ranks in the job, in ascending
+  // order.
+  std::vector<int> GoneAmong(const GroupRecord& group) const;
 
   GroupRecord* Find(uint64_t id) const;
   bool IsDropped(uint64_t id) const {

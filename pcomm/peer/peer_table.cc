@@ -207,6 +207,14 @@ absl::Status PeerTable::StatusOf(int peer) const {
   return gone == gone_.end() ? absl::OkStatus() : gone->second.status;
 }
 
+std::vector<int> PeerTable::ListGone() const {
+  std::vector<int> peers;
+  peers.reserve(gone_.size());
+  for (const auto& [peer, gone] : gone_) peers.push_back(peer);
+  std::ranges::sort(peers);
+  return peers;
+}
+
 Aftermath PeerTable::AftermathOf(int peer) const {
   const auto gone = gone_.find(peer);
   return gone == gone_.end() ? Aftermath::kCutOff : gone->second.aftermath;

@@ -151,6 +151,7 @@ class PeerTable final : private CarrierEvents {
 
   bool IsGone(int peer) const { return !gone_.empty() && gone_.contains(peer); }
   size_t gone_count() const { return gone_.size(); }
+  std::vector<int> ListGone() const;
 
   // Returns OK, or what a wait on `peer` fails with.
   absl::Status StatusOf(int peer) const;

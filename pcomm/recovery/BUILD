@@ -14,7 +14,10 @@ merged_library(
         "council.h",
         "shrink.h",
     ],
-    visibility = ["//pcomm:__pkg__"],
+    visibility = [
+        "//pcomm:__pkg__",
+        "//pcomm/mpi:__pkg__",
+    ],
     deps = [
         "//pcomm/base:envelope",
         "//pcomm/base:errors",

@@ -1,5 +1,5 @@
-// This protocol has ranks agree on who is lost, though any may fail at any
-// moment.
+// This protocol has ranks agree on who is lost, and on a few bits, though any
+// may fail at any moment.
 //
 // The lowest living rank leads. Each other rank reports to one leader after
 // another, from rank 0 up, and moves on only once that one is gone and all its
@@ -18,6 +18,7 @@
 #ifndef PCOMM_RECOVERY_AGREEMENT_H_
 #define PCOMM_RECOVERY_AGREEMENT_H_
 
+#include <cstdint>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -28,11 +29,24 @@
 
 namespace pcomm::recovery_internal {
 
-// `group` serves this one call. The result is in ascending order. council.h
-// says what `evict_after` does.
-absl::StatusOr<std::vector<Rank>> AgreeOnTheLost(
-    internal::GroupState& group, absl::Duration evict_after,
-    const internal::Deadline& deadline);
+// This is what each member brings. Ranks are in ascending order.
+struct Vote {
+  uint64_t bits = ~uint64_t{0};
+  std::vector<Rank> known_lost = {};
+};
+
+struct Verdict {
+  // A bit is set if it is in the vote of each member that is not lost.
+  uint64_t bits = ~uint64_t{0};
+  std::vector<Rank> lost = {};
+  // Each of those members knew of all the lost ones.
+  bool was_known = true;
+};
+
+// `group` serves this one call. council.h says what `evict_after` does.
+absl::StatusOr<Verdict> Agree(internal::GroupState& group, const Vote& vote,
+                              absl::Duration evict_after,
+                              const internal::Deadline& deadline);
 
 }  // namespace pcomm::recovery_internal
 

@@ -39,10 +39,10 @@ constexpr Tag kHeartbeat(-1);
 constexpr int kSlicesUntilEviction = 4;
 
 // A send never writes to its buffer.
-Buffer BufferOver(std::span<const Rank> ranks) {
-  return {&internal::ElementType::Of<Rank>(),
-          const_cast<std::byte*>(std::as_bytes(ranks).data()),
-          ranks.size_bytes()};
+Buffer BufferOver(std::span<const uint64_t> words) {
+  return {&internal::ElementType::Of<uint64_t>(),
+          const_cast<std::byte*>(std::as_bytes(words).data()),
+          words.size_bytes()};
 }
 
 // Takes the heartbeats that have come, and returns whether there was any.
@@ -66,7 +66,7 @@ Council::Council(internal::GroupState& group, absl::Duration evict_after,
       evict_after_(evict_after),
       slice_(Deadline::ToNanos(evict_after / kSlicesUntilEviction)),
       deadline_(deadline),
-      heard_(size()) {}
+      heard_(size() + kWordsBesideRanks) {}
 
 absl::StatusOr<Council::Line> Council::LineTo(Rank peer) {
   const Rank self(rank());
@@ -88,15 +88,16 @@ absl::StatusOr<std::span<Council::Line>> Council::Lead() {
   return followers_;
 }
 
-absl::Status Council::Hand(Line& line, Tag tag, std::span<const Rank> ranks) {
+absl::Status Council::Hand(Line& line, Tag tag,
+                           std::span<const uint64_t> words) {
   // Unlike a send, a message to all is confirmed by the peer's engine, also if
   // the peer has returned from the agreement.
-  const auto request = StartSendToAll(*line.pair, tag, BufferOver(ranks));
+  const auto request = StartSendToAll(*line.pair, tag, BufferOver(words));
   const absl::Status status = Await(request.get(), line);
   return absl::IsUnavailable(status) ? absl::OkStatus() : status;
 }
 
-absl::StatusOr<std::optional<Council::Ranks>> Council::Hear(Line& line,
+absl::StatusOr<std::optional<Council::Words>> Council::Hear(Line& line,
                                                             Tag tag) {
   const auto request =
       StartReceive(line.pair.get(), {Rank(1 - RankIn(line.pair.get())), tag},
@@ -107,7 +108,7 @@ absl::StatusOr<std::optional<Council::Ranks>> Council::Hear(Line& line,
     return std::nullopt;
   PCOMM_RETURN_IF_ERROR(status);
   const auto heard = std::span(heard_).first(EnvelopeOf(request.get()).count);
-  return Ranks(heard.begin(), heard.end());
+  return Words(heard.begin(), heard.end());
 }
 
 absl::Status Council::Await(internal::RequestState* request, Line& line) {

@@ -11,6 +11,8 @@
 #ifndef PCOMM_RECOVERY_COUNCIL_H_
 #define PCOMM_RECOVERY_COUNCIL_H_
 
+#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
@@ -30,7 +32,9 @@ namespace pcomm::recovery_internal {
 
 class Council {
  public:
-  using Ranks = std::vector<Rank>;
+  // A message has a word for each rank at most, and a few more.
+  using Words = std::vector<uint64_t>;
+  static constexpr size_t kWordsBesideRanks = 2;
 
   // This is the talk with one other member, in a group of the two.
   struct Line {
@@ -55,10 +59,10 @@ class Council {
   void RestartSilence() { silent_slices_ = 0; }
 
   // Returns once the peer has the message in its memory, or is gone.
-  absl::Status Hand(Line& line, Tag tag, std::span<const Rank> ranks = {});
+  absl::Status Hand(Line& line, Tag tag, std::span<const uint64_t> words = {});
 
   // Returns nothing if the peer is gone, and had not sent the message.
-  absl::StatusOr<std::optional<Ranks>> Hear(Line& line, Tag tag);
+  absl::StatusOr<std::optional<Words>> Hear(Line& line, Tag tag);
 
  private:
   // Returns how the request has ended, or why the agreement cannot go on.
@@ -71,7 +75,7 @@ class Council {
   const internal::Nanos slice_;
   const internal::Deadline& deadline_;
   std::vector<Line> followers_;
-  Ranks heard_;
+  Words heard_;
   internal::Nanos last_heartbeat_ = {};
   int silent_slices_ = 0;
 };

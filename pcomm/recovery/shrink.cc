@@ -42,8 +42,9 @@ absl::StatusOr<ShrunkGroup> GatherSurvivors(
       {.subgroups = with_subgroups,
        .transfers = evict_after != absl::InfiniteDuration()}));
 
-  PCOMM_ASSIGN_OR_RETURN(std::vector<Rank> lost,
-                         AgreeOnTheLost(*council, evict_after, deadline));
+  PCOMM_ASSIGN_OR_RETURN(Verdict verdict,
+                         Agree(*council, {}, evict_after, deadline));
+  std::vector<Rank>& lost = verdict.lost;
   if (std::ranges::binary_search(lost, Rank(RankIn(&group)))) {
     return absl::UnavailableError("the others have taken this rank for failed");
   }

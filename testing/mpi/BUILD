@@ -25,6 +25,7 @@ _DATATYPE_MODEL_DEPS = [
             "communicators_test.cc",
             "datatypes_test.cc",
             "environment_test.cc",
+            "failures_test.cc",
             "files_test.cc",
             "messages_test.cc",
             "topologies_test.cc",

@@ -325,8 +325,8 @@ TEST_P(WindowsTest, TheDeathOfALocksHolderIsAnErrorForThoseThatWait) {
     MPI_Recv(nullptr, 0, MPI_INT, last, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Send(nullptr, 0, MPI_INT, last, 0, MPI_COMM_WORLD);
     EXPECT_EQ(ClassOf(MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window.get())),
-              MPI_ERR_PROC_ABORTED);
-    EXPECT_EQ(ClassOf(MPI_Win_fence(0, window.get())), MPI_ERR_PROC_ABORTED);
+              MPIX_ERR_PROC_FAILED);
+    EXPECT_EQ(ClassOf(MPI_Win_fence(0, window.get())), MPIX_ERR_PROC_FAILED);
   }
   // No rank can leave this job in good order.
   const Job abandoned = std::move(testing::CurrentJob());

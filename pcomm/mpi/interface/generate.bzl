@@ -1,15 +1,18 @@
 """Writes mpi.h for either ABI, and the C functions that wrap the C++ ones."""
 
 load(":constants.bzl", "CONSTANTS")
+load(":failures.bzl", "FAILURES")
 load(":functions.bzl", "FUNCTIONS")
 load(":tools.bzl", "TOOLS", "TOOL_CONSTANTS")
 load(":unsupported.bzl", "UNSUPPORTED")
 
 visibility("//pcomm/mpi/...")
 
-def _prototype(prefix, function):
+_ALL = FUNCTIONS + FAILURES + UNSUPPORTED + TOOLS
+
+def _prototype(profiling, function):
     parameters = [each.declaration for each in function.parameters if each.declaration]
-    return "%s %s_%s(%s)" % (function.returns or "int", prefix, function.name, ", ".join(parameters) or "void")
+    return "%s %s%s_%s(%s)" % (function.returns or "int", profiling, function.prefix, function.name, ", ".join(parameters) or "void")
 
 def _definition(kind, name, value):
     number = "0x%x" % value if value > 0xffff else str(value)
@@ -25,7 +28,7 @@ def _header(ctx):
         for name, values in names.items()
         if values[abi] != None
     ]
-    prototypes = [_prototype(prefix, each) + ";" for prefix in ["MPI", "PMPI"] for each in FUNCTIONS + UNSUPPORTED + TOOLS]
+    prototypes = [_prototype(profiling, each) + ";" for profiling in ["", "P"] for each in _ALL]
     ctx.actions.expand_template(
         template = ctx.file._template,
         output = ctx.outputs.out,
@@ -49,7 +52,7 @@ def _body(function):
     call = "%s(%s)" % (function.calls, ", ".join([each.argument for each in function.parameters if each.argument]))
     if function.returns:
         return ["return %s;" % call]
-    lines = ['Call call("MPI_%s"%s);' % (function.name, ", Call::kAnytime" if function.anytime else "")]
+    lines = ['Call call("%s_%s"%s);' % (function.prefix, function.name, ", Call::kAnytime" if function.anytime else "")]
     lines += [each.check for each in function.parameters if each.check]
     if function.refusal:
         return lines + ['return call.Refuse("%s");' % function.refusal]
@@ -57,10 +60,11 @@ def _body(function):
 
 def _wrapper(function):
     # A profiler may define the MPI_ name itself.
-    return '%s {\n  %s\n}\n%s __attribute__((weak, alias("PMPI_%s")));\n' % (
-        _prototype("PMPI", function),
+    return '%s {\n  %s\n}\n%s __attribute__((weak, alias("P%s_%s")));\n' % (
+        _prototype("P", function),
         "\n  ".join(_body(function)),
-        _prototype("MPI", function),
+        _prototype("", function),
+        function.prefix,
         function.name,
     )
 
@@ -77,6 +81,6 @@ extern "C" {
 """
 
 def _wrappers(ctx):
-    ctx.actions.write(ctx.outputs.out, _WRAPPERS % "\n".join([_wrapper(each) for each in FUNCTIONS + UNSUPPORTED + TOOLS]))
+    ctx.actions.write(ctx.outputs.out, _WRAPPERS % "\n".join([_wrapper(each) for each in _ALL]))
 
 mpi_wrappers = rule(implementation = _wrappers, attrs = {"out": attr.output()})

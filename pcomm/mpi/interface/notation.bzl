@@ -55,15 +55,16 @@ def _parameter(text, is_large):
         declaration, check = "int " + name, 'call.NeedLength(%s, "%s");' % (name, name)
     return struct(declaration = declaration, check = check, argument = "" if text.startswith("-") else argument)
 
-def function(signature, calls = None, returns = None, anytime = False, refusal = None):
+def function(signature, calls = None, returns = None, anytime = False, refusal = None, prefix = "MPI"):
     """Describes a function, and its _c form if it has one.
 
     Args:
-      signature: Its name without MPI_, and its parameters in brackets.
+      signature: Its name without the prefix, and its parameters in brackets.
       calls: The C++ function, if that is named otherwise.
       returns: The type that it returns in place of an error code. Such a function checks nothing.
       anytime: Whether it may be called before MPI_Init and after MPI_Finalize.
       refusal: If it is not implemented, the reason.
+      prefix: What its name begins with, which is MPIX for an extension.
 
     Returns:
       A list of descriptions.
@@ -80,6 +81,7 @@ def function(signature, calls = None, returns = None, anytime = False, refusal =
             returns = returns,
             anytime = anytime,
             refusal = refusal,
+            prefix = prefix,
         )
         for is_large in ([False, True] if has_large_form else [False])
     ]
