@@ -156,6 +156,9 @@ void GroupTable::ReleaseNotices(GroupRecord& group) {
 
 void GroupTable::SendNotices(const GroupRecord& group) {
   for (const auto& [peer, contact] : group.contacts_) {
+    // The notice could overtake another rank's revocation, and hide the cause.
+    if (contact == GroupRecord::Contact::kOpen && !group.revocation_.ok())
+      peers_.Send(peer, Protocol::kGroup, GroupFrame(RevocationOf(group)));
     actions_.SendDropped(peer, group.id());
   }
 }
@@ -434,10 +437,14 @@ void GroupTable::InheritRevocation(GroupRecord& group) {
   }
 }
 
+RevokeFrame GroupTable::RevocationOf(const GroupRecord& group) const {
+  return {LineageOf(group), group.revocation_scope_.subgroups,
+          group.revocation_scope_.transfers,
+          StatusOnWire::Of(group.revocation_)};
+}
+
 void GroupTable::TellOfRevocation(const GroupRecord& group) {
-  const RevokeFrame frame = {
-      LineageOf(group), group.revocation_scope_.subgroups,
-      group.revocation_scope_.transfers, StatusOnWire::Of(group.revocation_)};
+  const RevokeFrame frame = RevocationOf(group);
   const RankMap& members = group.members();
   for (int group_rank = 0; group_rank < members.size(); ++group_rank) {
     if (group_rank == members.own_group_rank()) continue;

@@ -249,6 +249,7 @@ class GroupTable {
   bool MarkRevoked(GroupRecord& group, const absl::Status& cause,
                    RevocationScope scope);
   void InheritRevocation(GroupRecord& group);
+  RevokeFrame RevocationOf(const GroupRecord& group) const;
   void TellOfRevocation(const GroupRecord& group);
   void RepeatIfTellerFailed(GroupRecord& group);
 

@@ -81,6 +81,18 @@ TEST(GroupTableTest, AWideRevocationReachesLaterSubgroupsButNotThoseOfShrink) {
   EXPECT_OK(ranks[1].NewChild(*earlier, GroupKind::kRecovery)->revocation());
 }
 
+TEST(GroupTableTest, ARevocationComesBeforeTheDropThatItCaused) {
+  FakeRank ranks[] = {{0, 3}, {1, 3}, {2, 3}};
+  ranks[2].groups.Contact(*ranks[2].world, 1);
+  DeliverAll(ranks);
+  ranks[0].groups.Revoke(*ranks[0].world, absl::AbortedError("enough"), {});
+  ranks[0].carrier().sent.pop_back();
+  DeliverAll(ranks);
+  ranks[1].groups.Drop(*ranks[1].world);
+  DeliverAll(ranks);
+  EXPECT_FAILS(ranks[2].world->revocation(), kAborted, "enough");
+}
+
 TEST(GroupTableTest, ARevocationIsRepeatedIfItsTellerFailsHalfway) {
   FakeRank ranks[] = {{0, 3}, {1, 3}, {2, 3}};
   ranks[0].groups.Revoke(*ranks[0].world, absl::AbortedError("enough"), {});

@@ -144,6 +144,15 @@ TEST(LaunchTest, AnAnnouncedAbortIsTheCauseThoughAnotherRankExitsFirst) {
   EXPECT_EQ(result.exit_code, 42);
 }
 
+TEST(LaunchTest, AnAnnouncedAbortEndsAlsoAJobThatIsToKeepGoing) {
+  const auto result =
+      Launcher({.ranks = 2, .keep_going = true}, [](int rank) {
+        if (rank == 0) pause();
+        return internal::AnnounceAbortToLauncher().ok() ? 42 : 2;
+      }).Finish();
+  EXPECT_EQ(result.exit_code, 42);
+}
+
 TEST(LaunchTest, KeepGoingLetsTheSurvivorsFinish) {
   const auto outcome =
       launch::Run({.ranks = 3, .keep_going = true}, [](int rank) {

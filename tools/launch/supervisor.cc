@@ -275,7 +275,11 @@ void Supervisor::Judge() {
 
   const Failure first = casualties_.front().failure;
   if (!outcome_.failure.has_value()) outcome_.failure = first;
-  if (options_.keep_going && outcome_.interrupt == 0) {
+  const bool is_aborted =
+      std::ranges::any_of(casualties_, [&](const Casualty& each) {
+        return server_->aborted(each.failure.rank);
+      });
+  if (options_.keep_going && outcome_.interrupt == 0 && !is_aborted) {
     for (const auto& [failure, is_original] : casualties_) {
       output_->Say(absl::StrCat("rank ", failure.rank, " ", failure.cause));
     }
