@@ -109,8 +109,10 @@ absl::Status AllGatherBlocks(const Blocks& in, const Blocks& out, Comm& comm,
     return std::move(exchange).Run(form);
   }
   PCOMM_ASSIGN_OR_RETURN(call.out, out.All(comm.size));
-  PCOMM_RETURN_IF_ERROR(
-      CheckDistinct(in.buffer(), out.buffer(), call.in.whole));
+  // A rank's input may begin where its own block does only in place.
+  PCOMM_ASSIGN_OR_RETURN(const Data own, out.Of(comm.rank));
+  if (!in.is_in_place() && own.layout == nullptr)
+    PCOMM_RETURN_IF_ERROR(CheckDistinct(in.buffer(), own.address, own));
   if (const size_t size = call.in.whole.size; size >= kBlockWorthAMessage &&
                                               comm.size == 2 &&
                                               call.out.whole.size == 2 * size) {

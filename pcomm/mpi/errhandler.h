@@ -46,6 +46,9 @@ struct ErrorScope : Object {
 template <typename Owner>
 struct ErrorScopeOf : ErrorScope {
  private:
+  friend Owner;
+  ErrorScopeOf() = default;
+
   void CallProgram(void (*function)(), int& code) final {
     typename Owner::Handle handle = HandleOf(static_cast<Owner&>(*this));
     Unlocked([&] {

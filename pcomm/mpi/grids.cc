@@ -98,9 +98,11 @@ class Factorizer {
     if (place == factors_.size() || rest == 1) {
       std::fill(factors_.begin() + static_cast<ptrdiff_t>(place),
                 factors_.end(), 1);
-      if (rest == 1 && (best_.empty() || SpreadOf(factors_) < SpreadOf(best_) ||
-                        (SpreadOf(factors_) == SpreadOf(best_) &&
-                         factors_.back() > best_.back())))
+      if (rest == 1 &&
+          (best_.empty() || SpreadOf(factors_) < SpreadOf(best_) ||
+           (SpreadOf(factors_) == SpreadOf(best_) &&
+            std::lexicographical_compare(best_.rbegin(), best_.rend(),
+                                         factors_.rbegin(), factors_.rend()))))
         best_ = factors_;
       return;
     }

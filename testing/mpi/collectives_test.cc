@@ -114,6 +114,15 @@ TEST(CollectivesTest, BlocksMayHaveGapsAndAnyOrder) {
   MPI_Type_free(&spaced);
 }
 
+TEST(CollectivesTest, AnInputThatIsTheOwnBlockFailsOnEveryRank) {
+  ReturnErrors();
+  Ints all(SizeOf());
+  EXPECT_EQ(ClassOf(MPI_Allgather(&all[RankIn()], 1, MPI_INT, all.data(), 1,
+                                  MPI_INT, MPI_COMM_WORLD)),
+            MPI_ERR_BUFFER);
+  EXPECT_EQ(MPI_Barrier(MPI_COMM_WORLD), MPI_SUCCESS);
+}
+
 TEST(CollectivesTest, InPlaceFormsUseTheOwnBlock) {
   const int size = SizeOf();
   const int rank = RankIn();

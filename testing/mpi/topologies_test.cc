@@ -13,6 +13,12 @@ Ints Dimensions(int ranks, Ints dims) {
   return dims;
 }
 
+TEST(TopologiesTest, OfEquallySpreadDimensionsTheLargerSmallOnesWin) {
+  Ints dims(5);
+  MPI_Dims_create(98'784, 5, dims.data());
+  EXPECT_EQ(dims, (Ints{14, 14, 9, 8, 7}));
+}
+
 TEST(TopologiesTest, DimensionsLieCloseTogether) {
   EXPECT_EQ(Dimensions(7, {0, 0}), (Ints{7, 1}));
   EXPECT_EQ(Dimensions(24, {0, 3, 0}), (Ints{4, 3, 2}));
