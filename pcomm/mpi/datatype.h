@@ -82,6 +82,7 @@ struct Datatype final : Object {
 
   bool is_committed = false;
   Recipe recipe;
+  int depth = 0;  // So many constructors are nested in it.
   std::string name;
   Attributes attributes;
 

@@ -87,7 +87,16 @@ class Builder {
                    Shape::kMostListedRuns,
                    " separate pieces; describe them by a vector");
     }
+    // Walking and freeing a datatype recurse through its parts.
+    constexpr int kMostDepth = 4096;
+    int depth = 1;
+    for (const Ref<Datatype>& part : recipe_.datatypes)
+      depth = std::max(depth, part->depth + 1);
+    if (depth > kMostDepth)
+      return Error(MPI_ERR_TYPE, "a datatype may nest at most ", kMostDepth,
+                   " constructors");
     auto datatype = Make<Datatype>(std::move(shape_), std::move(signature_));
+    datatype->depth = depth;
     datatype->recipe = std::move(recipe_);
     return datatype;
   }

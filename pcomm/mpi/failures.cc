@@ -12,6 +12,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
 #include "mpi.h"
@@ -99,7 +100,11 @@ absl::Status RevokedError() { return NewError(MPIX_ERR_REVOKED, kRevoked); }
 
 absl::Status Comm::Classify(const absl::Status& error) {
   if ((!absl::IsAborted(error) && !absl::IsUnavailable(error)) ||
-      core == nullptr || !IsRevoked(*core))
+      core == nullptr)
+    return error;
+  // Another rank's collective may pass the cause on before the revocation
+  // itself comes.
+  if (!absl::StrContains(error.message(), kRevoked) && !IsRevoked(*core))
     return error;
   is_known_revoked = true;
   return NewError(MPIX_ERR_REVOKED, error.message());
@@ -121,7 +126,7 @@ absl::Status CommRevoke(Comm& comm) {
 }
 
 absl::Status CommIsRevoked(Comm& comm, int& flag) {
-  comm.is_known_revoked = IsRevoked(*comm.core);
+  comm.is_known_revoked |= IsRevoked(*comm.core);
   return Return(flag, comm.is_known_revoked ? 1 : 0);
 }
 

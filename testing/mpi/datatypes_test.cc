@@ -96,6 +96,19 @@ TEST(DatatypesTest, TheExternalFormOfALongDoubleHas128Bits) {
   EXPECT_EQ(value, -1.5);
 }
 
+TEST(DatatypesTest, NestingHasALimit) {
+  ReturnErrors();
+  MPI_Datatype inner = MPI_INT;
+  MPI_Datatype outer = MPI_DATATYPE_NULL;
+  for (int depth = 1; depth <= 4096; ++depth) {
+    ASSERT_EQ(MPI_Type_contiguous(1, inner, &outer), MPI_SUCCESS);
+    if (depth > 1) MPI_Type_free(&inner);
+    inner = outer;
+  }
+  EXPECT_EQ(ClassOf(MPI_Type_contiguous(1, inner, &outer)), MPI_ERR_TYPE);
+  MPI_Type_free(&inner);
+}
+
 TEST(DatatypesTest, SizesBeyondAnIntNeedTheLargeFormAndOverflowsAreRefused) {
   ReturnErrors();
   MPI_Datatype large = MPI_DATATYPE_NULL;
