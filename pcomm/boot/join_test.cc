@@ -114,7 +114,7 @@ TEST(JoinTest, ABadBootstrapIsNamed) {
 }
 
 TEST(RankInfoTest, AnotherVersionIsNamedWhateverFollowsIt) {
-  const RankInfo own = OwnRankInfo(Transport::kAuto, "socket");
+  const RankInfo own = OwnRankInfo({}, "socket");
   const std::string info = ToWire(own);
   const auto read = [&](const std::string& other) {
     return ReadRankInfos(std::vector{info, other}, 0);

@@ -32,14 +32,15 @@ std::string AllowedProcessors() {
 
 }  // namespace
 
-RankInfo OwnRankInfo(Transport transport, std::string socket_name) {
+RankInfo OwnRankInfo(const Settings& settings, std::string socket_name) {
   // Without /proc all ranks look alike, and only their sockets tell them apart.
   struct stat network = {};
   stat("/proc/thread-self/ns/net", &network);
   return {.version = kProtocolVersion,
           .nonce = RandomBits(),
-          .transport = transport,
+          .transport = settings.transport,
           .has_asymmetric_fences = EnableAsymmetricFences(),
+          .checks_mpi = settings.check,
           .socket_name = std::move(socket_name),
           .kernel = ReadSmallFile("/proc/sys/kernel/random/boot_id"),
           .network_namespace = network.st_ino,
@@ -67,6 +68,11 @@ absl::StatusOr<std::vector<RankInfo>> ReadRankInfos(
           absl::StrCat("all ranks need the same transport, but rank 0 has ",
                        NameOf(infos[0].transport), " and rank ", infos.size(),
                        " has ", NameOf(info->transport)));
+    }
+    if (!infos.empty() && info->checks_mpi != infos[0].checks_mpi) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("all ranks need the same PCOMM_CHECK, but ranks 0 and ",
+                       infos.size(), " differ"));
     }
     infos.push_back(*std::move(info));
   }

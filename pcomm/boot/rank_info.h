@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "pcomm/base/options.h"
+#include "pcomm/boot/settings.h"
 
 namespace pcomm::internal {
 
@@ -19,6 +20,7 @@ struct RankInfo {
   uint64_t nonce = 0;
   Transport transport = Transport::kAuto;
   uint8_t has_asymmetric_fences = 0;
+  uint8_t checks_mpi = 0;
   std::string socket_name = {};
   // Ranks that differ in either cannot reach each other's sockets.
   std::string kernel = {};
@@ -28,13 +30,14 @@ struct RankInfo {
 
   static auto Fields(auto& s) {
     return std::tie(s.version, s.nonce, s.transport, s.has_asymmetric_fences,
-                    s.socket_name, s.kernel, s.network_namespace, s.processors);
+                    s.checks_mpi, s.socket_name, s.kernel, s.network_namespace,
+                    s.processors);
   }
 };
 
-RankInfo OwnRankInfo(Transport transport, std::string socket_name);
+RankInfo OwnRankInfo(const Settings& settings, std::string socket_name);
 
-// Fails unless all ranks agree on the version and the transport.
+// Fails unless all ranks agree on the version, the transport and PCOMM_CHECK.
 absl::StatusOr<std::vector<RankInfo>> ReadRankInfos(
     std::span<const std::string> texts, int rank);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -68,6 +69,11 @@ absl::Status Parse(std::string_view text, uint16_t& port) {
   return absl::OkStatus();
 }
 
+absl::Status Parse(std::string_view text, std::optional<uint64_t>& seed) {
+  if (absl::SimpleAtoi(text, &seed.emplace())) return absl::OkStatus();
+  return absl::InvalidArgumentError("give a whole number that is not negative");
+}
+
 absl::Status Parse(std::string_view text, bool& value) {
   std::string plain = Plain(text);
   if (plain == "on" || plain == "off") plain = plain == "on" ? "1" : "0";
@@ -94,6 +100,9 @@ absl::Status ParseInto(std::string_view text, Settings& settings) {
 }
 
 constexpr Variable kVariables[] = {
+    {"PCOMM_CHECK", ParseInto<&Settings::check>},
+    {"PCOMM_CHECK_SEED", ParseInto<&Settings::check_seed>},
+    {"PCOMM_COMPRESSION", ParseInto<&Settings::compression>},
     {"PCOMM_EXPLAIN_AFTER", ParseInto<&Settings::explain_after>},
     {"PCOMM_HOST_TIMEOUT", ParseInto<&Settings::host_timeout>},
     {"PCOMM_JOB_ID", ParseInto<&Settings::job_id>},
@@ -160,6 +169,7 @@ absl::Status Resolve(const JobOptions& options, const char* const* environment,
       options.explain_after.value_or(settings.explain_after);
   settings.host_timeout = options.host_timeout.value_or(settings.host_timeout);
   settings.summary = options.summary.value_or(settings.summary);
+  settings.check |= settings.check_seed.has_value();
 
   if (settings.host_timeout < absl::Seconds(2)) {
     return absl::InvalidArgumentError(

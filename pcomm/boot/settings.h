@@ -5,10 +5,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
-
 #include <vector>
+
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "pcomm/base/options.h"
@@ -25,6 +26,10 @@ struct Settings {
   absl::Duration explain_after = absl::Minutes(1);
   absl::Duration host_timeout = kDefaultHostTimeout;
   bool summary = false;
+  bool compression = true;  // Whether tagged messages may be compressed.
+  // The MPI face checks its calls. With a seed, it also varies their order.
+  bool check = false;
+  std::optional<uint64_t> check_seed;
   std::string trace;  // It names the file, if there is to be a trace.
   std::string ucx_library = "libucp.so.0";
   std::string pmix_library;  // If it is empty, PmixLibraryFor chooses.

@@ -60,6 +60,8 @@ const Runtime* JobOf(const GroupState* group) {
   return group == nullptr ? nullptr : group->runtime.get();
 }
 
+uint64_t IdOf(const GroupState& group) { return group.record->id(); }
+
 int RankIn(const GroupState* group) {
   return group == nullptr ? -1 : group->record->members().own_group_rank();
 }

@@ -5,6 +5,7 @@
 #define PCOMM_CORE_GROUP_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -29,6 +30,9 @@ void Drop(GroupState* group);
 
 // Returns the job that the group belongs to, or null.
 const Runtime* JobOf(const GroupState* group);
+
+// Returns a number that names the group on every rank of the job.
+uint64_t IdOf(const GroupState& group);
 
 // These two return -1 and 0 for a null group.
 int RankIn(const GroupState* group);

@@ -106,7 +106,7 @@ class Joining {
   absl::StatusOr<std::string> Introduce(
       const absl::StatusOr<Settings>& settings) {
     PCOMM_RETURN_IF_ERROR(settings.status());
-    const RankInfo info = OwnRankInfo(settings->transport, UniqueSocketName());
+    const RankInfo info = OwnRankInfo(*settings, UniqueSocketName());
     PCOMM_ASSIGN_OR_RETURN(listener_, ListenOn(info.socket_name));
     return ToWire(info);
   }
