@@ -57,6 +57,7 @@ merged_library(
         "//pcomm/halo:__pkg__",
         "//pcomm/mpi:__pkg__",
         "//pcomm/recovery:__pkg__",
+        "//pcomm/torch:__pkg__",
         "//pcomm/window:__pkg__",
         "//tools/benchmarks/scale:__pkg__",
     ],

@@ -58,6 +58,7 @@ merged_library(
         "//pcomm/mpi:__pkg__",
         "//pcomm/multicast:__pkg__",
         "//pcomm/recovery:__pkg__",
+        "//pcomm/torch:__pkg__",
         "//pcomm/window:__pkg__",
         "//testing/programs:__pkg__",
         "//testing/sim:__pkg__",

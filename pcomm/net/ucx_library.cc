@@ -51,7 +51,7 @@ std::string FindInRunPath(const std::string& file) {
 }
 
 // An installation's MPI libraries have a copy of UCX under other names, which
-// cannot clash with the program's own; see tools/package/mpi.sh.
+// cannot clash with the program's own; see tools/package/private.sh.
 constexpr char kUsualFile[] = "libucp.so.0";
 constexpr char kPrivateFile[] = "pcomm-libucp.so.0";
 constexpr char kPrivateSymbolPrefix[] = "pcomm.";

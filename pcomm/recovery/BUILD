@@ -17,6 +17,7 @@ merged_library(
     visibility = [
         "//pcomm:__pkg__",
         "//pcomm/mpi:__pkg__",
+        "//pcomm/torch:__pkg__",
     ],
     deps = [
         "//pcomm/base:envelope",

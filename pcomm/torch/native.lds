@@ -1,0 +1,5 @@
+/* The extension module exports this name, and no other. */
+{
+  global: PyInit__native;
+  local: *;
+};

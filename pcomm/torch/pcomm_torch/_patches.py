@@ -1,0 +1,53 @@
+"""Completes PyTorch's bridge to a backend that is written in Python. The calls of other backends stay as they are."""
+
+from collections.abc import Callable
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+from torch._C import _distributed_c10d as c10d
+
+from ._work import operation_within
+
+# PyTorch's wrapper has this OpType, and the Work of its own backends has another.
+_UNKNOWN_OP_TYPE = 100
+
+
+def cpu_backend_of(group: dist.ProcessGroup | None) -> c10d.Backend | None:
+    cpu = torch.device("cpu")
+    if group is None or cpu not in group._device_types:
+        return None
+    backend = group._get_backend(cpu)
+    return getattr(backend, "wrapped_pg", backend)
+
+
+def forward_methods_of_work() -> None:
+    """PyTorch wraps each Work in one that would never be completed, and would have no source rank or result."""
+    op_type_of = getattr(dist.Work, "_get_op_type")
+
+    def forwarding(name: str) -> Callable[[dist.Work], object]:
+        original = getattr(dist.Work, name)
+
+        def method(work: dist.Work) -> object:
+            operation = operation_within(work) if op_type_of(work) == _UNKNOWN_OP_TYPE else None
+            return original(work) if operation is None else getattr(operation, name)()
+
+        return method
+
+    for name in "is_completed", "is_success", "exception", "result", "source_rank", "_source_rank":
+        setattr(dist.Work, name, forwarding(name))
+
+
+def forward_gather_single(backend_class: type[c10d.Backend]) -> None:
+    """PyTorch does not look for this one method in a Python class."""
+    original = getattr(dist.ProcessGroup, "gather_single")
+
+    def gather_single(
+        group: dist.ProcessGroup, output: Tensor, input: Tensor, opts: c10d.GatherOptions = c10d.GatherOptions()
+    ) -> object:
+        backend = cpu_backend_of(group) if input.is_cpu else None
+        if isinstance(backend, backend_class):
+            return getattr(backend, "gather_single")(output, input, opts)
+        return original(group, output, input, opts)
+
+    setattr(dist.ProcessGroup, "gather_single", gather_single)
