@@ -30,6 +30,12 @@ def training(group: dist.ProcessGroup) -> Step:
     return lambda: model(batch).sum().backward()
 
 
+def new_group(backend: str) -> dist.ProcessGroup:
+    group = dist.new_group(backend=backend)
+    assert isinstance(group, dist.ProcessGroup)
+    return group
+
+
 def nanoseconds_of(step: Step) -> float:
     dist.barrier()
     start = time.perf_counter_ns()
@@ -41,7 +47,7 @@ def nanoseconds_of(step: Step) -> float:
 def main(prefix: str) -> None:
     torch.set_num_threads(1)
     dist.init_process_group("gloo", rank=int(os.environ["PCOMM_RANK"]), world_size=int(os.environ["PCOMM_SIZE"]))
-    groups = {team: dist.new_group(backend=backend) for team, backend in BACKENDS.items()}
+    groups = {team: new_group(backend) for team, backend in BACKENDS.items()}
     sizes = {"8 B": 8, "64 KiB": 1 << 16, "1 MiB": 1 << 20, "32 MiB": 1 << 25}
     cases = {f"all-reduce {name}": all_reduce(size) for name, size in sizes.items()} | {"DDP step": training}
     for case, make in cases.items():
