@@ -187,6 +187,7 @@ absl::StatusOr<int> Follow(const Journal& journal) {
 }  // namespace
 
 int RunTestsAsRank(std::optional<Journal> journal) {
+  setenv("PCOMM_CHECK", "on", /*replace=*/0);
   auto& listeners = ::testing::UnitTest::GetInstance()->listeners();
   absl::StatusOr<int> rank = 0;
   if (journal.has_value()) {

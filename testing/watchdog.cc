@@ -62,6 +62,8 @@ Watchdog::Watchdog(
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   std::thread([deadline, watched = watched_, report = std::move(report)] {
+    // By this name, the search for deadlocks knows that it never calls MPI.
+    pthread_setname_np(pthread_self(), "pcomm:watchdog");
     absl::SleepFor(deadline - absl::Now());
     const std::lock_guard lock(watched->mutex);
     report(watched->runtime == nullptr ? std::vector<WaitDescription>()

@@ -159,6 +159,7 @@ class LinuxPlatform final : public Platform {
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     if (error != 0) return absl::ErrnoToStatus(error, "cannot start a thread");
     std::ignore = owned.release();
+    pthread_setname_np(thread, "pcomm:progress");
     return [thread] {
       if (pthread_equal(thread, pthread_self()) != 0) {
         pthread_detach(thread);

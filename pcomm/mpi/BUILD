@@ -25,6 +25,36 @@ cc_library(
     deps = ["//pcomm/datatype"],
 )
 
+# These parts of the checks know no ABI either.
+_CHECK_PARTS = ["check/" + name for name in [
+    "footprint",
+    "inquiry",
+    "site",
+    "stack",
+    "standstill",
+    "threads",
+]]
+
+merged_library(
+    name = "check_parts",
+    srcs = [part + ".cc" for part in _CHECK_PARTS],
+    hdrs = [part + ".h" for part in _CHECK_PARTS],
+    visibility = ["//testing/mpi:__pkg__"],
+    deps = [
+        "//pcomm/base:descriptor",
+        "//pcomm/base:rank",
+        "//pcomm/base:stable_hash",
+        "//pcomm/base:system_limits",
+        "//pcomm/base:wire",
+        "//pcomm/core",
+        "//pcomm/datatype",
+        "//pcomm/memory",
+        "@com_google_absl//absl/container:flat_hash_map",
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
 cc_library(
     name = "fortran_attributes",
     textual_hdrs = ["fortran_attributes.h"],
@@ -105,14 +135,17 @@ _SOURCES = [
     "topology.h",
 ] + glob(
     [
+        "check/*",
         "io/*",
         "one_sided/*",
     ],
     allow_empty = True,
+    exclude = [part + ".*" for part in _CHECK_PARTS],
 ) + ["wrappers.cc"]
 
 _DEPS = [
     ":arithmetic",
+    ":check_parts",
     ":fortran_attributes",
     ":shape",
     ":test_hooks",
@@ -132,6 +165,12 @@ _DEPS = [
     "//pcomm/recovery",
     "//pcomm/window",
     "@com_google_absl//absl/base:core_headers",
+    "@com_google_absl//absl/container:btree",
+    "@com_google_absl//absl/container:flat_hash_set",
+    "@com_google_absl//absl/crc:crc32c",
+    "@com_google_absl//absl/functional:function_ref",
+    "@com_google_absl//absl/memory",
+    "@com_google_absl//absl/numeric:int128",
     "@com_google_absl//absl/container:fixed_array",
     "@com_google_absl//absl/container:flat_hash_map",
     "@com_google_absl//absl/container:inlined_vector",

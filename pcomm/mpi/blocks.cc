@@ -18,12 +18,11 @@ absl::StatusOr<Data> Blocks::Of(int rank) const {
   }
   if (cut_ == Cut::kTyped)
     PCOMM_RETURN_IF_ERROR(CheckArray(datatypes_, 1, "the array of datatypes"));
-  const MPI_Count count = is_even() ? count_ : counts_[rank];
+  const MPI_Count count = CountOf(rank);
   if (count == 0) return Data();
   PCOMM_ASSIGN_OR_RETURN(
       Datatype* const datatype,
-      FindOrFail<Datatype>(cut_ == Cut::kTyped ? datatypes_[rank] : datatype_,
-                           "a block's datatype"));
+      FindOrFail<Datatype>(DatatypeOf(rank), "a block's datatype"));
   MPI_Aint displacement = is_even() ? count : displacements_[rank];
   if (__builtin_mul_overflow(displacement, is_even() ? rank : 1,
                              &displacement) ||

@@ -48,6 +48,14 @@ class Blocks {
   bool is_in_place() const { return buffer_ == MPI_IN_PLACE; }
   bool is_even() const { return cut_ == Cut::kEven; }
 
+  // These two are valid for a rank whose block Of has accepted.
+  MPI_Count CountOf(int rank) const {
+    return is_even() ? count_ : counts_[rank];
+  }
+  MPI_Datatype DatatypeOf(int rank) const {
+    return cut_ == Cut::kTyped ? datatypes_[rank] : datatype_;
+  }
+
   absl::StatusOr<Data> Of(int rank) const;
   absl::StatusOr<std::vector<Data>> Each(int ranks) const;
   absl::StatusOr<Operand> All(int ranks) const;

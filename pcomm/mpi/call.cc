@@ -36,7 +36,9 @@ void PredefineAll() {
 
 }  // namespace
 
-void Call::EnterUninitialized(When when) {
+void Call::EnterUnusually(When when, const void* return_address) {
+  if (check::is_on) outer_visit_ = check::Enter({name_, return_address});
+  if (ThisProcess().stage == Stage::kInitialized) return;
   if (mpi_internal::Find<Comm>(MPI_COMM_WORLD) == nullptr) PredefineAll();
   if (when == kAnytime) return;
   error_ = Error(MPI_ERR_OTHER, ThisProcess().stage == Stage::kNew
@@ -69,7 +71,10 @@ int Call::Raise(const absl::Status& error) {
   ErrorScope& scope =
       scope_.get() != nullptr ? *scope_ : ScopeForOtherErrors(name_);
   const std::string text = absl::StrCat(name_, ": ", error.message());
-  if (scope.errhandler->is_fatal) EndJob(text, 1);
+  if (scope.errhandler->is_fatal)
+    EndJob(absl::StrCat(name_, is_checked() ? check::LocateCall() : "", ": ",
+                        error.message()),
+           1);
   return scope.InvokeHandler(
       CodeOf(NewError(ClassOf(scope.Classify(error)), text)));
 }

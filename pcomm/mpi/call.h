@@ -2,11 +2,13 @@
 #define PCOMM_MPI_CALL_H_
 
 #include <cstdint>
+#include <optional>
 #include <type_traits>
 
 #include "absl/base/optimization.h"
 #include "absl/status/status.h"
 #include "mpi.h"
+#include "pcomm/mpi/check/hooks.h"
 #include "pcomm/mpi/comm.h"
 #include "pcomm/mpi/errhandler.h"
 #include "pcomm/mpi/errors.h"
@@ -23,16 +25,20 @@ class Call {
  public:
   enum When { kWhileInitialized, kAnytime };
 
-  explicit Call(const char* name, When when = kWhileInitialized)
+  [[gnu::always_inline]] explicit Call(const char* name,
+                                       When when = kWhileInitialized)
       : name_(name), locks_(ThisProcess().has_threads) {
     if (locks_) ThisProcess().mutex.lock();
-    if (ABSL_PREDICT_FALSE(ThisProcess().stage != Stage::kInitialized))
-      EnterUninitialized(when);
+    if (ABSL_PREDICT_FALSE(ThisProcess().stage != Stage::kInitialized ||
+                           check::is_on))
+      EnterUnusually(when, __builtin_return_address(0));
   }
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call() {
     scope_ = {};
+    if (ABSL_PREDICT_FALSE(outer_visit_.has_value()))
+      check::Leave(*outer_visit_);
     if (locks_) ThisProcess().mutex.unlock();
   }
 
@@ -60,16 +66,25 @@ class Call {
 
   bool ok() const { return error_.ok(); }
   const absl::Status& error() const { return error_; }
+  bool is_checked() const {
+    return ABSL_PREDICT_FALSE(outer_visit_.has_value());
+  }
 
-  // These three return the call's code, unless the handler ends the job.
+  // These return the call's code, unless the handler ends the job.
   int End(const absl::Status& status) {
     return ABSL_PREDICT_TRUE(status.ok()) ? MPI_SUCCESS : Raise(status);
+  }
+  // The function is compiled apart, so that it does not slow the caller down.
+  template <typename Function>
+  [[gnu::cold, gnu::noinline]] int EndApart(Function function) {
+    return End(function());
   }
   int Fail() { return Raise(error_); }
   [[gnu::cold]] int Refuse(const char* reason);
 
  private:
-  [[gnu::cold, gnu::noinline]] void EnterUninitialized(When when);
+  [[gnu::cold, gnu::noinline]] void EnterUnusually(When when,
+                                                   const void* return_address);
   [[gnu::cold, gnu::noinline]] void NoteBadHandle(int error_class,
                                                   const char* parameter,
                                                   const char* kind,
@@ -83,6 +98,8 @@ class Call {
   bool locks_;
   Ref<ErrorScope> scope_;
   absl::Status error_;
+  std::optional<check::Visit>
+      outer_visit_;  // It is set if the call is checked.
 };
 
 }  // namespace pcomm::mpi_internal

@@ -179,6 +179,13 @@ class StartedCollective final : public Request {
   internal::ScopedWork* work_ = nullptr;
 };
 
+absl::StatusOr<Ref<Request>> StartIn(GroupState& group, Comm& comm,
+                                     const CollectiveCall& call) {
+  const auto started = Make<StartedCollective>(comm, call);
+  PCOMM_RETURN_IF_ERROR(started->Begin(&group));
+  return Ref<Request>(*started);
+}
+
 absl::Status Perform(Comm& comm,
                      const collective_internal::CollectiveCall& call) {
   return Unlocked([&] {
@@ -203,15 +210,9 @@ absl::Status Perform(Comm& comm,
     PCOMM_ASSIGN_OR_RETURN(own_group,
                            NewTwin(comm.core.get(), "persistent collective"));
   }
-  return Launch(
-      comm, form,
-      [&comm, call,
-       own_group = std::move(own_group)]() -> absl::StatusOr<Ref<Request>> {
-        const auto started = Make<StartedCollective>(comm, call);
-        PCOMM_RETURN_IF_ERROR(started->Begin(
-            own_group == nullptr ? comm.core.get() : own_group.get()));
-        return Ref<Request>(*started);
-      });
+  return Launch(comm, form, [&comm, call, own_group = std::move(own_group)] {
+    return StartIn(own_group == nullptr ? *comm.core : *own_group, comm, call);
+  });
 }
 
 template <typename T>
@@ -235,6 +236,11 @@ absl::Status Run(Comm& comm, const CollectiveCall& call, Form form) {
   const Data& out = call.out.whole;
   return Perform(comm,
                  ForCore(call, {in.address, in.size}, {out.address, out.size}));
+}
+
+absl::StatusOr<Ref<Request>> StartCollective(Comm& comm,
+                                             const CollectiveCall& call) {
+  return StartIn(*comm.core, comm, call);
 }
 
 absl::Status Barrier(Comm& comm, Form form) {

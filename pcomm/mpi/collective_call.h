@@ -13,6 +13,7 @@
 #include "pcomm/mpi/blocks.h"
 #include "pcomm/mpi/comm.h"
 #include "pcomm/mpi/op.h"
+#include "pcomm/mpi/request.h"
 
 namespace pcomm::mpi_internal {
 
@@ -49,6 +50,10 @@ inline absl::Status CheckDistinct(const void* sendbuf, const void* recvbuf,
 
 // On an intercommunicator, the collective spans both sides.
 absl::Status Run(Comm& comm, const CollectiveCall& call, Form form);
+
+// Does the same in the immediate form, for a request that gets no handle.
+absl::StatusOr<Ref<Request>> StartCollective(Comm& comm,
+                                             const CollectiveCall& call);
 
 absl::Status Barrier(Comm& comm, Form form);
 

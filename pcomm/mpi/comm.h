@@ -41,6 +41,12 @@ struct Comm final : ErrorScopeOf<Comm> {
   Rank CoreRankOf(int peer) const { return Rank(first_remote + peer); }
   int PeerOf(Rank core_rank) const { return core_rank.value() - first_remote; }
 
+  int WorldRankOf(Rank core_rank) const {
+    const int own = core_rank.value() - first_local;
+    return own >= 0 && own < size ? local->members()[own]
+                                  : remote->members()[PeerOf(core_rank)];
+  }
+
   // Returns a twin of the core's group, in which the face sends its own
   // messages.
   absl::StatusOr<GroupState*> Twin();

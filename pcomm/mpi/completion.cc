@@ -151,17 +151,21 @@ class Statuses {
 // Follows each test that has found nothing, as the program may do nothing else
 // but test again.
 absl::Status NotYet(int& flag) {
+  if (check::is_on) check::NotePoll();
   Unlocked([] { Idle(*ThisProcess().job); });
   return Return(flag, 0);
 }
 
 // Sleeps until one of the active requests can go on. None of them has ended.
 absl::Status AwaitSome(int count, const MPI_Request* requests) {
-  absl::InlinedVector<internal::WaitTarget, 16> targets;
+  absl::InlinedVector<Request*, 16> active;
   for (const MPI_Request handle : std::span(requests, count)) {
-    if (Request* const request = FindActive(handle))
-      targets.push_back(request->wait_target());
+    if (Request* const request = FindActive(handle)) active.push_back(request);
   }
+  if (check::is_on) return check::AwaitOneOf(active);
+  absl::InlinedVector<internal::WaitTarget, 16> targets;
+  for (Request* const request : active)
+    targets.push_back(request->wait_target());
   return Unlocked([&] {
     return AwaitAny(*ThisProcess().job, targets, DefaultWait()).status();
   });

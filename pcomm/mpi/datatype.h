@@ -79,6 +79,7 @@ struct Datatype final : Object {
   // The elements of a reduction by the program's own function have this type.
   // It is made on first use.
   std::unique_ptr<const internal::ElementType> element;
+  std::shared_ptr<check::TypeDigest> digest;
 
   bool is_committed = false;
   Recipe recipe;

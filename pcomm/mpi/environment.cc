@@ -20,6 +20,7 @@
 #include "mpi.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
+#include "pcomm/boot/settings.h"
 #include "pcomm/boot/starter.h"
 #include "pcomm/mpi/arguments.h"
 #include "pcomm/mpi/attributes.h"
@@ -64,6 +65,9 @@ absl::Status Begin(JobState& job, GroupState& world, int thread_level) {
   environment.thread_level = thread_level;
   environment.main_thread = std::this_thread::get_id();
   PCOMM_RETURN_IF_ERROR(OpenComms(world));
+  if (const internal::Settings settings = internal::ValidSettings({}, environ);
+      settings.check)
+    PCOMM_RETURN_IF_ERROR(check::Open(world, settings.check_seed));
   Find<Info>(MPI_INFO_ENV)->entries = {
       {"maxprocs", absl::StrCat(World().size)},
       {"mpi_memory_alloc_kinds", "mpi,system"}};
@@ -80,7 +84,12 @@ absl::Status Begin(JobState& job, GroupState& world, int thread_level) {
 absl::Status End() {
   PCOMM_RETURN_IF_ERROR(DeleteAttributes(Self()));
   PCOMM_RETURN_IF_ERROR(DeleteAttributes(World()));
-  absl::Status status = AwaitSurvivors(World());
+  absl::Status status;
+  if (check::is_on) {
+    PCOMM_RETURN_IF_ERROR(check::MeetToFinalize());
+    status = check::Close();
+  }
+  status.Update(AwaitSurvivors(World()));
   SendBufferOfProcess() = {};
   DropDisownedRequests();
   ThisProcess().stage = Stage::kFinalized;
@@ -169,14 +178,15 @@ absl::Status Finalize() {
   if (ThisProcess().stage != Stage::kInitialized)
     return Error(MPI_ERR_OTHER,
                  "MPI is not initialized, or is finalized already");
-  PCOMM_RETURN_IF_ERROR(End());
+  absl::Status status = End();
+  if (ThisProcess().stage != Stage::kFinalized) return status;
   // Programs commonly send messages that nobody receives, which is no reason to
   // fail.
   Leave(environment.own_job.get(), DefaultWait()).IgnoreError();
   CloseComms();
   environment.own_job.reset();
   environment.own_world.reset();
-  return absl::OkStatus();
+  return status;
 }
 
 absl::Status Initialized(int& flag) {

@@ -42,12 +42,7 @@ void LookForFailures(Comm& comm) { NoteFailed(comm, GoneMembers(*comm.core)); }
 std::vector<int> WorldRanksOf(const Comm& comm, std::span<const Rank> members) {
   std::vector<int> ranks;
   ranks.reserve(members.size());
-  for (const Rank member : members) {
-    const int local = member.value() - comm.first_local;
-    ranks.push_back(local >= 0 && local < comm.size
-                        ? comm.local->members()[local]
-                        : comm.remote->members()[comm.PeerOf(member)]);
-  }
+  for (const Rank member : members) ranks.push_back(comm.WorldRankOf(member));
   return ranks;
 }
 

@@ -24,45 +24,11 @@
 
 namespace pcomm::mpi_internal {
 
-// A ready send is a standard one.
-enum class Mode { kStandard, kSynchronous, kBuffered };
-
-// A message is what a matched probe has taken out of the queue.
-struct Message final : Object {
-  using Handle = MPI_Message;
-  static constexpr Kind kKind = Kind::kMessage;
-  static constexpr const char* kName = "message";
-  static constexpr int kError = MPI_ERR_REQUEST;
-
-  Ref<Comm> comm;
-  internal::Handle<internal::ProbeState> probe;
-};
-
 namespace {
 
 using internal::MatchPattern;
 using internal::RequestState;
 using internal::SendMode;
-
-absl::Status CheckPeer(const Comm& comm, int rank, const char* parameter) {
-  if (ABSL_PREDICT_TRUE((rank >= 0 && rank < comm.remote_size) ||
-                        rank == MPI_PROC_NULL))
-    return absl::OkStatus();
-  return Error(MPI_ERR_RANK, parameter, " is ", rank,
-               ", but the communicator has ", comm.remote_size,
-               comm.is_inter() ? " remote ranks" : " ranks");
-}
-
-absl::Status CheckDestination(const Comm& comm, int dest, int tag) {
-  PCOMM_RETURN_IF_ERROR(CheckPeer(comm, dest, "dest"));
-  return CheckTag(tag);
-}
-
-absl::Status CheckSource(const Comm& comm, int source, int tag) {
-  if (source != MPI_ANY_SOURCE)
-    PCOMM_RETURN_IF_ERROR(CheckPeer(comm, source, "source"));
-  return tag == MPI_ANY_TAG ? absl::OkStatus() : CheckTag(tag);
-}
 
 MatchPattern PatternOf(const Comm& comm, int source, int tag) {
   MatchPattern pattern;
@@ -239,7 +205,8 @@ Ref<Request> StartBoth(Comm& comm, const Data& out, int dest, int sendtag,
              : absl::UnavailableError(error.message());
 }
 
-// Takes the message out of the queue if `message` is given.
+}  // namespace
+
 absl::Status ProbeFor(Comm& comm, int source, int tag, const Deadline& deadline,
                       int& flag, MPI_Message* message, MPI_Status* status) {
   PCOMM_RETURN_IF_ERROR(CheckSource(comm, source, tag));
@@ -271,10 +238,8 @@ absl::Status ProbeFor(Comm& comm, int source, int tag, const Deadline& deadline,
   return absl::OkStatus();
 }
 
-absl::StatusOr<Ref<Request>> StartMatched(void* buf, MPI_Count count,
-                                          MPI_Datatype datatype,
+absl::StatusOr<Ref<Request>> StartMatched(const Data& data,
                                           MPI_Message& handle) {
-  PCOMM_ASSIGN_OR_RETURN(const Data data, DataOf(buf, count, datatype));
   if (handle == MPI_MESSAGE_NO_PROC) {
     handle = MPI_MESSAGE_NULL;
     return EndedRequest(Self(), FromNobody());
@@ -287,8 +252,6 @@ absl::StatusOr<Ref<Request>> StartMatched(void* buf, MPI_Count count,
   handle = MPI_MESSAGE_NULL;
   return request;
 }
-
-}  // namespace
 
 Ref<Request> StartSend(Comm& comm, GroupState& group, int peer, int tag,
                        const Data& data, SendMode mode) {
@@ -434,8 +397,9 @@ absl::Status Improbe(int source, int tag, Comm& comm, int& flag,
 absl::Status Mrecv(void* buf, MPI_Count count, MPI_Datatype datatype,
                    MPI_Message& message, MPI_Status* status) {
   PCOMM_RETURN_IF_ERROR(CheckStatus(status));
+  PCOMM_ASSIGN_OR_RETURN(const Data data, DataOf(buf, count, datatype));
   PCOMM_ASSIGN_OR_RETURN(const Ref<Request> request,
-                         StartMatched(buf, count, datatype, message));
+                         StartMatched(data, message));
   request->Await();
   if (!request->outcome().error.ok()) Blame(request->comm().get());
   return Report(request->outcome(), status);
@@ -443,8 +407,9 @@ absl::Status Mrecv(void* buf, MPI_Count count, MPI_Datatype datatype,
 
 absl::Status Imrecv(void* buf, MPI_Count count, MPI_Datatype datatype,
                     MPI_Message& message, MPI_Request& request) {
+  PCOMM_ASSIGN_OR_RETURN(const Data data, DataOf(buf, count, datatype));
   PCOMM_ASSIGN_OR_RETURN(const Ref<Request> started,
-                         StartMatched(buf, count, datatype, message));
+                         StartMatched(data, message));
   request = Publish(*started);
   return absl::OkStatus();
 }

@@ -13,6 +13,9 @@
 #include <utility>
 #include <vector>
 
+#include "absl/base/optimization.h"
+#include "pcomm/mpi/check/hooks.h"
+
 namespace pcomm::mpi_internal {
 
 // Holds a variable that is never destroyed, since a program may call MPI from
@@ -148,6 +151,9 @@ class HandleTable {
     }
   }
 
+  // Some of these are null, and none is predefined.
+  const std::vector<Object*>& objects() const { return slots_; }
+
   // A kind may have up to 255 of these.
   void Predefine(Object& object, uint64_t bits) {
     uint8_t place = PlaceOf(bits);
@@ -228,6 +234,7 @@ typename T::Handle HandleOf(T& object) {
 // Returns a handle that keeps the object, until Retire is called for it.
 template <typename T>
 typename T::Handle Publish(T& object) {
+  if (ABSL_PREDICT_FALSE(check::is_on)) check::NoteHandle(object);
   HandleTable::CountHandle(object);
   return HandleOf(object);
 }

@@ -12,6 +12,7 @@
 #include "pcomm/core/condition.h"
 #include "pcomm/core/wait_set.h"
 #include "pcomm/memory/recycler.h"
+#include "pcomm/mpi/check/ledger.h"
 
 namespace pcomm::mpi_internal {
 namespace {
@@ -47,6 +48,10 @@ class Compound final : public Request {
 
   internal::WaitTarget wait_target() override {
     return parts_[ended_parts_]->wait_target();
+  }
+  check::Operation* operation() override {
+    return ended_parts_ < parts_.size() ? parts_[ended_parts_]->operation()
+                                        : nullptr;
   }
 
   absl::Status Cancel() override {
@@ -87,6 +92,7 @@ class Persistent final : public Request {
   }
 
   internal::WaitTarget wait_target() override { return run_->wait_target(); }
+  check::Operation* operation() override { return run_->operation(); }
 
   absl::Status Start() override {
     if (is_active_)
@@ -215,12 +221,17 @@ void Request::operator delete(void* memory, size_t size) {
   request_memory.value.Give(memory, size);
 }
 
-[[gnu::noinline]] void Request::AwaitAmongThreads() {
+[[gnu::noinline]] void Request::AwaitByTarget() {
   Process& process = ThisProcess();
   const Deadline deadline(DefaultWait());
   // Another thread may cancel the request meanwhile, so it changes only under
   // the lock.
   while (!Test()) {
+    if (Request* const self = this; check::is_on) {
+      outcome_.error = check::AwaitOneOf({&self, 1});
+      has_ended_ = !outcome_.error.ok();
+      continue;
+    }
     const internal::WaitTarget target = wait_target();
     outcome_.error.Update(Unlocked([&] {
       return AwaitAny(*process.job, {&target, 1}, deadline).status();
@@ -234,7 +245,10 @@ absl::Status Request::Start() {
 }
 
 absl::Status Request::Disown() {
-  if (!is_active_ || Test()) return absl::OkStatus();
+  if (!is_active_ || has_ended_) return absl::OkStatus();
+  if (check::Operation* const checked = operation())
+    PCOMM_RETURN_IF_ERROR(checked->LetGo());
+  if (Test()) return absl::OkStatus();
   auto& [requests, next_look] = disowned.value;
   if (requests.size() > next_look) {
     std::erase_if(requests,

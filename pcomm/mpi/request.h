@@ -38,7 +38,7 @@ class Request : public Object {
   // Returns once it has ended.
   void Await() {
     if (has_ended_) return;
-    if (ThisProcess().has_threads) return AwaitAmongThreads();
+    if (ThisProcess().has_threads || check::is_on) return AwaitByTarget();
     has_ended_ = Advance(Deadline(DefaultWait()));
   }
 
@@ -58,6 +58,9 @@ class Request : public Object {
 
   // Returns what turns ready when a request that has not ended can go on.
   virtual internal::WaitTarget wait_target() { return {}; }
+
+  // Returns the checked operation that the target belongs to, or null.
+  virtual check::Operation* operation() { return nullptr; }
 
   virtual absl::Status Start();
   virtual absl::Status Cancel() { return absl::OkStatus(); }
@@ -81,7 +84,8 @@ class Request : public Object {
   explicit Request(Ref<Comm> comm) : comm_(std::move(comm)) {}
 
   // Sets the outcome and returns true, unless it would have to wait beyond
-  // kDoNotWait. It gets any other deadline only in a process without threads.
+  // kDoNotWait. It gets any other deadline only in a process without threads or
+  // checks.
   virtual bool Advance(const Deadline& deadline) = 0;
 
   Outcome outcome_;
@@ -91,7 +95,7 @@ class Request : public Object {
   bool is_plain_ = false;  // It overrides neither Query nor Conclude.
 
  private:
-  void AwaitAmongThreads();
+  void AwaitByTarget();
 
   Ref<Comm> comm_;
 };

@@ -1,5 +1,6 @@
 """Writes mpi.h for either ABI, and the C functions that wrap the C++ ones."""
 
+load(":checks.bzl", "checked_call")
 load(":constants.bzl", "CONSTANTS")
 load(":failures.bzl", "FAILURES")
 load(":functions.bzl", "FUNCTIONS")
@@ -49,14 +50,19 @@ mpi_header = rule(
 )
 
 def _body(function):
-    call = "%s(%s)" % (function.calls, ", ".join([each.argument for each in function.parameters if each.argument]))
+    arguments = [each.argument for each in function.parameters if each.argument]
+    call = "%s(%s)" % (function.calls, ", ".join(arguments))
     if function.returns:
         return ["return %s;" % call]
     lines = ['Call call("%s_%s"%s);' % (function.prefix, function.name, ", Call::kAnytime" if function.anytime else "")]
     lines += [each.check for each in function.parameters if each.check]
     if function.refusal:
         return lines + ['return call.Refuse("%s");' % function.refusal]
-    return lines + ["return call.ok() ? call.End(%s) : call.Fail();" % call]
+    lines.append("if (!call.ok()) return call.Fail();")
+    checked = checked_call(function, arguments)
+    if checked:
+        lines.append("if (call.is_checked()) return call.EndApart([=]() mutable { return %s; });" % checked)
+    return lines + ["return call.End(%s);" % call]
 
 def _wrapper(function):
     # A profiler may define the MPI_ name itself.

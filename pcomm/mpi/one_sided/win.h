@@ -79,6 +79,7 @@ struct Win final : ErrorScopeOf<Win> {
   std::unique_ptr<Window> window;
   Ref<Group> group;
   Epochs epochs;
+  std::shared_ptr<check::WindowRecord> record;  // Only the checks keep one.
 
   // These are the predefined attributes.
   void* base = nullptr;

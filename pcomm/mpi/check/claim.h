@@ -1,0 +1,71 @@
+#ifndef PCOMM_MPI_CHECK_CLAIM_H_
+#define PCOMM_MPI_CHECK_CLAIM_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "pcomm/mpi/check/footprint.h"
+#include "pcomm/mpi/check/report.h"
+#include "pcomm/mpi/check/signature.h"
+#include "pcomm/mpi/data.h"
+
+namespace pcomm::mpi_internal::check {
+
+// A claim is an operation's hold on a buffer of the program. While it lasts, no
+// other operation may write to those bytes, nor read them if this one writes.
+class Claim {
+ public:
+  enum Use { kReads, kWrites };
+
+  // Returns null for an empty buffer.
+  static absl::StatusOr<std::unique_ptr<Claim>> Take(const TypedData& buffer,
+                                                     Use use,
+                                                     const Caller& caller);
+
+  // Does the same, but lets other operations use the buffer too.
+  static absl::StatusOr<std::unique_ptr<Claim>> TakeShared(
+      const TypedData& buffer, Use use, const Caller& caller);
+
+  // Ends all claims, at the end of MPI.
+  static void ForgetAll();
+
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+  ~Claim();
+
+  // Notes what the buffer holds, which must not change until Verify.
+  void Freeze();
+
+  // Fails if the buffer has changed since Freeze, or is gone.
+  absl::Status Verify() const;
+
+ private:
+  Claim(const TypedData& buffer, Use use, const Caller& caller);
+
+  uint32_t Checksum() const;
+  const Claim* FindRival(Use use) const;
+  std::string Line() const;
+
+  const Data data_;
+  const Signature signature_;
+  const Footprint footprint_;
+  const Use use_;
+  const Caller caller_;
+  std::optional<uint32_t> checksum_;
+  bool is_listed_ = false;
+};
+
+// Fails if memory in one piece cannot be a variable on this thread's stack.
+// `line` names the call that has passed it.
+absl::Status CheckOnStack(const void* begin, size_t size,
+                          absl::FunctionRef<std::string()> line);
+
+}  // namespace pcomm::mpi_internal::check
+
+#endif  // PCOMM_MPI_CHECK_CLAIM_H_

@@ -1,0 +1,296 @@
+#include "pcomm/mpi/check/roll_call.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+#include "mpi.h"
+#include "pcomm/base/status_macros.h"
+#include "pcomm/mpi/check/claim.h"
+#include "pcomm/mpi/check/ledger.h"
+#include "pcomm/mpi/check/report.h"
+#include "pcomm/mpi/collective_call.h"
+#include "pcomm/mpi/request.h"
+
+namespace pcomm::mpi_internal::check {
+namespace {
+
+// An entry is what one rank tells another of its plan. It travels as it lies in
+// memory.
+struct Entry {
+  static constexpr int32_t kNoRoot = INT32_MIN;
+
+  // On an intercommunicator, the ranks beside the root pass no other arguments.
+  bool is_idle() const { return root == MPI_PROC_NULL; }
+
+  std::string_view function() const {
+    return absl::StripSuffix(caller.function.view(), "_c");
+  }
+
+  Caller caller;
+  int32_t root = kNoRoot;
+  int32_t core_root = kNoRoot;  // It is the root's rank in the core's group.
+  FixedText<24> option;
+  Signature operand;
+  uint64_t sends = 0;
+  Signature block = {};  // It is what the rank sends to the reader, if it does.
+};
+
+// Returns what the two disagree on, or null.
+const char* Disagreement(const Entry& a, const Entry& b) {
+  if (a.function() != b.function()) return "call";
+  if (a.is_idle() || b.is_idle()) return nullptr;
+  if (a.core_root != b.core_root) return "root";
+  if (a.option.view() != b.option.view())
+    return a.operand.datatype.view().empty() ? "assertions" : "operation";
+  if (AreAlike(a.operand, b.operand)) return nullptr;
+  return a.operand.datatype.view() == b.operand.datatype.view()
+             ? "count"
+             : "type signature";
+}
+
+class RollCall final : public Operation {
+ public:
+  explicit RollCall(const Plan& plan)
+      : Operation(*plan.comm),
+        expected_(plan.expected),
+        serial_(++TheLedger().collectives_entered[IdOf(*plan.comm->core)]) {
+    const Comm& comm = *plan.comm;
+    Entry own = {.caller = CurrentCaller(),
+                 .option = FixedText<24>(plan.option),
+                 .operand = plan.operand};
+    if (plan.root) {
+      own.root = *plan.root;
+      own.core_root = plan.root == MPI_ROOT ? own_index()
+                                            : comm.CoreRankOf(own.root).value();
+    }
+    told_.assign(SizeOf(comm.core.get()), own);
+    heard_.resize(told_.size());
+    for (const auto& [peer, block] : plan.sent) {
+      told_[peer].sends = 1;
+      told_[peer].block = block;
+    }
+  }
+
+  absl::Status Begin() {
+    CollectiveCall call(Collective::kAllToAll);
+    call.in.whole = Data::Of(told_);
+    call.out.whole = Data::Of(heard_);
+    PCOMM_ASSIGN_OR_RETURN(inner_, StartCollective(*comm(), call));
+    return absl::OkStatus();
+  }
+
+  // Returns whether the outcome is an error that only this rank has found.
+  bool has_wrong_block() const { return has_wrong_block_; }
+
+  internal::WaitTarget wait_target() override { return inner_->wait_target(); }
+
+  Need Describe() const override {
+    Need need = {{Offer::kCollective, IdOf(*comm()->core)},
+                 {},
+                 StepOf(told_.front()),
+                 serial_};
+    for (int index = 0; index < std::ssize(told_); ++index)
+      need.peers.push_back(WorldRankAt(index));
+    return need;
+  }
+
+  void AddTo(std::vector<Offer>& /*offers*/,
+             absl::btree_map<int, Tally>& /*tallies*/) override {}
+  absl::Status LetGo() override { return absl::OkStatus(); }
+
+ private:
+  bool Advance(const Deadline& /*deadline*/) override {
+    if (!inner_->Test()) return false;
+    Settle();
+    outcome_.error = inner_->outcome().error;
+    if (outcome_.error.ok()) outcome_.error = CheckAgreement();
+    if (outcome_.error.ok()) outcome_.error = CheckBlocks();
+    return true;
+  }
+
+  absl::Status CheckAgreement() {
+    const auto first = std::ranges::find_if(
+        heard_, [](const Entry& entry) { return !entry.is_idle(); });
+    const int model =
+        first == heard_.end() ? 0 : static_cast<int>(first - heard_.begin());
+    for (int index = 0; index < std::ssize(heard_); ++index) {
+      const char* const subject = Disagreement(heard_[model], heard_[index]);
+      if (subject == nullptr) continue;
+      const std::string headline =
+          absl::StrCat("the ranks of a collective disagree on its ", subject);
+      const int error_class = ClassOfDisagreement(subject);
+      // The rank that differs speaks for all. Where the error ends the job, the
+      // others give it time to.
+      if (index != own_index()) {
+        if (!comm()->errhandler->is_fatal)
+          return NewError(error_class, headline);
+        std::this_thread::sleep_for(std::chrono::seconds(2));
+      }
+      return ReportError(error_class, headline,
+                         {LineFor(WorldRankAt(model), StepOf(heard_[model])),
+                          LineFor(WorldRankAt(index), StepOf(heard_[index]))});
+    }
+    return absl::OkStatus();
+  }
+
+  static int ClassOfDisagreement(std::string_view subject) {
+    if (subject == "root") return MPI_ERR_ROOT;
+    if (subject == "operation") return MPI_ERR_OP;
+    if (subject == "count") return MPI_ERR_COUNT;
+    return subject == "type signature" ? MPI_ERR_TYPE : MPI_ERR_NOT_SAME;
+  }
+
+  absl::Status CheckBlocks() {
+    for (const auto& [peer, block] : expected_) {
+      const Entry& theirs = heard_[peer];
+      if (theirs.sends == 0 || AreAlike(theirs.block, block)) continue;
+      has_wrong_block_ = true;
+      const bool has_same_type =
+          theirs.block.datatype.view() == block.datatype.view();
+      return ReportError(
+          has_same_type ? MPI_ERR_COUNT : MPI_ERR_TYPE,
+          absl::StrCat("the ranks of a collective disagree on the ",
+                       has_same_type ? "count" : "type signature",
+                       " of a block"),
+          {absl::StrCat(LineFor(WorldRankAt(peer), StepOf(theirs)), " sends ",
+                        theirs.block.Words(), " to rank ", World().rank),
+           absl::StrCat(OwnLineFor(StepOf(told_.front())), " expects ",
+                        block.Words(), " from rank ", WorldRankAt(peer))});
+    }
+    return absl::OkStatus();
+  }
+
+  Step StepOf(const Entry& entry) const {
+    if (entry.function() == "MPI_Finalize") return entry.caller.With("");
+    std::vector<std::string> words;
+    if (!entry.operand.datatype.view().empty())
+      words.push_back(entry.operand.Words());
+    if (!entry.option.view().empty()) words.emplace_back(entry.option.view());
+    if (entry.root != Entry::kNoRoot)
+      words.push_back(entry.root == MPI_ROOT ? "MPI_ROOT"
+                      : entry.is_idle()      ? "MPI_PROC_NULL"
+                                        : absl::StrCat("root ", entry.root));
+    words.push_back(WordsFor(*comm()));
+    return entry.caller.With(absl::StrJoin(words, ", "));
+  }
+
+  int own_index() const { return comm()->first_local + comm()->rank; }
+  int WorldRankAt(int index) const { return comm()->WorldRankOf(Rank(index)); }
+
+  const std::vector<std::pair<int, Signature>> expected_;
+  const uint64_t serial_;
+  std::vector<Entry> told_;
+  std::vector<Entry> heard_;
+  Ref<Request> inner_;
+  bool has_wrong_block_ = false;
+};
+
+using Claims = std::vector<std::unique_ptr<Claim>>;
+
+class CheckedCollective final : public Request {
+ public:
+  CheckedCollective(const Ref<RollCall>& roll_call, Request& collective,
+                    Claims claims)
+      : Request(roll_call->comm()),
+        roll_call_(roll_call),
+        collective_(collective),
+        claims_(std::move(claims)) {}
+
+  internal::WaitTarget wait_target() override {
+    return is_agreed_ ? collective_->wait_target() : roll_call_->wait_target();
+  }
+  Operation* operation() override {
+    return is_agreed_ ? nullptr : roll_call_.get();
+  }
+
+  absl::Status Cancel() override { return collective_->Cancel(); }
+
+  void Query() override {
+    collective_->Query();
+    outcome_.error.Update(collective_->outcome().error);
+  }
+
+  absl::Status Disown() override {
+    return ReportError(MPI_ERR_REQUEST,
+                       "the request of a collective cannot be freed",
+                       {OwnLineFor(roll_call_->Describe().step)});
+  }
+
+ private:
+  bool Advance(const Deadline& /*deadline*/) override {
+    if (!roll_call_->Test()) return false;
+    is_agreed_ = true;
+    outcome_.error = roll_call_->outcome().error;
+    if (outcome_.error.ok() && !collective_->Test()) return false;
+    for (const std::unique_ptr<Claim>& claim : std::exchange(claims_, {})) {
+      if (outcome_.error.ok()) outcome_.error = claim->Verify();
+    }
+    return true;
+  }
+
+  Ref<RollCall> roll_call_;
+  Ref<Request> collective_;
+  Claims claims_;
+  bool is_agreed_ = false;
+};
+
+// A buffer that the collective only reads is frozen if the call returns before
+// that.
+absl::StatusOr<Claims> ClaimBuffers(const Plan& plan, bool freezes) {
+  const Caller caller = CurrentCaller();
+  Claims claims;
+  for (const auto& [buffer, use] : plan.buffers) {
+    PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<Claim> claim,
+                           Claim::Take(buffer, use, caller));
+    if (claim == nullptr) continue;
+    if (freezes && use == Claim::kReads) claim->Freeze();
+    claims.push_back(std::move(claim));
+  }
+  return claims;
+}
+
+}  // namespace
+
+absl::Status Collectively(const absl::StatusOr<Plan>& plan, Form form,
+                          absl::FunctionRef<absl::Status()> collective) {
+  PCOMM_RETURN_IF_ERROR(plan.status());
+  const bool is_immediate = !form.blocks() && !form.is_persistent;
+  PCOMM_ASSIGN_OR_RETURN(
+      Claims claims,
+      form.is_persistent ? Claims() : ClaimBuffers(*plan, is_immediate));
+  const auto roll_call = Make<RollCall>(*plan);
+  // The collective itself says what the failure of a rank means for it.
+  if (!roll_call->Begin().ok()) return collective();
+  if (is_immediate) {
+    if (absl::Status started = collective(); !started.ok()) {
+      TheLedger().KeepReceive(Ref<Request>(*roll_call));
+      return started;
+    }
+    Request& inner = *Find<Request>(*form.request);
+    *form.request = Publish<Request>(
+        *new CheckedCollective(roll_call, inner, std::move(claims)));
+    Retire(inner);
+    return absl::OkStatus();
+  }
+  roll_call->Await();
+  const absl::Status& verdict = roll_call->outcome().error;
+  if (verdict.ok() || absl::IsUnavailable(verdict) || absl::IsAborted(verdict))
+    return collective();
+  // The other ranks know nothing of a wrong block, and go on.
+  if (roll_call->has_wrong_block() && !plan->comm->errhandler->is_fatal)
+    collective().IgnoreError();
+  return verdict;
+}
+
+}  // namespace pcomm::mpi_internal::check
