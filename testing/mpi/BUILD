@@ -1,5 +1,6 @@
 # Tests the MPI face through mpi.h, a file for each chapter of the standard.
 
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_test")
 load("//testing:defs.bzl", "pcomm_test")
 load("//tools/starlark:fuzz_test.bzl", "fuzz_test")
 load("//tools/starlark:merged_library.bzl", "merged_library")
@@ -49,6 +50,7 @@ _DATATYPE_MODEL_DEPS = [
 pcomm_test(
     name = "mpich_abi_test",
     srcs = [],
+    env = {"PCOMM_CHECK": "off"},
     hosts = [
         1,
         2,
@@ -57,12 +59,57 @@ pcomm_test(
     deps = [":mpich_abi_test_cases"],
 )
 
+# The same programs must pass the checks, which a pcomm_test has by default.
+pcomm_test(
+    name = "checked_test",
+    srcs = [],
+    hosts = 2,
+    ranks = 4,
+    deps = [":mpich_abi_test_cases"],
+)
+
 pcomm_test(
     name = "standard_abi_test",
     srcs = [],
+    env = {"PCOMM_CHECK": "off"},
     ranks = 3,
     tags = ["unsanitized"],
     deps = [":standard_abi_test_cases"],
+)
+
+cc_binary(
+    name = "check_specimen",
+    testonly = True,
+    srcs = [
+        "check_specimen.cc",
+        "support.h",
+    ],
+    # The reports name its lines.
+    copts = [
+        "-g",
+        "-O0",
+        "-U_FORTIFY_SOURCE",
+    ],
+    deps = ["//pcomm/mpi"],
+)
+
+cc_test(
+    name = "checks_test",
+    srcs = [
+        "checks_test.cc",
+        "standstill_test.cc",
+    ],
+    data = [
+        ":check_specimen",
+        "//tools:pcomm",
+    ],
+    deps = [
+        "//pcomm/mpi:check_parts",
+        "//tools/launch:subprocess",
+        "@com_google_absl//absl/base:config",
+        "@com_google_absl//absl/strings",
+        "@com_google_googletest//:gtest_main",
+    ],
 )
 
 fuzz_test(

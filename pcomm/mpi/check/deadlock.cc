@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdint>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -19,6 +18,7 @@
 #include "pcomm/mpi/check/hooks.h"
 #include "pcomm/mpi/check/inquiry.h"
 #include "pcomm/mpi/check/ledger.h"
+#include "pcomm/mpi/check/polling.h"
 #include "pcomm/mpi/check/report.h"
 #include "pcomm/mpi/check/threads.h"
 
@@ -36,11 +36,6 @@ constexpr milliseconds kLookInterval(20);
 // What it knows of the others grows old, so it starts anew ever more rarely.
 constexpr milliseconds kFirstRound(500);
 constexpr milliseconds kLongestRound(4000);
-
-// A rank polls if it has done nothing but test for this long, and has spent no
-// more than that time on each test.
-constexpr milliseconds kPollingAfter(2000);
-constexpr std::chrono::microseconds kLongestPoll(20);
 
 struct Waiter {
   pid_t thread;
@@ -145,14 +140,8 @@ class Watchman {
 
   void NotePoll(NeedsOfWait needs) {
     const Clock::time_point now = Clock::now();
-    if (std::exchange(last_poll_visit_, VisitCount()) + 1 != VisitCount() ||
-        now - polling_since_ > polls_ * kLongestPoll + kStandstillAfter) {
-      polling_since_ = now;
-      polls_ = 0;
-      NoteMovement(now);
-    }
-    ++polls_;
-    if (now - polling_since_ < kPollingAfter || now < next_look_) return;
+    if (!polling_.Note(VisitCount(), now)) return NoteMovement(now);
+    if (now < next_look_) return;
     const Waiter waiter = {gettid(), CurrentCaller(), needs};
     waiters_.push_back(&waiter);
     Look(/*polls=*/true).IgnoreError();
@@ -190,12 +179,7 @@ class Watchman {
   Clock::time_point next_round_;
   milliseconds round_ = kFirstRound;
   bool has_reported_ = false;
-
-  // These describe the tests that have followed each other with no other call
-  // between them.
-  Clock::time_point polling_since_;
-  int64_t polls_ = 0;
-  uint64_t last_poll_visit_ = 0;
+  PollingDetector polling_;
 };
 
 constinit Watchman* watchman = nullptr;
