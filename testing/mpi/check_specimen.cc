@@ -279,6 +279,13 @@ Programs MisusedBuffers() {
              },
              MPI_MODE_NOPRECEDE);
        }},
+      {"wild_displacement",
+       [] {
+         MPI_Datatype wild = MPI_DATATYPE_NULL;
+         MPI_Type_create_hvector(2, 1, MPI_Aint{1} << 50, MPI_INT, &wild);
+         MPI_Type_commit(&wild);
+         Transfer(1, wild, 2, MPI_INT);
+       }},
       {"small_local",
        [] {
          RankIn() == 0 ? Send(1) : ReceiveIntoLocal(5000, /*waits=*/true);
@@ -299,6 +306,13 @@ Programs Leftovers() {
        [] {
          MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
          if (RankIn() == 0) MPI_Bsend(values.data(), 4, MPI_INT, 1, 9, kWorld);
+       }},
+      {"shared_buffer",
+       [] {
+         for (MPI_Request& each : both) StartReceive(0, others.data(), &each);
+         values[0] = 1;
+         for (int i = 0; i < 2; ++i) Send(0);
+         MPI_Waitall(2, both.data(), MPI_STATUSES_IGNORE);
        }},
       {"left_objects",
        [] {

@@ -149,6 +149,7 @@ INSTANTIATE_TEST_SUITE_P(
         {"changed_get", {"was changed before", "MPI_Get .* writes"}},
         {"false_assertion",
          {"asserts MPI_MODE_NOPRECEDE, but completes accesses"}},
+        {"wild_displacement", {"reaches into memory that is not allocated"}},
         {"small_local", {"on the stack is smaller than the 20000 bytes"}},
         {"dead_local",
          {"a variable of a function that has returned", "MPI_Irecv"}},
@@ -195,6 +196,12 @@ TEST(ChecksTest, LeftObjectsAreOnlyAWarning) {
       result.error,
       ContainsRegex(
           "warning: .*\n  3 x datatype from MPI_Type_create_struct at"));
+}
+
+TEST(ChecksTest, OneBufferForTwoReceivesIsOnlyAWarning) {
+  const Result result = RunSpecimen("shared_buffer", 1);
+  EXPECT_EQ(result.exit_code, 0);
+  EXPECT_THAT(result.error, HasSubstr("warning: two buffers"));
 }
 
 TEST(ChecksTest, AProgramThatHandlesErrorsGetsTheDeadlockAsOne) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <span>
+#include <string_view>
 #include <utility>
 
 #include "absl/container/btree_set.h"
@@ -23,9 +24,21 @@ constexpr size_t kWatchedRoom = 256 << 10;
 
 // Finds the claims of one use that may reach into a range.
 struct ClaimIndex {
-  absl::btree_set<std::pair<uintptr_t, const Claim*>> by_begin;
+  absl::btree_set<std::pair<uintptr_t, Claim*>> by_begin;
   absl::btree_multiset<size_t> lengths;
 };
+
+// Only a buffer that spans much is worth a system call. One with gaps may lie
+// in several mappings.
+bool IsPlausible(const Footprint& footprint, const Data& data) {
+  constexpr size_t kLargeSpan = 1 << 20;
+  const uintptr_t begin = footprint.begin();
+  const uintptr_t end = footprint.end();
+  if (end - begin < kLargeSpan) return true;
+  return data.layout == nullptr
+             ? IsMapped(begin, end)
+             : IsMapped(begin, begin + 1) && IsMapped(end - 1, end);
+}
 
 ClaimIndex& IndexOf(Claim::Use use) {
   static auto* const indexes = new std::array<ClaimIndex, 2>();
@@ -71,6 +84,10 @@ absl::StatusOr<std::unique_ptr<Claim>> Claim::TakeShared(
   if (data.layout == nullptr)
     PCOMM_RETURN_IF_ERROR(
         CheckOnStack(data.address, data.size, [&] { return claim->Line(); }));
+  if (!IsPlausible(claim->footprint_, data))
+    return ReportError(MPI_ERR_BUFFER,
+                       "a buffer reaches into memory that is not allocated",
+                       {claim->Line()});
   if (use == kWrites && OverlapsItself(buffer))
     return ReportError(
         MPI_ERR_TYPE,
@@ -85,12 +102,8 @@ absl::StatusOr<std::unique_ptr<Claim>> Claim::Take(const TypedData& buffer,
   PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<Claim> claim,
                          TakeShared(buffer, use, caller));
   if (claim == nullptr) return claim;
-  const Claim* rival = claim->FindRival(kWrites);
-  if (rival == nullptr && use == kWrites) rival = claim->FindRival(kReads);
-  if (rival != nullptr)
-    return ReportError(MPI_ERR_BUFFER,
-                       "two buffers that are in use at once overlap",
-                       {rival->Line(), claim->Line()});
+  PCOMM_RETURN_IF_ERROR(claim->CheckRivals(kWrites));
+  if (use == kWrites) PCOMM_RETURN_IF_ERROR(claim->CheckRivals(kReads));
   const Footprint& footprint = claim->footprint_;
   IndexOf(use).by_begin.emplace(footprint.begin(), claim.get());
   IndexOf(use).lengths.insert(footprint.end() - footprint.begin());
@@ -100,26 +113,47 @@ absl::StatusOr<std::unique_ptr<Claim>> Claim::Take(const TypedData& buffer,
 
 void Claim::ForgetAll() { IndexOf(kReads) = IndexOf(kWrites) = {}; }
 
-const Claim* Claim::FindRival(Use use) const {
+absl::Status Claim::CheckRivals(Use use) {
   const ClaimIndex& index = IndexOf(use);
-  if (index.lengths.empty()) return nullptr;
+  if (index.lengths.empty()) return absl::OkStatus();
   const uintptr_t first =
       footprint_.begin() -
       std::min(footprint_.begin(), *index.lengths.rbegin() - 1);
   for (auto each = index.by_begin.lower_bound({first, nullptr});
        each != index.by_begin.end() && each->first < footprint_.end(); ++each) {
-    if (each->second->footprint_.Overlaps(footprint_)) return each->second;
+    Claim& rival = *each->second;
+    if (!rival.footprint_.Overlaps(footprint_)) continue;
+    constexpr std::string_view kHeadline =
+        "two buffers that are in use at once overlap";
+    if (!IsToleratedBeside(rival))
+      return ReportError(MPI_ERR_BUFFER, kHeadline, {rival.Line(), Line()});
+    if (!is_shared_ && IsFirstTimeAt(caller_.site))
+      ReportWarning(kHeadline, {rival.Line(), Line()});
+    is_shared_ = true;
+    // That one has met all others already.
+    if (std::exchange(rival.is_shared_, true) && use == kWrites) break;
   }
-  return nullptr;
+  return absl::OkStatus();
 }
 
-void Claim::Freeze() { checksum_ = Checksum(); }
+// A program that does not care for the data may give one buffer to several
+// calls, or one place to several blocks of a collective.
+bool Claim::IsToleratedBeside(const Claim& rival) const {
+  if (rival.visit_ == visit_) return use_ == kWrites && rival.use_ == kWrites;
+  return rival.footprint_.begin() == footprint_.begin() &&
+         rival.footprint_.end() == footprint_.end();
+}
+
+void Claim::Freeze() {
+  if (!is_shared_) checksum_ = Checksum();
+}
 
 absl::Status Claim::Verify() const {
   if (data_.layout == nullptr)
     PCOMM_RETURN_IF_ERROR(
         CheckOnStack(data_.address, 1, [&] { return Line(); }));
-  if (!checksum_ || *checksum_ == Checksum()) return absl::OkStatus();
+  if (!checksum_ || is_shared_ || *checksum_ == Checksum())
+    return absl::OkStatus();
   return ReportError(
       MPI_ERR_BUFFER, "a buffer was changed before its operation was complete",
       {Line(),

@@ -49,7 +49,8 @@ class Claim {
   Claim(const TypedData& buffer, Use use, const Caller& caller);
 
   uint32_t Checksum() const;
-  const Claim* FindRival(Use use) const;
+  absl::Status CheckRivals(Use use);
+  bool IsToleratedBeside(const Claim& rival) const;
   std::string Line() const;
 
   const Data data_;
@@ -57,8 +58,11 @@ class Claim {
   const Footprint footprint_;
   const Use use_;
   const Caller caller_;
+  const uint64_t visit_ = VisitCount();
   std::optional<uint32_t> checksum_;
   bool is_listed_ = false;
+  bool is_shared_ =
+      false;  // Another operation overlaps it, and so may change it.
 };
 
 // Fails if memory in one piece cannot be a variable on this thread's stack.

@@ -1,7 +1,11 @@
 #include "pcomm/mpi/check/footprint.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <bit>
+#include <cerrno>
 
 namespace pcomm::mpi_internal::check {
 
@@ -58,10 +62,16 @@ bool Footprint::Overlaps(const Footprint& other) const {
 }
 
 bool Footprint::OverlapsItself() const {
-  return layout_ != nullptr &&
-         std::ranges::adjacent_find(runs(), [](const Run& a, const Run& b) {
+  const std::vector<Run>& all = runs();
+  return std::ranges::adjacent_find(all, [](const Run& a, const Run& b) {
            return b.begin < a.end;
-         }) != runs_.end();
+         }) != all.end();
+}
+
+bool IsMapped(uintptr_t begin, uintptr_t end) {
+  begin -= begin % getpagesize();
+  return msync(std::bit_cast<void*>(begin), end - begin, MS_ASYNC) == 0 ||
+         errno != ENOMEM;
 }
 
 }  // namespace pcomm::mpi_internal::check

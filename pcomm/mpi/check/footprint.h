@@ -38,6 +38,10 @@ class Footprint {
   mutable std::vector<Run> runs_;
 };
 
+// Returns whether the process has memory at all of these addresses. It takes a
+// system call.
+bool IsMapped(uintptr_t begin, uintptr_t end);
+
 }  // namespace pcomm::mpi_internal::check
 
 #endif  // PCOMM_MPI_CHECK_FOOTPRINT_H_

@@ -1,6 +1,7 @@
 #include "pcomm/mpi/check/report.h"
 
 #include <cstdio>
+#include <set>
 #include <utility>
 
 #include "absl/strings/escaping.h"
@@ -69,6 +70,11 @@ absl::Status ReportError(int error_class, std::string_view headline,
                          const std::vector<std::string>& lines) {
   PrintReport("error", headline, lines);
   return NewError(error_class, headline);
+}
+
+bool IsFirstTimeAt(const Site& site) {
+  static auto* const seen = new std::set<std::pair<uint64_t, uint64_t>>();
+  return seen->emplace(site.module, site.offset).second;
 }
 
 void ReportWarning(std::string_view headline,

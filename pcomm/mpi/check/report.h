@@ -63,6 +63,9 @@ std::string OwnLineFor(const Step& step);
 absl::Status ReportError(int error_class, std::string_view headline,
                          const std::vector<std::string>& lines);
 
+// Lets a call in a loop get only one warning.
+bool IsFirstTimeAt(const Site& site);
+
 void ReportWarning(std::string_view headline,
                    const std::vector<std::string>& lines);
 

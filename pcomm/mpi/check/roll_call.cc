@@ -260,37 +260,47 @@ absl::StatusOr<Claims> ClaimBuffers(const Plan& plan, bool freezes) {
   return claims;
 }
 
+absl::Status StartChecked(const Plan& plan, MPI_Request& request,
+                          absl::FunctionRef<absl::Status()> collective) {
+  PCOMM_ASSIGN_OR_RETURN(Claims claims, ClaimBuffers(plan, /*freezes=*/true));
+  const auto roll_call = Make<RollCall>(plan);
+  if (!roll_call->Begin().ok()) return collective();
+  if (absl::Status started = collective(); !started.ok()) {
+    TheLedger().KeepReceive(Ref<Request>(*roll_call));
+    return started;
+  }
+  Request& inner = *Find<Request>(request);
+  request = Publish<Request>(
+      *new CheckedCollective(roll_call, inner, std::move(claims)));
+  Retire(inner);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status Collectively(const absl::StatusOr<Plan>& plan, Form form,
                           absl::FunctionRef<absl::Status()> collective) {
   PCOMM_RETURN_IF_ERROR(plan.status());
-  const bool is_immediate = !form.blocks() && !form.is_persistent;
-  PCOMM_ASSIGN_OR_RETURN(
-      Claims claims,
-      form.is_persistent ? Claims() : ClaimBuffers(*plan, is_immediate));
+  if (!form.blocks() && !form.is_persistent)
+    return StartChecked(*plan, *form.request, collective);
   const auto roll_call = Make<RollCall>(*plan);
-  // The collective itself says what the failure of a rank means for it.
-  if (!roll_call->Begin().ok()) return collective();
-  if (is_immediate) {
-    if (absl::Status started = collective(); !started.ok()) {
-      TheLedger().KeepReceive(Ref<Request>(*roll_call));
-      return started;
-    }
-    Request& inner = *Find<Request>(*form.request);
-    *form.request = Publish<Request>(
-        *new CheckedCollective(roll_call, inner, std::move(claims)));
-    Retire(inner);
-    return absl::OkStatus();
+  absl::Status verdict = roll_call->Begin();
+  if (verdict.ok()) {
+    roll_call->Await();
+    verdict = roll_call->outcome().error;
   }
-  roll_call->Await();
-  const absl::Status& verdict = roll_call->outcome().error;
-  if (verdict.ok() || absl::IsUnavailable(verdict) || absl::IsAborted(verdict))
+  // The collective itself says what the failure of a rank means for it.
+  if (absl::IsUnavailable(verdict) || absl::IsAborted(verdict))
     return collective();
-  // The other ranks know nothing of a wrong block, and go on.
-  if (roll_call->has_wrong_block() && !plan->comm->errhandler->is_fatal)
-    collective().IgnoreError();
-  return verdict;
+  if (!verdict.ok() && !roll_call->has_wrong_block()) return verdict;
+  const absl::StatusOr<Claims> claims =
+      !verdict.ok()        ? verdict
+      : form.is_persistent ? absl::StatusOr<Claims>(Claims())
+                           : ClaimBuffers(*plan, /*freezes=*/false);
+  if (claims.ok()) return collective();
+  // The other ranks know nothing of this error, and go on.
+  if (!plan->comm->errhandler->is_fatal) collective().IgnoreError();
+  return claims.status();
 }
 
 }  // namespace pcomm::mpi_internal::check

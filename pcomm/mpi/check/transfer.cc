@@ -136,7 +136,7 @@ class LabelledReceive final : public LabelledTransfer {
   }
 
   absl::Status LetGo() override {
-    if (!was_asked_to_cancel_)
+    if (!was_asked_to_cancel_ && IsFirstTimeAt(side_.caller.site))
       ReportWarning(
           "the request of a receive is freed without a wait, so nothing says "
           "when its buffer is filled",

@@ -1,10 +1,7 @@
 #include "pcomm/mpi/check/windows.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <bit>
-#include <cerrno>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <string>
@@ -15,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/mpi/check/claim.h"
+#include "pcomm/mpi/check/footprint.h"
 #include "pcomm/mpi/check/messages.h"
 #include "pcomm/mpi/check/plan.h"
 #include "pcomm/mpi/check/report.h"
@@ -35,24 +33,23 @@ namespace {
 
 enum Signal { kPosted, kCompleted };
 
-bool IsMapped(const void* base, size_t size) {
-  const size_t offset = std::bit_cast<uintptr_t>(base) % getpagesize();
-  return msync(Displace(base, -static_cast<MPI_Aint>(offset)), offset + size,
-               MS_ASYNC) == 0 ||
-         errno != ENOMEM;
-}
-
-absl::Status CheckMemoryOf(const Win& win) {
+// Programs commonly free the memory just before the window, which does no harm
+// here.
+absl::Status CheckMemoryOf(const Win& win, bool is_being_freed = false) {
   if (win.flavor != MPI_WIN_FLAVOR_CREATE || win.size == 0)
     return absl::OkStatus();
   const auto line = [&] {
     return absl::StrCat(OwnLineFor(win.record->creator.With("")), " exposes ",
                         win.size, " bytes at 0x", absl::Hex(win.base));
   };
-  if (!IsMapped(win.base, win.size))
+  const auto base = std::bit_cast<uintptr_t>(win.base);
+  if (IsMapped(base, base + win.size))
+    return CheckOnStack(win.base, win.size, line);
+  if (!is_being_freed)
     return ReportError(MPI_ERR_BASE, "the memory of a window is not allocated",
                        {line()});
-  return CheckOnStack(win.base, win.size, line);
+  ReportWarning("the memory of a window is freed before the window", {line()});
+  return absl::OkStatus();
 }
 
 absl::Status VerifyAccesses(Win& win, std::optional<int> target) {
@@ -131,9 +128,11 @@ absl::Status FreeingWindow(MPI_Win handle, WindowCall call) {
       !CheckNoEpoch(found->epochs).ok())
     return call();
   const Ref<Win> win(*found);
-  absl::Status status = Despite(CheckMemoryOf(*win), *win, [&] {
-    return Collectively(Meeting(*win->record->comm), Form::Blocking(), call);
-  });
+  absl::Status status =
+      Despite(CheckMemoryOf(*win, /*is_being_freed=*/true), *win, [&] {
+        return Collectively(Meeting(*win->record->comm), Form::Blocking(),
+                            call);
+      });
   if (!status.ok()) Blame(win.get());
   return status;
 }
