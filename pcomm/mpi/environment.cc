@@ -84,12 +84,10 @@ absl::Status Begin(JobState& job, GroupState& world, int thread_level) {
 absl::Status End() {
   PCOMM_RETURN_IF_ERROR(DeleteAttributes(Self()));
   PCOMM_RETURN_IF_ERROR(DeleteAttributes(World()));
-  absl::Status status;
-  if (check::is_on) {
-    PCOMM_RETURN_IF_ERROR(check::MeetToFinalize());
-    status = check::Close();
-  }
-  status.Update(AwaitSurvivors(World()));
+  absl::Status status =
+      check::is_on ? check::MeetToFinalize() : absl::OkStatus();
+  if (status.ok()) status = AwaitSurvivors(World());
+  if (check::is_on) status.Update(check::Close());
   SendBufferOfProcess() = {};
   DropDisownedRequests();
   ThisProcess().stage = Stage::kFinalized;

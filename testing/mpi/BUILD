@@ -63,6 +63,8 @@ pcomm_test(
 pcomm_test(
     name = "checked_test",
     srcs = [],
+    # These two go beyond the standard: they receive into elements that overlap, and start before they post.
+    args = ["--gtest_filter=-*RandomOnesAgreeWithTheirTypemaps:*NoAccessLandsBeforeItsTargetHasPosted*"],
     hosts = 2,
     ranks = 4,
     deps = [":mpich_abi_test_cases"],

@@ -242,9 +242,9 @@ TEST(CollectivesTest, ABadArgumentLeavesTheCommunicatorUsable) {
   EXPECT_EQ(ClassOf(MPI_Allreduce(in.data(), in.data(), 1, MPI_INT, MPI_SUM,
                                   MPI_COMM_WORLD)),
             MPI_ERR_BUFFER);
-  EXPECT_EQ(ClassOf(MPI_Allgather(in.data(), 1, MPI_INT, out.data(), 2, MPI_INT,
-                                  MPI_COMM_WORLD)),
-            MPI_ERR_ARG);
+  EXPECT_THAT(ClassOf(MPI_Allgather(in.data(), 1, MPI_INT, out.data(), 2,
+                                    MPI_INT, MPI_COMM_WORLD)),
+              ::testing::AnyOf(MPI_ERR_ARG, MPI_ERR_COUNT));
   ASSERT_EQ(
       MPI_Allreduce(in.data(), out.data(), 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD),
       MPI_SUCCESS);

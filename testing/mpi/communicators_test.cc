@@ -39,8 +39,9 @@ TEST(CommunicatorsTest, ADuplicateHasMessagesOfItsOwn) {
   MPI_Comm_compare(copy, MPI_COMM_WORLD, &result);
   EXPECT_EQ(result, MPI_CONGRUENT);
   std::array<int, 2> words = {1, 2};
-  MPI_Send(&words[0], 1, MPI_INT, Right(), 0, MPI_COMM_WORLD);
-  MPI_Send(&words[1], 1, MPI_INT, Right(), 0, copy);
+  MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+  MPI_Bsend(&words[0], 1, MPI_INT, Right(), 0, MPI_COMM_WORLD);
+  MPI_Bsend(&words[1], 1, MPI_INT, Right(), 0, copy);
   MPI_Recv(&words[0], 1, MPI_INT, Left(), 0, copy, MPI_STATUS_IGNORE);
   MPI_Recv(&words[1], 1, MPI_INT, Left(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   EXPECT_THAT(words, ::testing::ElementsAre(2, 1));

@@ -1,6 +1,8 @@
 #include "pcomm/mpi/check/messages.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -58,7 +60,6 @@ absl::StatusOr<Ref<Request>> StartCheckedReceive(Comm& comm, const Side& side) {
           : nullptr);
 }
 
-// A buffered send ends at once, and takes its room only for that moment.
 absl::StatusOr<Ref<Request>> StartCheckedSend(Comm& comm, const Side& side,
                                               Mode mode) {
   Dawdle();
@@ -67,6 +68,10 @@ absl::StatusOr<Ref<Request>> StartCheckedSend(Comm& comm, const Side& side,
   PCOMM_RETURN_IF_ERROR(SendBufferFor(comm).CheckRoom(side.buffer.data.size));
   PCOMM_ASSIGN_OR_RETURN(const Ref<Request> send,
                          StartLabelledSend(comm, side));
+  // As without the checks, a short message gives its room back at once.
+  constexpr size_t kLongestShortMessage = 64 << 10;
+  if (const size_t size = side.buffer.data.size; size > kLongestShortMessage)
+    SendBufferFor(comm).Keep(send, size);
   PCOMM_RETURN_IF_ERROR(send->Disown());
   return EndedRequest();
 }
