@@ -153,6 +153,7 @@ _DEPS = [
     "//pcomm/base:descriptor",
     "//pcomm/base:errors",
     "//pcomm/base:spelling",
+    "//pcomm/base:stable_hash",
     "//pcomm/base:options",
     "//pcomm/base:rank",
     "//pcomm/base:status_macros",

@@ -15,6 +15,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "mpi.h"
+#include "pcomm/base/stable_hash.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/mpi/check/claim.h"
 #include "pcomm/mpi/check/ledger.h"
@@ -59,48 +60,77 @@ const char* Disagreement(const Entry& a, const Entry& b) {
              : "type signature";
 }
 
+template <typename... Numbers>
+uint64_t HashOf(std::string_view text, Numbers... numbers) {
+  return internal::StableHash(
+      absl::StrCat(text, absl::StrCat(",", numbers)...));
+}
+
+// The ranks first add up hashes of their plans. Only if the sums are not as
+// they should be do they trade entries. An immediate collective trades them at
+// once, since the ranks would start that at different places among their later
+// collectives.
 class RollCall final : public Operation {
  public:
   explicit RollCall(const Plan& plan)
       : Operation(*plan.comm),
+        sent_(plan.sent),
         expected_(plan.expected),
-        serial_(++TheLedger().collectives_entered[IdOf(*plan.comm->core)]) {
-    const Comm& comm = *plan.comm;
-    Entry own = {.caller = CurrentCaller(),
-                 .option = FixedText<24>(plan.option),
-                 .operand = plan.operand};
+        serial_(++TheLedger().collectives_entered[IdOf(*plan.comm->core)]),
+        own_{.caller = CurrentCaller(),
+             .option = FixedText<24>(plan.option),
+             .operand = plan.operand} {
     if (plan.root) {
-      own.root = *plan.root;
-      own.core_root = plan.root == MPI_ROOT ? own_index()
-                                            : comm.CoreRankOf(own.root).value();
-    }
-    told_.assign(SizeOf(comm.core.get()), own);
-    heard_.resize(told_.size());
-    for (const auto& [peer, block] : plan.sent) {
-      told_[peer].sends = 1;
-      told_[peer].block = block;
+      own_.root = *plan.root;
+      own_.core_root = plan.root == MPI_ROOT
+                           ? own_index()
+                           : comm()->CoreRankOf(own_.root).value();
     }
   }
 
-  absl::Status Begin() {
+  absl::Status StartSums() {
+    sums_ = {HashOfCall(), 0};
+    const auto hash_of_block = [](int from, int to, const Signature& block) {
+      return HashOf("", from, to, block.hash, block.bytes);
+    };
+    for (const auto& [peer, block] : sent_)
+      sums_[1] += hash_of_block(own_index(), peer, block);
+    for (const auto& [peer, block] : expected_)
+      sums_[1] -= hash_of_block(peer, own_index(), block);
+    CollectiveCall call(Collective::kAllReduce);
+    call.in.whole = call.out.whole = Data::Of(sums_);
+    PCOMM_ASSIGN_OR_RETURN(
+        call.reduction,
+        Reduction::Of(*Find<Op>(MPI_SUM), *Find<Datatype>(MPI_UINT64_T)));
+    PCOMM_ASSIGN_OR_RETURN(adding_, StartCollective(*comm(), call));
+    return absl::OkStatus();
+  }
+
+  absl::Status StartTrade() {
+    told_.assign(members(), own_);
+    heard_.resize(members());
+    for (const auto& [peer, block] : sent_) {
+      told_[peer].sends = 1;
+      told_[peer].block = block;
+    }
     CollectiveCall call(Collective::kAllToAll);
     call.in.whole = Data::Of(told_);
     call.out.whole = Data::Of(heard_);
-    PCOMM_ASSIGN_OR_RETURN(inner_, StartCollective(*comm(), call));
+    PCOMM_ASSIGN_OR_RETURN(trading_, StartCollective(*comm(), call));
     return absl::OkStatus();
   }
 
   // Returns whether the outcome is an error that only this rank has found.
   bool has_wrong_block() const { return has_wrong_block_; }
 
-  internal::WaitTarget wait_target() override { return inner_->wait_target(); }
+  internal::WaitTarget wait_target() override {
+    return (has_sums_ ? trading_ : adding_)->wait_target();
+  }
 
   Need Describe() const override {
-    Need need = {{Offer::kCollective, IdOf(*comm()->core)},
-                 {},
-                 StepOf(told_.front()),
-                 serial_};
-    for (int index = 0; index < std::ssize(told_); ++index)
+    Need need = {
+        {Offer::kCollective, IdOf(*comm()->core)}, {}, StepOf(own_), serial_};
+    for (int index = 0; index < members(); ++index)
       need.peers.push_back(WorldRankAt(index));
     return need;
   }
@@ -111,12 +141,24 @@ class RollCall final : public Operation {
 
  private:
   bool Advance(const Deadline& /*deadline*/) override {
-    if (!inner_->Test()) return false;
-    Settle();
-    outcome_.error = inner_->outcome().error;
+    if (!adding_->Test()) return false;
+    outcome_.error = adding_->outcome().error;
+    has_sums_ = true;
+    if (outcome_.error.ok() && trading_.get() == nullptr) {
+      if (sums_[0] == HashOfCall() * members() && sums_[1] == 0) return true;
+      outcome_.error = StartTrade();
+    }
+    if (!outcome_.error.ok()) return true;
+    if (!trading_->Test()) return false;
+    outcome_.error = trading_->outcome().error;
     if (outcome_.error.ok()) outcome_.error = CheckAgreement();
     if (outcome_.error.ok()) outcome_.error = CheckBlocks();
     return true;
+  }
+
+  uint64_t HashOfCall() const {
+    return HashOf(own_.function(), own_.core_root, own_.option.view(),
+                  own_.operand.hash, own_.operand.bytes);
   }
 
   absl::Status CheckAgreement() {
@@ -165,8 +207,8 @@ class RollCall final : public Operation {
                        " of a block"),
           {absl::StrCat(LineFor(WorldRankAt(peer), StepOf(theirs)), " sends ",
                         theirs.block.Words(), " to rank ", World().rank),
-           absl::StrCat(OwnLineFor(StepOf(told_.front())), " expects ",
-                        block.Words(), " from rank ", WorldRankAt(peer))});
+           absl::StrCat(OwnLineFor(StepOf(own_)), " expects ", block.Words(),
+                        " from rank ", WorldRankAt(peer))});
     }
     return absl::OkStatus();
   }
@@ -185,14 +227,21 @@ class RollCall final : public Operation {
     return entry.caller.With(absl::StrJoin(words, ", "));
   }
 
+  int members() const { return SizeOf(comm()->core.get()); }
   int own_index() const { return comm()->first_local + comm()->rank; }
   int WorldRankAt(int index) const { return comm()->WorldRankOf(Rank(index)); }
 
+  const std::vector<std::pair<int, Signature>> sent_;
   const std::vector<std::pair<int, Signature>> expected_;
   const uint64_t serial_;
+  Entry own_;
+  std::vector<uint64_t> sums_;  // They are of the calls, and of the blocks that
+                                // are sent less those that are expected.
   std::vector<Entry> told_;
   std::vector<Entry> heard_;
-  Ref<Request> inner_;
+  Ref<Request> adding_;
+  Ref<Request> trading_;
+  bool has_sums_ = false;
   bool has_wrong_block_ = false;
 };
 
@@ -264,7 +313,8 @@ absl::Status StartChecked(const Plan& plan, MPI_Request& request,
                           absl::FunctionRef<absl::Status()> collective) {
   PCOMM_ASSIGN_OR_RETURN(Claims claims, ClaimBuffers(plan, /*freezes=*/true));
   const auto roll_call = Make<RollCall>(plan);
-  if (!roll_call->Begin().ok()) return collective();
+  if (!roll_call->StartSums().ok() || !roll_call->StartTrade().ok())
+    return collective();
   if (absl::Status started = collective(); !started.ok()) {
     TheLedger().KeepReceive(Ref<Request>(*roll_call));
     return started;
@@ -284,7 +334,7 @@ absl::Status Collectively(const absl::StatusOr<Plan>& plan, Form form,
   if (!form.blocks() && !form.is_persistent)
     return StartChecked(*plan, *form.request, collective);
   const auto roll_call = Make<RollCall>(*plan);
-  absl::Status verdict = roll_call->Begin();
+  absl::Status verdict = roll_call->StartSums();
   if (verdict.ok()) {
     roll_call->Await();
     verdict = roll_call->outcome().error;
