@@ -44,6 +44,10 @@ struct Environment {
   internal::Handle<GroupState> own_world;
   internal::Handle<JobState> own_job;
 
+  // A TEST may drop its Job while MPI still runs in it, so MPI has a handle of
+  // its own.
+  internal::Handle<JobState> job_of_test;
+
   bool has_run_in_a_test = false;
   int thread_level = MPI_THREAD_SINGLE;
   std::thread::id main_thread;
@@ -100,7 +104,8 @@ absl::Status BeginTest(JobState& job, GroupState& world) {
   ThisEnvironment().has_run_in_a_test = true;
   World().errhandler = Self().errhandler =
       Ref(*Find<Errhandler>(MPI_ERRORS_ARE_FATAL));
-  return Begin(job, world, MPI_THREAD_MULTIPLE);
+  ThisEnvironment().job_of_test = AdoptRuntime(RuntimeOf(job));
+  return Begin(*ThisEnvironment().job_of_test, world, MPI_THREAD_MULTIPLE);
 }
 
 absl::Status EndTest() {

@@ -124,7 +124,9 @@ class RollCall final : public Operation {
   bool has_wrong_block() const { return has_wrong_block_; }
 
   internal::WaitTarget wait_target() override {
-    return (has_sums_ ? trading_ : adding_)->wait_target();
+    // Another thread may ask while a step is being started.
+    Request* const step = (has_sums_ ? trading_ : adding_).get();
+    return step == nullptr ? internal::WaitTarget() : step->wait_target();
   }
 
   Need Describe() const override {
@@ -141,6 +143,12 @@ class RollCall final : public Operation {
 
  private:
   bool Advance(const Deadline& /*deadline*/) override {
+    const bool has_ended = Proceed();
+    if (has_ended) Settle();
+    return has_ended;
+  }
+
+  bool Proceed() {
     if (!adding_->Test()) return false;
     outcome_.error = adding_->outcome().error;
     has_sums_ = true;
