@@ -90,8 +90,10 @@ absl::Status End() {
   PCOMM_RETURN_IF_ERROR(DeleteAttributes(World()));
   absl::Status status =
       check::is_on ? check::MeetToFinalize() : absl::OkStatus();
+  const absl::Status leftovers =
+      check::is_on ? check::Close() : absl::OkStatus();
   if (status.ok()) status = AwaitSurvivors(World());
-  if (check::is_on) status.Update(check::Close());
+  status.Update(leftovers);
   SendBufferOfProcess() = {};
   DropDisownedRequests();
   ThisProcess().stage = Stage::kFinalized;

@@ -279,8 +279,9 @@ class CheckedCollective final : public Request {
   }
 
   absl::Status Disown() override {
+    if (has_ended_) return absl::OkStatus();
     return ReportError(MPI_ERR_REQUEST,
-                       "the request of a collective cannot be freed",
+                       "the request of a collective is freed before its end",
                        {OwnLineFor(roll_call_->Describe().step)});
   }
 
