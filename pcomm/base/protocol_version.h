@@ -7,7 +7,7 @@ namespace pcomm::internal {
 
 // This changes with anything that two ranks must agree on: frames, rings and
 // records.
-inline constexpr uint32_t kProtocolVersion = 3;
+inline constexpr uint32_t kProtocolVersion = 4;
 
 }  // namespace pcomm::internal
 

@@ -9,12 +9,12 @@
 namespace pcomm::internal {
 
 SharedBlocks::SharedBlocks(PeerTable& peers, GroupTable& groups, Budget& budget)
-    : peers_(peers), groups_(groups), budget_(budget) {
-  budget_.set_reclaimer([this] { ClearShelf(); });
-}
+    : peers_(peers),
+      groups_(groups),
+      budget_(budget),
+      reclaimer_(budget, [this] { ClearShelf(); }) {}
 
 SharedBlocks::~SharedBlocks() {
-  budget_.set_reclaimer(nullptr);
   // The pool would zero posts that a slower rank has yet to read.
   for (auto& [id, block] : own_) block.storage->block()->SetAside();
 }

@@ -136,6 +136,7 @@ class SharedBlocks {
   PeerTable& peers_;
   GroupTable& groups_;
   Budget& budget_;
+  Budget::Reclaimer reclaimer_;
   std::atomic<uint64_t> epoch_ = 1;
 
   uint64_t last_id_ = 0;

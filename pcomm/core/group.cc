@@ -198,7 +198,8 @@ size_t BudgetLeft(const GroupState& group) {
   if (group.runtime->inherited()) return 0;
   Call call(*group.runtime);
   call.KeepQuiet();
-  return call->budget().left() + call->shared_blocks().CountShelvedBytes();
+  return call->budget().left() + call->shared_blocks().CountShelvedBytes() +
+         call->p2p().CountHistoryBytes();
 }
 
 Nanos TimeIn(const GroupState& group) {

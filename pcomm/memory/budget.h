@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -39,18 +40,33 @@ class Budget {
     size_t bytes_ = 0;
   };
 
+  // While a reclaimer exists, the budget calls it before anything is refused,
+  // to free memory that the rank can do without. Older ones are called first.
+  class Reclaimer {
+   public:
+    Reclaimer(Budget& budget, std::function<void()> reclaim)
+        : budget_(budget), reclaim_(std::move(reclaim)) {
+      budget_.reclaimers_.push_back(this);
+    }
+    Reclaimer(const Reclaimer&) = delete;
+    Reclaimer& operator=(const Reclaimer&) = delete;
+    ~Reclaimer() { std::erase(budget_.reclaimers_, this); }
+
+   private:
+    friend class Budget;
+
+    Budget& budget_;
+    std::function<void()> reclaim_;
+  };
+
   Budget(int rank, size_t limit) : rank_(rank), limit_(limit) {}
   Budget(const Budget&) = delete;
   Budget& operator=(const Budget&) = delete;
 
-  // `reclaim` frees memory that is only kept for reuse. It is called before
-  // anything is refused.
-  void set_reclaimer(std::function<void()> reclaim) {
-    reclaim_ = std::move(reclaim);
-  }
-
   absl::StatusOr<Charge> ChargeFor(size_t bytes) {
-    if (bytes > left() && reclaim_ != nullptr) reclaim_();
+    for (const Reclaimer* const reclaimer : reclaimers_) {
+      if (bytes > left()) reclaimer->reclaim_();
+    }
     if (bytes > left()) {
       return absl::ResourceExhaustedError(absl::StrCat(
           "it needs ", bytes, " bytes, but rank ", rank_, " has only ", left(),
@@ -61,6 +77,7 @@ class Budget {
     return Charge(this, bytes);
   }
 
+  size_t limit() const { return limit_; }
   size_t used() const { return used_; }
   size_t left() const { return limit_ - used_; }
 
@@ -68,7 +85,7 @@ class Budget {
   int rank_;
   size_t limit_;
   size_t used_ = 0;
-  std::function<void()> reclaim_;
+  std::vector<const Reclaimer*> reclaimers_;
 };
 
 }  // namespace pcomm::internal

@@ -1,12 +1,42 @@
-# Knows tagged messages: matching, the eager and rendezvous protocols, and one-sided access.
+# Knows tagged messages: matching, the eager and rendezvous protocols, compression, and one-sided access.
 
 load("//tools/starlark:merged_library.bzl", "merged_library", "merged_test")
+
+merged_library(
+    name = "histories",
+    srcs = [
+        "content_finders.cc",
+        "fragment_decoder.cc",
+        "fragment_encoder.cc",
+    ],
+    hdrs = [
+        "content_finders.h",
+        "fragment_decoder.h",
+        "fragment_encoder.h",
+        "history_budget.h",
+        "history_protocol.h",
+        "wire_gauge.h",
+    ],
+    deps = [
+        "//pcomm/base:assertion",
+        "//pcomm/base:platform",
+        "//pcomm/base:status_macros",
+        "//pcomm/channel/compression",
+        "//pcomm/codec",
+        "//pcomm/datatype",
+        "//pcomm/memory",
+        "@com_google_absl//absl/container:flat_hash_map",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+    ],
+)
 
 merged_library(
     name = "p2p",
     srcs = [
         "backlog.cc",
         "link.cc",
+        "link_compression.cc",
         "link_rings.cc",
         "point_to_point.cc",
         "remote_region.cc",
@@ -22,6 +52,7 @@ merged_library(
         "eager_credits.h",
         "inbound_message.h",
         "link.h",
+        "link_compression.h",
         "link_rings.h",
         "match_key.h",
         "match_queues.h",
@@ -42,6 +73,7 @@ merged_library(
         "//testing/fuzz:__pkg__",
     ],
     deps = [
+        ":histories",
         "//pcomm/base:assertion",
         "//pcomm/base:envelope",
         "//pcomm/base:errors",
@@ -63,9 +95,11 @@ merged_library(
         "//pcomm/ring:port",
         "//pcomm/ring:stand_in",
         "//pcomm/telemetry",
+        "@com_google_absl//absl/base:core_headers",
         "@com_google_absl//absl/container:btree",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/container:flat_hash_set",
+        "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/functional:overload",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",

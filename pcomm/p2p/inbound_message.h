@@ -76,6 +76,7 @@ struct InboundMessage {
   Cursor cursor;
   std::unique_ptr<Registration> registration;  // It opens the target.
   size_t moved = 0;  // So many bytes have come in chunks, or by lease or get.
+  int64_t bytes_saved = 0;  // Its chunks were so much shorter on the wire.
   bool given_up = false;
 
   // A get lands here, and has ended at this mark.

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -9,8 +10,13 @@
 #include <variant>
 
 #include "absl/functional/overload.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "pcomm/base/fence.h"
 #include "pcomm/base/wire.h"
+#include "pcomm/p2p/history_protocol.h"
+#include "pcomm/p2p/link_compression.h"
 #include "pcomm/p2p/link_rings.h"
 #include "pcomm/p2p/protocol.h"
 #include "pcomm/p2p/receive_request.h"
@@ -56,9 +62,11 @@ bool Link::AwaitsPoll() const {
     CountMessage(traffic_.received(), data.size());
     is_matched = shared_.matcher.OnMessage(peer_, account_, header, data);
   } else if (header.kind == FragmentHeader::kChunk) {
-    shared_.rendezvous.OnChunk(peer_, header.subject, data);
+    shared_.rendezvous.OnChunk(peer_, header.subject, data, data.size());
   } else if (header.kind == FragmentHeader::kPut) {
     queue_.OnPut(header.subject, header.tag, data);
+  } else if (header.kind != FragmentHeader::kControl) {
+    is_matched = OnCoded(header, data);
   } else {
     const size_t working = shared_.rendezvous.working();
     // Any object may be read as chars.
@@ -74,6 +82,43 @@ void Link::ReadWhatHasCome() {
   constexpr int kMostFragments = 128;
   for (int read = 0; read < kMostFragments && reader_.HasFragment(); ++read)
     ReadOne();
+}
+
+std::unique_ptr<LinkCompression> Link::NewCompression() {
+  if (carrier_.shares_memory() || !shared_.compression.is_on) return nullptr;
+  return std::make_unique<LinkCompression>(
+      shared_.compression, shared_.peers.telemetry(),
+      [this](const ControlMessage& message) {
+        queue_.SendControlLater(message);
+      });
+}
+
+void Link::ReleaseHistories() {
+  if (compression_ == nullptr) return;
+  compression_->encoder().Release();
+  compression_->decoder().Release();
+}
+
+[[gnu::noinline]] bool Link::OnCoded(const FragmentHeader& header,
+                                     std::span<const std::byte> coded) {
+  const absl::StatusOr<std::span<const std::byte>> data =
+      compression_ == nullptr || header.kind > FragmentHeader::kCodedChunk
+          ? absl::DataLossError("this link takes none of its kind")
+          : compression_->decoder().Decode(coded);
+  if (!data.ok()) {
+    reader_.Break();
+    shared_.peers.Reject(
+        peer_, absl::StrCat("a compressed fragment that cannot be read: ",
+                            data.status().message()));
+    return false;
+  }
+  if (header.kind == FragmentHeader::kCodedChunk) {
+    shared_.rendezvous.OnChunk(peer_, header.subject, *data, coded.size());
+    return false;
+  }
+  CountMessage(traffic_.received(), data->size(),
+               BytesSaved(data->size(), coded.size()));
+  return shared_.matcher.OnMessage(peer_, account_, header, *data);
 }
 
 [[gnu::noinline]] void Link::OnControl(std::string_view bytes) {
@@ -103,6 +148,16 @@ void Link::ReadWhatHasCome() {
                  [&](const GroupDroppedFrame& notice) {
                    shared_.groups.On(peer_, notice,
                                      GroupTable::Route::kBehindMessages);
+                 },
+                 [&](const EncoderControl& control) {
+                   if (compression_ == nullptr) return;
+                   if (const absl::Status status = compression_->On(control);
+                       !status.ok()) {
+                     shared_.peers.Reject(peer_, status.message());
+                   }
+                 },
+                 [&](const DecoderControl& control) {
+                   if (compression_ != nullptr) compression_->On(control);
                  }),
              *message);
 }

@@ -2,14 +2,18 @@
 #define PCOMM_P2P_LINK_H_
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <span>
 #include <string_view>
 
 #include "absl/status/status.h"
 #include "pcomm/carrier/carrier.h"
 #include "pcomm/channel/channels.h"
 #include "pcomm/p2p/eager_credits.h"
+#include "pcomm/p2p/link_compression.h"
 #include "pcomm/p2p/link_rings.h"
 #include "pcomm/p2p/protocol.h"
 #include "pcomm/p2p/receive_request.h"
@@ -39,6 +43,7 @@ class Link final : public Service {
     RendezvousReceiver& rendezvous;
     CopyCounts& counts;
     Recycler& recycler;
+    LinkCompression::Shared& compression;
     // This gets the first loss of a message that no call has reported.
     absl::Status& loss;
     // This is called before the first message to all that a link brings.
@@ -49,8 +54,9 @@ class Link final : public Service {
       : shared_(shared),
         peer_(peer),
         carrier_(shared.peers.CarrierTo(peer)),
+        compression_(NewCompression()),
         queue_(shared.peers, shared.channels.outbound, peer, shared.counts,
-               shared.recycler, shared.loss, *this),
+               shared.recycler, shared.loss, *this, compression_.get()),
         reader_(shared.peers, shared.channels.inbound, *this),
         traffic_(shared.peers.telemetry().traffic(), peer,
                  TrafficCounters::kTagged),
@@ -84,6 +90,9 @@ class Link final : public Service {
   // Reads the next fragment if it is a message that is cheap to keep.
   void ReadShortMessage();
 
+  // Gives the memory of its histories back to the budget.
+  void ReleaseHistories();
+
   // While this is set, fragments stay in the ring. There they cost the next
   // receives less than if they were queued.
   void set_leaves_fragments(bool leaves) { leaves_fragments_ = leaves; }
@@ -99,11 +108,18 @@ class Link final : public Service {
   // Gives `receive` the fragment that has come, if it is due to it.
   bool GiveFragmentTo(Bypass& receive);
 
+  // Returns null if the link compresses nothing.
+  std::unique_ptr<LinkCompression> NewCompression();
+
+  // Returns what ReadOne does.
+  bool OnCoded(const FragmentHeader& header, std::span<const std::byte> coded);
+
   void OnControl(std::string_view bytes);
 
   const Shared& shared_;
   int peer_;
   Carrier& carrier_;
+  std::unique_ptr<LinkCompression> compression_;
   SendQueue queue_;
   LinkReader reader_;
   TrafficCounters::Entry traffic_;

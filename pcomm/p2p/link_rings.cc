@@ -20,6 +20,7 @@
 #include "pcomm/channel/out_ring.h"
 #include "pcomm/channel/ring_memory.h"
 #include "pcomm/datatype/cursor.h"
+#include "pcomm/p2p/history_protocol.h"
 #include "pcomm/p2p/match_key.h"
 #include "pcomm/p2p/protocol.h"
 #include "pcomm/progress/waitable.h"
@@ -37,7 +38,9 @@ constexpr size_t kInlineLimit = sizeof(FragmentHeader::inline_bytes);
 constexpr ChannelOptions kNarrow = {.capacity = kNarrowCapacity, .depth = 64};
 // Small chunks let both copies overlap; large ones save packets.
 constexpr ChannelOptions kWideOnHost = {.capacity = kEagerLimit, .depth = 32};
-constexpr ChannelOptions kWideOnNetwork = {.capacity = 64 << 10, .depth = 16};
+constexpr ChannelOptions kWideOnNetwork = {.capacity = kLargestFrame,
+                                           .depth = 16};
+static_assert(kBufferedLimit <= kLargestCoded);
 
 MessageType LinkType() {
   return {{"byte", 1, 1},
@@ -82,7 +85,8 @@ size_t LinkWriter::ChunkSize(size_t left) {
   if (!streams_narrowly_) streams_narrowly_ = !OpenFor(left).ok();
   const OutRing* const wide = RingFor(left).ring;
   return wide == nullptr ? kNarrowCapacity
-                         : std::min(left, wide->writer().layout().capacity);
+                         : std::min({left, wide->writer().layout().capacity,
+                                     kLargestCoded});
 }
 
 bool LinkWriter::HasAmpleRoom(size_t size) {
@@ -114,6 +118,28 @@ void LinkWriter::Write(const FragmentHeader& header, Cursor& source,
   }
   PrefetchForWriting(writer.slot(writer.layout().Ahead(index, 2)));
   chosen.prepared = false;
+}
+
+std::span<std::byte> LinkWriter::WideSlot() {
+  PCOMM_ASSERT(HasRoom(kNarrowCapacity + 1));
+  const RingWriter& writer = rings_.back().ring->writer();
+  return {writer.slot(writer.next()) + writer.layout().payload,
+          writer.layout().capacity};
+}
+
+void LinkWriter::SendWideSlot(const FragmentHeader& header, size_t size) {
+  Ring& wide = rings_.back();
+  const RingWriter& writer = wide.ring->writer();
+  const Nanos start = peers_.telemetry().StartOfSlice();
+  new (writer.slot(writer.next()) + kHeaderOffset) FragmentHeader{
+      header.type, header.subject, header.tag, ++sequence_, header.kind};
+  const uint64_t number = wide.ring->SendNext(size);
+  wide.ring->TraceSend(start, size);
+  if ((header.kind == FragmentHeader::kMessage ||
+       header.kind == FragmentHeader::kCodedMessage) &&
+      MatchKey::IsUsers(header.subject)) {
+    wide.last_message = number;
+  }
 }
 
 Arming LinkWriter::Arm() {

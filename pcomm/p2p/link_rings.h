@@ -54,6 +54,11 @@ class LinkWriter {
   // Takes `size` bytes from `source`. There must be room.
   void Write(const FragmentHeader& header, Cursor& source, size_t size);
 
+  // These two write in place. The first returns the next slot of the wide ring,
+  // where there must be room, and the second sends `size` bytes of it.
+  std::span<std::byte> WideSlot();
+  void SendWideSlot(const FragmentHeader& header, size_t size);
+
   Arming Arm();
 
   // Spends idle time on the next slot. Returns false if there is nothing to do.
@@ -106,6 +111,9 @@ class LinkReader {
   const FragmentHeader& header() const { return header_; }
   std::span<const std::byte> data() const { return data_; }
   void Pop();
+
+  // No fragment is found after this, so that none passes for one that is lost.
+  void Break() { broken_ = true; }
 
   // Returns whether the transfer's withdrawal has come behind the next
   // fragment.

@@ -37,6 +37,9 @@ struct OutboundMessage {
   // The sender has other things to do, so the receiver should copy by itself.
   bool overlaps = false;
 
+  // The message may end before it is matched, whatever its size, as MPI's do.
+  bool may_be_buffered = false;
+
   // In the answer to a get, this names the exposure that it reads.
   uint64_t exposure = 0;
   size_t offset = 0;

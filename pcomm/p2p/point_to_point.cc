@@ -32,6 +32,7 @@
 #include "pcomm/p2p/send_queue.h"
 #include "pcomm/p2p/tree_forwarder.h"
 #include "pcomm/peer/group_frames.h"
+#include "pcomm/peer/group_kind.h"
 #include "pcomm/peer/group_table.h"
 #include "pcomm/peer/peer_table.h"
 #include "pcomm/progress/deadline.h"
@@ -67,8 +68,8 @@ class PointToPoint::Room final : public Waitable {
       : p2p_(p2p), group_(group), peer_(peer), message_(message) {}
 
   bool Ready() override {
-    LinkWriter* const writer = WriterIfClear();
-    return writer == nullptr || writer->HasRoom(message_.buffer.size) ||
+    SendQueue* const queue = QueueIfClear();
+    return queue == nullptr || queue->HasSlotFor(message_.buffer.size) ||
            !RevocationOf(group_, message_).ok();
   }
 
@@ -77,18 +78,18 @@ class PointToPoint::Room final : public Waitable {
   }
 
   Arming Arm() override {
-    LinkWriter* const writer = WriterIfClear();
-    return writer == nullptr ? Arming::kArmed : writer->Arm();
+    SendQueue* const queue = QueueIfClear();
+    return queue == nullptr ? Arming::kArmed : queue->writer().Arm();
   }
 
  private:
-  LinkWriter* WriterIfClear() {
+  SendQueue* QueueIfClear() {
     Link* const link =
         p2p_.peers_.own_status().ok() ? p2p_.LinkTo(peer_) : nullptr;
     const Buffer& buffer = message_.buffer;
     return link != nullptr &&
                    link->queue().IsClearFor(*buffer.type, buffer.size)
-               ? &link->queue().writer()
+               ? &link->queue()
                : nullptr;
   }
 
@@ -99,20 +100,25 @@ class PointToPoint::Room final : public Waitable {
 };
 
 PointToPoint::PointToPoint(Channels& channels, Carrier& home,
-                           std::span<const int> hosts, size_t unexpected_budget)
+                           std::span<const int> hosts, size_t unexpected_budget,
+                           bool compresses)
     : peers_(channels.peers),
       groups_(channels.groups),
       progress_(channels.progress),
       channels_(channels),
       home_(home),
       hosts_(hosts),
+      compression_(channels.budget, compresses),
       rendezvous_(peers_, channels.budget, progress_.services(), *this, counts_,
                   recycler_),
       matcher_(peers_, groups_, rendezvous_, *this, counts_, recycler_,
                unexpected_budget),
-      shared_{peers_,    groups_,     channels,
-              matcher_,  rendezvous_, counts_,
-              recycler_, loss_,       [this] { forwarder(); }} {
+      shared_{
+          peers_,  groups_,   channels,     matcher_, rendezvous_,
+          counts_, recycler_, compression_, loss_,    [this] { forwarder(); }},
+      reclaimer_(channels.budget, [this] {
+        for (const auto& [peer, link] : links_) link->ReleaseHistories();
+      }) {
   channels_.inbound.SetLinkTaker([this](InRing& ring) {
     if (Link* const link = LinkTo(ring.peer())) link->reader().Add(ring);
   });
@@ -167,6 +173,9 @@ void PointToPoint::StartSend(GroupRecord& group, int peer,
   request.key = {message.context, peer, message.tag};
   const absl::StatusOr<SendQueue*> queue = Admit(group, peer, message);
   if (!queue.ok()) return request.End(queue.status());
+  message.may_be_buffered = group.kind() == GroupKind::kCommunicator &&
+                            message.kind == OutboundMessage::Kind::kMessage &&
+                            !peers_.CarrierTo(peer).shares_memory();
   (*queue)->Start(std::move(message), &request);
 }
 

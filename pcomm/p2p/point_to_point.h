@@ -18,10 +18,12 @@
 #include "absl/status/statusor.h"
 #include "pcomm/carrier/carrier.h"
 #include "pcomm/channel/channels.h"
+#include "pcomm/memory/budget.h"
 #include "pcomm/memory/buffer.h"
 #include "pcomm/memory/recycler.h"
 #include "pcomm/p2p/control_channel.h"
 #include "pcomm/p2p/link.h"
+#include "pcomm/p2p/link_compression.h"
 #include "pcomm/p2p/link_rings.h"
 #include "pcomm/p2p/match_key.h"
 #include "pcomm/p2p/outbound_message.h"
@@ -43,12 +45,13 @@ class PointToPoint final : private ControlChannel {
   // `hosts` names the host of each rank. Copies of messages that go to several
   // peers lie in the pool of `home`.
   PointToPoint(Channels& channels, Carrier& home, std::span<const int> hosts,
-               size_t unexpected_budget);
+               size_t unexpected_budget, bool compresses);
 
   Recycler& recycler() { return recycler_; }
   TagMatcher& matcher() { return matcher_; }
   RendezvousReceiver& rendezvous() { return rendezvous_; }
   CopyCounts& counts() { return counts_; }
+  LinkCompression::Shared& compression() { return compression_; }
   PeerTable& peers() const { return peers_; }
   Progress& progress() const { return progress_; }
 
@@ -99,6 +102,11 @@ class PointToPoint final : private ControlChannel {
   // Waits for a receive that has been posted, and detaches it if it does not
   // end.
   absl::Status Finish(ReceiveRequest& receive, const Deadline& deadline);
+
+  // Returns how much of the budget the histories would give back.
+  size_t CountHistoryBytes() const {
+    return compression_.sending.used() + compression_.receiving.used();
+  }
 
   // Returns a number above 0 that it has not returned before.
   int64_t NewSerial() { return ++last_serial_; }
@@ -172,6 +180,7 @@ class PointToPoint final : private ControlChannel {
   Recycler recycler_;
   CopyCounts counts_;
   absl::Status loss_;
+  LinkCompression::Shared compression_;
   RendezvousReceiver rendezvous_;
   TagMatcher matcher_;
   const Link::Shared shared_;
@@ -180,6 +189,7 @@ class PointToPoint final : private ControlChannel {
   std::unique_ptr<TreeForwarder> forwarder_;
   int64_t last_serial_ = 0;
   bool shut_ = false;
+  Budget::Reclaimer reclaimer_;
 };
 
 [[gnu::always_inline]] inline bool PointToPoint::TrySendNow(

@@ -31,6 +31,8 @@
 // until it is answered or revoked, so each is sent only once. The notice of a
 // dropped group waits behind that group's messages, and until it goes, an ask
 // that none of them matches is answered with NoMatch.
+//
+// history_protocol.h adds the compression of messages and chunks.
 
 #ifndef PCOMM_P2P_PROTOCOL_H_
 #define PCOMM_P2P_PROTOCOL_H_
@@ -44,11 +46,15 @@
 
 #include "pcomm/carrier/lease.h"
 #include "pcomm/datatype/element_type.h"
+#include "pcomm/p2p/history_protocol.h"
 #include "pcomm/peer/group_frames.h"
 
 namespace pcomm::internal {
 
 inline constexpr size_t kEagerLimit = 8 << 10;
+// Between hosts a transfer costs four more packets. So a message that may be
+// buffered is eager up to this size, as long as there is credit for it.
+inline constexpr size_t kBufferedLimit = 64 << 10;
 // Below this size, to register memory takes longer than to copy it. Above the
 // other, it would hold the job's lock for too long.
 inline constexpr size_t kSmallestGet = 256 << 10;
@@ -67,6 +73,9 @@ struct FragmentHeader {
     kChunk,    // `subject` is its transfer.
     kPut,      // `subject` is an exposure, and `tag` the offset in it.
     kControl,  // `subject` is the transfer that it withdraws, or 0.
+    // These two are as the first two, with coded data.
+    kCodedMessage,
+    kCodedChunk,
   };
 
   uint64_t type = 0;
@@ -204,7 +213,8 @@ using SenderControl = std::variant<TypeAnnouncement, ReadyToSend, Finished,
 using ReceiverControl = std::variant<ClearToSend, Resume, Halt, Closed,
                                      CreditGrant, Ask, AskRevoked, GetRequest>;
 using ControlMessage =
-    std::variant<SenderControl, ReceiverControl, GroupDroppedFrame>;
+    std::variant<SenderControl, ReceiverControl, GroupDroppedFrame,
+                 EncoderControl, DecoderControl>;
 
 // Counts the payload bytes that took each way, on this rank's side.
 struct CopyCounts {

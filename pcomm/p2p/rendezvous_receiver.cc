@@ -293,7 +293,8 @@ void RendezvousReceiver::Accept(InboundMessage& transfer) {
 }
 
 void RendezvousReceiver::OnChunk(int peer, uint64_t id,
-                                 std::span<const std::byte> data) {
+                                 std::span<const std::byte> data,
+                                 size_t wire_size) {
   const auto found = transfers_.find({peer, id});
   if (found == transfers_.end() ||
       found->second->stage != InboundStage::kAccepted ||
@@ -302,6 +303,7 @@ void RendezvousReceiver::OnChunk(int peer, uint64_t id,
   }
   InboundMessage& transfer = *found->second;
   transfer.moved += data.size();
+  transfer.bytes_saved += BytesSaved(data.size(), wire_size);
   if (transfer.given_up) return;
   transfer.cursor.Unpack(data);
   counts_.staged += data.size();
@@ -388,7 +390,7 @@ void RendezvousReceiver::Close(InboundMessage& message, Outcome outcome,
       !message.has_come_whole()) {
     const TrafficCounters::Entry traffic(peers_.telemetry().traffic(), peer,
                                          TrafficCounters::kTagged);
-    CountMessage(traffic.received(), message.size);
+    CountMessage(traffic.received(), message.size, message.bytes_saved);
   }
   if (message.stage == InboundStage::kGetting && !peers_.stopped())
     message.source->StopGetting();

@@ -70,7 +70,9 @@ class RendezvousReceiver final : private Service {
   // come whole, and is too large for one step. An error changes nothing.
   absl::Status Begin(InboundMessage& message, ReceiveRequest& receive);
 
-  void OnChunk(int peer, uint64_t transfer, std::span<const std::byte> data);
+  // `wire_size` is that of the fragment, which may have been coded.
+  void OnChunk(int peer, uint64_t transfer, std::span<const std::byte> data,
+               size_t wire_size);
   void On(int peer, const Finished& finished);
 
   // Ends the transfer, or has it resumed. Returns its receive if that has got

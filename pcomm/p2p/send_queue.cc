@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "absl/base/optimization.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/assertion.h"
@@ -21,6 +23,9 @@
 #include "pcomm/datatype/element_type.h"
 #include "pcomm/memory/buffer.h"
 #include "pcomm/p2p/backlog.h"
+#include "pcomm/p2p/fragment_encoder.h"
+#include "pcomm/p2p/history_protocol.h"
+#include "pcomm/p2p/link_rings.h"
 #include "pcomm/p2p/match_key.h"
 #include "pcomm/p2p/outbound_message.h"
 #include "pcomm/p2p/outbound_transfer.h"
@@ -108,6 +113,8 @@ void SendQueue::AnnounceType(const ElementType& type) {
   spent_ += CostOf(buffer.size);
   PCOMM_ASSERT(spent_ <= credit_limit_);
   counts_.staged += buffer.size;
+  if (ABSL_PREDICT_FALSE(buffer.size >= smallest_coded_))
+    return SendNowCompressed(context, tag, buffer);
   CountMessage(traffic_.sent(), buffer.size);
   Cursor cursor = buffer.cursor();
   writer_.Write({.type = buffer.type->id(), .subject = context, .tag = tag},
@@ -137,6 +144,11 @@ void SendQueue::Start(OutboundMessage message, SendRequest* request) {
 void SendQueue::SendControl(const ControlMessage& message) {
   Queue(message);
   Pump();
+}
+
+void SendQueue::SendControlLater(const ControlMessage& message) {
+  Queue(message);
+  service_.Signal();
 }
 
 void SendQueue::Queue(const ControlMessage& message,
@@ -170,7 +182,7 @@ void SendQueue::Pump() {
 }
 
 bool SendQueue::HasRoom(size_t size) {
-  if (writer_.HasRoom(size)) return true;
+  if (HasSlotFor(size)) return true;
   if (const absl::Status opened = writer_.OpenFor(size); !opened.ok()) {
     writer_.Break();
     peers_.DismissForShortage(
@@ -187,7 +199,7 @@ SendQueue::Step SendQueue::NextStep() {
                                                   : Step::kNone;
   }
   if (!backlog_.empty() && answer_ == 0) {
-    const size_t size = EagerSizeOf(sends_.at(backlog_.oldest()));
+    const size_t size = EagerSizeNow(sends_.at(backlog_.oldest())).value_or(0);
     if (spent_ + CostOf(size) <= credit_limit_) {
       return HasRoom(size) ? Step::kAdmit : Step::kNone;
     }
@@ -210,16 +222,9 @@ Served SendQueue::Serve() {
   switch (NextStep()) {
     case Step::kNone:
       return Served::kNothing;
-    case Step::kControl: {
-      QueuedControl& control = control_.front();
-      const auto bytes = std::as_writable_bytes(std::span(control.bytes));
-      Cursor cursor(bytes.data(), bytes.size());
-      writer_.Write({.subject = control.withdrawn_transfer,
-                     .kind = FragmentHeader::kControl},
-                    cursor, bytes.size());
-      control_.pop_front();
+    case Step::kControl:
+      WriteControl();
       break;
-    }
     case Step::kAdmit:
       Admit(sends_.at(backlog_.oldest()));
       break;
@@ -255,8 +260,28 @@ Served SendQueue::Serve() {
   return Served::kShortStep;
 }
 
+void SendQueue::WriteControl() {
+  QueuedControl& control = control_.front();
+  const auto bytes = std::as_writable_bytes(std::span(control.bytes));
+  Cursor cursor(bytes.data(), bytes.size());
+  writer_.Write(
+      {.subject = control.withdrawn_transfer, .kind = FragmentHeader::kControl},
+      cursor, bytes.size());
+  control_.pop_front();
+}
+
+std::optional<size_t> SendQueue::EagerSizeNow(const Entry& send) {
+  const size_t size = send.buffer.size;
+  if (send.is_eager() || (send.may_be_buffered && size <= kBufferedLimit &&
+                          spent_ + CostOf(size) <= credit_limit_ &&
+                          writer_.ChunkSize(size) == size)) {
+    return size;
+  }
+  return std::nullopt;
+}
+
 void SendQueue::Admit(Entry& send) {
-  if (send.is_eager()) {
+  if (EagerSizeNow(send)) {
     SendNow(send.context, send.tag, send.buffer);
     return End(send, absl::OkStatus());
   }
@@ -307,13 +332,20 @@ void SendQueue::EndLease(Entry& send) {
 }
 
 // The data goes by one put if the carrier can reach it, by a direct copy if the
-// peer's buffer is mapped, and otherwise in chunks through the link.
+// peer's buffer is mapped, and otherwise in chunks through the link. Only
+// chunks can be compressed.
 void SendQueue::BeginData(Entry& send) {
   if (send.peer_has_data) return FinishData(send);
   if (send.target != nullptr && send.target->mapped() == nullptr) {
     const std::unique_ptr<RemoteMemory> target = std::move(send.target);
+    const bool may_compress = send.buffer.size >= smallest_coded_;
+    if (may_compress &&
+        compression_->encoder().WantsFragmentsOf(PlaceOfNextChunk(send))) {
+      return streams_.push_back(send.id);
+    }
     if (const auto source = SliceOf(send.buffer, peers_.CarrierTo(peer_))) {
-      target->Put(*source, /*offset=*/0);
+      const auto put = [&] { target->Put(*source, /*offset=*/0); };
+      may_compress ? WriteGauged(send.buffer.size, put) : put();
       counts_.put += send.buffer.size;
       return FinishData(send);
     }
@@ -345,7 +377,12 @@ void SendQueue::SendChunk(Entry& send) {
     }
     counts_.staged += size;
     send.transfer.NoteDataSent();
-    writer_.Write(header, send.cursor, size);
+    if (size >= smallest_coded_ && send.is_message()) {
+      send.bytes_saved +=
+          WriteCompressed(header, PlaceOfNextChunk(send), send.cursor, size);
+    } else {
+      writer_.Write(header, send.cursor, size);
+    }
     if (send.cursor.left() > 0) return;
   }
   streams_.pop_front();
@@ -358,6 +395,63 @@ void SendQueue::FinishData(Entry& send) {
   send.target.reset();
   send.transfer.Finish();
   Queue(Finished{send.id});
+}
+
+// Compression.
+
+[[gnu::noinline]] void SendQueue::SendNowCompressed(uint64_t context,
+                                                    int64_t tag,
+                                                    const Buffer& buffer) {
+  Cursor cursor = buffer.cursor();
+  const int64_t saved = WriteCompressed(
+      {.type = buffer.type->id(), .subject = context, .tag = tag},
+      {context, tag, buffer.type, buffer.size}, cursor, buffer.size);
+  CountMessage(traffic_.sent(), buffer.size, saved);
+}
+
+int64_t SendQueue::WriteCompressed(FragmentHeader header,
+                                   const FragmentPlace& place, Cursor& source,
+                                   size_t size) {
+  const std::span<std::byte> slot = writer_.WideSlot();
+  source.Pack(slot.first(size));
+  const std::optional<size_t> coded_size =
+      compression_->encoder().Encode(place, slot, size);
+  if (coded_size) {
+    header.kind = place.is_transfer ? FragmentHeader::kCodedChunk
+                                    : FragmentHeader::kCodedMessage;
+  }
+  const size_t wire_size = coded_size.value_or(size);
+  WriteGauged(size, [&] { writer_.SendWideSlot(header, wire_size); });
+  return BytesSaved(size, wire_size);
+}
+
+void SendQueue::WriteGauged(size_t size, absl::FunctionRef<void()> write) {
+  // A control message that fits the narrow ring leaves the wide slot alone.
+  const auto write_controls = [&] {
+    while (!control_.empty() &&
+           control_.front().bytes.size() <= kNarrowCapacity &&
+           writer_.HasRoom(0)) {
+      WriteControl();
+    }
+  };
+  // A probe would time the opening of a ring, and not the wire.
+  const bool probes = !writer_.AwaitsGrant() && compression_->RecordWrite(size);
+  if (probes) {
+    SendControlLater(ProbeStart{});
+    write_controls();
+  }
+  write();
+  if (probes) SendControlLater(ProbeEnd{});
+  write_controls();
+}
+
+FragmentPlace SendQueue::PlaceOfNextChunk(const Entry& send) {
+  return {.context = send.context,
+          .tag = send.tag,
+          .type = send.buffer.type,
+          .message_size = send.buffer.size,
+          .is_transfer = true,
+          .offset = send.buffer.size - send.cursor.left()};
 }
 
 // Events from the peer.
@@ -564,7 +658,7 @@ void SendQueue::End(Entry& send, const absl::Status& status) {
   Entry* const exposure =
       send.is_message() && send.exposure != 0 ? Find(send.exposure) : nullptr;
   if (send.is_message() && send.outcome == Outcome::kReceived) {
-    CountMessage(traffic_.sent(), send.buffer.size);
+    CountMessage(traffic_.sent(), send.buffer.size, send.bytes_saved);
   }
   if (send.request != nullptr) {
     const bool revoked = absl::IsCancelled(status) && !send.why_withdrawn.ok();

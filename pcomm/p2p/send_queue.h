@@ -7,6 +7,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -14,6 +15,7 @@
 #include "absl/container/btree_set.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "pcomm/carrier/carrier.h"
 #include "pcomm/channel/outbound.h"
@@ -22,6 +24,8 @@
 #include "pcomm/memory/buffer.h"
 #include "pcomm/memory/recycler.h"
 #include "pcomm/p2p/backlog.h"
+#include "pcomm/p2p/fragment_encoder.h"
+#include "pcomm/p2p/link_compression.h"
 #include "pcomm/p2p/link_rings.h"
 #include "pcomm/p2p/match_key.h"
 #include "pcomm/p2p/outbound_message.h"
@@ -78,15 +82,19 @@ class SendRequest : public Request {
 class SendQueue {
  public:
   // The first failure of a send that nobody waits for goes into `loss`.
-  // `service` is signalled when there may be something to do.
+  // `service` is signalled when there may be something to do. `compression` is
+  // null if the link compresses nothing.
   SendQueue(PeerTable& peers, Outbound& outbound, int peer, CopyCounts& counts,
-            Recycler& recycler, absl::Status& loss, Waitable& service)
+            Recycler& recycler, absl::Status& loss, Waitable& service,
+            LinkCompression* compression)
       : peers_(peers),
         peer_(peer),
         counts_(counts),
         traffic_(peers.telemetry().traffic(), peer, TrafficCounters::kTagged),
         loss_(loss),
         service_(service),
+        compression_(compression),
+        smallest_coded_(compression == nullptr ? SIZE_MAX : kSmallestCoded),
         writer_(peers, outbound, peer, service),
         control_(recycler),
         sends_(recycler),
@@ -108,6 +116,13 @@ class SendQueue {
            backlog_.empty() && spent_ + CostOf(size) <= credit_limit_;
   }
 
+  // Returns whether the ring has a slot for a fragment that is waiting to go.
+  bool HasSlotFor(size_t size) {
+    if (writer_.HasRoom(size)) return true;
+    if (size >= smallest_coded_) compression_->NoteBlocked();
+    return false;
+  }
+
   // Sends an eager message. The link must be clear, and have room.
   void SendNow(uint64_t context, int64_t tag, const Buffer& buffer);
 
@@ -115,6 +130,9 @@ class SendQueue {
   void Start(OutboundMessage message, SendRequest* request = nullptr);
 
   void SendControl(const ControlMessage& message);
+
+  // Leaves the sending to the service, so any code may call it.
+  void SendControlLater(const ControlMessage& message);
 
   // Sends the notice once none of its group's messages waits in the backlog.
   void SendBehindMessages(const GroupDroppedFrame& notice);
@@ -179,6 +197,7 @@ class SendQueue {
     std::shared_ptr<Storage> opened = nullptr;
     Lease lease = {};
     bool peer_has_data = false;
+    int64_t bytes_saved = 0;
   };
 
   struct QueuedControl {
@@ -206,6 +225,10 @@ class SendQueue {
   bool IsAnnounced(const ElementType& type);
   void AnnounceType(const ElementType& type);
 
+  void WriteControl();
+
+  // Returns the size of the message if it goes eagerly now, and else nothing.
+  std::optional<size_t> EagerSizeNow(const Entry& send);
   void Admit(Entry& send);
   void Announce(Entry& send, uint64_t ask);
   // Returns the key by which the peer can reach the buffer, if there is one.
@@ -216,6 +239,15 @@ class SendQueue {
   void SendChunk(Entry& send);
   void CopyToTarget(Entry& send);
   void FinishData(Entry& send);
+
+  // These are for fragments and puts of at least smallest_coded_ bytes.
+  void SendNowCompressed(uint64_t context, int64_t tag, const Buffer& buffer);
+  // Returns the bytes that it has saved.
+  int64_t WriteCompressed(FragmentHeader header, const FragmentPlace& place,
+                          Cursor& source, size_t size);
+  // Calls `write`, between two probes if the wire is to be gauged.
+  void WriteGauged(size_t size, absl::FunctionRef<void()> write);
+  static FragmentPlace PlaceOfNextChunk(const Entry& send);
 
   void Cancel(Entry& send, bool may_resume);
   SendRequest::Fate Detach(Entry& send);
@@ -232,6 +264,8 @@ class SendQueue {
   TrafficCounters::Entry traffic_;
   absl::Status& loss_;
   Waitable& service_;
+  LinkCompression* compression_;
+  size_t smallest_coded_;
   LinkWriter writer_;
 
   std::list<QueuedControl, Recycled<QueuedControl>> control_;

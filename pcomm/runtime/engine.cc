@@ -52,7 +52,8 @@ Engine::Engine(EngineSetup& setup, Mutex& mutex, Platform& platform,
                 setup.explain_after),
       channels_(peers_, groups_, progress_, budget_),
       shared_blocks_(peers_, groups_, budget_),
-      p2p_(channels_, home_, hosts, setup.unexpected_budget) {}
+      p2p_(channels_, home_, hosts, setup.unexpected_budget,
+           setup.compression) {}
 
 Traffic Engine::CountTraffic() {
   std::vector<Flow> open;

@@ -22,6 +22,7 @@ struct EngineSetup {
   size_t memory_budget = 0;
   size_t unexpected_budget = 0;
   bool progress_thread = false;
+  bool compression = true;
   absl::Duration explain_after = absl::InfiniteDuration();
   bool summary = false;
   std::optional<TraceFile> trace;

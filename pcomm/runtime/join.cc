@@ -134,6 +134,7 @@ class Joining {
     setup_.memory_budget = settings.memory_budget;
     setup_.explain_after = settings.explain_after;
     setup_.summary = settings.summary;
+    setup_.compression = settings.compression;
     if (!settings.trace.empty()) {
       PCOMM_ASSIGN_OR_RETURN(setup_.trace,
                              TraceFile::Open(settings.trace, setup_.job_id));

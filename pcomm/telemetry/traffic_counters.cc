@@ -91,7 +91,17 @@ std::string Summarize(int rank, const Traffic& traffic) {
   for (const Flow& flow : traffic.channels) {
     AppendLines(table, rank, flow, Quoted(flow.channel));
   }
-  for (const Flow& flow : traffic.peers) AppendLines(table, rank, flow, "all");
+  Counters sent;
+  for (const Flow& flow : traffic.peers) {
+    AppendLines(table, rank, flow, "all");
+    Add(sent, flow.sent);
+  }
+  if (sent.wire_bytes < sent.bytes) {
+    absl::StrAppendFormat(
+        &table,
+        "pcomm: compression saved %d of the %d bytes that rank %d sent\n",
+        sent.bytes - sent.wire_bytes, sent.bytes, rank);
+  }
   return table;
 }
 

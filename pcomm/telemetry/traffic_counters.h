@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <set>
 #include <string>
@@ -80,11 +81,16 @@ class TrafficCounters {
   std::set<const Source*> sources_;
 };
 
-// Counts one message that went as it was.
-inline void CountMessage(Counters& counters, size_t bytes) {
+// The result is negative if coding has made something longer.
+inline int64_t BytesSaved(size_t size, size_t wire_size) {
+  return static_cast<int64_t>(size - wire_size);
+}
+
+inline void CountMessage(Counters& counters, size_t bytes,
+                         int64_t bytes_saved = 0) {
   ++counters.messages;
   counters.bytes += bytes;
-  counters.wire_bytes += bytes;
+  counters.wire_bytes += bytes - bytes_saved;
 }
 
 // A table for people.

@@ -26,6 +26,7 @@ merged_library(
         "//pcomm/channel:__pkg__",
         "//pcomm/core:__pkg__",
         "//pcomm/multicast:__pkg__",
+        "//pcomm/p2p:__pkg__",
     ],
     deps = [
         "//pcomm/base:options",

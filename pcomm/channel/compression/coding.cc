@@ -12,7 +12,6 @@
 #include "pcomm/datatype/element_type.h"
 
 namespace pcomm::internal {
-namespace {
 
 codec::ElementType CodecTypeOf(const TypeShape& element) {
   using enum codec::ElementType;
@@ -28,8 +27,6 @@ codec::ElementType CodecTypeOf(const TypeShape& element) {
   }
   return kBytes;
 }
-
-}  // namespace
 
 Coding CodingOf(const TypeShape& element, const ChannelOptions& options) {
   const CompressionOptions& details = options.compression_options;

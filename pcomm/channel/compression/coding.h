@@ -34,6 +34,9 @@ struct Coding {
   }
 };
 
+// Returns kBytes unless the element is a number that the codec knows.
+codec::ElementType CodecTypeOf(const TypeShape& element);
+
 Coding CodingOf(const TypeShape& element, const ChannelOptions& options);
 
 // Returns InvalidArgument unless such elements can be coded so.

@@ -23,12 +23,17 @@ constexpr double kLeastSaving = 0.03;
 
 }  // namespace
 
+bool CodingCost::PaysOn(const WireCost& wire) const {
+  return std::max(wire.idle, 0.0) * bytes_saved >
+             encoding_nanos + decoding_nanos ||
+         (bytes_saved > size * kLeastSaving &&
+          wire.backlog * size > std::max(encoding_nanos, decoding_nanos));
+}
+
 bool CompressionPolicy::Pays(const WireCost& wire) const {
-  const double decoding_nanos = encoding_nanos_ * decoding_per_encoding_;
-  return std::max(wire.idle, 0.0) * bytes_saved_ >
-             encoding_nanos_ + decoding_nanos ||
-         (bytes_saved_ > size_ * kLeastSaving &&
-          wire.backlog * size_ > std::max(encoding_nanos_, decoding_nanos));
+  return CodingCost{size_, bytes_saved_, encoding_nanos_,
+                    encoding_nanos_ * decoding_per_encoding_}
+      .PaysOn(wire);
 }
 
 bool CompressionPolicy::ShouldCompress(Nanos now) {

@@ -18,6 +18,16 @@
 
 namespace pcomm::internal {
 
+// Describes the compression of a typical message.
+struct CodingCost {
+  bool PaysOn(const WireCost& wire) const;
+
+  double size = 0;
+  double bytes_saved = 0;
+  double encoding_nanos = 0;
+  double decoding_nanos = 0;
+};
+
 class CompressionPolicy {
  public:
   // Ask once for each message. Then tell RecordEncoding if it is compressed,

@@ -1,0 +1,61 @@
+#include "pcomm/p2p/link_compression.h"
+
+#include <cstddef>
+#include <functional>
+#include <variant>
+
+#include "absl/functional/overload.h"
+#include "absl/status/status.h"
+#include "pcomm/base/platform.h"
+#include "pcomm/p2p/history_protocol.h"
+#include "pcomm/p2p/protocol.h"
+#include "pcomm/telemetry/telemetry.h"
+
+namespace pcomm::internal {
+
+LinkCompression::LinkCompression(
+    Shared& shared, Telemetry& telemetry,
+    const std::function<void(const ControlMessage&)>& send)
+    : shared_(shared),
+      telemetry_(telemetry),
+      send_(send),
+      encoder_(
+          shared.sending, [&telemetry] { return telemetry.Now(); }, send),
+      decoder_(shared.receiving, send) {}
+
+bool LinkCompression::RecordWrite(size_t size) {
+  if (blocked_since_) blocked_ += blocked_since_->Present();
+  blocked_since_.reset();
+  return encoder_.gauge().RecordWrite(telemetry_.Now(), size, blocked_);
+}
+
+absl::Status LinkCompression::On(const EncoderControl& control) {
+  absl::Status status;
+  std::visit(absl::Overload(
+                 [&](const OpenHistory& open) { status = decoder_.On(open); },
+                 [&](const CloseHistory& close) { decoder_.On(close); },
+                 [&](const ProbeStart& /*start*/) {
+                   if (!stopwatch_) stopwatch_.emplace(telemetry_.wait_clock());
+                   probe_start_ = stopwatch_->Present();
+                 },
+                 [&](const ProbeEnd& /*end*/) {
+                   if (!stopwatch_) return;
+                   const Nanos between = stopwatch_->Present() - probe_start_ +
+                                         shared_.added_to_probes;
+                   send_(Pace{between.count(), stopwatch_->Away().count()});
+                 }),
+             control);
+  return status;
+}
+
+void LinkCompression::On(const DecoderControl& control) {
+  std::visit(absl::Overload(
+                 [&](const Pace& pace) {
+                   encoder_.gauge().RecordAnswer(Nanos(pace.between_probes),
+                                                 Nanos(pace.away));
+                 },
+                 [&](const auto& answer) { encoder_.On(answer); }),
+             control);
+}
+
+}  // namespace pcomm::internal
