@@ -1,5 +1,6 @@
 # Knows tagged messages: matching, the eager and rendezvous protocols, compression, and one-sided access.
 
+load("//tools/starlark:fuzz_test.bzl", "fuzz_test")
 load("//tools/starlark:merged_library.bzl", "merged_library", "merged_test")
 
 merged_library(
@@ -8,6 +9,7 @@ merged_library(
         "content_finders.cc",
         "fragment_decoder.cc",
         "fragment_encoder.cc",
+        "wire_gauge.cc",
     ],
     hdrs = [
         "content_finders.h",
@@ -113,12 +115,33 @@ merged_test(
     srcs = [
         "backlog_test.cc",
         "eager_credits_test.cc",
+        "histories_test.cc",
         "match_queues_test.cc",
         "outbound_transfer_test.cc",
     ],
     deps = [
+        ":histories",
         ":p2p",
+        "//pcomm/base:platform",
+        "//pcomm/codec",
+        "//pcomm/datatype",
+        "//pcomm/memory",
+        "@com_google_absl//absl/functional:overload",
+        "@com_google_absl//absl/status",
         "@com_google_googletest//:gtest",
         "@com_google_googletest//:gtest_main",
+    ],
+)
+
+fuzz_test(
+    name = "fragment_decoder_fuzz_test",
+    srcs = ["fragment_decoder_fuzz_test.cc"],
+    seconds = 5,
+    deps = [
+        ":histories",
+        "//pcomm/codec",
+        "//pcomm/memory",
+        "@com_google_absl//absl/log:check",
+        "@com_google_absl//absl/status:statusor",
     ],
 )

@@ -27,8 +27,8 @@ namespace {
 constexpr int kSightingsOfASeries = 3;
 // The sightings are forgotten when so many keys have some.
 constexpr size_t kMostSightedKeys = 1024;
-// A series is dropped after so many eras without compression.
-constexpr uint64_t kMostIdleEras = 4;
+// A series is dropped after so many gaugings without compression.
+constexpr uint64_t kMostIdleEras = 2;
 // Only the front of a longer message is coded, which bounds the pieces.
 constexpr size_t kMostCodedOfAMessage = 256 * kLargestCoded;
 
@@ -39,29 +39,52 @@ constexpr int kMostDoublingsOfRest = 4;
 
 }  // namespace
 
+FragmentEncoder::Key FragmentEncoder::KeyOf(const FragmentPlace& place) {
+  return {place.context, place.tag, place.type->id(), place.is_transfer};
+}
+
+bool FragmentEncoder::Repeats(const FragmentPlace& place) {
+  if (std::exchange(era_, gauge_.era()) != gauge_.era()) DropIdleSeries();
+  if (gauge_.is_pausing()) return false;
+  const Key key = KeyOf(place);
+  if (series_.contains(key)) return true;
+  if (place.offset > 0) return false;
+  if (sightings_.size() >= kMostSightedKeys && !sightings_.contains(key))
+    sightings_.clear();
+  if (++sightings_[key] < kSightingsOfASeries) return false;
+  sightings_.erase(key);
+  std::optional<HistoryBudget::Charge> charge =
+      budget_.TryCharge(sizeof(Series));
+  if (!charge) return false;
+  series_.emplace(
+      key, Series{*std::move(charge), CodecTypeOf(place.type->shape()), era_});
+  return true;
+}
+
 std::optional<size_t> FragmentEncoder::Encode(const FragmentPlace& place,
                                               std::span<std::byte> slot,
                                               size_t size) {
   PCOMM_ASSERT(size >= kSmallestCoded && size <= kLargestCoded);
-  Series* const series = FindSeries(place);
-  if (series == nullptr || place.offset >= kMostCodedOfAMessage)
+  const auto found = series_.find(KeyOf(place));
+  if (found == series_.end() || place.offset >= kMostCodedOfAMessage)
     return std::nullopt;
-  // The turns are counted between spells too, or the histories would swap them.
+  Series& series = found->second;
+  // The turns are counted in a gauging too, or the histories would swap them.
   const Sample sample(slot.first(size));
   if (place.offset == 0) {
-    const size_t period = series->periods.period();
-    series->periods.Add(place.message_size, sample);
-    if (series->periods.period() != period) CloseAll(*series);
+    const size_t period = series.periods.period();
+    series.periods.Add(place.message_size, sample);
+    if (series.periods.period() != period) CloseAll(series);
   }
   if (!gauge_.slow_wire()) return std::nullopt;
-  series->last_era = era_;
+  series.last_era = era_;
 
-  Piece& piece = series->pieces[{series->periods.turn(), place.offset}];
+  Piece& piece = series.pieces[{series.periods.turn(), place.offset}];
   if (piece.rest > 0) {
     --piece.rest;
     return std::nullopt;
   }
-  codec::ElementType type = series->declared_type;
+  codec::ElementType type = series.declared_type;
   if (codec::ElementBytes(type) == 1) {
     piece.types.Add(sample);
     type = piece.types.type();
@@ -72,39 +95,6 @@ std::optional<size_t> FragmentEncoder::Encode(const FragmentPlace& place,
     return std::nullopt;
   }
   return piece.history->is_granted ? EncodeIn(piece, slot, size) : std::nullopt;
-}
-
-bool FragmentEncoder::WantsFragmentsOf(const FragmentPlace& place) {
-  return FindSeries(place) != nullptr && gauge_.slow_wire().has_value();
-}
-
-FragmentEncoder::Series* FragmentEncoder::FindSeries(
-    const FragmentPlace& place) {
-  if (std::exchange(era_, gauge_.era()) != gauge_.era()) DropIdleSeries();
-  const Key key = {place.context, place.tag, place.type->id(),
-                   place.is_transfer};
-  if (const auto found = series_.find(key); found != series_.end())
-    return &found->second;
-  if (gauge_.is_fast() || place.offset > 0) return nullptr;
-  if (sightings_.size() >= kMostSightedKeys && !sightings_.contains(key))
-    sightings_.clear();
-  int& sightings = sightings_[key];
-  sightings = std::min(sightings + 1, kSightingsOfASeries);
-  return sightings == kSightingsOfASeries && gauge_.slow_wire()
-             ? StartSeries(key, *place.type)
-             : nullptr;
-}
-
-FragmentEncoder::Series* FragmentEncoder::StartSeries(const Key& key,
-                                                      const ElementType& type) {
-  std::optional<HistoryBudget::Charge> charge =
-      budget_.TryCharge(sizeof(Series));
-  if (!charge) return nullptr;
-  sightings_.erase(key);
-  return &series_
-              .emplace(key, Series{*std::move(charge),
-                                   CodecTypeOf(type.shape()), era_})
-              .first->second;
 }
 
 void FragmentEncoder::DropIdleSeries() {

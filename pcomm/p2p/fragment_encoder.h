@@ -55,15 +55,15 @@ class FragmentEncoder {
 
   WireGauge& gauge() { return gauge_; }
 
+  // Returns whether the message is one of a series. Ask before each fragment or
+  // put, since that is how a series is found.
+  bool Repeats(const FragmentPlace& place);
+
   // `slot` begins with a fragment of `size` bytes, from kSmallestCoded to
   // kLargestCoded, and has room for its frame. Either leaves it as it is, or
   // replaces it by a coded fragment, which must be sent, and returns that size.
   std::optional<size_t> Encode(const FragmentPlace& place,
                                std::span<std::byte> slot, size_t size);
-
-  // Asks of a transfer that could go by a put whether it should go in
-  // fragments.
-  bool WantsFragmentsOf(const FragmentPlace& place);
 
   // Both ignore a history that has been closed meanwhile.
   void On(const HistoryGranted& granted);
@@ -106,9 +106,7 @@ class FragmentEncoder {
     std::map<std::pair<size_t, size_t>, Piece> pieces = {};
   };
 
-  // Returns null unless the message is one that repeats.
-  Series* FindSeries(const FragmentPlace& place);
-  Series* StartSeries(const Key& key, const ElementType& type);
+  static Key KeyOf(const FragmentPlace& place);
   void DropIdleSeries();
 
   void Open(Piece& piece, codec::ElementType type, size_t size);

@@ -13,12 +13,10 @@
 // in which it was encoded. Matching sees only the result. No receive, by
 // whatever it does or omits, can therefore break a history.
 //
-// The sender learns whether the wire is slow by probes; see
-// channel/compression/bandwidth_estimator.h. A rank that takes no coded
-// fragments does not answer them.
+// The sender learns whether the wire is slow by probes; see wire_gauge.h.
 //
-//   ProbeStart, a fragment or a put, ProbeEnd -->
-//               <------------------   Pace
+//   ProbeStart, a fragment or a put, padding, ProbeEnd -->
+//               <------------------   Pace, or NoCompression
 
 #ifndef PCOMM_P2P_HISTORY_PROTOCOL_H_
 #define PCOMM_P2P_HISTORY_PROTOCOL_H_
@@ -60,7 +58,8 @@ struct ProbeStart {
 };
 
 struct ProbeEnd {
-  static auto Fields(auto& /*s*/) { return std::tie(); }
+  uint8_t is_last = 0;  // It ends a gauging.
+  static auto Fields(auto& s) { return std::tie(s.is_last); }
 };
 
 struct HistoryGranted {
@@ -73,16 +72,22 @@ struct HistoryRecalled {
   static auto Fields(auto& s) { return std::tie(s.history); }
 };
 
+// Answers a probe for a rank that takes no coded fragments.
+struct NoCompression {
+  static auto Fields(auto& /*s*/) { return std::tie(); }
+};
+
 // Both times are in nanoseconds.
 struct Pace {
   int64_t between_probes = 0;
-  int64_t away = 0;  // This is the total since the first probe.
+  int64_t away = 0;  // This is the total since the gauging's first probe.
   static auto Fields(auto& s) { return std::tie(s.between_probes, s.away); }
 };
 
 using EncoderControl =
     std::variant<OpenHistory, CloseHistory, ProbeStart, ProbeEnd>;
-using DecoderControl = std::variant<HistoryGranted, HistoryRecalled, Pace>;
+using DecoderControl =
+    std::variant<HistoryGranted, HistoryRecalled, NoCompression, Pace>;
 
 }  // namespace pcomm::internal
 

@@ -65,13 +65,13 @@ bool Link::AwaitsPoll() const {
     shared_.rendezvous.OnChunk(peer_, header.subject, data, data.size());
   } else if (header.kind == FragmentHeader::kPut) {
     queue_.OnPut(header.subject, header.tag, data);
-  } else if (header.kind != FragmentHeader::kControl) {
-    is_matched = OnCoded(header, data);
-  } else {
+  } else if (header.kind == FragmentHeader::kControl) {
     const size_t working = shared_.rendezvous.working();
     // Any object may be read as chars.
     OnControl({reinterpret_cast<const char*>(data.data()), data.size()});
     is_matched = shared_.rendezvous.working() > working;
+  } else if (header.kind != FragmentHeader::kPadding) {
+    is_matched = OnCoded(header, data);
   }
   reader_.Pop();
   return is_matched;
@@ -150,7 +150,11 @@ void Link::ReleaseHistories() {
                                      GroupTable::Route::kBehindMessages);
                  },
                  [&](const EncoderControl& control) {
-                   if (compression_ == nullptr) return;
+                   if (compression_ == nullptr) {
+                     if (std::holds_alternative<ProbeEnd>(control))
+                       queue_.SendControl(NoCompression{});
+                     return;
+                   }
                    if (const absl::Status status = compression_->On(control);
                        !status.ok()) {
                      shared_.peers.Reject(peer_, status.message());

@@ -1,6 +1,5 @@
 #include "pcomm/p2p/link_compression.h"
 
-#include <cstddef>
 #include <functional>
 #include <variant>
 
@@ -23,10 +22,10 @@ LinkCompression::LinkCompression(
           shared.sending, [&telemetry] { return telemetry.Now(); }, send),
       decoder_(shared.receiving, send) {}
 
-bool LinkCompression::RecordWrite(size_t size) {
+Nanos LinkCompression::EndBlocked() {
   if (blocked_since_) blocked_ += blocked_since_->Present();
   blocked_since_.reset();
-  return encoder_.gauge().RecordWrite(telemetry_.Now(), size, blocked_);
+  return blocked_;
 }
 
 absl::Status LinkCompression::On(const EncoderControl& control) {
@@ -38,11 +37,12 @@ absl::Status LinkCompression::On(const EncoderControl& control) {
                    if (!stopwatch_) stopwatch_.emplace(telemetry_.wait_clock());
                    probe_start_ = stopwatch_->Present();
                  },
-                 [&](const ProbeEnd& /*end*/) {
+                 [&](const ProbeEnd& end) {
                    if (!stopwatch_) return;
                    const Nanos between = stopwatch_->Present() - probe_start_ +
                                          shared_.added_to_probes;
                    send_(Pace{between.count(), stopwatch_->Away().count()});
+                   if (end.is_last != 0) stopwatch_.reset();
                  }),
              control);
   return status;
@@ -53,6 +53,10 @@ void LinkCompression::On(const DecoderControl& control) {
                  [&](const Pace& pace) {
                    encoder_.gauge().RecordAnswer(Nanos(pace.between_probes),
                                                  Nanos(pace.away));
+                 },
+                 [&](const NoCompression& /*refusal*/) {
+                   encoder_.gauge().PauseForEver();
+                   encoder_.Release();
                  },
                  [&](const auto& answer) { encoder_.On(answer); }),
              control);

@@ -48,11 +48,12 @@ class LinkCompression {
 
   // Notes that a fragment waits for a slot, until the next write.
   void NoteBlocked() {
-    if (!blocked_since_) blocked_since_.emplace(telemetry_.wait_clock());
+    if (!blocked_since_ && encoder_.gauge().is_gauging())
+      blocked_since_.emplace(telemetry_.wait_clock());
   }
 
-  // Counts a fragment or a put. Returns whether it is to be probed.
-  bool RecordWrite(size_t size);
+  // Ends that wait. Returns the time of all such waits so far.
+  Nanos EndBlocked();
 
   // An error means that the peer has broken the protocol.
   absl::Status On(const EncoderControl& control);
@@ -68,7 +69,7 @@ class LinkCompression {
   std::optional<WaitClock::Stopwatch> blocked_since_;
   Nanos blocked_ = Nanos::zero();
 
-  // This runs from the peer's first probe on.
+  // This runs while the peer is gauging.
   std::optional<WaitClock::Stopwatch> stopwatch_;
   Nanos probe_start_ = Nanos::zero();
 };

@@ -76,6 +76,7 @@ struct FragmentHeader {
     // These two are as the first two, with coded data.
     kCodedMessage,
     kCodedChunk,
+    kPadding,  // It only makes a probe longer.
   };
 
   uint64_t type = 0;

@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/assertion.h"
 #include "pcomm/base/errors.h"
+#include "pcomm/base/platform.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/base/wire.h"
 #include "pcomm/carrier/carrier.h"
@@ -30,6 +31,7 @@
 #include "pcomm/p2p/outbound_message.h"
 #include "pcomm/p2p/outbound_transfer.h"
 #include "pcomm/p2p/protocol.h"
+#include "pcomm/p2p/wire_gauge.h"
 #include "pcomm/peer/group_frames.h"
 #include "pcomm/peer/group_table.h"
 #include "pcomm/progress/deadline.h"
@@ -339,13 +341,13 @@ void SendQueue::BeginData(Entry& send) {
   if (send.target != nullptr && send.target->mapped() == nullptr) {
     const std::unique_ptr<RemoteMemory> target = std::move(send.target);
     const bool may_compress = send.buffer.size >= smallest_coded_;
-    if (may_compress &&
-        compression_->encoder().WantsFragmentsOf(PlaceOfNextChunk(send))) {
+    const bool repeats =
+        may_compress && compression_->encoder().Repeats(PlaceOfNextChunk(send));
+    if (repeats && compression_->encoder().gauge().slow_wire())
       return streams_.push_back(send.id);
-    }
     if (const auto source = SliceOf(send.buffer, peers_.CarrierTo(peer_))) {
       const auto put = [&] { target->Put(*source, /*offset=*/0); };
-      may_compress ? WriteGauged(send.buffer.size, put) : put();
+      may_compress ? WriteGauged(send.buffer.size, repeats, put) : put();
       counts_.put += send.buffer.size;
       return FinishData(send);
     }
@@ -414,35 +416,60 @@ int64_t SendQueue::WriteCompressed(FragmentHeader header,
                                    size_t size) {
   const std::span<std::byte> slot = writer_.WideSlot();
   source.Pack(slot.first(size));
+  FragmentEncoder& encoder = compression_->encoder();
+  const bool repeats = encoder.Repeats(place);
   const std::optional<size_t> coded_size =
-      compression_->encoder().Encode(place, slot, size);
+      repeats ? encoder.Encode(place, slot, size) : std::nullopt;
   if (coded_size) {
     header.kind = place.is_transfer ? FragmentHeader::kCodedChunk
                                     : FragmentHeader::kCodedMessage;
   }
   const size_t wire_size = coded_size.value_or(size);
-  WriteGauged(size, [&] { writer_.SendWideSlot(header, wire_size); });
+  WriteGauged(size, repeats, [&] { writer_.SendWideSlot(header, wire_size); });
   return BytesSaved(size, wire_size);
 }
 
-void SendQueue::WriteGauged(size_t size, absl::FunctionRef<void()> write) {
-  // A control message that fits the narrow ring leaves the wide slot alone.
-  const auto write_controls = [&] {
-    while (!control_.empty() &&
-           control_.front().bytes.size() <= kNarrowCapacity &&
-           writer_.HasRoom(0)) {
-      WriteControl();
-    }
-  };
-  // A probe would time the opening of a ring, and not the wire.
-  const bool probes = !writer_.AwaitsGrant() && compression_->RecordWrite(size);
-  if (probes) {
-    SendControlLater(ProbeStart{});
-    write_controls();
+void SendQueue::WriteGauged(size_t size, bool repeats,
+                            absl::FunctionRef<void()> write) {
+  WireGauge& gauge = compression_->encoder().gauge();
+  if (!gauge.is_gauging()) {
+    gauge.Pass(size);
+    write();
+  } else if (repeats && gauge.wants_probe()) {
+    WriteProbed(size, write);
+  } else {
+    gauge.CountWrite(size, compression_->EndBlocked());
+    write();
   }
+  WriteNarrowControls();
+}
+
+// All of a probe is written at once, or it would time this rank's absence. With
+// a full ring it has no padding, but then the time without a slot tells.
+void SendQueue::WriteProbed(size_t size, absl::FunctionRef<void()> write) {
+  WireGauge& gauge = compression_->encoder().gauge();
+  const Nanos blocked = compression_->EndBlocked();
+  // Without memory for the wide ring, the probe has no padding.
+  if (size < WireGauge::kLeastProbed)
+    writer_.OpenFor(kLargestCoded).IgnoreError();
+  if (writer_.AwaitsGrant()) {
+    gauge.CountWrite(size, blocked);
+    return write();
+  }
+  SendControlLater(ProbeStart{});
+  WriteNarrowControls();
   write();
-  if (probes) SendControlLater(ProbeEnd{});
-  write_controls();
+  while (size < WireGauge::kLeastProbed && writer_.HasRoom(kLargestCoded)) {
+    writer_.SendWideSlot({.kind = FragmentHeader::kPadding}, kLargestCoded);
+    size += kLargestCoded;
+  }
+  SendControlLater(ProbeEnd{gauge.CountProbe(size, blocked)});
+}
+
+void SendQueue::WriteNarrowControls() {
+  while (!control_.empty() &&
+         control_.front().bytes.size() <= kNarrowCapacity && writer_.HasRoom(0))
+    WriteControl();
 }
 
 FragmentPlace SendQueue::PlaceOfNextChunk(const Entry& send) {

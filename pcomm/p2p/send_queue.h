@@ -245,8 +245,11 @@ class SendQueue {
   // Returns the bytes that it has saved.
   int64_t WriteCompressed(FragmentHeader header, const FragmentPlace& place,
                           Cursor& source, size_t size);
-  // Calls `write`, between two probes if the wire is to be gauged.
-  void WriteGauged(size_t size, absl::FunctionRef<void()> write);
+  // Calls `write`, within a probe if one is due and the message `repeats`.
+  void WriteGauged(size_t size, bool repeats, absl::FunctionRef<void()> write);
+  void WriteProbed(size_t size, absl::FunctionRef<void()> write);
+  // Writes the control messages that can go, and leaves the wide slot alone.
+  void WriteNarrowControls();
   static FragmentPlace PlaceOfNextChunk(const Entry& send);
 
   void Cancel(Entry& send, bool may_resume);

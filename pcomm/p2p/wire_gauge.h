@@ -1,8 +1,12 @@
-// Tells whether the wire of a link is slow enough for compression. Only
-// fragments that are not compressed can measure it, so a link alternates
-// between gauging and spells in which it may compress. A spell lasts for a
-// multiple of the bytes of the gauging before it, and that multiple grows for
-// as long as the wire stays slow.
+// Tells whether the wire of a link is slow enough for compression. Only data
+// that is not compressed can measure it, so a link goes round these phases:
+//
+//   pause --> gauging --> pause, if the wire is fast
+//                ^    +-> spell of compression, if it is slow
+//                +--------+
+//
+// A pause or a spell lasts for a multiple of the bytes of the gauging before
+// it. That multiple grows for as long as the results agree.
 
 #ifndef PCOMM_P2P_WIRE_GAUGE_H_
 #define PCOMM_P2P_WIRE_GAUGE_H_
@@ -19,60 +23,64 @@ namespace pcomm::internal {
 
 class WireGauge {
  public:
+  // TCP delivers up to 64 KiB at one stroke, so a probe has to enclose well
+  // more than that. Padding fills it up to at least this size.
+  static constexpr size_t kLeastProbed = 160 << 10;
+
+  bool is_gauging() const { return left_ == 0; }
+  bool is_pausing() const { return left_ > 0 && !slow_wire_; }
+
   // It is empty outside a spell.
   const std::optional<WireCost>& slow_wire() const { return slow_wire_; }
 
-  // Returns whether the last answers have shown a fast wire.
-  bool is_fast() const { return is_fast_; }
+  // Returns how many gaugings have ended.
+  uint64_t era() const { return era_; }
 
-  // This grows with each spell, and slowly while the wire is fast.
-  uint64_t era() const { return spells_ + answers_ / kAnswersPerEra; }
-
-  // Counts a write by its size before compression. Returns whether it is to be
-  // probed. `blocked` is the sender's time without a slot so far.
-  bool RecordWrite(Nanos now, size_t size, Nanos blocked) {
-    if (!slow_wire_) {
-      bytes_ += is_fast_ ? 0 : size;
-      return estimator_.RecordWrite(now, size, blocked);
-    }
-    bytes_ -= std::min<uint64_t>(bytes_, size);
-    if (bytes_ == 0) {
-      slow_wire_.reset();
-      ++spells_;
-    }
-    return false;
+  // Counts a write of a pause or a spell, by its size before compression.
+  void Pass(size_t size) {
+    left_ -= std::min<uint64_t>(left_, size);
+    if (left_ == 0) slow_wire_.reset();
   }
 
-  void RecordAnswer(Nanos between_probes, Nanos away) {
-    if (slow_wire_) return;
-    ++answers_;
-    estimator_.RecordAnswer(between_probes, away);
-    const std::optional<WireCost> cost = estimator_.cost();
-    if (!cost) return;
-    is_fast_ = !cost->is_slow();
-    if (is_fast_) {
-      multiple_ = kLeastMultiple;
-      return;
-    }
-    slow_wire_ = cost;
-    estimator_ = {};
-    bytes_ *= multiple_;
-    multiple_ = std::min(2 * multiple_, kMostMultiple);
+  void PauseForEver() {
+    left_ = UINT64_MAX;
+    slow_wire_.reset();
+    awaits_answer_ = false;
   }
+
+  // The rest is for a gauging. `blocked` is the sender's time without a slot so
+  // far.
+
+  void CountWrite(size_t size, Nanos blocked) {
+    gauged_ += size;
+    estimator_.CountWrite(size, blocked);
+  }
+
+  bool wants_probe() const { return !awaits_answer_; }
+
+  // Counts a write that is probed. Returns whether it is the gauging's last.
+  bool CountProbe(size_t size, Nanos blocked) {
+    gauged_ += size;
+    awaits_answer_ = estimator_.RecordWrite(Nanos::zero(), size, blocked);
+    return ++probes_ == BandwidthEstimator::kAnswers;
+  }
+
+  void RecordAnswer(Nanos between_probes, Nanos away);
 
  private:
-  static constexpr uint64_t kLeastMultiple = 64;
-  static constexpr uint64_t kMostMultiple = 1024;
-  static constexpr uint64_t kAnswersPerEra = 16;
+  // A link that carries less than this is never gauged.
+  static constexpr uint64_t kFirstPause = 128 << 10;
+
+  uint64_t left_ = kFirstPause;  // So many bytes remain of a pause or a spell.
+  std::optional<WireCost> slow_wire_;
+  uint64_t era_ = 0;
+  bool was_slow_ = false;
+  uint64_t multiple_ = 0;
 
   BandwidthEstimator estimator_;
-  std::optional<WireCost> slow_wire_;
-  bool is_fast_ = false;
-  // So many bytes have been gauged, or are left of the spell.
-  uint64_t bytes_ = 0;
-  uint64_t multiple_ = kLeastMultiple;
-  uint64_t spells_ = 0;
-  uint64_t answers_ = 0;
+  uint64_t gauged_ = 0;
+  size_t probes_ = 0;
+  bool awaits_answer_ = false;
 };
 
 }  // namespace pcomm::internal

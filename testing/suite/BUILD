@@ -1,6 +1,7 @@
 # The tests that run on every carrier and in the simulator, and their rig.
 
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("//testing:defs.bzl", "pcomm_test")
 load("//tools/starlark:merged_library.bzl", "merged_test")
 
 package(
@@ -40,6 +41,16 @@ cc_library(
         "//pcomm",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "repeated_messages",
+    srcs = ["repeated_messages.cc"],
+    hdrs = ["repeated_messages.h"],
+    deps = [
+        "//pcomm",
+        "//pcomm/runtime",
     ],
 )
 
@@ -120,18 +131,36 @@ merged_test(
         "compression_test.cc",
         "insight_test.cc",
         "lost_host_test.cc",
+        "repeated_messages_test.cc",
     ],
     deps = [
         ":channel_ends",
+        ":repeated_messages",
         "//pcomm/net",
+        "//pcomm/runtime",
         "//pcomm/telemetry",
         "//testing",
         "//testing/faults:ranks",
+        "//testing/sim",
         "//tools/launch",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/strings:str_format",
         "@com_google_absl//absl/time",
         "@com_google_googletest//:gtest_main",
+    ],
+)
+
+pcomm_test(
+    name = "repeated_mpi_test",
+    srcs = ["repeated_mpi_test.cc"],
+    hosts = 2,
+    ranks = 2,
+    deps = [
+        ":repeated_messages",
+        "//pcomm",
+        "//pcomm/mpi",
+        "//testing",
+        "@com_google_googletest//:gtest",
     ],
 )
 

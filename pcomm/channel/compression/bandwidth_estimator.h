@@ -35,9 +35,14 @@ struct WireCost {
 
 class BandwidthEstimator {
  public:
+  // So many answers give a cost.
+  static constexpr size_t kAnswers = 3;
+
   // Returns whether the write is to be probed. None is until the last one's
   // answer is recorded. `blocked` is the sender's time without a slot so far.
   bool RecordWrite(Nanos now, size_t size, Nanos blocked);
+  // Counts a write that cannot be probed.
+  void CountWrite(size_t size, Nanos blocked);
   // `away` is the receiver's so far.
   void RecordAnswer(Nanos between_frames, Nanos away);
 
@@ -60,7 +65,7 @@ class BandwidthEstimator {
   Totals totals_;
   std::optional<Probe> unanswered_;
   std::optional<Totals> last_answered_;
-  std::array<WireCost, 3> costs_ = {};
+  std::array<WireCost, kAnswers> costs_ = {};
   size_t answers_ = 0;
   Nanos next_probe_ = Nanos::zero();
   Nanos pause_ = Nanos::zero();
