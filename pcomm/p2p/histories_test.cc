@@ -71,7 +71,7 @@ TEST(WireGaugeTest, MeasuresLessOftenWhileTheResultsAgree) {
   Gauge(gauge, kAtTenGigabit);
   EXPECT_TRUE(gauge.is_pausing());
   const uint64_t first_pause = Gauge(gauge, kAtTenGigabit);
-  EXPECT_GT(Gauge(gauge, kAtOneGigabit), 3 * first_pause);
+  EXPECT_GT(Gauge(gauge, kAtOneGigabit), first_pause);
   EXPECT_TRUE(gauge.slow_wire());
   const uint64_t first_spell = Gauge(gauge, kAtOneGigabit);
   EXPECT_GT(Gauge(gauge, kAtTenGigabit), 3 * first_spell);

@@ -1,5 +1,6 @@
 #include "pcomm/p2p/link_compression.h"
 
+#include <cstddef>
 #include <functional>
 #include <variant>
 
@@ -22,10 +23,10 @@ LinkCompression::LinkCompression(
           shared.sending, [&telemetry] { return telemetry.Now(); }, send),
       decoder_(shared.receiving, send) {}
 
-Nanos LinkCompression::EndBlocked() {
-  if (blocked_since_) blocked_ += blocked_since_->Present();
-  blocked_since_.reset();
-  return blocked_;
+void LinkCompression::EndProbe(size_t size) {
+  const bool is_last = encoder_.gauge().CountProbe(size, waited_);
+  send_(ProbeEnd{is_last});
+  unanswered_.emplace(telemetry_.wait_clock());
 }
 
 absl::Status LinkCompression::On(const EncoderControl& control) {
@@ -49,6 +50,11 @@ absl::Status LinkCompression::On(const EncoderControl& control) {
 }
 
 void LinkCompression::On(const DecoderControl& control) {
+  if (unanswered_ && (std::holds_alternative<Pace>(control) ||
+                      std::holds_alternative<NoCompression>(control))) {
+    waited_ += unanswered_->Present();
+    unanswered_.reset();
+  }
   std::visit(absl::Overload(
                  [&](const Pace& pace) {
                    encoder_.gauge().RecordAnswer(Nanos(pace.between_probes),

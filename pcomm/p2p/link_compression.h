@@ -46,14 +46,9 @@ class LinkCompression {
   FragmentEncoder& encoder() { return encoder_; }
   FragmentDecoder& decoder() { return decoder_; }
 
-  // Notes that a fragment waits for a slot, until the next write.
-  void NoteBlocked() {
-    if (!blocked_since_ && encoder_.gauge().is_gauging())
-      blocked_since_.emplace(telemetry_.wait_clock());
-  }
-
-  // Ends that wait. Returns the time of all such waits so far.
-  Nanos EndBlocked();
+  // Queues the end of a probe of `size` bytes, and times the wait for its
+  // answer.
+  void EndProbe(size_t size);
 
   // An error means that the peer has broken the protocol.
   absl::Status On(const EncoderControl& control);
@@ -66,8 +61,9 @@ class LinkCompression {
   FragmentEncoder encoder_;
   FragmentDecoder decoder_;
 
-  std::optional<WaitClock::Stopwatch> blocked_since_;
-  Nanos blocked_ = Nanos::zero();
+  // This runs until a probe is answered, and the other sums those times.
+  std::optional<WaitClock::Stopwatch> unanswered_;
+  Nanos waited_ = Nanos::zero();
 
   // This runs while the peer is gauging.
   std::optional<WaitClock::Stopwatch> stopwatch_;

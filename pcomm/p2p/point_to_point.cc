@@ -68,8 +68,8 @@ class PointToPoint::Room final : public Waitable {
       : p2p_(p2p), group_(group), peer_(peer), message_(message) {}
 
   bool Ready() override {
-    SendQueue* const queue = QueueIfClear();
-    return queue == nullptr || queue->HasSlotFor(message_.buffer.size) ||
+    LinkWriter* const writer = WriterIfClear();
+    return writer == nullptr || writer->HasRoom(message_.buffer.size) ||
            !RevocationOf(group_, message_).ok();
   }
 
@@ -78,18 +78,18 @@ class PointToPoint::Room final : public Waitable {
   }
 
   Arming Arm() override {
-    SendQueue* const queue = QueueIfClear();
-    return queue == nullptr ? Arming::kArmed : queue->writer().Arm();
+    LinkWriter* const writer = WriterIfClear();
+    return writer == nullptr ? Arming::kArmed : writer->Arm();
   }
 
  private:
-  SendQueue* QueueIfClear() {
+  LinkWriter* WriterIfClear() {
     Link* const link =
         p2p_.peers_.own_status().ok() ? p2p_.LinkTo(peer_) : nullptr;
     const Buffer& buffer = message_.buffer;
     return link != nullptr &&
                    link->queue().IsClearFor(*buffer.type, buffer.size)
-               ? &link->queue()
+               ? &link->queue().writer()
                : nullptr;
   }
 

@@ -15,7 +15,6 @@
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/assertion.h"
 #include "pcomm/base/errors.h"
-#include "pcomm/base/platform.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/base/wire.h"
 #include "pcomm/carrier/carrier.h"
@@ -184,7 +183,7 @@ void SendQueue::Pump() {
 }
 
 bool SendQueue::HasRoom(size_t size) {
-  if (HasSlotFor(size)) return true;
+  if (writer_.HasRoom(size)) return true;
   if (const absl::Status opened = writer_.OpenFor(size); !opened.ok()) {
     writer_.Break();
     peers_.DismissForShortage(
@@ -438,22 +437,22 @@ void SendQueue::WriteGauged(size_t size, bool repeats,
   } else if (repeats && gauge.wants_probe()) {
     WriteProbed(size, write);
   } else {
-    gauge.CountWrite(size, compression_->EndBlocked());
+    gauge.CountWrite(size);
     write();
   }
   WriteNarrowControls();
 }
 
-// All of a probe is written at once, or it would time this rank's absence. With
-// a full ring it has no padding, but then the time without a slot tells.
+// All of a probe is written at once, or it would time this rank's absence. A
+// full ring leaves no room for padding, but then the answer waits for all that
+// is in it.
 void SendQueue::WriteProbed(size_t size, absl::FunctionRef<void()> write) {
   WireGauge& gauge = compression_->encoder().gauge();
-  const Nanos blocked = compression_->EndBlocked();
   // Without memory for the wide ring, the probe has no padding.
   if (size < WireGauge::kLeastProbed)
     writer_.OpenFor(kLargestCoded).IgnoreError();
   if (writer_.AwaitsGrant()) {
-    gauge.CountWrite(size, blocked);
+    gauge.CountWrite(size);
     return write();
   }
   SendControlLater(ProbeStart{});
@@ -463,7 +462,7 @@ void SendQueue::WriteProbed(size_t size, absl::FunctionRef<void()> write) {
     writer_.SendWideSlot({.kind = FragmentHeader::kPadding}, kLargestCoded);
     size += kLargestCoded;
   }
-  SendControlLater(ProbeEnd{gauge.CountProbe(size, blocked)});
+  compression_->EndProbe(size);
 }
 
 void SendQueue::WriteNarrowControls() {

@@ -116,13 +116,6 @@ class SendQueue {
            backlog_.empty() && spent_ + CostOf(size) <= credit_limit_;
   }
 
-  // Returns whether the ring has a slot for a fragment that is waiting to go.
-  bool HasSlotFor(size_t size) {
-    if (writer_.HasRoom(size)) return true;
-    if (size >= smallest_coded_) compression_->NoteBlocked();
-    return false;
-  }
-
   // Sends an eager message. The link must be clear, and have room.
   void SendNow(uint64_t context, int64_t tag, const Buffer& buffer);
 

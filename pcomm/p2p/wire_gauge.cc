@@ -26,12 +26,17 @@ void WireGauge::RecordAnswer(Nanos between_probes, Nanos away) {
   if (!cost) return;
   const bool is_slow = cost->is_slow();
   if (era_++ > 0 && is_slow == was_slow_) {
-    multiple_ = std::min(4 * multiple_, kMostMultiple);
+    multiple_ = std::min((is_slow ? 4 : 2) * multiple_, kMostMultiple);
   } else {
     multiple_ = is_slow ? kFirstMultipleOfSpell : kFirstMultipleOfPause;
   }
   was_slow_ = is_slow;
-  if (is_slow) slow_wire_.emplace(*cost);
+  // A late receiver makes a wire look faster than it is, so the earlier results
+  // count too.
+  nanos_per_byte_ =
+      std::max({cost->idle, cost->backlog, nanos_per_byte_ * 3 / 4});
+  // Neither sign shows a backlog behind which coding could hide.
+  if (is_slow) slow_wire_ = WireCost{.idle = nanos_per_byte_};
   left_ = multiple_ * std::exchange(gauged_, 0);
   estimator_ = {};
   probes_ = 0;

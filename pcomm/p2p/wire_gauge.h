@@ -7,6 +7,10 @@
 //
 // A pause or a spell lasts for a multiple of the bytes of the gauging before
 // it. That multiple grows for as long as the results agree.
+//
+// A gauging has the two signs of bandwidth_estimator.h. The second is here the
+// time for which the sender waits for answers, which shows a slow wire even if
+// the receiver's kernel hands a whole probe over at once.
 
 #ifndef PCOMM_P2P_WIRE_GAUGE_H_
 #define PCOMM_P2P_WIRE_GAUGE_H_
@@ -48,20 +52,21 @@ class WireGauge {
     awaits_answer_ = false;
   }
 
-  // The rest is for a gauging. `blocked` is the sender's time without a slot so
-  // far.
+  // The rest is for a gauging.
 
-  void CountWrite(size_t size, Nanos blocked) {
+  void CountWrite(size_t size) {
     gauged_ += size;
-    estimator_.CountWrite(size, blocked);
+    estimator_.CountWrite(size);
   }
 
   bool wants_probe() const { return !awaits_answer_; }
 
   // Counts a write that is probed. Returns whether it is the gauging's last.
-  bool CountProbe(size_t size, Nanos blocked) {
+  // `waited` is the time that the sender has so far spent in pcomm while a
+  // probe was unanswered.
+  bool CountProbe(size_t size, Nanos waited) {
     gauged_ += size;
-    awaits_answer_ = estimator_.RecordWrite(Nanos::zero(), size, blocked);
+    awaits_answer_ = estimator_.RecordWrite(Nanos::zero(), size, waited);
     return ++probes_ == BandwidthEstimator::kAnswers;
   }
 
@@ -75,6 +80,7 @@ class WireGauge {
   std::optional<WireCost> slow_wire_;
   uint64_t era_ = 0;
   bool was_slow_ = false;
+  double nanos_per_byte_ = 0;
   uint64_t multiple_ = 0;
 
   BandwidthEstimator estimator_;

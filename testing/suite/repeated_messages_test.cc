@@ -173,7 +173,7 @@ TEST_P(Repeated, AFrameThatCannotBeReadFailsItsSender) {
     ASSERT_OK(rig.job().Flush());
     rig.Meet();
     if (rig.rank() == 1) {
-      EXPECT_FAILS(Receive<int>(rig.world(), Rank(0), kAnyTag), kUnavailable,
+      EXPECT_FAILS(Receive<int>(rig.world(), Rank(0), kAnyTag), kDataLoss,
                    "a compressed fragment that cannot be read");
     } else {
       {

@@ -22,14 +22,14 @@ double CountOf(Nanos time) { return static_cast<double>(time.count()); }
 
 }  // namespace
 
-void BandwidthEstimator::CountWrite(size_t size, Nanos blocked) {
+void BandwidthEstimator::CountWrite(size_t size) {
   ++totals_.writes;
   totals_.bytes += static_cast<double>(size);
-  totals_.blocked = CountOf(blocked);
 }
 
 bool BandwidthEstimator::RecordWrite(Nanos now, size_t size, Nanos blocked) {
-  CountWrite(size, blocked);
+  CountWrite(size);
+  totals_.blocked = CountOf(blocked);
   if (unanswered_ || size < kSmallestProbe || now < next_probe_) return false;
   unanswered_ = {size, totals_};
   next_probe_ = now + pause_;

@@ -42,7 +42,7 @@ class BandwidthEstimator {
   // answer is recorded. `blocked` is the sender's time without a slot so far.
   bool RecordWrite(Nanos now, size_t size, Nanos blocked);
   // Counts a write that cannot be probed.
-  void CountWrite(size_t size, Nanos blocked);
+  void CountWrite(size_t size);
   // `away` is the receiver's so far.
   void RecordAnswer(Nanos between_frames, Nanos away);
 
