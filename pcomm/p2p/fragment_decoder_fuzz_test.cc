@@ -1,5 +1,5 @@
 // A peer opens and closes histories at will, and sends frames that are right,
-// damaged or made up. What the decoder accepts must be what was encoded.
+// damaged or made up. The right ones must decode to what was encoded.
 
 #include <algorithm>
 #include <cstddef>
@@ -36,7 +36,9 @@ void Scribble(FuzzInput& input, std::vector<std::byte>& bytes) {
              std::min<size_t>(input.Any<uint8_t>(), bytes.size() - at));
 }
 
-void SendFrame(FuzzInput& input, FuzzedHistory& history,
+// Returns false if a damaged frame has passed, as it does once the fuzzer has
+// found its checksum. The histories are then unknown.
+bool SendFrame(FuzzInput& input, FuzzedHistory& history,
                FragmentDecoder& decoder) {
   std::vector<std::byte>& fragment = history.fragment;
   if (input.Coin())
@@ -57,17 +59,15 @@ void SendFrame(FuzzInput& input, FuzzedHistory& history,
     coded.shrink_to_fit();
   }
   const auto decoded = decoder.Decode(coded);
-  history.is_in_step &= decoded.ok() || !is_damaged;
-  if (!decoded.ok()) {
-    CHECK(!history.is_in_step) << decoded.status();
-    return;
+  if (decoded.ok()) CHECK_LE(decoded->size(), kLargestCoded);
+  if (is_damaged) {
+    history.is_in_step = false;
+    return !decoded.ok();
   }
-  CHECK_LE(decoded->size(), kLargestCoded);
-  // No checksum covers the bytes behind the frame.
-  CHECK(decoded->size() >= whole &&
-        std::ranges::equal(decoded->first(whole),
-                           std::span(fragment).first(whole)));
-  CHECK(is_damaged || std::ranges::equal(*decoded, fragment));
+  if (history.is_in_step)
+    CHECK(decoded.ok() && std::ranges::equal(*decoded, fragment))
+        << decoded.status();
+  return true;
 }
 
 void PlayPeer(FuzzInput input) {
@@ -88,10 +88,10 @@ void PlayPeer(FuzzInput input) {
       decoder.Release();
       CHECK_EQ(budget.used(), 0U);
     } else if (action == 2) {
-      decoder.Decode(std::as_bytes(input.Take(input.Any<uint8_t>())))
-          .IgnoreError();
+      if (decoder.Decode(std::as_bytes(input.Take(input.Any<uint8_t>()))).ok())
+        return;
     } else if (action > 3 && histories.contains(id)) {
-      SendFrame(input, histories.at(id), decoder);
+      if (!SendFrame(input, histories.at(id), decoder)) return;
     } else {
       const OpenHistory open = {
           id, static_cast<codec::ElementType>(input.Between(0, 8)),
