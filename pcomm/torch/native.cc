@@ -86,6 +86,13 @@ struct Request {
   std::stop_token stop;
 };
 
+struct AllReducePlan {
+  static constexpr char kName[] = "pcomm_torch.AllReducePlan";
+  ElementType type;
+  collective_internal::Reducer reducer;
+  size_t size;
+};
+
 template <typename T>
 T* Unwrap(PyObject* capsule) {
   return static_cast<T*>(PyCapsule_GetPointer(capsule, T::kName));
@@ -242,6 +249,16 @@ PyObject* Leave(PyObject* /*module*/, PyObject* arguments) {
   }));
 }
 
+PyObject* PerformIn(const Member& member,
+                    const collective_internal::CollectiveCall& call,
+                    double seconds, PyObject* on_pause) {
+  return NoneOrRaise(WaitIn(
+      [&](const Deadline& deadline) {
+        return collective_internal::Perform(member.group(), call, deadline);
+      },
+      member.stop(), seconds, on_pause));
+}
+
 PyObject* Perform(PyObject* /*module*/, PyObject* arguments) {
   std::shared_ptr<Member> member;
   Collective collective = {};
@@ -265,19 +282,49 @@ PyObject* Perform(PyObject* /*module*/, PyObject* arguments) {
                            : FindReducer(dtype, reduction);
   if (!reducer.ok()) return Raise(reducer.status());
   const ElementType type({label, element_size, element_size});
-  const collective_internal::CollectiveCall call = {
-      .collective = collective,
-      .type = type,
-      .buffers = {in.bytes, out.bytes},
-      .root = root,
-      .reducer = *reducer,
-      .in_blocks = {in.counts, in.displacements},
-      .out_blocks = {out.counts, out.displacements}};
-  return NoneOrRaise(WaitIn(
-      [&](const Deadline& deadline) {
-        return collective_internal::Perform(member->group(), call, deadline);
-      },
-      member->stop(), seconds, on_pause));
+  return PerformIn(*member,
+                   {.collective = collective,
+                    .type = type,
+                    .buffers = {in.bytes, out.bytes},
+                    .root = root,
+                    .reducer = *reducer,
+                    .in_blocks = {in.counts, in.displacements},
+                    .out_blocks = {out.counts, out.displacements}},
+                   seconds, on_pause);
+}
+
+PyObject* PlanAllReduce(PyObject* /*module*/, PyObject* arguments) {
+  const char* dtype = nullptr;
+  unsigned element_size = 0;
+  const char* label = nullptr;
+  const char* reduction = nullptr;
+  Py_ssize_t size = 0;
+  if (!PyArg_ParseTuple(arguments, "(sI)ssn", &dtype, &element_size, &label,
+                        &reduction, &size)) {
+    return nullptr;
+  }
+  const auto reducer = FindReducer(dtype, reduction);
+  if (!reducer.ok()) return Raise(reducer.status());
+  return Wrap(AllReducePlan{ElementType({label, element_size, element_size}),
+                            *reducer, static_cast<size_t>(size)});
+}
+
+PyObject* AllReduce(PyObject* /*module*/, PyObject* const* arguments,
+                    Py_ssize_t count) {
+  if (count != 5) return PyErr_Format(PyExc_TypeError, "it takes 5 arguments");
+  std::shared_ptr<Member> member;
+  if (!ToMember(arguments[0], &member)) return nullptr;
+  const AllReducePlan* const plan = Unwrap<AllReducePlan>(arguments[1]);
+  auto* const address = static_cast<std::byte*>(PyLong_AsVoidPtr(arguments[2]));
+  const double seconds = PyFloat_AsDouble(arguments[3]);
+  if (PyErr_Occurred() != nullptr) return nullptr;
+  const std::span bytes(address, plan->size);
+  return PerformIn(*member,
+                   {.collective = Collective::kAllReduce,
+                    .type = plan->type,
+                    .buffers = {bytes, bytes},
+                    .reducer = plan->reducer},
+                   seconds, arguments[4]);
 }
 
 // A request points at its type, which therefore lasts as long as the process.
@@ -353,6 +400,11 @@ PyMethodDef functions[] = {
     {"shrink", Shrink, METH_VARARGS, nullptr},
     {"leave", Leave, METH_VARARGS, nullptr},
     {"perform", Perform, METH_VARARGS, nullptr},
+    {"plan_all_reduce", PlanAllReduce, METH_VARARGS, nullptr},
+    // Python casts the function back, by its flag.
+    {"all_reduce",
+     reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(AllReduce)),
+     METH_FASTCALL, nullptr},
     {"start_transfer", StartTransfer, METH_VARARGS, nullptr},
     {"wait", Wait, METH_VARARGS, nullptr},
     {"test", Test, METH_O, nullptr},

@@ -14,8 +14,9 @@ from datetime import timedelta
 import torch
 import torch.distributed as dist
 
-LONGEST_TEST = 20
+LONGEST_TEST = 120
 PATIENCE = timedelta(seconds=60)
+BOTH = ("shm", "ucx")
 
 
 def fork(body):
@@ -97,6 +98,3 @@ def raises(*patterns, kind=RuntimeError):
 
 def assert_equal(actual, expected):
     torch.testing.assert_close(actual, expected, rtol=0, atol=0)
-
-
-BOTH = ("shm", "ucx")

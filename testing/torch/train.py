@@ -56,7 +56,7 @@ def compare():
 
 
 def survive():
-    network, lost = new_network(), dist.get_world_size() - 2
+    network, lost = new_network(), int(os.environ["LOST_RANK"])
     model = with_ddp(network)
     before = losses_of(model, 5)
     dist.barrier()

@@ -48,7 +48,9 @@ class WheelTest(unittest.TestCase):
         self.expect("losses match", *on_two_hosts(4), "compare", **HOSTS)
 
     def test_training_goes_on_without_a_worker(self):
-        self.expect("2 survivors went on", *on_two_hosts(3, "--keep-going"), "survive", status=128 + 9, **HOSTS)
+        # Rank 0 takes the store with it.
+        command = *on_two_hosts(3, "--keep-going"), "survive"
+        self.expect("2 survivors went on", *command, status=128 + 9, LOST_RANK="0", **HOSTS)
 
     def test_torchrun_restarts_the_workers(self):
         self.expect("attempt 1 has trained", *by_torchrun(2, "--max-restarts=1"), "restart")

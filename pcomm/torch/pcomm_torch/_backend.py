@@ -1,6 +1,7 @@
 """The Backend that PyTorch calls, and the entry point that registers it."""
 
 import atexit
+import itertools
 from collections.abc import Sequence as ListOf
 from datetime import timedelta
 from typing import Protocol, TypeVar
@@ -13,6 +14,8 @@ from . import _collectives as collectives
 from . import _native, _patches
 from ._collectives import Step, in_order
 from ._group import Group
+from ._monitored_barrier import monitored_barrier
+from ._reductions import plan_all_reduce
 from ._sequence import Sequence
 from ._store import Meeting
 from ._transfers import ANY_RANK, Transfers
@@ -23,6 +26,7 @@ _NAME = "pcomm"
 _GRACE = 5.0
 # At the process's exit, collectives that nobody has waited for get this many.
 _GRACE_AT_EXIT = 2.0
+_MOST_PLANS = 1024
 
 _Item = TypeVar("_Item")
 _open_backends: list["Backend"] = []
@@ -53,6 +57,8 @@ class Backend(c10d.Backend):
         self._group = group
         self._sequence = Sequence()
         self._transfers = Transfers(group)
+        self._own_tags = itertools.count(-(2**31))  # Programs use no negative tags, which Gloo refuses.
+        self._plans: dict[object, _native.AllReducePlan | None] = {}
         _open_backends.append(self)
 
     def _submit(self, step: Step, options: _Options, results: list[Tensor]) -> Operation | None:
@@ -71,13 +77,33 @@ class Backend(c10d.Backend):
         return self._submit(self._group.barrier, options, [])
 
     def monitored_barrier(self, options: c10d.BarrierOptions, wait_all_ranks: bool = False) -> None:
-        self._transfers.monitored_barrier(self._seconds_in(options), wait_all_ranks)
+        monitored_barrier(self._group, self._transfers, next(self._own_tags), self._seconds_in(options), wait_all_ranks)
 
     def broadcast(self, tensors: list[Tensor], options: c10d.BroadcastOptions) -> Operation | None:
         return self._submit(collectives.broadcast(self._group, _only(tensors), options.rootRank), options, tensors)
 
     def allreduce(self, tensors: list[Tensor], options: c10d.AllreduceOptions) -> Operation | None:
-        return self._submit(collectives.all_reduce(self._group, _only(tensors), options.reduceOp), options, tensors)
+        """Most of a small all-reduce's time goes to the interpreter, so a blocking one calls few functions."""
+        group, sequence, op = self._group, self._sequence, options.reduceOp
+        tensor = tensors[0] if len(tensors) == 1 else _only(tensors)
+        if not (options.asyncOp or sequence.unsettled or tensor.is_sparse) and tensor.is_cpu and tensor.is_contiguous():
+            key = hash(op), tensor.dtype, tensor.shape  # A ReduceOp's hash is its kind.
+            plan = self._plans.get(key) or self._add_plan(key, tensor, op)
+            if plan is not None and (address := tensor.data_ptr()) and options.timeout < NO_TIMEOUT:
+                with sequence.turn:
+                    sequence.count += 1
+                    try:
+                        _native.all_reduce(group.handle, plan, address, group.timeout, heed_interrupts)
+                    except _native.Error as error:
+                        raise group.failure(error) from None
+                return None
+        return self._submit(collectives.all_reduce(group, tensor, op), options, tensors)
+
+    def _add_plan(self, key: object, tensor: Tensor, op: collectives.Op) -> "_native.AllReducePlan | None":
+        if len(self._plans) >= _MOST_PLANS:
+            self._plans.clear()
+        self._plans[key] = plan_all_reduce(tensor, op)
+        return self._plans[key]
 
     allreduce_sparse = allreduce
 
@@ -248,4 +274,5 @@ def register() -> None:
     dist.Backend.register_backend(_NAME, _create, extended_api=True, devices=["cpu"])
     _patches.forward_methods_of_work()
     _patches.forward_gather_single(Backend)
+    _patches.make_shrunk_groups(Backend)
     atexit.register(_close_all)

@@ -52,7 +52,8 @@ class Group:
             rank = int(match[1])
             return f"rank {self.global_ranks[rank]}" if rank < self.size else match[0]
 
-        return dist.DistBackendError("pcomm: " + re.sub(r"\brank (\d+)", rename, str(error)))
+        hint = "; a longer timeout can be given to init_process_group" if isinstance(error, _native.Timeout) else ""
+        return dist.DistBackendError("pcomm: " + re.sub(r"\brank (\d+)", rename, str(error)) + hint)
 
     def is_inherited(self) -> bool:
         return os.getpid() != self._process

@@ -16,6 +16,9 @@ class Group: ...
 @type_check_only
 class Request: ...
 
+@type_check_only
+class AllReducePlan: ...
+
 # A dtype's name and size.
 Element: TypeAlias = tuple[str, int]
 
@@ -47,6 +50,10 @@ def perform(
 ) -> None:
     """Runs the collective that has this name in the C++ API. The ranks must agree on `label`, which errors show."""
 
+def plan_all_reduce(element: Element, label: str, reduction: str, size: int, /) -> AllReducePlan:
+    """Looks up once what `perform` would for each all-reduce of `size` bytes in place."""
+
+def all_reduce(group: Group, plan: AllReducePlan, address: int, timeout: float, on_pause: Callable[[], None], /) -> None: ...
 def start_transfer(group: Group, sends: bool, peer: int, tag: int, element: Element, memory: Memory, /) -> Request:
     """Starts a send or a receive. A receive's peer is negative for any rank."""
 

@@ -1,6 +1,7 @@
 """Completes PyTorch's bridge to a backend that is written in Python. The calls of other backends stay as they are."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -51,3 +52,24 @@ def forward_gather_single(backend_class: type[c10d.Backend]) -> None:
         return original(group, output, input, opts)
 
     setattr(dist.ProcessGroup, "gather_single", gather_single)
+
+
+def make_shrunk_groups(backend_class: type[c10d.Backend]) -> None:
+    """PyTorch labels each shrunk CPU backend as Gloo, and DDP then crashes on it.
+
+    It would also connect to the store again, which may have been lost with rank 0.
+    """
+    original = dist.distributed_c10d._create_shrunk_process_group
+
+    def create(backend: c10d.Backend, ranks: list[int], metadata: Any, is_default: bool) -> dist.ProcessGroup:
+        if not isinstance(backend, backend_class):
+            return original(backend, ranks, metadata, is_default)
+        name, custom = metadata["new_group_name"], dist.ProcessGroup.BackendType.CUSTOM
+        group = dist.ProcessGroup(c10d.PrefixStore(f"{name}/", metadata["store"]), backend.rank(), backend.size())
+        group._register_backend(torch.device("cpu"), custom, backend)
+        group._set_default_backend(custom)
+        group._set_group_name(name)
+        group._set_group_desc("default:shrunken" if is_default else f"{metadata['original_group_name']}:shrunk")
+        return group
+
+    setattr(dist.distributed_c10d, "_create_shrunk_process_group", create)

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.distributed import ReduceOp
 
-from ._tensors import plain, write_back
+from . import _native
+from ._tensors import element_of, label_of, plain, write_back
 
 _BITWISE = ("BAND", "BOR", "BXOR")
 _ARITHMETIC = ("SUM", "PRODUCT", "AVG", "PREMUL_SUM")
@@ -44,6 +45,14 @@ def _method_for(op: ReduceOp.RedOpType, dtype: torch.dtype) -> _Method:
     if divides:
         dtype = torch.int64
     return _Method("SUM" if multiplies or divides else name, dtype, multiplies, divides)
+
+
+def plan_all_reduce(tensor: Tensor, op: ReduceOp | ReduceOp.RedOpType) -> "_native.AllReducePlan | None":
+    """Returns None unless the core's reduction is all that it takes."""
+    reduction, dtype, multiplies, divides = _method_for(getattr(op, "op", op), tensor.dtype)
+    if multiplies or divides or dtype is not tensor.dtype:
+        return None
+    return _native.plan_all_reduce(element_of(dtype), label_of(tensor), reduction, tensor.nbytes)
 
 
 class Reduction:

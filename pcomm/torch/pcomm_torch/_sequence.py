@@ -52,8 +52,9 @@ class Collective(Operation):
 class Sequence:
     def __init__(self) -> None:
         self.count = 0
-        self._turn = threading.Lock()  # Its holder is in the core.
+        self.turn = threading.Lock()  # Its holder is in the core.
         self._lock = threading.Lock()
+        self.unsettled = 0  # While this is 0, a blocking call may take the turn.
         self._waiting: deque[Collective] = deque()
         self._active: list[Collective] = []  # Each but the last is in a callback.
         self._calls: queue.SimpleQueue[bool] = queue.SimpleQueue()
@@ -62,9 +63,9 @@ class Sequence:
 
     def try_to_run(self, step: Step, seconds: float) -> bool:
         """Runs the step on this thread, unless others come before it."""
-        if self._waiting or self._active or self._turn.locked():
+        if self.unsettled:
             return False
-        with self._turn:
+        with self.turn:
             self.count += 1
             step(seconds)
         return True
@@ -74,13 +75,13 @@ class Sequence:
             # The callback may wait for the future, and so keep this thread from coming back for the step.
             self.run_through(self._active[-1].horizon)
             collective = Collective(self, 0, step, seconds, tensors)
-            self._active.append(collective)
-            self._run_last()
+            self._run(collective)
             return collective
         with self._lock:
             if self._is_closed:
                 raise dist.DistBackendError("pcomm: the process group has been destroyed")
             self.count += 1
+            self.unsettled += 1
             collective = Collective(self, self.count, step, seconds, tensors)
             self._waiting.append(collective)
             self._thread = self._thread or BackgroundThread(self._serve)
@@ -92,10 +93,9 @@ class Sequence:
 
     def run_through(self, number: int) -> None:
         while self._waiting and self._waiting[0].number <= number:
-            # It is in one of the two lists at all times, for `try_to_run`.
-            self._active.append(self._waiting[0])
-            self._waiting.popleft()
-            self._run_last()
+            self._run(self._waiting.popleft())
+            with self._lock:
+                self.unsettled -= 1
 
     def close(self, seconds: float | None) -> None:
         """Refuses further steps, and waits for at most so long until those that were started have ended."""
@@ -109,9 +109,9 @@ class Sequence:
         while self._calls.get():
             self.run_through(self.count)
 
-    def _run_last(self) -> None:
-        collective = self._active[-1]
-        with self._turn:
+    def _run(self, collective: Collective) -> None:
+        self._active.append(collective)
+        with self.turn:
             error = collective.run()
         collective.end(error)
         self._active.pop()

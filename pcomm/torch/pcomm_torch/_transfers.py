@@ -1,9 +1,7 @@
 """Sends and receives. They are requests of the core, which its progress thread advances."""
 
 import threading
-import time
 
-import torch
 import torch.distributed as dist
 from torch import Tensor
 
@@ -94,7 +92,6 @@ class Transfers:
         self._group = group
         self._pending: set[Transfer] = set()
         self._sweep_at = _FEWEST_TO_SWEEP
-        self._barriers = 0
 
     def start(self, sends: bool, tensor: Tensor, peer: int, tag: int) -> Transfer:
         check([tensor])
@@ -109,33 +106,3 @@ class Transfers:
         for transfer in self._pending.copy():
             if not transfer.is_completed():
                 transfer.give_up(dist.DistBackendError("pcomm: the process group has been destroyed"))
-
-    def monitored_barrier(self, seconds: float, waits_for_all: bool) -> None:
-        """Rank 0 hears from each rank within `seconds` and then answers them, or names those that it has missed."""
-        self._barriers += 1
-        tag = self._barriers - 2**31  # PyTorch's other backends take no negative tags.
-        nothing = torch.empty(0, dtype=torch.uint8, device="cpu")
-        if self._group.rank != 0:
-            self.start(True, nothing, 0, tag).wait()
-            self.start(False, nothing, 0, tag).wait()
-            return
-        deadline = time.monotonic() + seconds
-        others = range(1, self._group.size)
-        missed: dict[int, BaseException] = {}
-        for peer in others:
-            arrival = self.start(False, nothing, peer, tag)
-            try:
-                arrival.await_end(max(deadline - time.monotonic(), 0))
-            except dist.DistBackendError as timed_out:
-                arrival.give_up(timed_out)
-            if (error := arrival.exception()) is not None:
-                missed[self._group.global_ranks[peer]] = error
-                if not waits_for_all:
-                    break
-        if missed:
-            # These are Gloo's words, which programs look for.
-            ranks = f"Rank{'s' if waits_for_all else ''} {', '.join(map(str, missed))}"
-            message = f"{ranks} failed to pass monitoredBarrier in {seconds * 1000:.0f} ms"
-            raise dist.DistBackendError(message) from next(iter(missed.values()))
-        for answer in [self.start(True, nothing, peer, tag) for peer in others]:
-            answer.wait()

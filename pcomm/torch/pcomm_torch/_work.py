@@ -1,5 +1,6 @@
 """The Work that an asynchronous call returns, and its future."""
 
+import copy
 import signal
 import threading
 from collections.abc import Callable
@@ -62,6 +63,8 @@ class Operation(dist.Work):
         super().__init__()
         self._tensors = tensors
         self._lock = threading.Lock()
+        # Only copies of this are raised. A traceback would hold the caller's frames in a cycle, and with them a DDP
+        # model, which crashes the process if it is collected during its successor's backward pass.
         self._error: BaseException | None = None
         self._outcome: Future[list[Tensor]] | None = None
         self._future: Future[list[Tensor]] | None = None
@@ -76,7 +79,7 @@ class Operation(dist.Work):
     def end(self, error: BaseException | None) -> None:
         """Runs the future's callbacks too."""
         with self._lock:
-            self._error = error
+            self._error = copy.copy(error)
             self.has_ended = True
             _with_futures.pop(self, None)
             outcome = self._outcome
@@ -86,7 +89,7 @@ class Operation(dist.Work):
     def wait(self, timeout: timedelta = NO_TIMEOUT) -> bool:
         self.await_end(timeout.total_seconds() if timeout > NO_TIMEOUT else None)
         if self._error is not None:
-            raise self._error
+            raise copy.copy(self._error)
         return True
 
     def get_future(self) -> Future[list[Tensor]]:
@@ -130,5 +133,5 @@ class Operation(dist.Work):
 
     def _result_or_error(self) -> list[Tensor]:
         if self._error is not None:
-            raise self._error
+            raise copy.copy(self._error)
         return self._tensors
