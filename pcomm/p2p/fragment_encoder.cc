@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <tuple>
 #include <utility>
 
 #include "absl/status/statusor.h"
@@ -182,6 +183,14 @@ void FragmentEncoder::On(const HistoryRecalled& recalled) {
   if (const auto found = pieces_by_history_.find(recalled.history);
       found != pieces_by_history_.end()) {
     CloseAndRest(*found->second);
+  }
+}
+
+void FragmentEncoder::Forget(uint64_t context) {
+  auto at = series_.lower_bound({context, INT64_MIN, 0, false});
+  while (at != series_.end() && std::get<0>(at->first) == context) {
+    CloseAll(at->second);
+    at = series_.erase(at);
   }
 }
 

@@ -69,6 +69,9 @@ class FragmentEncoder {
   void On(const HistoryGranted& granted);
   void On(const HistoryRecalled& recalled);
 
+  // Drops the series of a context.
+  void Forget(uint64_t context);
+
   // Closes all histories, and gives all memory back.
   void Release();
 

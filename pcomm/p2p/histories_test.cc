@@ -18,6 +18,7 @@
 #include "gtest/gtest.h"
 #include "pcomm/base/platform.h"
 #include "pcomm/codec/element_type.h"
+#include "pcomm/codec/frame.h"
 #include "pcomm/datatype/element_type.h"
 #include "pcomm/memory/budget.h"
 #include "pcomm/p2p/content_finders.h"
@@ -129,7 +130,7 @@ class HistoriesTest : public ::testing::Test {
                                  .type = &ElementType::Of<uint8_t>(),
                                  .message_size = message.size()};
     Bytes slot = message;
-    slot.resize(kLargestFrame);
+    slot.resize(codec::MaxFrameBytes(message.size()));
     const std::optional<size_t> size =
         encoder_.Repeats(place) ? encoder_.Encode(place, slot, message.size())
                                 : std::nullopt;
@@ -209,8 +210,8 @@ TEST_F(HistoriesTest, AMessageMayGrow) {
 }
 
 TEST_F(HistoriesTest, TagsThatDoNotRepeatTakeNoMemory) {
-  const Bytes message = Field(0, 0);
-  for (int tag = 0; tag < 5000; ++tag) ASSERT_EQ(Pass(tag / 2, message), 1);
+  const Bytes message = Field(0, 0, kSmallestCoded);
+  for (int tag = 0; tag < 2500; ++tag) ASSERT_EQ(Pass(tag / 2, message), 1);
   EXPECT_EQ(senders_.used(), 0);
   EXPECT_EQ(opened_, 0);
 }

@@ -18,6 +18,7 @@
 #include "pcomm/p2p/history_protocol.h"
 #include "pcomm/p2p/link_compression.h"
 #include "pcomm/p2p/link_rings.h"
+#include "pcomm/p2p/match_key.h"
 #include "pcomm/p2p/protocol.h"
 #include "pcomm/p2p/receive_request.h"
 #include "pcomm/p2p/tag_matcher.h"
@@ -97,6 +98,12 @@ void Link::ReleaseHistories() {
   if (compression_ == nullptr) return;
   compression_->encoder().Release();
   compression_->decoder().Release();
+}
+
+void Link::ReleaseHistoriesOf(uint64_t group) {
+  if (compression_ == nullptr) return;
+  for (const uint64_t context : MatchKey::ContextsOf(group))
+    compression_->encoder().Forget(context);
 }
 
 [[gnu::noinline]] bool Link::OnCoded(const FragmentHeader& header,

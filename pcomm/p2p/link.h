@@ -90,8 +90,10 @@ class Link final : public Service {
   // Reads the next fragment if it is a message that is cheap to keep.
   void ReadShortMessage();
 
-  // Gives the memory of its histories back to the budget.
+  // These give the memory of histories back to the budget: that of all, or that
+  // of this rank's messages in one group.
   void ReleaseHistories();
+  void ReleaseHistoriesOf(uint64_t group);
 
   // While this is set, fragments stay in the ring. There they cost the next
   // receives less than if they were queued.

@@ -406,6 +406,7 @@ void PointToPoint::OnRevoked(const GroupRecord& group) {
 
 void PointToPoint::OnDropped(const GroupRecord& group) {
   matcher_.DiscardUnwanted(group.id());
+  for (const auto& [peer, link] : links_) link->ReleaseHistoriesOf(group.id());
   if (forwarder_ != nullptr) forwarder_->SendLast(group.id());
 }
 

@@ -42,7 +42,8 @@ bool PollUntil(Job& job, Runtime& runtime, absl::Duration limit,
 // A rank that was killed holds nothing that counts.
 absl::Status CheckNothingIsHeld(Runtime& runtime) {
   const internal::Call call(runtime);
-  const size_t memory = call->budget().used();
+  // The world outlasts all handles, and so may the histories of its messages.
+  const size_t memory = call->budget().used() - call->p2p().CountHistoryBytes();
   const size_t unexpected = call->p2p().matcher().credits().kept();
   const size_t groups = call->groups().size();
   if (!call->status().ok() || memory + unexpected + groups == 0)

@@ -1,5 +1,6 @@
 #include "testing/programs/simulated.h"
 
+#include <chrono>
 #include <cstdio>
 #include <utility>
 #include <vector>
@@ -76,6 +77,11 @@ absl::Status RunSimulated(const Program& program, Tally& tally, bool trace) {
     const int rank = job.world().rank().value();
     internal::Platform& clock =
         internal::RuntimeOf(*internal::StateOf(job))->platform();
+    // In a third of the programs, messages that repeat are compressed.
+    if (program.options.seed % 3 == 0) {
+      const internal::Call call(*internal::RuntimeOf(*internal::StateOf(job)));
+      call->p2p().compression().added_to_probes = std::chrono::seconds(1);
+    }
     Record& record = records[rank];
     size_t noted = 0;
     const auto note_outcomes = [&] {

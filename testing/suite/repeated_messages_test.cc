@@ -165,6 +165,21 @@ TEST_P(Repeated, HistoriesGiveWayToAnyOtherUseOfTheBudget) {
   });
 }
 
+TEST_P(Repeated, DroppingAGroupFreesItsHistoriesAtBothEnds) {
+  Run(2, {.seeds = 2}, [](Rig& rig) {
+    PretendSlowWires(rig.job());
+    {
+      ASSERT_OK_AND_ASSIGN(Group group,
+                           rig.world().Subgroup(std::vector{Rank(0), Rank(1)}));
+      for (int step = 0; step < kLearningSteps; ++step)
+        ASSERT_OK(ExchangeField(group, 0, step, kEagerCount));
+      EXPECT_EQ(HistoryBytesOf(rig.job()) > 0, !rig.shares_memory());
+    }
+    ASSERT_OK(ExchangeField(rig.world(), 0, 0, 1));
+    EXPECT_EQ(HistoryBytesOf(rig.job()), 0);
+  });
+}
+
 TEST_P(Repeated, AFrameThatCannotBeReadFailsItsSender) {
   Run(2, {.seeds = 2}, [](Rig& rig) {
     if (rig.shares_memory()) return;
