@@ -7,6 +7,7 @@ import torch
 import torch.distributed as dist
 import torch.distributed._functional_collectives as functional
 from ranks import BOTH, assert_equal, meet, on_ranks, raises
+from torch._subclasses import FakeTensorMode
 from torch.distributed import ReduceOp
 
 INTEGERS = (torch.int8, torch.int16, torch.int32, torch.int64, torch.uint8, torch.uint16, torch.uint32, torch.uint64)
@@ -223,8 +224,9 @@ class CollectivesTest(unittest.TestCase):
         with raises("size 3, which 2 ranks cannot share"):
             dist.all_to_all_single(torch.ones(3), torch.ones(3))
         with raises("only CPU tensors", "meta", kind=ValueError):
-            backend = dist.group.WORLD._get_backend(torch.device("cpu"))
-            backend.allreduce([torch.ones(1, device="meta")], dist.AllreduceOptions())
+            dist.all_reduce(torch.ones(1, device="meta"))
+        with FakeTensorMode():
+            dist.all_reduce(torch.ones(1))
         dist.all_reduce(tensor := torch.ones(1))
         self.assertEqual(tensor.item(), size)
 
@@ -309,7 +311,10 @@ class GroupsTest(unittest.TestCase):
             work = dist.all_reduce(tensor := torch.ones(1), group=group, async_op=True)
             work.wait()
             self.assertEqual((work.is_completed(), tensor.item()), (True, size))
-            self.assertEqual(dist.recv(tensor, group=group) if rank else dist.send(tensor, 1, group) or 0, 0)
+            if rank == 0:
+                self.assertEqual(dist.recv(tensor, group=group), 1)
+            else:
+                dist.send(tensor, 0, group)
 
     @on_ranks(3)
     def test_a_store_serves_one_group_after_another(self, rank, size):

@@ -12,7 +12,9 @@ import traceback
 from datetime import timedelta
 
 import torch
+import torch._dynamo  # DDP would import this in each rank.
 import torch.distributed as dist
+import torch.distributed.tensor  # So would assert_close.
 
 LONGEST_TEST = 120
 PATIENCE = timedelta(seconds=60)

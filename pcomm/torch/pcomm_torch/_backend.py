@@ -24,8 +24,8 @@ from ._work import NO_TIMEOUT, Operation, heed_interrupts
 _NAME = "pcomm"
 # A group that is destroyed waits this many seconds for its peers to take what it has sent.
 _GRACE = 5.0
-# At the process's exit, collectives that nobody has waited for get this many.
-_GRACE_AT_EXIT = 2.0
+# Collectives that nobody has waited for get this many, at the process's exit and after shrinking.
+_SHORT_GRACE = 2.0
 _MOST_PLANS = 1024
 
 _Item = TypeVar("_Item")
@@ -213,7 +213,9 @@ class Backend(c10d.Backend):
         else:
             global_ranks = [old.global_ranks[rank] for rank in survivors]
         timeout = old.timeout if opts_override is None else opts_override._timeout.total_seconds()
-        return Backend(Group(handle, survivors.index(old.rank), global_ranks, timeout))
+        shrunk = Backend(Group(handle, survivors.index(old.rank), global_ranks, timeout))
+        self.close(_SHORT_GRACE, _GRACE)
+        return shrunk
 
     def shutdown(self) -> None:
         self.close(None, _GRACE)
@@ -267,7 +269,7 @@ def _create(options: c10d._DistributedBackendOptions, _backend_options: object) 
 
 def _close_all() -> None:
     for backend in _open_backends[::-1]:
-        backend.close(_GRACE_AT_EXIT, _GRACE)
+        backend.close(_SHORT_GRACE, _GRACE)
 
 
 def register() -> None:
@@ -275,4 +277,5 @@ def register() -> None:
     _patches.forward_methods_of_work()
     _patches.forward_gather_single(Backend)
     _patches.make_shrunk_groups(Backend)
+    _patches.refuse_meta_tensors(Backend)
     atexit.register(_close_all)

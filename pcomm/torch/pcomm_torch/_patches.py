@@ -7,7 +7,10 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 from torch._C import _distributed_c10d as c10d
+from torch.distributed import _meta_registrations
+from torch.utils._pytree import tree_leaves
 
+from ._tensors import check
 from ._work import operation_within
 
 # PyTorch's wrapper has this OpType, and the Work of its own backends has another.
@@ -73,3 +76,17 @@ def make_shrunk_groups(backend_class: type[c10d.Backend]) -> None:
         return group
 
     setattr(dist.distributed_c10d, "_create_shrunk_process_group", create)
+
+
+def refuse_meta_tensors(backend_class: type[c10d.Backend]) -> None:
+    """PyTorch would ask no backend, and report success. That stays so for the fake tensors that it traces with."""
+    original: Callable[..., object] = _meta_registrations.create_fakework
+
+    def create_fakework(arguments: tuple[object, ...], return_first_arg: bool = True) -> object:
+        tensors = [each for each in tree_leaves(arguments) if type(each) in (Tensor, torch.nn.Parameter)]
+        boxed = next((each for each in arguments if isinstance(each, torch.ScriptObject)), None)
+        if tensors and boxed is not None and isinstance(cpu_backend_of(dist.ProcessGroup.unbox(boxed)), backend_class):
+            check(tensors)
+        return original(arguments, return_first_arg)
+
+    setattr(_meta_registrations, "create_fakework", create_fakework)

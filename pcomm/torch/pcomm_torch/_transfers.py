@@ -76,8 +76,6 @@ class Transfer(Operation):
             if seconds is not None and isinstance(error, _native.Timeout):
                 raise self._group.failure(error) from None
             self.end(self._group.failure(error))
-        except Exception as error:
-            self.end(error)
         except BaseException:
             self.end(dist.DistBackendError("pcomm: the wait was interrupted"))
             raise

@@ -33,7 +33,7 @@ def heed_interrupts() -> None:
         counts = set(_with_futures.copy().values())
         if counts and counts != {_native.count_interrupts()}:
             if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-                raise dist.DistBackendError("pcomm: the wait was interrupted")
+                raise _native.Error("the wait was interrupted")
 
 
 class _Inquiry(threading.local):
