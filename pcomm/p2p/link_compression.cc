@@ -1,5 +1,6 @@
 #include "pcomm/p2p/link_compression.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <variant>
@@ -23,7 +24,13 @@ LinkCompression::LinkCompression(
           shared.sending, [&telemetry] { return telemetry.Now(); }, send),
       decoder_(shared.receiving, send) {}
 
+void LinkCompression::StartProbe() {
+  writing_since_ = telemetry_.Now();
+  send_(ProbeStart{});
+}
+
 void LinkCompression::EndProbe(size_t size) {
+  writing_took_ = telemetry_.Now() - writing_since_;
   const bool is_last = encoder_.gauge().CountProbe(size, waited_);
   send_(ProbeEnd{is_last});
   unanswered_.emplace(telemetry_.wait_clock());
@@ -57,8 +64,12 @@ void LinkCompression::On(const DecoderControl& control) {
   }
   std::visit(absl::Overload(
                  [&](const Pace& pace) {
-                   encoder_.gauge().RecordAnswer(Nanos(pace.between_probes),
-                                                 Nanos(pace.away));
+                   // A kernel may hold a writer up for as long as the wire
+                   // takes. Two ranks that exchange then each find the other's
+                   // probe complete.
+                   encoder_.gauge().RecordAnswer(
+                       std::max(Nanos(pace.between_probes), writing_took_),
+                       Nanos(pace.away));
                  },
                  [&](const NoCompression& /*refusal*/) {
                    encoder_.gauge().PauseForEver();

@@ -46,8 +46,9 @@ class LinkCompression {
   FragmentEncoder& encoder() { return encoder_; }
   FragmentDecoder& decoder() { return decoder_; }
 
-  // Queues the end of a probe of `size` bytes, and times the wait for its
-  // answer.
+  // These queue the two ends of a probe of `size` bytes. They time its writing,
+  // and the wait for its answer.
+  void StartProbe();
   void EndProbe(size_t size);
 
   // An error means that the peer has broken the protocol.
@@ -61,6 +62,8 @@ class LinkCompression {
   FragmentEncoder encoder_;
   FragmentDecoder decoder_;
 
+  Nanos writing_since_ = Nanos::zero();
+  Nanos writing_took_ = Nanos::zero();
   // This runs until a probe is answered, and the other sums those times.
   std::optional<WaitClock::Stopwatch> unanswered_;
   Nanos waited_ = Nanos::zero();

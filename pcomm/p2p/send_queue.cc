@@ -455,7 +455,7 @@ void SendQueue::WriteProbed(size_t size, absl::FunctionRef<void()> write) {
     gauge.CountWrite(size);
     return write();
   }
-  SendControlLater(ProbeStart{});
+  compression_->StartProbe();
   WriteNarrowControls();
   write();
   while (size < WireGauge::kLeastProbed && writer_.HasRoom(kLargestCoded)) {
