@@ -11,11 +11,9 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
-#include <string_view>
-#include <type_traits>
 #include <utility>
 #include <vector>
 

@@ -192,7 +192,8 @@ class CollectivesTest(unittest.TestCase):
             dist.all_reduce(one := first[rank].clone())
             dist.all_reduce(two := second[rank].clone())
         assert_equal([one, two], [sum(first), sum(second)])
-        dist.all_gather_coalesced(lists := [[torch.zeros(4), torch.zeros(6)] for _ in first], [first[rank], second[rank]])
+        lists = [[torch.zeros(4), torch.zeros(6)] for _ in first]
+        dist.all_gather_coalesced(lists, [first[rank], second[rank]])
         assert_equal(lists, list(zip(first, second)))
         world = dist.group.WORLD
         assert_equal(functional.all_reduce(first[rank], "avg", world) + 0, sum(first) / size)

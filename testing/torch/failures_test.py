@@ -81,6 +81,9 @@ class FailuresTest(unittest.TestCase):
         def gather(group):
             dist.all_gather([torch.ones(40 + rank) for _ in range(size)], torch.ones(40 + rank), group)
 
+        def barrier_or_not(group):
+            dist.barrier(group) if rank else dist.all_reduce(torch.ones(1), group=group)
+
         dtype, op = (torch.float32, torch.int32)[rank], (dist.ReduceOp.SUM, dist.ReduceOp.MAX)[rank]
         calls = {
             ("40", "41"): lambda group: dist.all_reduce(torch.ones(40 + rank), group=group),
@@ -90,7 +93,7 @@ class FailuresTest(unittest.TestCase):
             ("float32", "int32"): lambda group: dist.all_reduce(torch.ones(4, dtype=dtype), group=group),
             ("Sum", "Max"): lambda group: dist.all_reduce(torch.ones(4), op, group),
             ("root 0", "root 1"): lambda group: dist.broadcast(torch.ones(4), rank, group),
-            ("Barrier", "AllReduce"): lambda group: dist.barrier(group) if rank else dist.all_reduce(torch.ones(1), op, group),
+            ("Barrier", "AllReduce"): barrier_or_not,
         }
         for both, call in calls.items():
             group = dist.new_group()
@@ -151,8 +154,9 @@ class FailuresTest(unittest.TestCase):
 
     @on_ranks(2, transports=BOTH)
     def test_forked_data_loaders_do_no_harm(self, rank, size):
+        loader = torch.utils.data.DataLoader(torch.arange(8.0), 4, num_workers=2, multiprocessing_context="fork")
         for _ in range(2):
-            for batch in torch.utils.data.DataLoader(torch.arange(8.0), 4, num_workers=2, multiprocessing_context="fork"):
+            for batch in loader:
                 dist.all_reduce(total := batch.clone(), async_op=True).wait()
                 assert_equal(total, size * batch)
 

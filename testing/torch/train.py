@@ -16,7 +16,8 @@ STEPS = 20
 
 def new_network():
     torch.manual_seed(0)
-    return torch.nn.Sequential(torch.nn.Linear(16, 301), torch.nn.Tanh(), torch.nn.Linear(301, 301), torch.nn.Linear(301, 1))
+    layers = torch.nn.Linear(16, 301), torch.nn.Tanh(), torch.nn.Linear(301, 301), torch.nn.Linear(301, 1)
+    return torch.nn.Sequential(*layers)
 
 
 def with_ddp(network, group=None):

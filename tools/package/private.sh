@@ -33,6 +33,7 @@ disguise() {
 # install_libraries BUILT NAME...: takes pairs of a library that gets the private copies, and its name in lib/.
 install_libraries() {
   local private=$root/lib/pcomm/private names=() name found copy copies prefix
+  # shellcheck disable=SC2034  # It is for edit_elf.
   prefix=$(conda_prefix patchelf)
   mkdir -p "$private"
   while (($# > 0)); do

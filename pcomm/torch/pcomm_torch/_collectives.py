@@ -174,7 +174,8 @@ def gather(group: Group, targets: Sequence[Tensor], source: Tensor, root: int) -
 
     def run(timeout: float) -> None:
         own, blocks = plain(source), Blocks(targets, source.dtype)
-        group.perform("GatherUneven", element_of(own.dtype), label_of(own), memory_of(own), blocks.memory, timeout, root)
+        element = element_of(own.dtype)
+        group.perform("GatherUneven", element, label_of(own), memory_of(own), blocks.memory, timeout, root)
         blocks.write_back()
 
     return run

@@ -53,7 +53,11 @@ def perform(
 def plan_all_reduce(element: Element, label: str, reduction: str, size: int, /) -> AllReducePlan:
     """Looks up once what `perform` would for each all-reduce of `size` bytes in place."""
 
-def all_reduce(group: Group, plan: AllReducePlan, address: int, timeout: float, on_pause: Callable[[], None], /) -> None: ...
+def all_reduce(
+    group: Group, plan: AllReducePlan, address: int, timeout: float, on_pause: Callable[[], None], /
+) -> None:
+    """Runs it on the memory at `address`."""
+
 def start_transfer(group: Group, sends: bool, peer: int, tag: int, element: Element, memory: Memory, /) -> Request:
     """Starts a send or a receive. A receive's peer is negative for any rank."""
 

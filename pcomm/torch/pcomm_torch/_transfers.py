@@ -15,7 +15,9 @@ _FEWEST_TO_SWEEP = 16
 
 
 class Transfer(Operation):
-    def __init__(self, group: Group, pending: set["Transfer"], sends: bool, tensor: Tensor, peer: int, tag: int) -> None:
+    def __init__(
+        self, group: Group, pending: set["Transfer"], sends: bool, tensor: Tensor, peer: int, tag: int
+    ) -> None:
         super().__init__([tensor])
         self._group = group
         self._pending = pending

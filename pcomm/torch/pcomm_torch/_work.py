@@ -63,8 +63,7 @@ class Operation(dist.Work):
         super().__init__()
         self._tensors = tensors
         self._lock = threading.Lock()
-        # Only copies of this are raised. A traceback would hold the caller's frames in a cycle, and with them a DDP
-        # model, which crashes the process if it is collected during its successor's backward pass.
+        # Only copies of this are raised. A traceback would hold the caller's frames in a cycle, and so its model.
         self._error: BaseException | None = None
         self._outcome: Future[list[Tensor]] | None = None
         self._future: Future[list[Tensor]] | None = None
