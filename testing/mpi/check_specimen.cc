@@ -152,6 +152,13 @@ Programs Deadlocks() {
            MPI_Win_start(all, 0, win);
          });
        }},
+      {"persistent_barrier",
+       [] {
+         MPI_Barrier_init(kWorld, MPI_INFO_NULL, &request);
+         if (RankIn() == 1) Receive(0);
+         MPI_Start(&request);
+         Wait();
+       }},
       {"in_a_thread", [] { std::thread([] { Receive(Right()); }).join(); }},
       {"polling",
        [] {
@@ -270,6 +277,25 @@ Programs MisusedBuffers() {
            MPI_Get(values.data(), 2, MPI_INT, 1, 0, 2, MPI_INT, win);
            ++values[1];
          });
+       }},
+      {"changed_rput",
+       [] {
+         InEpoch([](MPI_Win win) {
+           MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, win);
+           MPI_Rput(values.data(), 2, MPI_INT, 1, 0, 2, MPI_INT, win, &request);
+           ++values[1];
+           Wait();
+         });
+       }},
+      {"changed_operand",
+       [] {
+         MPI_Allreduce_init(values.data(), others.data(), 2, MPI_INT, MPI_SUM,
+                            kWorld, MPI_INFO_NULL, &request);
+         for (int run = 0; run < 2; ++run) {
+           MPI_Start(&request);
+           values[0] = run;
+           Wait();
+         }
        }},
       {"false_assertion",
        [] {

@@ -87,6 +87,8 @@ INSTANTIATE_TEST_SUITE_P(
          {"error: deadlock", "rank 0: MPI_Barrier", "rank 1: MPI_Win_fence"}},
         {"start_without_post",
          {"error: deadlock", "rank 0: MPI_Win_start", "rank 1: MPI_Win_fence"}},
+        {"persistent_barrier",
+         {"error: deadlock", "rank 0: MPI_Wait .*, for MPI_Barrier_init"}},
         {"in_a_thread", {"error: deadlock", "rank 1: MPI_Recv"}},
 
     }),
@@ -147,6 +149,9 @@ INSTANTIATE_TEST_SUITE_P(
          {"was changed before", "MPI_Put .* reads",
           "MPI_Win_fence .* completes it"}},
         {"changed_get", {"was changed before", "MPI_Get .* writes"}},
+        {"changed_rput", {"MPI_Rput .* reads", "MPI_Wait .* completes it"}},
+        {"changed_operand",
+         {"was changed before", "MPI_Allreduce_init .* reads"}},
         {"false_assertion",
          {"asserts MPI_MODE_NOPRECEDE, but completes accesses"}},
         {"wild_displacement", {"reaches into memory that is not allocated"}},

@@ -45,7 +45,48 @@ ClaimIndex& IndexOf(Claim::Use use) {
   return (*indexes)[use];
 }
 
+class ClaimHolder final : public Request {
+ public:
+  ClaimHolder(Request& inner, Claims claims)
+      : Request(inner.comm()), inner_(inner), claims_(std::move(claims)) {}
+
+  internal::WaitTarget wait_target() override { return inner_->wait_target(); }
+  absl::Status Cancel() override { return inner_->Cancel(); }
+
+  void Query() override {
+    if (!inner_->is_active()) return;
+    inner_->Query();
+    outcome_.error.Update(inner_->outcome().error);
+    if (inner_->is_persistent()) outcome_.error.Update(inner_->Conclude());
+  }
+
+ private:
+  bool Advance(const Deadline& /*deadline*/) override {
+    if (!inner_->Test()) return false;
+    outcome_ = inner_->outcome();
+    outcome_.error.Update(VerifyAll(std::exchange(claims_, {})));
+    return true;
+  }
+
+  Ref<Request> inner_;
+  Claims claims_;
+};
+
 }  // namespace
+
+absl::Status VerifyAll(const Claims& claims) {
+  for (const std::shared_ptr<Claim>& claim : claims)
+    PCOMM_RETURN_IF_ERROR(claim->Verify());
+  return absl::OkStatus();
+}
+
+Ref<Request> HoldClaims(Request& inner, Claims claims) {
+  return Ref<Request>(*new ClaimHolder(inner, std::move(claims)));
+}
+
+void Substitute(MPI_Request& handle, Request& outer) {
+  Retire(*Find<Request>(std::exchange(handle, Publish(outer))));
+}
 
 absl::Status CheckOnStack(const void* begin, size_t size,
                           absl::FunctionRef<std::string()> line) {
@@ -139,7 +180,9 @@ absl::Status Claim::CheckRivals(Use use) {
 // A program that does not care for the data may give one buffer to several
 // calls, or one place to several blocks of a collective.
 bool Claim::IsToleratedBeside(const Claim& rival) const {
-  if (rival.visit_ == visit_) return use_ == kWrites && rival.use_ == kWrites;
+  const bool is_of_same_call = rival.visit_ == visit_ &&
+                               rival.caller_.site.offset == caller_.site.offset;
+  if (is_of_same_call) return use_ == kWrites && rival.use_ == kWrites;
   return rival.footprint_.begin() == footprint_.begin() &&
          rival.footprint_.end() == footprint_.end();
 }
@@ -148,7 +191,8 @@ void Claim::Freeze() {
   if (!is_shared_) checksum_ = Checksum();
 }
 
-absl::Status Claim::Verify() const {
+absl::Status Claim::Verify() {
+  if (std::exchange(is_verified_, true)) return absl::OkStatus();
   if (data_.layout == nullptr)
     PCOMM_RETURN_IF_ERROR(
         CheckOnStack(data_.address, 1, [&] { return Line(); }));

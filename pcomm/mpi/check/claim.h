@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -14,6 +15,7 @@
 #include "pcomm/mpi/check/report.h"
 #include "pcomm/mpi/check/signature.h"
 #include "pcomm/mpi/data.h"
+#include "pcomm/mpi/request.h"
 
 namespace pcomm::mpi_internal::check {
 
@@ -42,8 +44,9 @@ class Claim {
   // Notes what the buffer holds, which must not change until Verify.
   void Freeze();
 
-  // Fails if the buffer has changed since Freeze, or is gone.
-  absl::Status Verify() const;
+  // Fails if the buffer has changed since Freeze, or is gone. Only the first
+  // call looks.
+  absl::Status Verify();
 
  private:
   Claim(const TypedData& buffer, Use use, const Caller& caller);
@@ -61,9 +64,23 @@ class Claim {
   const uint64_t visit_ = VisitCount();
   std::optional<uint32_t> checksum_;
   bool is_listed_ = false;
+  bool is_verified_ = false;
   bool is_shared_ =
       false;  // Another operation overlaps it, and so may change it.
 };
+
+using Claims = std::vector<std::shared_ptr<Claim>>;
+
+// Returns the first failure of Verify.
+absl::Status VerifyAll(const Claims& claims);
+
+// Returns a request that ends with `inner`, and then verifies the claims. It
+// concludes a persistent one.
+Ref<Request> HoldClaims(Request& inner, Claims claims);
+
+// Gives the program a handle of `outer`, in place of the one that it was about
+// to get.
+void Substitute(MPI_Request& handle, Request& outer);
 
 // Fails if memory in one piece cannot be a variable on this thread's stack.
 // `line` names the call that has passed it.

@@ -35,6 +35,7 @@ struct Plan {
   std::vector<std::pair<int, Signature>> expected = {};
 
   std::vector<std::pair<TypedData, Claim::Use>> buffers = {};
+  Caller caller = CurrentCaller();
 };
 
 // This is for a call that moves no data of the program.

@@ -77,7 +77,7 @@ class RollCall final : public Operation {
         sent_(plan.sent),
         expected_(plan.expected),
         serial_(++TheLedger().collectives_entered[IdOf(*plan.comm->core)]),
-        own_{.caller = CurrentCaller(),
+        own_{.caller = plan.caller,
              .option = FixedText<24>(plan.option),
              .operand = plan.operand} {
     if (plan.root) {
@@ -253,16 +253,13 @@ class RollCall final : public Operation {
   bool has_wrong_block_ = false;
 };
 
-using Claims = std::vector<std::unique_ptr<Claim>>;
-
 class CheckedCollective final : public Request {
  public:
-  CheckedCollective(const Ref<RollCall>& roll_call, Request& collective,
-                    Claims claims)
-      : Request(roll_call->comm()),
+  CheckedCollective(const Ref<RollCall>& roll_call, Ref<Request> collective)
+      : Request(collective->comm().get() != nullptr ? collective->comm()
+                                                    : roll_call->comm()),
         roll_call_(roll_call),
-        collective_(collective),
-        claims_(std::move(claims)) {}
+        collective_(std::move(collective)) {}
 
   internal::WaitTarget wait_target() override {
     return is_agreed_ ? collective_->wait_target() : roll_call_->wait_target();
@@ -274,6 +271,7 @@ class CheckedCollective final : public Request {
   absl::Status Cancel() override { return collective_->Cancel(); }
 
   void Query() override {
+    if (!outcome_.error.ok()) return;
     collective_->Query();
     outcome_.error.Update(collective_->outcome().error);
   }
@@ -290,27 +288,21 @@ class CheckedCollective final : public Request {
     if (!roll_call_->Test()) return false;
     is_agreed_ = true;
     outcome_.error = roll_call_->outcome().error;
-    if (outcome_.error.ok() && !collective_->Test()) return false;
-    for (const std::unique_ptr<Claim>& claim : std::exchange(claims_, {})) {
-      if (outcome_.error.ok()) outcome_.error = claim->Verify();
-    }
-    return true;
+    return !outcome_.error.ok() || collective_->Test();
   }
 
   Ref<RollCall> roll_call_;
   Ref<Request> collective_;
-  Claims claims_;
   bool is_agreed_ = false;
 };
 
 // A buffer that the collective only reads is frozen if the call returns before
 // that.
 absl::StatusOr<Claims> ClaimBuffers(const Plan& plan, bool freezes) {
-  const Caller caller = CurrentCaller();
   Claims claims;
   for (const auto& [buffer, use] : plan.buffers) {
     PCOMM_ASSIGN_OR_RETURN(std::unique_ptr<Claim> claim,
-                           Claim::Take(buffer, use, caller));
+                           Claim::Take(buffer, use, plan.caller));
     if (claim == nullptr) continue;
     if (freezes && use == Claim::kReads) claim->Freeze();
     claims.push_back(std::move(claim));
@@ -318,31 +310,46 @@ absl::StatusOr<Claims> ClaimBuffers(const Plan& plan, bool freezes) {
   return claims;
 }
 
-absl::Status StartChecked(const Plan& plan, MPI_Request& request,
-                          absl::FunctionRef<absl::Status()> collective) {
+absl::StatusOr<Ref<Request>> StartChecked(
+    const Plan& plan, absl::FunctionRef<absl::StatusOr<Ref<Request>>()> start) {
   PCOMM_ASSIGN_OR_RETURN(Claims claims, ClaimBuffers(plan, /*freezes=*/true));
   const auto roll_call = Make<RollCall>(plan);
   if (!roll_call->StartSums().ok() || !roll_call->StartTrade().ok())
-    return collective();
-  if (absl::Status started = collective(); !started.ok()) {
+    return start();
+  const absl::StatusOr<Ref<Request>> started = start();
+  if (!started.ok()) {
     TheLedger().KeepReceive(Ref<Request>(*roll_call));
-    return started;
+    return started.status();
   }
-  Request& inner = *Find<Request>(request);
-  request = Publish<Request>(
-      *new CheckedCollective(roll_call, inner, std::move(claims)));
-  Retire(inner);
+  return Ref<Request>(*new CheckedCollective(
+      roll_call, HoldClaims(**started, std::move(claims))));
+}
+
+// Ranks may start persistent collectives in different orders, so each has a
+// communicator for its roll calls.
+absl::Status CheckEachRun(Plan plan, MPI_Request& handle) {
+  Comm& comm = *plan.comm;
+  PCOMM_ASSIGN_OR_RETURN(const Ref<Comm> own,
+                         Derive(comm, comm.local, comm.remote,
+                                "checks of a persistent collective"));
+  own->name = comm.name;
+  plan = {.comm = own.get(),
+          .buffers = std::move(plan.buffers),
+          .caller = plan.caller};
+  const Ref<Request> inner(*Find<Request>(handle));
+  handle = PublishPersistent(comm, [plan = std::move(plan), own, inner] {
+    return StartChecked(plan, [&]() -> absl::StatusOr<Ref<Request>> {
+      PCOMM_RETURN_IF_ERROR(inner->Start());
+      return inner;
+    });
+  });
+  Retire(*inner);
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::Status Collectively(const absl::StatusOr<Plan>& plan, Form form,
-                          absl::FunctionRef<absl::Status()> collective) {
-  PCOMM_RETURN_IF_ERROR(plan.status());
-  if (!form.blocks() && !form.is_persistent)
-    return StartChecked(*plan, *form.request, collective);
-  const auto roll_call = Make<RollCall>(*plan);
+absl::Status RunChecked(const Plan& plan, bool uses_buffers,
+                        absl::FunctionRef<absl::Status()> collective) {
+  const auto roll_call = Make<RollCall>(plan);
   absl::Status verdict = roll_call->StartSums();
   if (verdict.ok()) {
     roll_call->Await();
@@ -353,13 +360,35 @@ absl::Status Collectively(const absl::StatusOr<Plan>& plan, Form form,
     return collective();
   if (!verdict.ok() && !roll_call->has_wrong_block()) return verdict;
   const absl::StatusOr<Claims> claims =
-      !verdict.ok()        ? verdict
-      : form.is_persistent ? absl::StatusOr<Claims>(Claims())
-                           : ClaimBuffers(*plan, /*freezes=*/false);
-  if (claims.ok()) return collective();
-  // The other ranks know nothing of this error, and go on.
-  if (!plan->comm->errhandler->is_fatal) collective().IgnoreError();
-  return claims.status();
+      verdict.ok() && uses_buffers ? ClaimBuffers(plan, /*freezes=*/false)
+                                   : Claims();
+  verdict.Update(claims.status());
+  // The other ranks know nothing of such an error, and go on.
+  if (verdict.ok() || !plan.comm->errhandler->is_fatal)
+    verdict.Update(collective());
+  return verdict;
+}
+
+}  // namespace
+
+absl::Status Collectively(const absl::StatusOr<Plan>& plan, Form form,
+                          absl::FunctionRef<absl::Status()> collective) {
+  PCOMM_RETURN_IF_ERROR(plan.status());
+  if (form.blocks())
+    return RunChecked(*plan, /*uses_buffers=*/true, collective);
+  if (form.is_persistent) {
+    PCOMM_RETURN_IF_ERROR(
+        RunChecked(*plan, /*uses_buffers=*/false, collective));
+    return CheckEachRun(*plan, *form.request);
+  }
+  const auto start = [&]() -> absl::StatusOr<Ref<Request>> {
+    PCOMM_RETURN_IF_ERROR(collective());
+    return Ref(*Find<Request>(*form.request));
+  };
+  PCOMM_ASSIGN_OR_RETURN(const Ref<Request> checked,
+                         StartChecked(*plan, start));
+  Substitute(*form.request, *checked);
+  return absl::OkStatus();
 }
 
 }  // namespace pcomm::mpi_internal::check

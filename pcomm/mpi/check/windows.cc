@@ -1,7 +1,9 @@
 #include "pcomm/mpi/check/windows.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <iterator>
 #include <map>
 #include <memory>
 #include <string>
@@ -25,7 +27,7 @@ struct WindowRecord {
   Ref<Comm> comm;  // The window has it to itself, for roll calls and signals.
   Caller creator;
   // These have the buffers of the accesses that are not complete, by target.
-  std::map<int, std::vector<std::unique_ptr<Claim>>> claims = {};
+  std::map<int, Claims> claims = {};
   std::vector<int> origins = {};  // MPI_Win_post has named them.
 };
 
@@ -57,11 +59,8 @@ absl::Status VerifyAccesses(Win& win, std::optional<int> target) {
   const auto first = target ? claims.lower_bound(*target) : claims.begin();
   const auto last = target ? claims.upper_bound(*target) : claims.end();
   absl::Status status;
-  for (auto each = first; each != last; ++each) {
-    for (const std::unique_ptr<Claim>& claim : each->second) {
-      if (status.ok()) status = claim->Verify();
-    }
-  }
+  for (auto each = first; each != last && status.ok(); ++each)
+    status = VerifyAll(each->second);
   claims.erase(first, last);
   return status;
 }
@@ -144,19 +143,22 @@ absl::Status Accessing(Win& win, const Access& access, WindowCall call) {
   PCOMM_ASSIGN_OR_RETURN(
       auto written, ClaimRegion(win, access, access.written, Claim::kWrites));
   PCOMM_RETURN_IF_ERROR(call());
-  if (access.has_request) return absl::OkStatus();
   // From its arrival on, a result may not change either.
   if (written != nullptr)
     PCOMM_RETURN_IF_ERROR(OnWindow([&] {
       return win.window->Flush(
           access.target_rank, window_internal::Reached::kOrigin, DefaultWait());
     }));
+  Claims claims;
   for (std::unique_ptr<Claim>* const claim : {&read, &written}) {
-    if (*claim != nullptr)
-      win.record->claims[access.target_rank]
-          .emplace_back(std::move(*claim))
-          ->Freeze();
+    if (*claim != nullptr) claims.emplace_back(std::move(*claim))->Freeze();
   }
+  // The request or a flush completes the access, whichever comes first.
+  std::ranges::copy(claims,
+                    std::back_inserter(win.record->claims[access.target_rank]));
+  if (access.request != nullptr)
+    Substitute(*access.request,
+               *HoldClaims(*Find<Request>(*access.request), std::move(claims)));
   return absl::OkStatus();
 }
 

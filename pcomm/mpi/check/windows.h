@@ -32,7 +32,7 @@ struct Access {
   MPI_Datatype target_datatype;
   std::optional<Region> read = std::nullopt;  // These are at the origin.
   std::optional<Region> written = std::nullopt;
-  bool has_request = false;
+  MPI_Request* request = nullptr;
 };
 
 absl::Status Accessing(Win& win, const Access& access, WindowCall call);

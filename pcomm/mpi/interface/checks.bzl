@@ -39,6 +39,7 @@ _TRADES = {
 _PLANS = {
     "Allreduce": "Reducing(%s, count)" % _OPERANDS,
     "Bcast": "Broadcasting(*found_comm, {buffer, count, datatype}, root)",
+    "CommDisconnect": "Meeting(*comm)",
     "Exscan": "ScanningExclusively(%s, count)" % _OPERANDS,
     "FileClose": "MeetingOfFile(*fh)",
     "Gather": "Gathering(*found_comm, %s, %s, root)" % (_EVEN_IN, _EVEN_OUT),
@@ -138,7 +139,7 @@ def checked_call(function, arguments):
         shuffled = plain.replace("requests", "shuffled")
         return "check::InAnyOrder(count, requests, %s, [&](auto* shuffled) { return %s; })" % (_CHOICES[name], shuffled)
     if name in _ACCESSES:
-        with_request = ", .has_request = true" if "request" in arguments else ""
+        with_request = ", .request = request" if "request" in arguments else ""
         return "check::Accessing(*found_win, {%s%s}%s" % (_ACCESSES[name], with_request, as_last_argument)
     if name in _GUARDS:
         return "check::" + _GUARDS[name] + as_last_argument
