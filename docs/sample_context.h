@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <span>
 #include <stop_token>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/functional/any_invocable.h"
@@ -24,6 +26,14 @@ extern int steps;
 extern double share;
 extern std::vector<double> density, positions, pressure, received, settings,
     values;
+
+// It has the functions of a protobuf message.
+struct Checkpoint {
+  size_t ByteSizeLong() const;
+  bool SerializeToArray(void* data, int size) const;
+  bool ParseFromArray(const void* data, int size);
+};
+extern Checkpoint checkpoint;
 
 size_t Pack(std::span<double> out);
 void Unpack(std::span<const double> in);
