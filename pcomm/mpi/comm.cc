@@ -185,6 +185,15 @@ absl::StatusOr<Ref<Comm>> Derive(Comm& parent, const Ref<Group>& local,
   return comm;
 }
 
+absl::StatusOr<Ref<Comm>> NewTwinOf(Comm& parent, std::string_view purpose,
+                                    GroupKind kind) {
+  auto comm = Make<Comm>();
+  Describe(*comm, parent.local, parent.remote, parent.first_local == 0);
+  PCOMM_ASSIGN_OR_RETURN(comm->core, NewTwin(parent.core.get(), purpose, kind));
+  comm->errhandler = parent.errhandler;
+  return comm;
+}
+
 absl::StatusOr<Ref<Comm>> NewComm(Comm& parent, std::span<const int> ranks,
                                   std::string_view purpose) {
   if (std::ranges::count(ranks, parent.rank) == 0) return Ref<Comm>();
@@ -272,11 +281,9 @@ absl::Status CommGetInfo(const Comm& comm, MPI_Info& info_used) {
 
 absl::Status CommDupWithInfo(Comm& comm, const Info* info, MPI_Comm& newcomm) {
   newcomm = MPI_COMM_NULL;
-  const auto copy = Make<Comm>();
-  Describe(*copy, comm.local, comm.remote, comm.first_local == 0);
-  PCOMM_ASSIGN_OR_RETURN(copy->core, NewTwin(comm.core.get(), "duplicate",
-                                             GroupKind::kCommunicator));
-  copy->errhandler = comm.errhandler;
+  PCOMM_ASSIGN_OR_RETURN(
+      const Ref<Comm> copy,
+      NewTwinOf(comm, "duplicate", GroupKind::kCommunicator));
   copy->topology = comm.topology;
   PCOMM_RETURN_IF_ERROR(CommSetInfo(*copy, info));
   PCOMM_RETURN_IF_ERROR(CopyAttributes(comm, *copy));

@@ -96,6 +96,11 @@ absl::StatusOr<Ref<Comm>> Derive(Comm& parent, const Ref<Group>& local,
                                  const Ref<Group>& remote,
                                  std::string_view purpose);
 
+// Returns a communicator with the ranks and the error handler of `parent`. It
+// takes no message.
+absl::StatusOr<Ref<Comm>> NewTwinOf(Comm& parent, std::string_view purpose,
+                                    internal::GroupKind kind);
+
 // Returns the communicator of these ranks of `parent`, or none if this rank is
 // not among them. It takes no message.
 absl::StatusOr<Ref<Comm>> NewComm(Comm& parent, std::span<const int> ranks,

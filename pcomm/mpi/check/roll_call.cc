@@ -271,7 +271,7 @@ class CheckedCollective final : public Request {
   absl::Status Cancel() override { return collective_->Cancel(); }
 
   void Query() override {
-    if (!outcome_.error.ok()) return;
+    if (!collective_->Test()) return;
     collective_->Query();
     outcome_.error.Update(collective_->outcome().error);
   }
@@ -287,8 +287,14 @@ class CheckedCollective final : public Request {
   bool Advance(const Deadline& /*deadline*/) override {
     if (!roll_call_->Test()) return false;
     is_agreed_ = true;
-    outcome_.error = roll_call_->outcome().error;
-    return !outcome_.error.ok() || collective_->Test();
+    const absl::Status& verdict = roll_call_->outcome().error;
+    if (!verdict.ok() && !IsFailureOfRank(verdict)) {
+      outcome_.error = verdict;
+      return true;
+    }
+    if (!collective_->Test()) return false;
+    outcome_.error = collective_->outcome().error;
+    return true;
   }
 
   Ref<RollCall> roll_call_;
@@ -330,8 +336,8 @@ absl::StatusOr<Ref<Request>> StartChecked(
 absl::Status CheckEachRun(Plan plan, MPI_Request& handle) {
   Comm& comm = *plan.comm;
   PCOMM_ASSIGN_OR_RETURN(const Ref<Comm> own,
-                         Derive(comm, comm.local, comm.remote,
-                                "checks of a persistent collective"));
+                         NewTwinOf(comm, "checks of a persistent collective",
+                                   internal::GroupKind::kLibrary));
   own->name = comm.name;
   plan = {.comm = own.get(),
           .buffers = std::move(plan.buffers),
@@ -355,9 +361,7 @@ absl::Status RunChecked(const Plan& plan, bool uses_buffers,
     roll_call->Await();
     verdict = roll_call->outcome().error;
   }
-  // The collective itself says what the failure of a rank means for it.
-  if (absl::IsUnavailable(verdict) || absl::IsAborted(verdict))
-    return collective();
+  if (IsFailureOfRank(verdict)) return collective();
   if (!verdict.ok() && !roll_call->has_wrong_block()) return verdict;
   const absl::StatusOr<Claims> claims =
       verdict.ok() && uses_buffers ? ClaimBuffers(plan, /*freezes=*/false)

@@ -12,6 +12,12 @@
 
 namespace pcomm::mpi_internal::check {
 
+// The checks leave it to the call itself to say what a failed rank or a
+// revocation means for it.
+inline bool IsFailureOfRank(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsAborted(status);
+}
+
 // Calls `collective` in the form that the program has asked for, once the plan
 // is checked. In the immediate form the request checks it.
 absl::Status Collectively(const absl::StatusOr<Plan>& plan, Form form,

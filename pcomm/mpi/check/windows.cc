@@ -71,14 +71,11 @@ absl::Status Despite(absl::Status finding, const Win& win, WindowCall call) {
   return finding;
 }
 
-// The window itself says what the failure of a rank means for it.
 absl::Status AwaitSignals(const Win& win, const std::vector<int>& peers,
                           Signal signal) {
   for (const int peer : peers) {
     absl::Status status = AwaitSignal(*win.record->comm, peer, signal);
-    if (!status.ok() && !absl::IsUnavailable(status) &&
-        !absl::IsAborted(status))
-      return status;
+    if (!status.ok() && !IsFailureOfRank(status)) return status;
   }
   return absl::OkStatus();
 }
@@ -113,8 +110,9 @@ absl::Status CreatingWindow(Comm& comm, const MPI_Win& handle,
                             WindowCall call) {
   PCOMM_RETURN_IF_ERROR(Collectively(Meeting(comm), Form::Blocking(), call));
   Win& win = *Find<Win>(handle);
-  PCOMM_ASSIGN_OR_RETURN(Ref<Comm> own, Derive(comm, comm.local, comm.local,
-                                               "checks of a window"));
+  PCOMM_ASSIGN_OR_RETURN(Ref<Comm> own,
+                         NewTwinOf(comm, "checks of a window",
+                                   internal::GroupKind::kCommunicator));
   own->name = "a window";
   win.record = std::make_shared<WindowRecord>(
       WindowRecord{std::move(own), CurrentCaller()});
