@@ -62,13 +62,13 @@ void LeaveADaemonBehind() {
   Hang();
 }
 
-TEST(LaunchTest, EachRankHasItsEnvironmentAndSession) {
+TEST(LaunchTest, EachRankHasItsEnvironmentAndGroupInOneSession) {
   const auto result =
       Launcher({.ranks = 3, .environment = {{"FLAVOUR", "a b"}}}, [](int rank) {
         Print(absl::StrCat(rank, " ", std::getenv("PCOMM_RANK"), " ",
                            std::getenv("PCOMM_SIZE"), " ",
                            std::getenv("FLAVOUR"), "\n"));
-        return getsid(0) == getpid() ? 0 : 1;
+        return getpgrp() == getpid() && getsid(0) == getppid() ? 0 : 1;
       }).Finish();
   EXPECT_EQ(result.exit_code, 0);
   EXPECT_THAT(Lines(result.out),

@@ -1,6 +1,7 @@
 #include "tools/launch/rank_process.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -36,7 +37,12 @@ absl::Status BecomeRank(const Options& options, const Inheritance& inheritance,
                         RankSetup setup) {
   if (setup.rank != 0 || inheritance.terminal_group == 0 ||
       setpgid(0, inheritance.terminal_group) != 0) {
-    setsid();
+    // Ranks share the supervisor's session, because Linux may schedule each
+    // session as a group, and a rank that yields its core then hands it only
+    // to a rank of the same session.
+    setpgid(0, 0);
+    // A group in the background would be stopped for reading /dev/tty.
+    if (inheritance.terminal_group != 0) ioctl(STDIN_FILENO, TIOCNOTTY);
   }
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != setup.supervisor) raise(SIGKILL);  // It died too early.

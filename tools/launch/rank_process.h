@@ -46,7 +46,7 @@ struct RankSetup {
   internal::Descriptor error;
 };
 
-// Gives this process its session or group, its streams and environment, and
+// Gives this process its process group, its streams and environment, and
 // ties its life to the supervisor's.
 absl::Status BecomeRank(const Options& options, const Inheritance& inheritance,
                         RankSetup setup);

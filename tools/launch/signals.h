@@ -7,10 +7,10 @@
 //   SIGTSTP, SIGTTIN, SIGTTOU          stop the ranks and then the caller, and
 //                                      SIGCONT follows when the caller goes on
 //
-// Ranks have sessions of their own. But a rank 0 that reads the caller's
-// terminal joins the caller's process group, since only there does the kernel
-// keep it from reading in the background. It then gets the terminal's signals
-// at first hand.
+// Ranks have process groups of their own, and no terminal. But a rank 0 that
+// reads the caller's terminal joins the caller's process group, since only
+// there does the kernel keep it from reading in the background. It then gets
+// the terminal's signals at first hand.
 
 #ifndef PCOMM_TOOLS_LAUNCH_SIGNALS_H_
 #define PCOMM_TOOLS_LAUNCH_SIGNALS_H_

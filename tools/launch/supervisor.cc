@@ -208,7 +208,7 @@ absl::Status Supervisor::Wait() {
 
 void Supervisor::OnSignal(const signalfd_siginfo& info) {
   const int signal = static_cast<int>(info.ssi_signo);
-  // In a session of its own, a process is deaf to the other stop signals.
+  // A rank could catch or ignore the other stop signals.
   if (IsStopSignal(signal)) return SignalAll(SIGSTOP, IsFromTerminal(info));
   if (signal == SIGCONT || IsUsersSignal(signal)) return SignalAll(signal);
   if (outcome_.interrupt != 0 || running_ == 0) {

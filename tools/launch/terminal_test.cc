@@ -118,6 +118,17 @@ TEST_F(TerminalTest, AJobInTheBackgroundLeavesTheInputAloneUntilItIsInFront) {
                          "\nfor the shell\nfor the rank\nended with 0\n"));
 }
 
+TEST_F(TerminalTest, OnlyRankZeroHasTheTerminal) {
+  const std::string output = OutputOf([](Shell& shell) {
+    shell.Start(/*in_foreground=*/true, [](int rank) {
+      const internal::Descriptor terminal(open("/dev/tty", O_RDONLY));
+      return terminal.valid() == (rank == 0) ? 0 : 1;
+    });
+    shell.AwaitJob();
+  });
+  EXPECT_EQ(output, "ended with 0\n");
+}
+
 TEST_F(TerminalTest, CtrlZStopsEveryRankAndCtrlCReachesEachOnce) {
   const std::string output = OutputOf([](Shell& shell) {
     int ids[2];
