@@ -227,16 +227,16 @@ void Request::operator delete(void* memory, size_t size) {
   // Another thread may cancel the request meanwhile, so it changes only under
   // the lock.
   while (!Test()) {
-    if (Request* const self = this; check::is_on) {
-      outcome_.error = check::AwaitOneOf({&self, 1});
-      has_ended_ = !outcome_.error.ok();
-      continue;
-    }
+    Request* const self = this;
     const internal::WaitTarget target = wait_target();
-    outcome_.error.Update(Unlocked([&] {
-      return AwaitAny(*process.job, {&target, 1}, deadline).status();
-    }));
-    if (internal::GaveUp(outcome_.error)) has_ended_ = true;
+    const absl::Status waited =
+        check::is_on ? check::AwaitOneOf({&self, 1}) : Unlocked([&] {
+          return AwaitAny(*process.job, {&target, 1}, deadline).status();
+        });
+    // The outcome may hold the error of a part that has ended already.
+    outcome_.error.Update(waited);
+    if (check::is_on ? !waited.ok() : internal::GaveUp(waited))
+      has_ended_ = true;
   }
 }
 

@@ -81,6 +81,24 @@ TEST(MessagesTest, AShortBufferTakesTheFrontAndConsumesTheMessage) {
   }
 }
 
+TEST(MessagesTest, ATruncationOutlastsTheWaitForTheSendOfASendrecv) {
+  ReturnErrors();
+  const Ints out(100'000, 7);
+  const int count = static_cast<int>(out.size());
+  Ints in(out.size());
+  if (RankIn() == 0) {
+    EXPECT_EQ(
+        ClassOf(MPI_Sendrecv(out.data(), count, MPI_INT, 1, 0, in.data(), 1,
+                             MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE)),
+        MPI_ERR_TRUNCATE);
+  } else if (RankIn() == 1) {
+    MPI_Ssend(out.data(), 2, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    MPI_Recv(in.data(), count, MPI_INT, 0, 0, MPI_COMM_WORLD,
+             MPI_STATUS_IGNORE);
+    EXPECT_EQ(in, out);
+  }
+}
+
 TEST(MessagesTest, ABufferedSendNeedsRoom) {
   ReturnErrors();
   const Ints out(100'000);
