@@ -10,7 +10,7 @@
 //     stored = stored.subspan(frame.size());
 //   }
 //
-// docs/codec.md gives the format.
+// docs/codec_format.md gives the format.
 
 #ifndef PCOMM_CODEC_FRAME_H_
 #define PCOMM_CODEC_FRAME_H_

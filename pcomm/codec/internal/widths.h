@@ -1,5 +1,5 @@
 // Codes the groups' bit widths in about half a byte each, and runs of zero
-// widths in almost nothing. docs/codec.md gives the layout.
+// widths in almost nothing. docs/codec_format.md gives the layout.
 
 #ifndef PCOMM_CODEC_INTERNAL_WIDTHS_H_
 #define PCOMM_CODEC_INTERNAL_WIDTHS_H_
