@@ -11,8 +11,8 @@ namespace pcomm::collective_internal {
 struct CollectiveBuffers {
   ConstByteSpan in = {};
   ByteSpan out = {};
-  const void* initial =
-      nullptr;  // An exclusive scan starts with this element, if any.
+  // An exclusive scan starts with this element, if any.
+  const void* initial = nullptr;
 
   // With a layout, a span gives only the base of a view, and its size.
   const internal::Datatype* in_layout = nullptr;

@@ -33,8 +33,8 @@ void CopyTo(ByteSpan to, const std::byte* from) {
 // Names the other end of a message.
 struct Way {
   int peer;
-  Lane lane =
-      kCheckLane;  // Within a host, only whether it is that one matters.
+  // Within a host, only whether it is that one matters.
+  Lane lane = kCheckLane;
   int readers = 1;
   int parts = 1;
 };

@@ -7,7 +7,7 @@
 //   - A rank is a rank of the group. Errors name ranks as the job does.
 //   - Errors come in their final wording.
 //   - A function whose deadline is kDoNotWait returns "nothing" if it would
-//   wait.
+//     wait.
 
 #ifndef PCOMM_CORE_HANDLE_H_
 #define PCOMM_CORE_HANDLE_H_

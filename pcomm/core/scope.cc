@@ -232,8 +232,8 @@ class ScopeState final : public Waitable {
 
   PointToPoint& p2p_;
   RequestTally tally_;
-  std::vector<ScopedTask*, Recycled<ScopedTask*>>
-      tasks_;  // A spent one is null.
+  // A spent one is null.
+  std::vector<ScopedTask*, Recycled<ScopedTask*>> tasks_;
   std::vector<size_t, Recycled<size_t>> free_indices_;
 };
 

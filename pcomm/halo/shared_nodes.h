@@ -28,8 +28,8 @@ std::vector<size_t> SharedNodesOf(const Border& border, bool with_itself);
 // Folds `count` consecutive shares into as many consecutive cells.
 struct FoldStep {
   size_t cell;
-  size_t
-      position;  // It counts in the message, or in the saved shares if `own`.
+  // It counts in the message, or in the saved shares if `own`.
+  size_t position;
   size_t count;
   bool own;
   bool first;  // The shares replace the cells' values.

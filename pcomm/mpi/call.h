@@ -98,8 +98,8 @@ class Call {
   bool locks_;
   Ref<ErrorScope> scope_;
   absl::Status error_;
-  std::optional<check::Visit>
-      outer_visit_;  // It is set if the call is checked.
+  // It is set if the call is checked.
+  std::optional<check::Visit> outer_visit_;
 };
 
 }  // namespace pcomm::mpi_internal

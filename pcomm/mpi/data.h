@@ -69,8 +69,8 @@ struct Data {
   std::byte* address = nullptr;
   size_t size = 0;
   const Layout* layout = nullptr;  // It is null if the bytes lie in one piece.
-  std::shared_ptr<const void> owner =
-      nullptr;  // It keeps the layout, or the face's own memory.
+  // It keeps the layout, or the face's own memory.
+  std::shared_ptr<const void> owner = nullptr;
 };
 
 absl::StatusOr<Data> UnusualDataOf(const void* buffer, MPI_Count count,

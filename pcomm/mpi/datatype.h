@@ -31,9 +31,9 @@ struct Recipe {
 struct ExternalForm {
   enum Encoding { kUnsigned, kSigned, kLongDouble };
 
-  Encoding encoding = kUnsigned;  // Any other floating-point number only has
-                                  // its bytes reversed, too.
-  int parts = 1;                  // A complex number has two.
+  // Any other floating-point number only has its bytes reversed, too.
+  Encoding encoding = kUnsigned;
+  int parts = 1;  // A complex number has two.
 };
 
 struct Datatype final : Object {
@@ -68,8 +68,8 @@ struct Datatype final : Object {
   bool is_basic() const { return signature.empty() && size_ > 0; }
 
   const std::shared_ptr<const Shape> shape;
-  const std::vector<Part>
-      signature;  // It is empty for a basic element, and has no empty part.
+  // It is empty for a basic element, and has no empty part.
+  const std::vector<Part> signature;
   MPI_Count elements = 0;  // It has so many basic ones.
   MPI_Count external_size = 0;
   ExternalForm external_form;

@@ -64,8 +64,8 @@ class Exchange {
   std::vector<Message> receives_;
   Data own_block_;
   Data own_place_;
-  std::function<void()> finish_;  // It runs without the face's lock, once the
-                                  // program asks for the result.
+  // It runs without the face's lock, once the program asks for the result.
+  std::function<void()> finish_;
 };
 
 }  // namespace pcomm::mpi_internal

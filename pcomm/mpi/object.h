@@ -58,8 +58,8 @@ class Object {
 
   size_t references_ = 0;
   size_t handles_ = 0;
-  HandleTable* table_ =
-      nullptr;  // It is null until the object has a slot there.
+  // It is null until the object has a slot there.
+  HandleTable* table_ = nullptr;
   uint32_t bits_ = 0;
   bool is_predefined_ = false;
 };

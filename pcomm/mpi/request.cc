@@ -21,8 +21,8 @@ constinit Immortal<internal::Recycler> request_memory;
 
 struct Disowned {
   std::vector<Ref<Request>> requests;
-  size_t next_look =
-      0;  // Once there are more, the list is searched for ended ones.
+  // Once there are more, the list is searched for ended ones.
+  size_t next_look = 0;
 };
 constinit Immortal<Disowned> disowned;
 
@@ -207,8 +207,8 @@ class Generalized final : public Request {
   Functions functions_;
   std::atomic<bool> is_complete_ = false;
   internal::Handle<internal::ConditionState> completion_;
-  Ref<Request> self_;  // It is set if the program has freed the request before
-                       // completing it.
+  // It is set if the program has freed the request before completing it.
+  Ref<Request> self_;
 };
 
 }  // namespace

@@ -41,8 +41,8 @@ class SendBuffer {
   size_t size_ = 0;
   size_t used_ = 0;
   std::vector<Waiting> waiting_;
-  size_t next_look_ =
-      0;  // Once so many wait, the list is searched for ended sends.
+  // Once so many wait, the list is searched for ended sends.
+  size_t next_look_ = 0;
 };
 
 struct Comm;

@@ -95,8 +95,8 @@ class RootLoan final : public LoanStandIn,
  private:
   std::mutex mutex_;
   std::unique_ptr<Fanout> fanout_;
-  std::shared_ptr<RootLoan>
-      while_lent_;  // The object keeps itself alive by this.
+  // The object keeps itself alive by this.
+  std::shared_ptr<RootLoan> while_lent_;
   bool closed_ = false;
 };
 

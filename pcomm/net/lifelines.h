@@ -8,9 +8,8 @@
 //              the peer's kernel answers              Confirm
 //   Connect --> connecting ---------> unconfirmed -------------> confirmed
 //                   |                      |                         |
-//                   | refused, or the      | closed; silent; or ten  | closed,
-//                   or v timeout passes       v pings are echoed        v
-//                   silent
+//                   | refused, or the      | closed; silent; or      | closed;
+//                   v timeout passes       v ten pings are echoed    v silent
 //                   +----------------------+-------> broken <--------+
 //
 // UCX connects only while both processes poll, so a link that is not made may

@@ -6,8 +6,8 @@
 // keys. What those cannot answer, such as a wildcard among many messages, moves
 // the items into the trees:
 //
-//   older   trees, by pattern and by serial   |   list, and perhaps buckets
-//   newer
+//   older                             |   newer
+//   trees, by pattern and by serial   |   list, and perhaps buckets
 //
 // An Item has a `key`, a `serial` of which lower ones are older, and `links`.
 // It is in one queue at a time, and no queue owns its items.
@@ -312,8 +312,8 @@ class MatchQueue {
   // A search may move items from the list into the trees.
   mutable Chain<Item, &QueueLinks<Item>::in_list> list_;
   mutable size_t listed_ = 0;
-  mutable std::vector<Bucket, Recycled<Bucket>>
-      buckets_;  // There are none, or a power of two.
+  // There are none, or a power of two.
+  mutable std::vector<Bucket, Recycled<Bucket>> buckets_;
   mutable std::bitset<kForms> forms_in_buckets_;
   mutable Tree<std::pair<MatchKey, uint64_t>> by_pattern_;
   mutable Tree<uint64_t> by_serial_;

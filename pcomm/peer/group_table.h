@@ -71,8 +71,8 @@ class GroupRecord {
   const uint64_t id_;
   State state_ = State::kExpected;
   GroupKind kind_ = GroupKind::kUser;
-  std::shared_ptr<const RankMap>
-      members_;  // It is null until the group is made.
+  // It is null until the group is made.
+  std::shared_ptr<const RankMap> members_;
   size_t references_ = 0;
 
   // A record holds a reference to its parent. Its lineage goes up as far as the

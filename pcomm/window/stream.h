@@ -1,9 +1,8 @@
 // A stream carries pieces between this rank and one peer, in order, as tagged
 // messages. The reader must know the size of each piece.
 //
-//   small pieces   are copied into a batch, which goes when it is full or
-//   pushed a large piece  is a message of its own, straight from and to where
-//   it lies
+// Small pieces are copied into a batch, which goes when it is full or pushed. A
+// large piece is a message of its own, straight from and to where it lies.
 
 #ifndef PCOMM_WINDOW_STREAM_H_
 #define PCOMM_WINDOW_STREAM_H_

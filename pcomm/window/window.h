@@ -2,10 +2,9 @@
 // member can read and change while the part's owner, the target, does something
 // else.
 //
-//   the target is                         an access or a lock is
-//   this rank, or shares its part with it loads, stores and atomic updates
-//   any other member                      records, which the target serves
-//                                         whenever it waits; see record.h
+// If the target is this rank, or shares its part with it, an access or a lock
+// is made of loads, stores and atomic updates. Any other target gets records,
+// which it serves whenever it waits; see record.h.
 //
 // The window does not check that an access is within an epoch. It does check
 // that it is within the target's part, and otherwise returns OutOfRange and

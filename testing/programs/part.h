@@ -23,8 +23,8 @@ using Words = std::vector<Word>;
 
 // Names contents that no other message of the program has.
 struct Content {
-  int64_t id;  // As an int it would leave padding, which memcheck sees in a
-               // checksum.
+  // As an int it would leave padding, which memcheck sees in a checksum.
+  int64_t id;
   size_t count;
 
   void Fill(std::span<Word> words) const;

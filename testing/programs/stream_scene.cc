@@ -40,8 +40,8 @@ struct StreamPlan {
   }
 
   bool by_ticket;
-  const char*
-      name;  // Scenes share names, so that each is used again and again.
+  // Scenes share names, so that each is used again and again.
+  const char* name;
   bool receiver_ends;
   bool closes;
   ChannelOptions options;

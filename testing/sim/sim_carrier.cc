@@ -278,8 +278,8 @@ class SimCarrier final : public Carrier {
     SimCarrier& carrier_;
     int peer_;
     KnownTarget known_;
-    std::shared_ptr<char> wanted_ =
-        std::make_shared<char>();  // Gets land while it lives.
+    // Gets land while it lives.
+    std::shared_ptr<char> wanted_ = std::make_shared<char>();
   };
 
   // Its memory is made on first use, as most ranks of a large job need none.

@@ -79,8 +79,8 @@ TEST_P(DroppedGroups, TakeAlongTheSubgroupsThatWereNeverMade) {
 
 TEST_P(DroppedGroups, StillDeliverWhatWasSentBefore) {
   Run(2, {.unexpected_budget = 0}, [](Rig& rig) {
-    constexpr int kMessages =
-        100;  // Most of them have to stay with the sender.
+    // Most of them have to stay with the sender.
+    constexpr int kMessages = 100;
     Group& world = rig.world();
     if (rig.rank() == 0) {
       std::vector<Pending<Word>> sends;

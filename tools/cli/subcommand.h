@@ -13,8 +13,8 @@
 namespace pcomm::cli {
 
 struct Arguments {
-  std::vector<std::string>
-      operands;                   // The words before `--` that are no flags.
+  // The words before `--` that are no flags.
+  std::vector<std::string> operands;
   std::vector<std::string> rest;  // The words after `--`, untouched.
 };
 

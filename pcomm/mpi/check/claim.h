@@ -65,8 +65,8 @@ class Claim {
   std::optional<uint32_t> checksum_;
   bool is_listed_ = false;
   bool is_verified_ = false;
-  bool is_shared_ =
-      false;  // Another operation overlaps it, and so may change it.
+  // Another operation overlaps it, and so may change it.
+  bool is_shared_ = false;
 };
 
 using Claims = std::vector<std::shared_ptr<Claim>>;

@@ -69,8 +69,8 @@ class Ledger {
 
  private:
   std::vector<Ref<Request>> kept_sends_;
-  size_t next_look_ =
-      0;  // Once there are more, they are searched for ended ones.
+  // Once there are more, they are searched for ended ones.
+  size_t next_look_ = 0;
   std::vector<Ref<Request>> kept_receives_;
 };
 

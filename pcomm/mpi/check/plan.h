@@ -23,9 +23,8 @@ namespace pcomm::mpi_internal::check {
 struct Plan {
   Comm* comm;
 
-  // All ranks must agree on these.
-  std::optional<int> root =
-      std::nullopt;  // It is as the program has passed it.
+  // All ranks must agree on these. The root is as the program has passed it.
+  std::optional<int> root = std::nullopt;
   std::string option = {};
   Signature operand = {};
 

@@ -243,8 +243,9 @@ class RollCall final : public Operation {
   const std::vector<std::pair<int, Signature>> expected_;
   const uint64_t serial_;
   Entry own_;
-  std::vector<uint64_t> sums_;  // They are of the calls, and of the blocks that
-                                // are sent less those that are expected.
+  // They are of the calls, and of the blocks that are sent less those that are
+  // expected.
+  std::vector<uint64_t> sums_;
   std::vector<Entry> told_;
   std::vector<Entry> heard_;
   Ref<Request> adding_;

@@ -20,8 +20,8 @@ namespace pcomm::mpi_internal::check {
 
 // A label goes before the bytes of each checked message.
 struct Label {
-  uint64_t serial =
-      0;  // It is not zero, and no other message of the sender has it.
+  // It is not zero, and no other message of the sender has it.
+  uint64_t serial = 0;
   int64_t sender = 0;  // It is a rank of MPI_COMM_WORLD.
   Caller caller;
   Signature signature;
