@@ -53,10 +53,6 @@ class ABSL_LOCKABLE Mutex {
     owner_is_inside_.store(false, std::memory_order_release);
   }
 
-  // Tells the analysis that the mutex is held, in code that is reached through
-  // a callback, which the analysis cannot follow.
-  void AssumeHeld() const ABSL_ASSERT_EXCLUSIVE_LOCK() {}
-
   // Returns whether a thread is waiting in `lock`. A holder that spins should
   // then step aside.
   bool contended() const {

@@ -14,7 +14,8 @@
 namespace pcomm::race {
 namespace {
 
-constexpr int kBatches = 21;
+constexpr int kPasses = 7;
+constexpr int kBatchesPerPass = 3;
 constexpr double kBatchNanos = 2e6;
 constexpr int kLeastRepeats = 4;
 
@@ -41,29 +42,70 @@ int RepeatsPerBatch(const Contestant& contestant) {
   return repeats;
 }
 
+// What one contestant has done in one case, over all passes so far.
+struct Record {
+  Team team;
+  int repeats;
+  std::vector<double> nanos = {};
+};
+
+struct Case {
+  std::string fields;  // The row and the name, with a tab between them.
+  std::vector<Record> records = {};
+};
+
+std::vector<Case>& CasesOfThisRow() {
+  static auto* const cases = new std::vector<Case>();
+  return *cases;
+}
+
+// Finds or adds the case, and warms its contestants up.
+Case& Prepare(const std::string& fields,
+              const std::vector<Contestant>& contestants) {
+  std::vector<Case>& cases = CasesOfThisRow();
+  const auto known = std::ranges::find(cases, fields, &Case::fields);
+  if (known != cases.end()) {
+    for (size_t i = 0; i < contestants.size(); ++i)
+      TimeBatch(contestants[i], known->records[i].repeats);
+    return *known;
+  }
+  Case& added = cases.emplace_back(Case{fields});
+  for (const Contestant& contestant : contestants)
+    added.records.push_back({contestant.team, RepeatsPerBatch(contestant)});
+  return added;
+}
+
+void Print(Case& result) {
+  constexpr std::array kTeams = {"pcomm", "mpi", "floor"};
+  for (Record& record : result.records) {
+    std::ranges::sort(record.nanos);
+    absl::PrintF("result\t%s\t%s\t%.2f\n", result.fields,
+                 kTeams[static_cast<int>(record.team)],
+                 record.nanos[record.nanos.size() / 2]);
+  }
+}
+
 }  // namespace
 
 void Hold(std::string_view row, std::string_view name,
           const std::vector<Contestant>& contestants, int pieces) {
-  std::vector<int> repeats(contestants.size());
-  std::ranges::transform(contestants, repeats.begin(), RepeatsPerBatch);
-  std::vector<std::array<double, kBatches>> nanos(contestants.size());
-  for (int batch = 0; batch < kBatches; ++batch) {
+  Case& held = Prepare(absl::StrCat(row, "\t", name), contestants);
+  for (int batch = 0; batch < kBatchesPerPass; ++batch) {
     for (size_t i = 0; i < contestants.size(); ++i) {
-      nanos[i][batch] =
-          TimeBatch(contestants[i], repeats[i]) / repeats[i] / pieces;
+      Record& record = held.records[i];
+      record.nanos.push_back(TimeBatch(contestants[i], record.repeats) /
+                             record.repeats / pieces);
     }
   }
+}
+
+void RunRow(const std::function<void()>& hold_each_case) {
+  for (int pass = 0; pass < kPasses; ++pass) hold_each_case();
+  std::vector<Case> cases = std::exchange(CasesOfThisRow(), {});
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (rank != 0) return;
-  constexpr std::array kTeams = {"pcomm", "mpi", "floor"};
-  for (size_t i = 0; i < contestants.size(); ++i) {
-    std::ranges::sort(nanos[i]);
-    absl::PrintF("result\t%s\t%s\t%s\t%.2f\n", row, name,
-                 kTeams[static_cast<int>(contestants[i].team)],
-                 nanos[i][kBatches / 2]);
-  }
+  std::ranges::for_each(cases, Print);
   std::fflush(stdout);
 }
 

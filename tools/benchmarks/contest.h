@@ -23,10 +23,14 @@ struct Contestant {
   std::function<void(int)> run;
 };
 
-// Lets the contestants take turns in short batches. Rank 0 then prints a line
-// of tab-separated fields for each: "result", `row`, `name`, its team, and its
-// median batch in nanoseconds per piece of work, of which one repeat has
-// `pieces`.
+// Calls the function in several passes, so that all cases meet the same
+// placements of a virtual machine's cores. Rank 0 then prints a line of
+// tab-separated fields for each contestant of each case: "result", the row, the
+// case's name, the team, and the median batch in nanoseconds per piece of work.
+void RunRow(const std::function<void()>& hold_each_case);
+
+// Lets the contestants take turns in a few short batches. One repeat has so
+// many `pieces` of work. Each pass must bring the same contestants.
 void Hold(std::string_view row, std::string_view name,
           const std::vector<Contestant>& contestants, int pieces = 1);
 

@@ -42,7 +42,7 @@ void Race(const std::string& name) {
   };
   if (!rows.contains(name)) Abort(absl::NotFoundError("no row " + name));
   Job job = Must(Job::Join({.bootstrap = FromMpi()}));
-  rows.at(name)(job.world());
+  RunRow([&] { rows.at(name)(job.world()); });
   Must(std::move(job).Leave());
 }
 
