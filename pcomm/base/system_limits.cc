@@ -1,5 +1,9 @@
 #include "pcomm/base/system_limits.h"
 
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <fstream>
@@ -7,9 +11,6 @@
 #include <string_view>
 #include <vector>
 
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <unistd.h>
 #include "absl/algorithm/container.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"

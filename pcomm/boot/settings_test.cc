@@ -1,10 +1,10 @@
 #include "pcomm/boot/settings.h"
 
 #include <cstddef>
+#include <string>
 #include <utility>
 #include <vector>
 
-#include <string>
 #include "absl/time/time.h"
 #include "gtest/gtest.h"
 #include "testing/suite/matchers.h"

@@ -8,9 +8,9 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
-#include <string>
 #include "absl/status/status.h"
 #include "pcomm/base/wire.h"
 #include "pcomm/collective/erased.h"

@@ -1,17 +1,17 @@
 #include "pcomm/net/ucx_library.h"
 
 #include <dlfcn.h>
+#include <link.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <iterator>
 #include <mutex>
+#include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
-#include <link.h>
-#include <unistd.h>
-#include <span>
-#include <string>
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"

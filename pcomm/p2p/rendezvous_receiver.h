@@ -18,6 +18,7 @@
 #ifndef PCOMM_P2P_RENDEZVOUS_RECEIVER_H_
 #define PCOMM_P2P_RENDEZVOUS_RECEIVER_H_
 
+#include <climits>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -28,7 +29,6 @@
 #include <utility>
 #include <vector>
 
-#include <climits>
 #include "absl/container/btree_map.h"
 #include "absl/status/status.h"
 #include "pcomm/memory/budget.h"

@@ -11,8 +11,8 @@
 #include <memory>
 #include <span>
 #include <string>
-
 #include <utility>
+
 #include "absl/container/btree_map.h"
 #include "absl/container/btree_set.h"
 #include "absl/container/flat_hash_map.h"

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
-#include <optional>
 #include "absl/time/time.h"
 #include "pcomm/base/platform.h"
 #include "pcomm/carrier/carrier.h"

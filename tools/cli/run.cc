@@ -1,11 +1,11 @@
 // `pcomm run`.
 
 #include <cstdio>
+#include <filesystem>
 #include <optional>
 #include <string>
-
-#include <filesystem>
 #include <system_error>
+
 #include "absl/flags/flag.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"

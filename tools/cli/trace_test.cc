@@ -1,12 +1,12 @@
 #include <unistd.h>
 
+#include <cstdlib>
+#include <filesystem>
 #include <fstream>
+#include <functional>
 #include <string>
 #include <vector>
 
-#include <cstdlib>
-#include <filesystem>
-#include <functional>
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "pcomm/pcomm.h"

@@ -1,5 +1,6 @@
 #include "tools/launch/launch.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,9 +11,8 @@
 #include <filesystem>
 #include <string_view>
 #include <system_error>
-
-#include <fcntl.h>
 #include <vector>
+
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "pcomm/base/descriptor.h"

@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
-#include <termios.h>
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
 #include "pcomm/boot/launcher/protocol.h"
