@@ -40,12 +40,12 @@ class WaitGraph {
     }
     for (size_t before = 0; before != stuck_.size();) {
       before = stuck_.size();
-      for (const auto& [rank, standstill] : standstills) {
+      for (const auto& entry : standstills) {
+        const int rank = entry.first;
         if (IsStuck(rank) &&
-            std::ranges::any_of(standstill.needs,
-                                [&, rank = rank](const Need& need) {
-                                  return !Culprit(rank, need);
-                                }))
+            std::ranges::any_of(entry.second.needs, [&](const Need& need) {
+              return !Culprit(rank, need);
+            }))
           stuck_.erase(rank);
       }
     }
