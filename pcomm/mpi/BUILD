@@ -175,6 +175,7 @@ _DEPS = [
     "@com_google_absl//absl/container:fixed_array",
     "@com_google_absl//absl/container:flat_hash_map",
     "@com_google_absl//absl/container:inlined_vector",
+    "@com_google_absl//absl/container:node_hash_map",
     "@com_google_absl//absl/functional:any_invocable",
     "@com_google_absl//absl/status",
     "@com_google_absl//absl/status:statusor",

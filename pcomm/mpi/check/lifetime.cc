@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/node_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "mpi.h"
@@ -36,9 +36,11 @@ namespace pcomm::mpi_internal::check {
 namespace {
 
 // An entry may outlive its object, but is replaced before another object at
-// that address gets a handle.
-absl::flat_hash_map<const Object*, Caller>& Makers() {
-  static auto* const makers = new absl::flat_hash_map<const Object*, Caller>();
+// that address gets a handle. Under AddressSanitizer, a flat map of one such
+// large entry would poison it when it is cleared, and a prebuilt Abseil would
+// never lift that.
+absl::node_hash_map<const Object*, Caller>& Makers() {
+  static auto* const makers = new absl::node_hash_map<const Object*, Caller>();
   return *makers;
 }
 
