@@ -1,4 +1,5 @@
 #include <array>
+#include <chrono>
 #include <thread>
 #include <vector>
 
@@ -97,6 +98,13 @@ TEST(MessagesTest, ATruncationOutlastsTheWaitForTheSendOfASendrecv) {
              MPI_STATUS_IGNORE);
     EXPECT_EQ(in, out);
   }
+}
+
+// With the checks on, the others ask the late rank what it waits for.
+TEST(MessagesTest, ARankThatComesLateToTheEndLosesNobodysMessage) {
+  if (RankIn() == 0)
+    std::this_thread::sleep_for(std::chrono::milliseconds(600));
+  EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
 }
 
 TEST(MessagesTest, ABufferedSendNeedsRoom) {

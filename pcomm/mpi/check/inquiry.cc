@@ -49,9 +49,11 @@ bool Inquiry::Advance(absl::FunctionRef<const Standstill&()> own) {
 
 void Inquiry::Post(int peer, Subject subject, std::string bytes) {
   Letter& letter = outgoing_.emplace_back(Letter{peer, std::move(bytes)});
+  // A synchronous send can be withdrawn. Any other would count as lost if its
+  // receiver left the job without reading it.
   letter.transfer =
       SendOrStart(*group_, Rank(peer), Tag(subject), BufferOver(letter.bytes),
-                  internal::SendMode::kStandard);
+                  internal::SendMode::kSynchronous);
 }
 
 void Inquiry::StartReceives(Subject subject, std::list<Letter>& letters) {
