@@ -691,7 +691,8 @@ void SendQueue::End(Entry& send, const absl::Status& status) {
     send.request->queue_ = nullptr;
     send.request->End(revoked ? send.why_withdrawn : status);
   } else if (send.is_message() && MatchKey::IsUsers(send.context) &&
-             !send.transfer.withdrawn()) {
+             send.kind != Kind::kSynchronous && !send.transfer.withdrawn()) {
+    // Whoever drops a synchronous send knows that it may not have arrived.
     loss_.Update(InContext(absl::StrCat("a message to rank ", peer_), status));
   }
   LeaveBacklog(send);

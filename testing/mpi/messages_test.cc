@@ -100,10 +100,11 @@ TEST(MessagesTest, ATruncationOutlastsTheWaitForTheSendOfASendrecv) {
   }
 }
 
-// With the checks on, the others ask the late rank what it waits for.
+// With the checks on, the others ask the late rank what it waits for, after a
+// quarter of a second. It leaves before their questions are through.
 TEST(MessagesTest, ARankThatComesLateToTheEndLosesNobodysMessage) {
   if (RankIn() == 0)
-    std::this_thread::sleep_for(std::chrono::milliseconds(600));
+    std::this_thread::sleep_for(std::chrono::milliseconds(260));
   EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
 }
 
