@@ -94,11 +94,23 @@ bool LinkWriter::HasAmpleRoom(size_t size) {
   return ring != nullptr && ring->RunIsFree() && HasRoom(size);
 }
 
+[[gnu::always_inline]] inline void LinkWriter::SendNext(
+    Ring& chosen, const FragmentHeader& header, size_t size, bool is_inline,
+    Nanos start) {
+  const uint64_t number = chosen.ring->SendNext(is_inline ? 0 : size);
+  if (header.kind != FragmentHeader::kControl)
+    chosen.ring->TraceSend(start, size);
+  if ((header.kind == FragmentHeader::kMessage ||
+       header.kind == FragmentHeader::kCodedMessage) &&
+      MatchKey::IsUsers(header.subject)) {
+    chosen.last_message = number;
+  }
+}
+
 void LinkWriter::Write(const FragmentHeader& header, Cursor& source,
                        size_t size) {
   Ring& chosen = RingFor(size);
-  OutRing& ring = *chosen.ring;
-  const RingWriter& writer = ring.writer();
+  const RingWriter& writer = chosen.ring->writer();
   PCOMM_ASSERT(HasRoom(size) && size <= writer.layout().capacity);
   const Nanos start = peers_.telemetry().StartOfSlice();
   const uint32_t index = writer.next();
@@ -110,12 +122,7 @@ void LinkWriter::Write(const FragmentHeader& header, Cursor& source,
       header.type, header.subject, header.tag,
       ++sequence_, header.kind,    static_cast<uint8_t>(is_inline ? size : 0)};
   if (is_inline) source.Pack({written->inline_bytes.data(), size});
-  const uint64_t number = ring.SendNext(is_inline ? 0 : size);
-  if (header.kind != FragmentHeader::kControl) ring.TraceSend(start, size);
-  if (header.kind == FragmentHeader::kMessage &&
-      MatchKey::IsUsers(header.subject)) {
-    chosen.last_message = number;
-  }
+  SendNext(chosen, header, size, is_inline, start);
   PrefetchForWriting(writer.slot(writer.layout().Ahead(index, 2)));
   chosen.prepared = false;
 }
@@ -133,13 +140,7 @@ void LinkWriter::SendWideSlot(const FragmentHeader& header, size_t size) {
   const Nanos start = peers_.telemetry().StartOfSlice();
   new (writer.slot(writer.next()) + kHeaderOffset) FragmentHeader{
       header.type, header.subject, header.tag, ++sequence_, header.kind};
-  const uint64_t number = wide.ring->SendNext(size);
-  wide.ring->TraceSend(start, size);
-  if ((header.kind == FragmentHeader::kMessage ||
-       header.kind == FragmentHeader::kCodedMessage) &&
-      MatchKey::IsUsers(header.subject)) {
-    wide.last_message = number;
-  }
+  SendNext(wide, header, size, /*is_inline=*/false, start);
 }
 
 Arming LinkWriter::Arm() {

@@ -83,6 +83,10 @@ class LinkWriter {
 
   Ring& RingFor(size_t size) { return rings_[size > kNarrowCapacity ? 1 : 0]; }
 
+  // Sends the ring's next slot, which has been written since `start`.
+  void SendNext(Ring& chosen, const FragmentHeader& header, size_t size,
+                bool is_inline, Nanos start);
+
   PeerTable& peers_;
   Outbound& outbound_;
   int peer_;
