@@ -162,13 +162,7 @@ absl::Status AwaitSome(int count, const MPI_Request* requests) {
   for (const MPI_Request handle : std::span(requests, count)) {
     if (Request* const request = FindActive(handle)) active.push_back(request);
   }
-  if (check::is_on) return check::AwaitOneOf(active);
-  absl::InlinedVector<internal::WaitTarget, 16> targets;
-  for (Request* const request : active)
-    targets.push_back(request->wait_target());
-  return Unlocked([&] {
-    return AwaitAny(*ThisProcess().job, targets, DefaultWait()).status();
-  });
+  return AwaitOneOf(active, DefaultWait());
 }
 
 // Delivers the first request that has ended. `flag` is 0 if some are active,

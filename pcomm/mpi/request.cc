@@ -2,9 +2,11 @@
 
 #include <atomic>
 #include <cstddef>
+#include <span>
 #include <utility>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "mpi.h"
@@ -19,12 +21,7 @@ namespace {
 
 constinit Immortal<internal::Recycler> request_memory;
 
-struct Disowned {
-  std::vector<Ref<Request>> requests;
-  // Once there are more, the list is searched for ended ones.
-  size_t next_look = 0;
-};
-constinit Immortal<Disowned> disowned;
+constinit Immortal<KeptRequests> disowned;
 
 class Ended final : public Request {
  public:
@@ -222,17 +219,12 @@ void Request::operator delete(void* memory, size_t size) {
 }
 
 [[gnu::noinline]] void Request::AwaitByTarget() {
-  Process& process = ThisProcess();
   const Deadline deadline(DefaultWait());
   // Another thread may cancel the request meanwhile, so it changes only under
   // the lock.
   while (!Test()) {
     Request* const self = this;
-    const internal::WaitTarget target = wait_target();
-    const absl::Status waited =
-        check::is_on ? check::AwaitOneOf({&self, 1}) : Unlocked([&] {
-          return AwaitAny(*process.job, {&target, 1}, deadline).status();
-        });
+    const absl::Status waited = AwaitOneOf({&self, 1}, deadline);
     // The outcome may hold the error of a part that has ended already.
     outcome_.error.Update(waited);
     if (check::is_on ? !waited.ok() : internal::GaveUp(waited))
@@ -248,15 +240,29 @@ absl::Status Request::Disown() {
   if (!is_active_ || has_ended_) return absl::OkStatus();
   if (check::Operation* const checked = operation())
     PCOMM_RETURN_IF_ERROR(checked->LetGo());
-  if (Test()) return absl::OkStatus();
-  auto& [requests, next_look] = disowned.value;
-  if (requests.size() > next_look) {
-    std::erase_if(requests,
-                  [](const Ref<Request>& request) { return request->Test(); });
-    next_look = 2 * requests.size();
-  }
-  requests.emplace_back(*this);
+  if (!Test()) disowned.value.Add(Ref(*this));
   return absl::OkStatus();
+}
+
+void KeptRequests::Add(Ref<Request> request) {
+  if (requests_.size() > next_sweep_) {
+    std::erase_if(requests_,
+                  [](const Ref<Request>& each) { return each->Test(); });
+    next_sweep_ = 2 * requests_.size();
+  }
+  requests_.push_back(std::move(request));
+}
+
+absl::Status AwaitOneOf(std::span<Request* const> requests,
+                        const Deadline& deadline) {
+  absl::InlinedVector<internal::WaitTarget, 16> targets;
+  for (Request* const request : requests)
+    targets.push_back(request->wait_target());
+  const auto wait = [&](const Deadline& until) {
+    return Unlocked(
+        [&] { return AwaitAny(*ThisProcess().job, targets, until).status(); });
+  };
+  return check::is_on ? check::WatchRequests(requests, wait) : wait(deadline);
 }
 
 void PredefineRequests() {

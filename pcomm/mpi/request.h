@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -99,6 +100,23 @@ class Request : public Object {
 
   Ref<Comm> comm_;
 };
+
+// Keeps requests going that the program has no handle of. It lets go of those
+// that have ended whenever their number has doubled.
+class KeptRequests {
+ public:
+  void Add(Ref<Request> request);
+  std::vector<Ref<Request>> TakeAll() { return std::exchange(requests_, {}); }
+
+ private:
+  std::vector<Ref<Request>> requests_;
+  size_t next_sweep_ = 0;
+};
+
+// Sleeps until one of the requests can go on. None of them has ended. Under the
+// checks it can fail with a deadlock, and its timeout starts anew.
+absl::Status AwaitOneOf(std::span<Request* const> requests,
+                        const Deadline& deadline);
 
 void PredefineRequests();
 

@@ -10,7 +10,6 @@
 #include <string>
 #include <utility>
 
-#include "absl/container/inlined_vector.h"
 #include "absl/strings/str_cat.h"
 #include "mpi.h"
 #include "pcomm/base/status_macros.h"
@@ -219,10 +218,9 @@ absl::Status Watched(NeedsOfWait needs,
   return status;
 }
 
-absl::Status AwaitOneOf(std::span<Request* const> requests) {
-  absl::InlinedVector<internal::WaitTarget, 16> targets;
-  for (Request* const request : requests)
-    targets.push_back(request->wait_target());
+absl::Status WatchRequests(
+    std::span<Request* const> requests,
+    absl::FunctionRef<absl::Status(const Deadline&)> wait) {
   const auto needs = [&] {
     std::vector<Need> all;
     for (Request* const request : requests) {
@@ -233,11 +231,7 @@ absl::Status AwaitOneOf(std::span<Request* const> requests) {
     }
     return all;
   };
-  return Watched(needs, [&](const Deadline& deadline) {
-    return Unlocked([&] {
-      return AwaitAny(*ThisProcess().job, targets, deadline).status();
-    });
-  });
+  return Watched(needs, wait);
 }
 
 void NotePoll() { watchman->NotePoll(NeedsOfAllOperations); }

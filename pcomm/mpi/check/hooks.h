@@ -10,9 +10,11 @@
 #include <span>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 
 namespace pcomm::internal {
+class Deadline;
 struct GroupState;
 }  // namespace pcomm::internal
 
@@ -58,8 +60,11 @@ void NoteHandle(const Object& object);
 // A test has found nothing.
 void NotePoll();
 
-// Returns once one of the requests can go on, or fails with a deadlock.
-absl::Status AwaitOneOf(std::span<Request* const> requests);
+// Returns what `wait` does, which waits for any of the requests, or fails with
+// a deadlock. It must pass its deadline to the core.
+absl::Status WatchRequests(
+    std::span<Request* const> requests,
+    absl::FunctionRef<absl::Status(const internal::Deadline&)> wait);
 
 }  // namespace check
 }  // namespace pcomm::mpi_internal

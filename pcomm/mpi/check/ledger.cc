@@ -7,11 +7,6 @@
 #include "pcomm/core/wait_set.h"
 
 namespace pcomm::mpi_internal::check {
-namespace {
-
-bool HasEnded(const Ref<Request>& request) { return request->Test(); }
-
-}  // namespace
 
 Ledger& TheLedger() {
   static auto* const ledger = new Ledger();
@@ -41,24 +36,21 @@ Standstill Ledger::Snapshot() const {
   return standstill;
 }
 
-void Ledger::KeepSend(Ref<Request> send) {
-  if (kept_sends_.size() > next_look_) {
-    std::erase_if(kept_sends_, HasEnded);
-    next_look_ = 2 * kept_sends_.size();
-  }
-  kept_sends_.push_back(std::move(send));
-}
+void Ledger::KeepSend(Ref<Request> send) { kept_sends_.Add(std::move(send)); }
 
 void Ledger::KeepReceive(Ref<Request> receive) {
   kept_receives_.push_back(std::move(receive));
 }
 
-void Ledger::SweepFreed() { std::erase_if(kept_receives_, HasEnded); }
+void Ledger::SweepFreed() {
+  std::erase_if(kept_receives_,
+                [](const Ref<Request>& receive) { return receive->Test(); });
+}
 
 absl::Status Ledger::AwaitKeptSends() {
-  for (const Ref<Request>& send : std::exchange(kept_sends_, {})) {
+  for (const Ref<Request>& send : kept_sends_.TakeAll()) {
     for (Request* const request = send.get(); !request->Test();)
-      PCOMM_RETURN_IF_ERROR(AwaitOneOf({&request, 1}));
+      PCOMM_RETURN_IF_ERROR(AwaitOneOf({&request, 1}, DefaultWait()));
   }
   return absl::OkStatus();
 }

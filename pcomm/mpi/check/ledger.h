@@ -68,9 +68,7 @@ class Ledger {
   uint64_t last_serial = 0;
 
  private:
-  std::vector<Ref<Request>> kept_sends_;
-  // Once there are more, they are searched for ended ones.
-  size_t next_look_ = 0;
+  KeptRequests kept_sends_;
   std::vector<Ref<Request>> kept_receives_;
 };
 
