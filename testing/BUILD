@@ -90,6 +90,7 @@ cc_library(
     deps = [
         "//pcomm/base:errors",
         "//pcomm/base:status_macros",
+        "//tools/launch",
         "//tools/launch:options",
         "@com_google_absl//absl/cleanup",
         "@com_google_absl//absl/status:statusor",

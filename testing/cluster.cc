@@ -17,8 +17,10 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/string_view.h"
 #include "pcomm/base/errors.h"
 #include "pcomm/base/status_macros.h"
+#include "tools/launch/children.h"
 
 namespace pcomm::internal {
 namespace {
@@ -112,8 +114,8 @@ absl::StatusOr<int> RunToItsEnd(std::vector<std::string> words,
 }  // namespace
 
 std::string_view ClusterLauncher() {
-  const char* value = std::getenv(kLauncherVariable);
-  return absl::StripAsciiWhitespace(value == nullptr ? "" : value);
+  return absl::StripAsciiWhitespace(
+      absl::NullSafeStringView(std::getenv(kLauncherVariable)));
 }
 
 absl::StatusOr<launch::Outcome> ExecuteOnCluster(
@@ -131,15 +133,8 @@ absl::StatusOr<launch::Outcome> ExecuteOnCluster(
   outcome.wait_statuses.resize(options.ranks);
   PCOMM_ASSIGN_OR_RETURN(const int status,
                          RunToItsEnd(std::move(words), outcome.interrupt));
-  if (WIFSIGNALED(status)) {
-    outcome.failure = {kClusterLauncher,
-                       absl::StrCat("was killed by signal ", WTERMSIG(status)),
-                       128 + WTERMSIG(status)};
-  } else if (status != 0) {
-    outcome.failure = {kClusterLauncher,
-                       absl::StrCat("exited with code ", WEXITSTATUS(status)),
-                       WEXITSTATUS(status)};
-  }
+  if (status != 0)
+    outcome.failure = launch::FailureOf(kClusterLauncher, status);
   return outcome;
 }
 

@@ -11,16 +11,12 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/string_view.h"
 #include "testing/cluster.h"
 #include "tools/launch/launch.h"
 
 namespace pcomm::internal {
 namespace {
-
-std::string_view Variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 // As it was executed, not resolved, so that the ranks find their runfiles by
 // it.
@@ -53,7 +49,9 @@ absl::StatusOr<launch::Outcome> LaunchSelf(launch::Options options,
   options.hosts = 0;
   options.environment.emplace_back("UCX_NET_DEVICES", "lo");
   if (!absl::StartsWithIgnoreCase(
-          absl::StripAsciiWhitespace(Variable("PCOMM_TRANSPORT")), "ucx")) {
+          absl::StripAsciiWhitespace(
+              absl::NullSafeStringView(std::getenv("PCOMM_TRANSPORT"))),
+          "ucx")) {
     options.environment.emplace_back("PCOMM_TRANSPORT", "ucx");
   }
   return launch::Execute(options, arguments);

@@ -45,6 +45,12 @@ std::string DescribeEnd(int wait_status) {
                       ")");
 }
 
+Failure FailureOf(int rank, int wait_status) {
+  return {rank, DescribeEnd(wait_status),
+          WIFEXITED(wait_status) ? WEXITSTATUS(wait_status)
+                                 : 128 + WTERMSIG(wait_status)};
+}
+
 void SignalGroup(pid_t child, int signal) {
   if (kill(-child, signal) != 0) kill(child, signal);
 }

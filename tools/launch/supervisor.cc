@@ -233,11 +233,7 @@ absl::Status Supervisor::Reap() {
     } else if (HasReport(start_errors_)) {
       return ReadReport(start_errors_).status();
     } else if (!ending_) {
-      const bool signalled = WIFSIGNALED(status);
-      casualties_.push_back(
-          {{rank, DescribeEnd(status),
-            signalled ? 128 + WTERMSIG(status) : WEXITSTATUS(status)},
-           signalled});
+      casualties_.push_back({FailureOf(rank, status), WIFSIGNALED(status)});
     }
   }
   return absl::OkStatus();
