@@ -1,5 +1,6 @@
 # Knows the command line of the `pcomm` program.
 
+load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//tools/starlark:merged_library.bzl", "merged_library", "merged_test")
 
 merged_library(
@@ -17,6 +18,7 @@ merged_library(
     ],
     visibility = ["//tools:__pkg__"],
     deps = [
+        ":frame_file",
         "//pcomm",
         "//pcomm/base:descriptor",
         "//pcomm/base:errors",
@@ -26,7 +28,6 @@ merged_library(
         "//pcomm/codec",
         "//pcomm/telemetry",
         "//tools/cli/bench",
-        "//tools/cli/bench:frame_file",
         "//tools/cli/codec",
         "//tools/cli/doctor",
         "//tools/launch",
@@ -37,6 +38,21 @@ merged_library(
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/strings:str_format",
+    ],
+)
+
+cc_library(
+    name = "frame_file",
+    srcs = ["frame_file.cc"],
+    hdrs = ["frame_file.h"],
+    visibility = [":__subpackages__"],
+    deps = [
+        "//pcomm/base:descriptor",
+        "//pcomm/base:errors",
+        "//pcomm/base:status_macros",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
     ],
 )
 

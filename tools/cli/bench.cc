@@ -11,7 +11,7 @@
 #include "absl/strings/str_format.h"
 #include "pcomm/codec/options.h"
 #include "pcomm/pcomm.h"
-#include "tools/cli/bench/frame_file.h"
+#include "tools/cli/frame_file.h"
 #include "tools/cli/quantities.h"
 #include "tools/cli/subcommand.h"
 #include "tools/launch/is_rank.h"

@@ -82,8 +82,8 @@ Subcommand RunSubcommand() {
       .description =
           "Starts PROGRAM once for each rank. Output is forwarded by whole "
           "lines, signals and Ctrl-Z go to all ranks, and rank 0 gets the "
-          "standard "
-          "input. When a rank fails, the others are ended. The exit code is "
+          "standard input. When a rank fails, the others are ended. The exit "
+          "code is "
           "that of the first failure, or 128 plus its signal.",
       .flags = {"n", "hosts", "bind", "keep_going", "trace"},
       .run = Run,

@@ -1,5 +1,5 @@
-#ifndef TOOLS_CLI_BENCH_BATCHES_H_
-#define TOOLS_CLI_BENCH_BATCHES_H_
+#ifndef PCOMM_TOOLS_CLI_BENCH_BATCHES_H_
+#define PCOMM_TOOLS_CLI_BENCH_BATCHES_H_
 
 #include <chrono>
 #include <cstdint>
@@ -29,4 +29,4 @@ inline absl::StatusOr<double> TimeBatches(
 
 }  // namespace pcomm::cli
 
-#endif  // TOOLS_CLI_BENCH_BATCHES_H_
+#endif  // PCOMM_TOOLS_CLI_BENCH_BATCHES_H_

@@ -12,9 +12,9 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "pcomm/base/errors.h"
-#include "tools/cli/bench/frame_file.h"
 #include "tools/cli/bench/replay.h"
 #include "tools/cli/bench/trial.h"
+#include "tools/cli/frame_file.h"
 
 namespace pcomm::cli {
 namespace {

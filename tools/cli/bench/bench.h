@@ -1,5 +1,5 @@
-#ifndef TOOLS_CLI_BENCH_BENCH_H_
-#define TOOLS_CLI_BENCH_BENCH_H_
+#ifndef PCOMM_TOOLS_CLI_BENCH_BENCH_H_
+#define PCOMM_TOOLS_CLI_BENCH_BENCH_H_
 
 #include <cstddef>
 #include <string>
@@ -28,4 +28,4 @@ absl::Status RunBench(Group& world, const BenchOptions& options);
 
 }  // namespace pcomm::cli
 
-#endif  // TOOLS_CLI_BENCH_BENCH_H_
+#endif  // PCOMM_TOOLS_CLI_BENCH_BENCH_H_

@@ -1,8 +1,8 @@
 // Sends recorded frames through a channel. Each travels with its number and
 // its checksum, so the receiver checks it without having the file.
 
-#ifndef TOOLS_CLI_BENCH_REPLAY_H_
-#define TOOLS_CLI_BENCH_REPLAY_H_
+#ifndef PCOMM_TOOLS_CLI_BENCH_REPLAY_H_
+#define PCOMM_TOOLS_CLI_BENCH_REPLAY_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -11,7 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "pcomm/pcomm.h"
-#include "tools/cli/bench/frame_file.h"
+#include "tools/cli/frame_file.h"
 
 namespace pcomm::cli {
 
@@ -35,4 +35,4 @@ absl::Status FollowReplay(Group& world, Rank leader);
 
 }  // namespace pcomm::cli
 
-#endif  // TOOLS_CLI_BENCH_REPLAY_H_
+#endif  // PCOMM_TOOLS_CLI_BENCH_REPLAY_H_

@@ -1,8 +1,8 @@
 // One measurement with made-up messages. Each is written in full by its sender
 // and checked in full by its receiver, so that its bytes really move.
 
-#ifndef TOOLS_CLI_BENCH_TRIAL_H_
-#define TOOLS_CLI_BENCH_TRIAL_H_
+#ifndef PCOMM_TOOLS_CLI_BENCH_TRIAL_H_
+#define PCOMM_TOOLS_CLI_BENCH_TRIAL_H_
 
 #include <cstddef>
 
@@ -32,4 +32,4 @@ absl::Status FollowTrial(Group& world, Rank leader, const Trial& trial);
 
 }  // namespace pcomm::cli
 
-#endif  // TOOLS_CLI_BENCH_TRIAL_H_
+#endif  // PCOMM_TOOLS_CLI_BENCH_TRIAL_H_

@@ -8,7 +8,9 @@ cc_library(
     hdrs = ["report.h"],
     visibility = ["//tools:__subpackages__"],
     deps = [
+        "//pcomm/base:status_macros",
         "//pcomm/codec",
+        "//tools/cli:frame_file",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",

@@ -1,23 +1,21 @@
 #include "tools/cli/codec/report.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <chrono>
 #include <cstddef>
-#include <filesystem>
-#include <fstream>
 #include <ostream>
 #include <span>
 #include <string>
-#include <system_error>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "pcomm/base/status_macros.h"
 #include "pcomm/codec/decoder.h"
 #include "pcomm/codec/encoder.h"
+#include "tools/cli/frame_file.h"
 
 namespace pcomm::cli {
 namespace {
@@ -37,10 +35,9 @@ constexpr size_t kBytesPerMode = 64 << 20;
 struct Input {
   std::string path;
   codec::ElementType type;
-  size_t message_bytes;
-  size_t messages;
+  FrameFile file;
 
-  size_t bytes() const { return messages * message_bytes; }
+  size_t bytes() const { return file.frames() * file.frame_bytes(); }
 };
 
 struct Measurement {
@@ -49,74 +46,51 @@ struct Measurement {
   Seconds decoding{0};
 };
 
-absl::StatusOr<Input> CheckInput(const CodecReportOptions& options) {
-  const absl::StatusOr<codec::ElementType> type =
-      codec::ParseElementType(options.type);
-  if (!type.ok()) return type.status();
+absl::StatusOr<Input> OpenInput(const CodecReportOptions& options) {
+  PCOMM_ASSIGN_OR_RETURN(const codec::ElementType type,
+                         codec::ParseElementType(options.type));
   const size_t frame_bytes = options.frame_bytes;
   if (frame_bytes == 0 || frame_bytes > codec::kMessageBytesLimit) {
     return absl::InvalidArgumentError(absl::StrCat(
         "the frame size is ", frame_bytes, " bytes, but must be from 1 to ",
         codec::kMessageBytesLimit));
   }
-  if (frame_bytes % codec::ElementBytes(*type) != 0) {
+  if (frame_bytes % codec::ElementBytes(type) != 0) {
     return absl::InvalidArgumentError(absl::StrFormat(
         "the frame size, %d bytes, is no multiple of the %d bytes of an %s",
-        frame_bytes, codec::ElementBytes(*type),
-        codec::ElementTypeName(*type)));
+        frame_bytes, codec::ElementBytes(type), codec::ElementTypeName(type)));
   }
-  std::error_code error;
-  const size_t file_bytes = std::filesystem::file_size(options.path, error);
-  if (error) {
-    return absl::ErrnoToStatus(
-        error.value(),
-        absl::StrCat("cannot read ", options.path, " as a regular file"));
-  }
-  if (file_bytes == 0) {
-    return absl::InvalidArgumentError(absl::StrCat(options.path, " is empty"));
-  }
-  if (file_bytes % frame_bytes != 0) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "%s has %d bytes, which is no multiple of the frame size, %d bytes",
-        options.path, file_bytes, frame_bytes));
-  }
-  return Input{options.path, *type, frame_bytes, file_bytes / frame_bytes};
+  PCOMM_ASSIGN_OR_RETURN(const FrameFile file,
+                         FrameFile::Open(options.path, frame_bytes));
+  return Input{options.path, type, file};
 }
 
 absl::StatusOr<Measurement> Measure(const Input& input, codec::Mode mode) {
-  std::ifstream file(input.path, std::ios::binary);
-  if (!file) {
-    return absl::ErrnoToStatus(errno, absl::StrCat("cannot open ", input.path));
-  }
-  const codec::Options options = {.type = input.type,
-                                  .mode = mode,
-                                  .max_message_bytes = input.message_bytes};
-  absl::StatusOr<codec::Encoder> encoder = codec::Encoder::Create(options);
-  if (!encoder.ok()) return encoder.status();
-  absl::StatusOr<codec::Decoder> decoder = codec::Decoder::Create(options);
-  if (!decoder.ok()) return decoder.status();
+  const size_t message_bytes = input.file.frame_bytes();
+  const codec::Options options = {
+      .type = input.type, .mode = mode, .max_message_bytes = message_bytes};
+  PCOMM_ASSIGN_OR_RETURN(codec::Encoder encoder,
+                         codec::Encoder::Create(options));
+  PCOMM_ASSIGN_OR_RETURN(codec::Decoder decoder,
+                         codec::Decoder::Create(options));
 
-  std::vector<char> message(input.message_bytes), decoded(input.message_bytes);
-  std::vector<std::byte> frame(codec::MaxFrameBytes(input.message_bytes));
+  std::vector<std::byte> message(message_bytes), decoded(message_bytes);
+  std::vector<std::byte> frame(codec::MaxFrameBytes(message_bytes));
   Measurement total;
-  for (size_t i = 0; i < input.messages; ++i) {
-    if (!file.read(message.data(), std::ssize(message))) {
-      return absl::DataLossError(
-          absl::StrCat("cannot read frame ", i, " of ", input.path));
-    }
+  for (size_t i = 0; i < input.file.frames(); ++i) {
+    // The copy keeps the reading of the file out of the times.
+    std::ranges::copy(input.file.frame(i), message.begin());
     const Clock::time_point start = Clock::now();
-    const absl::StatusOr<size_t> frame_bytes =
-        encoder->Encode(std::as_bytes(std::span(message)), frame);
+    PCOMM_ASSIGN_OR_RETURN(const size_t frame_bytes,
+                           encoder.Encode(message, frame));
     const Clock::time_point encoded = Clock::now();
-    if (!frame_bytes.ok()) return frame_bytes.status();
-    const absl::StatusOr<size_t> decoded_bytes =
-        decoder->Decode(std::span(frame).first(*frame_bytes),
-                        std::as_writable_bytes(std::span(decoded)));
+    PCOMM_ASSIGN_OR_RETURN(
+        const size_t decoded_bytes,
+        decoder.Decode(std::span(frame).first(frame_bytes), decoded));
     total.decoding += Clock::now() - encoded;
     total.encoding += encoded - start;
-    total.coded_bytes += *frame_bytes;
-    if (!decoded_bytes.ok()) return decoded_bytes.status();
-    if (*decoded_bytes != message.size() || decoded != message) {
+    total.coded_bytes += frame_bytes;
+    if (decoded_bytes != message.size() || decoded != message) {
       return absl::InternalError(absl::StrCat("mode ", codec::ModeName(mode),
                                               " changed frame ", i, " of ",
                                               input.path));
@@ -133,7 +107,7 @@ void Print(const Input& input, std::span<const Measurement> measurements,
     out << absl::StrFormat(
         "%s: %d frames of %d bytes, %s; every mode round-trips\n\n"
         "mode           ratio  encode GB/s  decode GB/s  pays below\n",
-        input.path, input.messages, input.message_bytes,
+        input.path, input.file.frames(), input.file.frame_bytes(),
         codec::ElementTypeName(input.type));
   }
   const auto bytes = static_cast<double>(input.bytes());
@@ -166,24 +140,22 @@ void Print(const Input& input, std::span<const Measurement> measurements,
 
 absl::Status RunCodecReport(const CodecReportOptions& options,
                             std::ostream& out) {
-  const absl::StatusOr<Input> input = CheckInput(options);
-  if (!input.ok()) return input.status();
+  PCOMM_ASSIGN_OR_RETURN(const Input input, OpenInput(options));
 
   // The modes take turns, so that a busy moment does not fall on one alone.
   std::vector<Measurement> best(
       std::size(kModes),
       {.encoding = Seconds::max(), .decoding = Seconds::max()});
   const size_t rounds =
-      std::clamp<size_t>(kBytesPerMode / input->bytes(), 1, kMaxRounds);
+      std::clamp<size_t>(kBytesPerMode / input.bytes(), 1, kMaxRounds);
   for (size_t round = 0; round < rounds; ++round) {
     for (size_t i = 0; i < best.size(); ++i) {
-      const absl::StatusOr<Measurement> m = Measure(*input, kModes[i]);
-      if (!m.ok()) return m.status();
-      best[i] = {m->coded_bytes, std::min(best[i].encoding, m->encoding),
-                 std::min(best[i].decoding, m->decoding)};
+      PCOMM_ASSIGN_OR_RETURN(const Measurement m, Measure(input, kModes[i]));
+      best[i] = {m.coded_bytes, std::min(best[i].encoding, m.encoding),
+                 std::min(best[i].decoding, m.decoding)};
     }
   }
-  Print(*input, best, options.json, out);
+  Print(input, best, options.json, out);
   if (!out.flush()) return absl::UnavailableError("cannot write the report");
   return absl::OkStatus();
 }

@@ -5,8 +5,8 @@
 //       {.path = "positions.bin", .type = "f64", .frame_bytes = 40560},
 //       std::cout);
 
-#ifndef TOOLS_CLI_CODEC_REPORT_H_
-#define TOOLS_CLI_CODEC_REPORT_H_
+#ifndef PCOMM_TOOLS_CLI_CODEC_REPORT_H_
+#define PCOMM_TOOLS_CLI_CODEC_REPORT_H_
 
 #include <cstddef>
 #include <ostream>
@@ -29,10 +29,10 @@ struct CodecReportOptions {
 
 // Sends the file through every mode, checks that it comes back unchanged, and
 // prints each mode's ratio, both speeds and the link speed below which it pays.
-// The file is read a message at a time. Prints nothing if it fails.
+// It prints nothing if it fails.
 absl::Status RunCodecReport(const CodecReportOptions& options,
                             std::ostream& out);
 
 }  // namespace pcomm::cli
 
-#endif  // TOOLS_CLI_CODEC_REPORT_H_
+#endif  // PCOMM_TOOLS_CLI_CODEC_REPORT_H_

@@ -1,5 +1,5 @@
-#ifndef TOOLS_CLI_DOCTOR_FINDING_H_
-#define TOOLS_CLI_DOCTOR_FINDING_H_
+#ifndef PCOMM_TOOLS_CLI_DOCTOR_FINDING_H_
+#define PCOMM_TOOLS_CLI_DOCTOR_FINDING_H_
 
 #include <span>
 #include <string>
@@ -18,4 +18,4 @@ std::string Tabulate(std::span<const Finding> findings);
 
 }  // namespace pcomm::cli
 
-#endif  // TOOLS_CLI_DOCTOR_FINDING_H_
+#endif  // PCOMM_TOOLS_CLI_DOCTOR_FINDING_H_

@@ -1,5 +1,5 @@
-#ifndef TOOLS_CLI_DOCTOR_LIBRARIES_H_
-#define TOOLS_CLI_DOCTOR_LIBRARIES_H_
+#ifndef PCOMM_TOOLS_CLI_DOCTOR_LIBRARIES_H_
+#define PCOMM_TOOLS_CLI_DOCTOR_LIBRARIES_H_
 
 #include <vector>
 
@@ -13,4 +13,4 @@ std::vector<Finding> ExamineLibraries(const internal::Settings& settings);
 
 }  // namespace pcomm::cli
 
-#endif  // TOOLS_CLI_DOCTOR_LIBRARIES_H_
+#endif  // PCOMM_TOOLS_CLI_DOCTOR_LIBRARIES_H_

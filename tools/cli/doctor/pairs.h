@@ -1,7 +1,7 @@
 // Whether each rank of a job reaches every other.
 
-#ifndef TOOLS_CLI_DOCTOR_PAIRS_H_
-#define TOOLS_CLI_DOCTOR_PAIRS_H_
+#ifndef PCOMM_TOOLS_CLI_DOCTOR_PAIRS_H_
+#define PCOMM_TOOLS_CLI_DOCTOR_PAIRS_H_
 
 #include <string>
 #include <vector>
@@ -31,4 +31,4 @@ absl::StatusOr<JobReport> CheckPairs(
 
 }  // namespace pcomm::cli
 
-#endif  // TOOLS_CLI_DOCTOR_PAIRS_H_
+#endif  // PCOMM_TOOLS_CLI_DOCTOR_PAIRS_H_

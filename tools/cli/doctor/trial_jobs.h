@@ -1,5 +1,5 @@
-#ifndef TOOLS_CLI_DOCTOR_TRIAL_JOBS_H_
-#define TOOLS_CLI_DOCTOR_TRIAL_JOBS_H_
+#ifndef PCOMM_TOOLS_CLI_DOCTOR_TRIAL_JOBS_H_
+#define PCOMM_TOOLS_CLI_DOCTOR_TRIAL_JOBS_H_
 
 #include <vector>
 
@@ -14,4 +14,4 @@ std::vector<Finding> RunTrialJobs(const internal::Settings& settings);
 
 }  // namespace pcomm::cli
 
-#endif  // TOOLS_CLI_DOCTOR_TRIAL_JOBS_H_
+#endif  // PCOMM_TOOLS_CLI_DOCTOR_TRIAL_JOBS_H_

@@ -1,4 +1,4 @@
-#include "tools/cli/bench/frame_file.h"
+#include "tools/cli/frame_file.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -1,5 +1,5 @@
-#ifndef TOOLS_CLI_BENCH_FRAME_FILE_H_
-#define TOOLS_CLI_BENCH_FRAME_FILE_H_
+#ifndef PCOMM_TOOLS_CLI_FRAME_FILE_H_
+#define PCOMM_TOOLS_CLI_FRAME_FILE_H_
 
 #include <cstddef>
 #include <memory>
@@ -38,4 +38,4 @@ class FrameFile {
 
 }  // namespace pcomm::cli
 
-#endif  // TOOLS_CLI_BENCH_FRAME_FILE_H_
+#endif  // PCOMM_TOOLS_CLI_FRAME_FILE_H_
