@@ -1,8 +1,8 @@
 // What the manual's fragments of code take for granted. They are compiled but
 // never called, so declarations will do.
 
-#ifndef DOCS_SAMPLE_CONTEXT_H_
-#define DOCS_SAMPLE_CONTEXT_H_
+#ifndef PCOMM_DOCS_SAMPLE_CONTEXT_H_
+#define PCOMM_DOCS_SAMPLE_CONTEXT_H_
 
 #include <cstddef>
 #include <span>
@@ -50,4 +50,4 @@ inline absl::Status Solve(pcomm::Group& all) { return pcomm::Barrier(all); }
 
 extern MPI_Comm communicator;
 
-#endif  // DOCS_SAMPLE_CONTEXT_H_
+#endif  // PCOMM_DOCS_SAMPLE_CONTEXT_H_

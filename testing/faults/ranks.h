@@ -1,7 +1,7 @@
 // Real ranks, for tests that act before they join.
 
-#ifndef TESTING_FAULTS_RANKS_H_
-#define TESTING_FAULTS_RANKS_H_
+#ifndef PCOMM_TESTING_FAULTS_RANKS_H_
+#define PCOMM_TESTING_FAULTS_RANKS_H_
 
 #include <functional>
 #include <vector>
@@ -33,4 +33,4 @@ std::vector<int> OpenDescriptors();
 
 }  // namespace pcomm::faults
 
-#endif  // TESTING_FAULTS_RANKS_H_
+#endif  // PCOMM_TESTING_FAULTS_RANKS_H_

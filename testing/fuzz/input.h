@@ -1,8 +1,8 @@
 // Turns a fuzzer's bytes into choices. Clang has a class for this, but the
 // corpora also run in builds with g++.
 
-#ifndef TESTING_FUZZ_INPUT_H_
-#define TESTING_FUZZ_INPUT_H_
+#ifndef PCOMM_TESTING_FUZZ_INPUT_H_
+#define PCOMM_TESTING_FUZZ_INPUT_H_
 
 #include <algorithm>
 #include <cstddef>
@@ -71,4 +71,4 @@ class FuzzInput {
 
 }  // namespace pcomm
 
-#endif  // TESTING_FUZZ_INPUT_H_
+#endif  // PCOMM_TESTING_FUZZ_INPUT_H_

@@ -1,8 +1,8 @@
 // The model of a datatype is the standard's typemap, written out entry by
 // entry. A property test and a fuzzer compare the face with it.
 
-#ifndef TESTING_MPI_DATATYPE_MODEL_H_
-#define TESTING_MPI_DATATYPE_MODEL_H_
+#ifndef PCOMM_TESTING_MPI_DATATYPE_MODEL_H_
+#define PCOMM_TESTING_MPI_DATATYPE_MODEL_H_
 
 #include "absl/status/status.h"
 #include "testing/fuzz/input.h"
@@ -21,4 +21,4 @@ absl::Status CheckDatatypes(FuzzInput& input);
 
 }  // namespace pcomm::mpi_test
 
-#endif  // TESTING_MPI_DATATYPE_MODEL_H_
+#endif  // PCOMM_TESTING_MPI_DATATYPE_MODEL_H_

@@ -1,8 +1,8 @@
 // An error ends the job unless a test says otherwise, so most calls need no
 // check of their code.
 
-#ifndef TESTING_MPI_SUPPORT_H_
-#define TESTING_MPI_SUPPORT_H_
+#ifndef PCOMM_TESTING_MPI_SUPPORT_H_
+#define PCOMM_TESTING_MPI_SUPPORT_H_
 
 #include <numeric>
 #include <string>
@@ -78,4 +78,4 @@ inline MPI_Comm EvenAgainstOdd() {
 
 }  // namespace pcomm::mpi_test
 
-#endif  // TESTING_MPI_SUPPORT_H_
+#endif  // PCOMM_TESTING_MPI_SUPPORT_H_

@@ -1,7 +1,7 @@
 // This is the plain model of a datatype. It calls nothing of MPI.
 
-#ifndef TESTING_MPI_TYPEMAP_H_
-#define TESTING_MPI_TYPEMAP_H_
+#ifndef PCOMM_TESTING_MPI_TYPEMAP_H_
+#define PCOMM_TESTING_MPI_TYPEMAP_H_
 
 #include <algorithm>
 #include <cstdint>
@@ -79,4 +79,4 @@ struct Typemap {
 
 }  // namespace pcomm::mpi_test
 
-#endif  // TESTING_MPI_TYPEMAP_H_
+#endif  // PCOMM_TESTING_MPI_TYPEMAP_H_

@@ -3,8 +3,8 @@
 // hub's idle time prepares slots of any channel that it has open, also of the
 // scene's own.
 
-#ifndef TESTING_PROGRAMS_BUSY_CHANNELS_H_
-#define TESTING_PROGRAMS_BUSY_CHANNELS_H_
+#ifndef PCOMM_TESTING_PROGRAMS_BUSY_CHANNELS_H_
+#define PCOMM_TESTING_PROGRAMS_BUSY_CHANNELS_H_
 
 #include <cstddef>
 #include <vector>
@@ -41,4 +41,4 @@ class BusyChannels {
 
 }  // namespace pcomm::programs
 
-#endif  // TESTING_PROGRAMS_BUSY_CHANNELS_H_
+#endif  // PCOMM_TESTING_PROGRAMS_BUSY_CHANNELS_H_

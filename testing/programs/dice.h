@@ -1,5 +1,5 @@
-#ifndef TESTING_PROGRAMS_DICE_H_
-#define TESTING_PROGRAMS_DICE_H_
+#ifndef PCOMM_TESTING_PROGRAMS_DICE_H_
+#define PCOMM_TESTING_PROGRAMS_DICE_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -56,4 +56,4 @@ class Dice {
 
 }  // namespace pcomm::programs
 
-#endif  // TESTING_PROGRAMS_DICE_H_
+#endif  // PCOMM_TESTING_PROGRAMS_DICE_H_

@@ -1,7 +1,7 @@
 // Generated programs on real processes, of which one is killed.
 
-#ifndef TESTING_PROGRAMS_KILLED_H_
-#define TESTING_PROGRAMS_KILLED_H_
+#ifndef PCOMM_TESTING_PROGRAMS_KILLED_H_
+#define PCOMM_TESTING_PROGRAMS_KILLED_H_
 
 #include <cstdint>
 #include <string>
@@ -34,4 +34,4 @@ absl::StatusOr<KillReport> RunWithAKill(uint64_t seed, const Share& share = {});
 
 }  // namespace pcomm::programs
 
-#endif  // TESTING_PROGRAMS_KILLED_H_
+#endif  // PCOMM_TESTING_PROGRAMS_KILLED_H_

@@ -1,7 +1,7 @@
 // What one rank has at hand in a scene.
 
-#ifndef TESTING_PROGRAMS_PART_H_
-#define TESTING_PROGRAMS_PART_H_
+#ifndef PCOMM_TESTING_PROGRAMS_PART_H_
+#define PCOMM_TESTING_PROGRAMS_PART_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -134,4 +134,4 @@ absl::Status DropOne(std::vector<Held>& held, size_t index);
 
 }  // namespace pcomm::programs
 
-#endif  // TESTING_PROGRAMS_PART_H_
+#endif  // PCOMM_TESTING_PROGRAMS_PART_H_

@@ -1,5 +1,5 @@
-#ifndef TESTING_PROGRAMS_PLAY_H_
-#define TESTING_PROGRAMS_PLAY_H_
+#ifndef PCOMM_TESTING_PROGRAMS_PLAY_H_
+#define PCOMM_TESTING_PROGRAMS_PLAY_H_
 
 #include <cstddef>
 
@@ -20,4 +20,4 @@ void Play(Job job, const Program& program, Record& record,
 
 }  // namespace pcomm::programs
 
-#endif  // TESTING_PROGRAMS_PLAY_H_
+#endif  // PCOMM_TESTING_PROGRAMS_PLAY_H_

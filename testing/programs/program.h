@@ -5,8 +5,8 @@
 // survivor whoever dies in it, and later scenes among the survivors must then
 // go well.
 
-#ifndef TESTING_PROGRAMS_PROGRAM_H_
-#define TESTING_PROGRAMS_PROGRAM_H_
+#ifndef PCOMM_TESTING_PROGRAMS_PROGRAM_H_
+#define PCOMM_TESTING_PROGRAMS_PROGRAM_H_
 
 #include <bitset>
 #include <cstddef>
@@ -50,4 +50,4 @@ Program ProgramOfSeed(uint64_t seed, int most_ranks = kMostRanks);
 
 }  // namespace pcomm::programs
 
-#endif  // TESTING_PROGRAMS_PROGRAM_H_
+#endif  // PCOMM_TESTING_PROGRAMS_PROGRAM_H_

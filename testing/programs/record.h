@@ -1,7 +1,7 @@
 // What a rank saw, to be judged once it is known which faults struck.
 
-#ifndef TESTING_PROGRAMS_RECORD_H_
-#define TESTING_PROGRAMS_RECORD_H_
+#ifndef PCOMM_TESTING_PROGRAMS_RECORD_H_
+#define PCOMM_TESTING_PROGRAMS_RECORD_H_
 
 #include <cstddef>
 #include <map>
@@ -49,4 +49,4 @@ absl::Status Judge(const Program& program, std::span<const Record> records,
 
 }  // namespace pcomm::programs
 
-#endif  // TESTING_PROGRAMS_RECORD_H_
+#endif  // PCOMM_TESTING_PROGRAMS_RECORD_H_

@@ -2,8 +2,8 @@
 // what that rank must see. It returns Internal where pcomm departs from that
 // model, and otherwise the error that cut the scene short.
 
-#ifndef TESTING_PROGRAMS_SCENES_H_
-#define TESTING_PROGRAMS_SCENES_H_
+#ifndef PCOMM_TESTING_PROGRAMS_SCENES_H_
+#define PCOMM_TESTING_PROGRAMS_SCENES_H_
 
 #include <array>
 #include <cstddef>
@@ -78,4 +78,4 @@ inline std::span<const SceneKind> SceneKinds() {
 
 }  // namespace pcomm::programs
 
-#endif  // TESTING_PROGRAMS_SCENES_H_
+#endif  // PCOMM_TESTING_PROGRAMS_SCENES_H_

@@ -1,7 +1,7 @@
 // Generated programs in the simulator.
 
-#ifndef TESTING_PROGRAMS_SIMULATED_H_
-#define TESTING_PROGRAMS_SIMULATED_H_
+#ifndef PCOMM_TESTING_PROGRAMS_SIMULATED_H_
+#define PCOMM_TESTING_PROGRAMS_SIMULATED_H_
 
 #include <cstdint>
 #include <map>
@@ -39,4 +39,4 @@ absl::Status RunSimulated(const Program& program, Tally& tally,
 
 }  // namespace pcomm::programs
 
-#endif  // TESTING_PROGRAMS_SIMULATED_H_
+#endif  // PCOMM_TESTING_PROGRAMS_SIMULATED_H_

@@ -1,7 +1,7 @@
 // What goes wrong in a simulation, and when.
 
-#ifndef TESTING_SIM_FAULTS_H_
-#define TESTING_SIM_FAULTS_H_
+#ifndef PCOMM_TESTING_SIM_FAULTS_H_
+#define PCOMM_TESTING_SIM_FAULTS_H_
 
 #include <functional>
 #include <memory>
@@ -64,4 +64,4 @@ class Faults {
 
 }  // namespace pcomm::internal
 
-#endif  // TESTING_SIM_FAULTS_H_
+#endif  // PCOMM_TESTING_SIM_FAULTS_H_

@@ -1,5 +1,5 @@
-#ifndef TESTING_SIM_FIBER_H_
-#define TESTING_SIM_FIBER_H_
+#ifndef PCOMM_TESTING_SIM_FIBER_H_
+#define PCOMM_TESTING_SIM_FIBER_H_
 
 #include <ucontext.h>
 
@@ -43,4 +43,4 @@ class Fiber {
 
 }  // namespace pcomm::internal
 
-#endif  // TESTING_SIM_FIBER_H_
+#endif  // PCOMM_TESTING_SIM_FIBER_H_

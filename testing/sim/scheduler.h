@@ -1,8 +1,8 @@
 // Virtual time: runs simulated threads and timed actions, one at a time, in an
 // order that the seed alone decides.
 
-#ifndef TESTING_SIM_SCHEDULER_H_
-#define TESTING_SIM_SCHEDULER_H_
+#ifndef PCOMM_TESTING_SIM_SCHEDULER_H_
+#define PCOMM_TESTING_SIM_SCHEDULER_H_
 
 #include <cstdint>
 #include <functional>
@@ -78,4 +78,4 @@ class Scheduler {
 
 }  // namespace pcomm::internal
 
-#endif  // TESTING_SIM_SCHEDULER_H_
+#endif  // PCOMM_TESTING_SIM_SCHEDULER_H_

@@ -1,7 +1,7 @@
 // Carriers within one process, which take every liberty that Carrier allows.
 
-#ifndef TESTING_SIM_SIM_CARRIER_H_
-#define TESTING_SIM_SIM_CARRIER_H_
+#ifndef PCOMM_TESTING_SIM_SIM_CARRIER_H_
+#define PCOMM_TESTING_SIM_SIM_CARRIER_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -51,4 +51,4 @@ void NoticePartitions(Fabric& fabric);
 
 }  // namespace pcomm::internal
 
-#endif  // TESTING_SIM_SIM_CARRIER_H_
+#endif  // PCOMM_TESTING_SIM_SIM_CARRIER_H_

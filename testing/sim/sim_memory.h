@@ -1,7 +1,7 @@
 // The memory of simulated carriers.
 
-#ifndef TESTING_SIM_SIM_MEMORY_H_
-#define TESTING_SIM_SIM_MEMORY_H_
+#ifndef PCOMM_TESTING_SIM_SIM_MEMORY_H_
+#define PCOMM_TESTING_SIM_SIM_MEMORY_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -50,4 +50,4 @@ struct SimTarget {
 
 }  // namespace pcomm::internal
 
-#endif  // TESTING_SIM_SIM_MEMORY_H_
+#endif  // PCOMM_TESTING_SIM_SIM_MEMORY_H_

@@ -1,5 +1,5 @@
-#ifndef TESTING_SIM_SIM_PLATFORM_H_
-#define TESTING_SIM_SIM_PLATFORM_H_
+#ifndef PCOMM_TESTING_SIM_SIM_PLATFORM_H_
+#define PCOMM_TESTING_SIM_SIM_PLATFORM_H_
 
 #include <chrono>
 #include <functional>
@@ -109,4 +109,4 @@ class SimPlatform final : public Platform {
 
 }  // namespace pcomm::internal
 
-#endif  // TESTING_SIM_SIM_PLATFORM_H_
+#endif  // PCOMM_TESTING_SIM_SIM_PLATFORM_H_

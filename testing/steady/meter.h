@@ -1,8 +1,8 @@
 // Counts what a piece of code costs. Nothing depends on the machine's load: the
 // monotonic clock stands still while the code runs, unless the code moves it.
 
-#ifndef TESTING_STEADY_METER_H_
-#define TESTING_STEADY_METER_H_
+#ifndef PCOMM_TESTING_STEADY_METER_H_
+#define PCOMM_TESTING_STEADY_METER_H_
 
 #include <chrono>
 #include <cstdint>
@@ -37,4 +37,4 @@ void AdvanceClock(std::chrono::nanoseconds span);
 
 }  // namespace pcomm::steady
 
-#endif  // TESTING_STEADY_METER_H_
+#endif  // PCOMM_TESTING_STEADY_METER_H_

@@ -1,7 +1,7 @@
 // The channel that most tests need: of words, from rank 0 to rank 1.
 
-#ifndef TESTING_SUITE_CHANNEL_ENDS_H_
-#define TESTING_SUITE_CHANNEL_ENDS_H_
+#ifndef PCOMM_TESTING_SUITE_CHANNEL_ENDS_H_
+#define PCOMM_TESTING_SUITE_CHANNEL_ENDS_H_
 
 #include <functional>
 
@@ -19,4 +19,4 @@ std::function<void(Rig&)> WithChannel(
 
 }  // namespace pcomm::suite
 
-#endif  // TESTING_SUITE_CHANNEL_ENDS_H_
+#endif  // PCOMM_TESTING_SUITE_CHANNEL_ENDS_H_

@@ -1,8 +1,8 @@
 // Assertions on statuses. They do their work out of line, which keeps the tests
 // quick to compile.
 
-#ifndef TESTING_SUITE_MATCHERS_H_
-#define TESTING_SUITE_MATCHERS_H_
+#ifndef PCOMM_TESTING_SUITE_MATCHERS_H_
+#define PCOMM_TESTING_SUITE_MATCHERS_H_
 
 #include <initializer_list>
 #include <string_view>
@@ -49,4 +49,4 @@ bool CheckStatus(const char* file, int line, const absl::Status& status,
   target = *::std::move(result)
 // NOLINTEND(bugprone-macro-parentheses)
 
-#endif  // TESTING_SUITE_MATCHERS_H_
+#endif  // PCOMM_TESTING_SUITE_MATCHERS_H_

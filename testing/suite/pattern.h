@@ -1,7 +1,7 @@
 // Contents that differ in every word of every message.
 
-#ifndef TESTING_SUITE_PATTERN_H_
-#define TESTING_SUITE_PATTERN_H_
+#ifndef PCOMM_TESTING_SUITE_PATTERN_H_
+#define PCOMM_TESTING_SUITE_PATTERN_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -36,4 +36,4 @@ absl::Status ReceivePattern(Receiver<Word>& receiver, int message,
 
 }  // namespace pcomm::suite
 
-#endif  // TESTING_SUITE_PATTERN_H_
+#endif  // PCOMM_TESTING_SUITE_PATTERN_H_

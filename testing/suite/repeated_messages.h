@@ -1,7 +1,7 @@
 // These help to test the compression of tagged messages that repeat.
 
-#ifndef TESTING_SUITE_REPEATED_MESSAGES_H_
-#define TESTING_SUITE_REPEATED_MESSAGES_H_
+#ifndef PCOMM_TESTING_SUITE_REPEATED_MESSAGES_H_
+#define PCOMM_TESTING_SUITE_REPEATED_MESSAGES_H_
 
 #include <cstddef>
 #include <vector>
@@ -27,4 +27,4 @@ double ShareOnTheWire(Job& job, const Counters& before = {});
 
 }  // namespace pcomm::suite
 
-#endif  // TESTING_SUITE_REPEATED_MESSAGES_H_
+#endif  // PCOMM_TESTING_SUITE_REPEATED_MESSAGES_H_

@@ -5,8 +5,8 @@
 //     Run(2, [](Rig& rig) { if (rig.rank() == 0) ... });
 //   }
 
-#ifndef TESTING_SUITE_RIG_H_
-#define TESTING_SUITE_RIG_H_
+#ifndef PCOMM_TESTING_SUITE_RIG_H_
+#define PCOMM_TESTING_SUITE_RIG_H_
 
 #include <atomic>
 #include <cstddef>
@@ -144,4 +144,4 @@ class SuiteTest : public ::testing::TestWithParam<Setup> {
 #define PCOMM_REAL_SUITE(Name) \
   PCOMM_SUITE_ON(Name, ::pcomm::suite::RealSetups())
 
-#endif  // TESTING_SUITE_RIG_H_
+#endif  // PCOMM_TESTING_SUITE_RIG_H_

@@ -2,8 +2,8 @@
 // contributes writes every word first, and each that gets a result reads every
 // word.
 
-#ifndef TOOLS_BENCHMARKS_COLLECTIVE_CONTESTS_H_
-#define TOOLS_BENCHMARKS_COLLECTIVE_CONTESTS_H_
+#ifndef PCOMM_TOOLS_BENCHMARKS_COLLECTIVE_CONTESTS_H_
+#define PCOMM_TOOLS_BENCHMARKS_COLLECTIVE_CONTESTS_H_
 
 #include <cstddef>
 #include <string_view>
@@ -28,4 +28,4 @@ void RaceAllToAlls(const CollectiveCase& contest);
 
 }  // namespace pcomm::race
 
-#endif  // TOOLS_BENCHMARKS_COLLECTIVE_CONTESTS_H_
+#endif  // PCOMM_TOOLS_BENCHMARKS_COLLECTIVE_CONTESTS_H_

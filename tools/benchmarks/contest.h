@@ -1,7 +1,7 @@
 // Times contestants against each other within the same processes.
 
-#ifndef TOOLS_BENCHMARKS_CONTEST_H_
-#define TOOLS_BENCHMARKS_CONTEST_H_
+#ifndef PCOMM_TOOLS_BENCHMARKS_CONTEST_H_
+#define PCOMM_TOOLS_BENCHMARKS_CONTEST_H_
 
 #include <functional>
 #include <string>
@@ -50,4 +50,4 @@ T Must(absl::StatusOr<T>&& result) {
 
 }  // namespace pcomm::race
 
-#endif  // TOOLS_BENCHMARKS_CONTEST_H_
+#endif  // PCOMM_TOOLS_BENCHMARKS_CONTEST_H_

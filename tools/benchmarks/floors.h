@@ -1,7 +1,7 @@
 // What two ranks reach with no library and no checks.
 
-#ifndef TOOLS_BENCHMARKS_FLOORS_H_
-#define TOOLS_BENCHMARKS_FLOORS_H_
+#ifndef PCOMM_TOOLS_BENCHMARKS_FLOORS_H_
+#define PCOMM_TOOLS_BENCHMARKS_FLOORS_H_
 
 #include <cstddef>
 
@@ -19,4 +19,4 @@ Contestant RawSocketPingPong(int rank, size_t bytes);
 
 }  // namespace pcomm::race
 
-#endif  // TOOLS_BENCHMARKS_FLOORS_H_
+#endif  // PCOMM_TOOLS_BENCHMARKS_FLOORS_H_

@@ -2,8 +2,8 @@
 // ranks through either library. Exchange calls a function that starts some, and
 // then waits for them all.
 
-#ifndef TOOLS_BENCHMARKS_MESSENGERS_H_
-#define TOOLS_BENCHMARKS_MESSENGERS_H_
+#ifndef PCOMM_TOOLS_BENCHMARKS_MESSENGERS_H_
+#define PCOMM_TOOLS_BENCHMARKS_MESSENGERS_H_
 
 #include <mpi.h>
 
@@ -136,4 +136,4 @@ class PcommMessenger {
 
 }  // namespace pcomm::race
 
-#endif  // TOOLS_BENCHMARKS_MESSENGERS_H_
+#endif  // PCOMM_TOOLS_BENCHMARKS_MESSENGERS_H_

@@ -1,8 +1,8 @@
 // Open MPI's entry in the races of solvers: an exchange with neighbours, and
 // the sum of a number, with plain requests or with persistent ones.
 
-#ifndef TOOLS_BENCHMARKS_MPI_NEIGHBORS_H_
-#define TOOLS_BENCHMARKS_MPI_NEIGHBORS_H_
+#ifndef PCOMM_TOOLS_BENCHMARKS_MPI_NEIGHBORS_H_
+#define PCOMM_TOOLS_BENCHMARKS_MPI_NEIGHBORS_H_
 
 #include <mpi.h>
 
@@ -59,4 +59,4 @@ inline constexpr MpiStyle kMpiStyles[] = {
 
 }  // namespace pcomm::race
 
-#endif  // TOOLS_BENCHMARKS_MPI_NEIGHBORS_H_
+#endif  // PCOMM_TOOLS_BENCHMARKS_MPI_NEIGHBORS_H_

@@ -1,8 +1,8 @@
 // Open MPI's entries in the races of two ranks: with plain requests, and with
 // persistent ones.
 
-#ifndef TOOLS_BENCHMARKS_MPI_PAIRS_H_
-#define TOOLS_BENCHMARKS_MPI_PAIRS_H_
+#ifndef PCOMM_TOOLS_BENCHMARKS_MPI_PAIRS_H_
+#define PCOMM_TOOLS_BENCHMARKS_MPI_PAIRS_H_
 
 #include <cstddef>
 #include <vector>
@@ -19,4 +19,4 @@ std::vector<Contestant> MpiStream(int rank);
 
 }  // namespace pcomm::race
 
-#endif  // TOOLS_BENCHMARKS_MPI_PAIRS_H_
+#endif  // PCOMM_TOOLS_BENCHMARKS_MPI_PAIRS_H_

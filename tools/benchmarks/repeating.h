@@ -1,5 +1,5 @@
-#ifndef TOOLS_BENCHMARKS_REPEATING_H_
-#define TOOLS_BENCHMARKS_REPEATING_H_
+#ifndef PCOMM_TOOLS_BENCHMARKS_REPEATING_H_
+#define PCOMM_TOOLS_BENCHMARKS_REPEATING_H_
 
 #include "tools/benchmarks/contest.h"
 
@@ -15,4 +15,4 @@ Contestant Repeating(Team team, Work work) {
 
 }  // namespace pcomm::race
 
-#endif  // TOOLS_BENCHMARKS_REPEATING_H_
+#endif  // PCOMM_TOOLS_BENCHMARKS_REPEATING_H_

@@ -1,7 +1,7 @@
 // The rows of the race. Each holds its contests on every rank.
 
-#ifndef TOOLS_BENCHMARKS_ROWS_H_
-#define TOOLS_BENCHMARKS_ROWS_H_
+#ifndef PCOMM_TOOLS_BENCHMARKS_ROWS_H_
+#define PCOMM_TOOLS_BENCHMARKS_ROWS_H_
 
 #include "pcomm/pcomm.h"
 
@@ -18,4 +18,4 @@ void TcpRow(Group& world);
 
 }  // namespace pcomm::race
 
-#endif  // TOOLS_BENCHMARKS_ROWS_H_
+#endif  // PCOMM_TOOLS_BENCHMARKS_ROWS_H_

@@ -1,8 +1,8 @@
 // What every contestant does with a message. Out of line, so that all run the
 // very same code.
 
-#ifndef TOOLS_BENCHMARKS_WORK_H_
-#define TOOLS_BENCHMARKS_WORK_H_
+#ifndef PCOMM_TOOLS_BENCHMARKS_WORK_H_
+#define PCOMM_TOOLS_BENCHMARKS_WORK_H_
 
 #include <array>
 #include <cstddef>
@@ -33,4 +33,4 @@ void PingPong(int rank, int repeats, Send send, Receive receive) {
 
 }  // namespace pcomm::race
 
-#endif  // TOOLS_BENCHMARKS_WORK_H_
+#endif  // PCOMM_TOOLS_BENCHMARKS_WORK_H_

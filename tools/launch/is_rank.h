@@ -1,5 +1,5 @@
-#ifndef TOOLS_LAUNCH_IS_RANK_H_
-#define TOOLS_LAUNCH_IS_RANK_H_
+#ifndef PCOMM_TOOLS_LAUNCH_IS_RANK_H_
+#define PCOMM_TOOLS_LAUNCH_IS_RANK_H_
 
 namespace pcomm::launch {
 
@@ -9,4 +9,4 @@ bool IsRank();
 
 }  // namespace pcomm::launch
 
-#endif  // TOOLS_LAUNCH_IS_RANK_H_
+#endif  // PCOMM_TOOLS_LAUNCH_IS_RANK_H_

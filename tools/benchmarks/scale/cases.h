@@ -1,7 +1,7 @@
 // The scale rows of the race. Every rank runs a case, and some report figures.
 
-#ifndef TOOLS_BENCHMARKS_SCALE_CASES_H_
-#define TOOLS_BENCHMARKS_SCALE_CASES_H_
+#ifndef PCOMM_TOOLS_BENCHMARKS_SCALE_CASES_H_
+#define PCOMM_TOOLS_BENCHMARKS_SCALE_CASES_H_
 
 #include <string_view>
 #include <vector>
@@ -48,4 +48,4 @@ absl::Status ManyGroups(Job& job, int count);
 
 }  // namespace pcomm::scale
 
-#endif  // TOOLS_BENCHMARKS_SCALE_CASES_H_
+#endif  // PCOMM_TOOLS_BENCHMARKS_SCALE_CASES_H_

@@ -1,7 +1,7 @@
 // What this process holds and has used.
 
-#ifndef TOOLS_BENCHMARKS_SCALE_USAGE_H_
-#define TOOLS_BENCHMARKS_SCALE_USAGE_H_
+#ifndef PCOMM_TOOLS_BENCHMARKS_SCALE_USAGE_H_
+#define PCOMM_TOOLS_BENCHMARKS_SCALE_USAGE_H_
 
 namespace pcomm::scale {
 
@@ -17,4 +17,4 @@ double ProcessorSeconds();
 
 }  // namespace pcomm::scale
 
-#endif  // TOOLS_BENCHMARKS_SCALE_USAGE_H_
+#endif  // PCOMM_TOOLS_BENCHMARKS_SCALE_USAGE_H_
