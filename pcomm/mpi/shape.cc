@@ -17,6 +17,14 @@ bool IsInRange(int64_t value) {
 
 }  // namespace
 
+// A dozen nested constructors reach the limit, where the list takes 4 GiB. That
+// is more than a fuzzer may hold, so it meets the limit sooner.
+#ifdef PCOMM_FUZZING
+const size_t Shape::kMostListedRuns = size_t{1} << 18;
+#else
+const size_t Shape::kMostListedRuns = size_t{1} << 28;
+#endif
+
 Shape::Shape(int64_t size, int64_t alignment)
     : upper_(size), true_upper_(size), alignment_(alignment) {
   layout_.Append({0, static_cast<size_t>(size)});

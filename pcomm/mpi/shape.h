@@ -17,7 +17,7 @@ using Layout = internal::Datatype;
 class Shape {
  public:
   // Blocks that differ are listed one by one, and each takes 16 bytes.
-  static constexpr size_t kMostListedRuns = size_t{1} << 28;
+  static const size_t kMostListedRuns;
 
   Shape() = default;
 

@@ -430,8 +430,8 @@ class Checker {
     }
   }
 
-  // A huge datatype may stay, since its runs are either few, or more
-  // than the face agrees to list.
+  // A huge datatype may stay. Its runs are mostly either few, or more than the
+  // face agrees to list, and a fuzzer's build lowers that limit for the rest.
   static bool IsSmall(const Model& model) {
     if (model.is_wild) {
       MPI_Count size = 0;

@@ -109,6 +109,20 @@ TEST(DatatypesTest, NestingHasALimit) {
   MPI_Type_free(&inner);
 }
 
+TEST(DatatypesTest, ListedRunsHaveALimitThatRegularOnesLack) {
+  ReturnErrors();
+  MPI_Datatype comb = MPI_DATATYPE_NULL;
+  ASSERT_EQ(MPI_Type_vector((1 << 27) + 1, 1, 2, MPI_CHAR, &comb), MPI_SUCCESS);
+  MPI_Datatype combs = MPI_DATATYPE_NULL;
+  const std::array<int, 2> places = {0, 2};
+  EXPECT_EQ(
+      ClassOf(MPI_Type_create_indexed_block(2, 1, places.data(), comb, &combs)),
+      MPI_ERR_NO_MEM);
+  ASSERT_EQ(MPI_Type_vector(2, 1, 2, comb, &combs), MPI_SUCCESS);
+  MPI_Type_free(&combs);
+  MPI_Type_free(&comb);
+}
+
 TEST(DatatypesTest, SizesBeyondAnIntNeedTheLargeFormAndOverflowsAreRefused) {
   ReturnErrors();
   MPI_Datatype large = MPI_DATATYPE_NULL;
