@@ -22,6 +22,10 @@ cc_library(
     name = "shape",
     srcs = ["shape.cc"],
     hdrs = ["shape.h"],
+    local_defines = select({
+        "//tools/starlark:libfuzzer": ["PCOMM_FUZZING"],
+        "//conditions:default": [],
+    }),
     deps = ["//pcomm/datatype"],
 )
 
